@@ -1,0 +1,23 @@
+"""Cross-validation with the answers of `sklearn.model_selection`, on compiled kernels.
+
+The names in `__all__` are the whole public interface.
+"""
+
+from fastcv.config import config_context, get_config, set_config
+from fastcv.splitters import GroupKFold, KFold, StratifiedKFold, check_cv
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "GroupKFold",
+    "KFold",
+    "StratifiedKFold",
+    "check_cv",
+    "config_context",
+    "get_config",
+    "set_config",
+]
+
+# Pickles then say `fastcv.Name`, and keep opening when a file moves.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,69 @@
+"""Every private name that fastcv takes from scikit-learn, so that an upgrade breaks one file."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn.metrics._scorer import _PassthroughScorer as PassthroughScorer
+from sklearn.metrics._scorer import _Scorer
+from sklearn.model_selection._split import _CVIterableWrapper as CVIterableWrapper
+from sklearn.model_selection._validation import (
+    _check_groups_routing_disabled as check_groups_routing_disabled,
+)
+from sklearn.utils import _safe_indexing as safe_indexing
+from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_effective_n_threads
+from sklearn.utils._param_validation import validate_params
+from sklearn.utils._response import _get_response_values as get_response_values
+from sklearn.utils.metaestimators import _safe_split as safe_split
+from sklearn.utils.parallel import _get_threadpool_controller as get_threadpool_controller
+from sklearn.utils.validation import _check_method_params as check_method_params
+from sklearn.utils.validation import _check_response_method as check_response_method
+from sklearn.utils.validation import _num_samples as num_samples
+
+__all__ = [
+    "SPLIT_HOOKS",
+    "CVIterableWrapper",
+    "PassthroughScorer",
+    "check_groups_routing_disabled",
+    "check_method_params",
+    "check_response_method",
+    "get_response_values",
+    "get_threadpool_controller",
+    "has_callbacks",
+    "num_samples",
+    "openmp_effective_n_threads",
+    "routing_enabled",
+    "safe_indexing",
+    "safe_split",
+    "scorer_parts",
+    "validated_like",
+    "validate_estimator",
+]
+
+# The methods through which a subclass changes a splitter's folds without overriding `split`.
+SPLIT_HOOKS = ("_iter_test_masks", "_iter_test_indices", "_make_test_folds")
+
+
+def validated_like(namesake: Any) -> Callable[[Any], Any]:
+    """A decorator that checks a function's arguments by the rules of its scikit-learn namesake."""
+    rules = namesake._skl_parameter_constraints
+    decorator: Callable[[Any], Any] = validate_params(rules, prefer_skip_nested_validation=False)
+    return decorator
+
+
+def validate_estimator(estimator: Any) -> None:
+    """Raise what `fit` would for a parameter that is out of range."""
+    estimator._validate_params()
+
+
+def has_callbacks(estimator: Any) -> bool:
+    """Whether `set_callbacks` gave the estimator any callbacks, which expect real fits."""
+    return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def scorer_parts(scorer: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
+    """The metric, sign, keywords, response method and positive label of a `make_scorer` scorer."""
+    if type(scorer) is not _Scorer:
+        return None
+    function, method = scorer._score_func, scorer._response_method
+    return function, scorer._sign, scorer._kwargs, method, scorer._get_pos_label()

@@ -1,0 +1,6 @@
+"""Turn group and class labels, however they are held, into codes in sorted order."""
+
+from fastcv.labels.containers import encode
+from fastcv.labels.table import Labels
+
+__all__ = ["Labels", "encode"]

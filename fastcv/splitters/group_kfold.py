@@ -1,0 +1,74 @@
+"""K folds that keep groups whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import indexable
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn, streams
+from fastcv.config import use_kernels
+from fastcv.labels import encode
+from fastcv.splitters.partition import (
+    Pair,
+    generator_of,
+    id_dtype,
+    index_pairs,
+    is_standard,
+    overrides_hook,
+    shuffled_ids,
+)
+from fastcv_kernels import Array
+
+
+class GroupKFold(model_selection.GroupKFold):
+    """Cut the rows into `n_splits` folds, so that no group is in both training and test set.
+
+    The folds are those of `sklearn.model_selection.GroupKFold`, index for index. Missing and mixed
+    group labels get an error that says where they are. With labels in several columns, each
+    distinct row is one group.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        How many folds; at least 2, and at most the number of groups.
+    shuffle : bool, default=False
+        If False, groups go from the largest down to the fold with the fewest rows. If True,
+        each fold gets an equal number of groups at random, whatever their sizes.
+    random_state : int, RandomState or None, default=None
+        The seed for `shuffle`. Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import GroupKFold
+    >>> patients = ["ann", "bo", "ann", "cy", "ann"]
+    >>> [test.tolist() for train, test in GroupKFold(2).split(range(5), groups=patients)]
+    [[0, 2, 4], [1, 3]]
+    """
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each fold, given each row's group label."""
+        X, y, groups = indexable(X, y, groups)
+        n_rows = _sklearn.num_samples(X)
+        parent = model_selection.GroupKFold
+        if groups is not None and n_rows >= self.n_splits and not overrides_hook(self, parent):
+            compiled = n_rows <= streams.MAX_ROWS and use_kernels(3e-7 * n_rows)
+            labels = encode(groups, "groups", compiled=compiled, checked=True)
+            if compiled and is_standard(self, parent, labels.n_labels):
+                ids = labels.spread(self._assign(labels.counts))
+                del labels  # Up to four bytes a row, which the loop below would keep alive.
+                yield from index_pairs(ids, self.n_splits)
+                return
+            groups = labels.codes()
+        yield from super().split(X, y, groups)
+
+    def _assign(self, sizes: Array) -> Array:
+        """The fold of each group."""
+        if self.shuffle:
+            return shuffled_ids(len(sizes), self.n_splits, generator_of(self))[0]
+        order, ids = np.empty_like(sizes), np.empty(len(sizes), id_dtype(self.n_splits))
+        kernels.folds.largest_first(sizes, np.zeros(int(sizes.max()) + 1, np.int32), order)
+        kernels.folds.fill_lightest(sizes, order, self.n_splits, ids)
+        return ids

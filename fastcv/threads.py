@@ -1,0 +1,109 @@
+"""Spread kernels, which release the GIL, over threads.
+
+Threads last for one call. That costs about 0.1 ms, and leaves nothing behind to go wrong in a
+forked child.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from itertools import pairwise
+from typing import TypeVar
+
+from fastcv import _sklearn
+from fastcv.config import get_config
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A pass over fewer rows than this is over before another thread has started.
+_ROWS_PER_THREAD = 200_000
+
+
+def thread_count() -> int:
+    """How many threads the settings allow."""
+    threads = get_config()["threads"]
+    return int(_sklearn.openmp_effective_n_threads() if threads == "auto" else threads)
+
+
+def row_chunks(n_rows: int, *, at_most: int | None = None) -> list[slice]:
+    """Cut rows into one slice for each thread that is worth starting."""
+    count = max(1, min(thread_count(), n_rows // _ROWS_PER_THREAD, at_most or n_rows))
+    return [slice(*ends) for ends in pairwise(n_rows * i // count for i in range(count + 1))]
+
+
+def each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    """Call `function` on all items at once."""
+    return drain(function, items, len(items))
+
+
+def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Map `function` over items on `threads` threads, the caller's among them, keeping the order.
+
+    Each thread takes the next item for itself, one thread at a time. So the serial work of making
+    an item overlaps the parallel work on earlier ones, and no item waits in memory. An error or
+    Ctrl-C stops every thread after its current item.
+    """
+    if threads <= 1:
+        return [function(item) for item in items]
+    numbered = enumerate(items)
+    results: dict[int, Result] = {}
+    turn, stop = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        try:
+            while not stop.is_set():
+                with turn:
+                    taken = next(numbered, None)
+                if taken is None:
+                    return
+                results[taken[0]] = function(taken[1])
+        finally:
+            stop.set()
+
+    with ThreadPoolExecutor(threads - 1, thread_name_prefix="fastcv") as pool:
+        others = [pool.submit(copy_context().run, work) for _ in range(threads - 1)]
+        work()
+    for other in others:
+        other.result()
+    return [results[index] for index in range(len(results))]
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller needs that: the limit is the whole process's."""
+
+    def __init__(self) -> None:
+        self._limit = ExitStack()
+        self._forget_holders()
+
+    def _forget_holders(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+
+    def after_fork(self) -> None:
+        """The holders were other threads, which a forked child does not have."""
+        self._forget_holders()
+        self._limit.close()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                controller = _sklearn.get_threadpool_controller()
+                self._limit.enter_context(controller.limit(limits=1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=serial_blas.after_fork)

@@ -1,0 +1,25 @@
+"""Read relabelled targets. Where `rows` or `bounds` has one row, all labellings share it."""
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import kernel
+
+
+@kernel
+def relabelled(values: Array, orders: Array, rows: Array, out: Array) -> None:
+    """out[b, t, i] = values[t, orders[b, rows[b, i]]], with uint32 orders and rows."""
+    for labelling in range(len(orders)):
+        order, wanted = orders[labelling], rows[labelling % len(rows)]
+        for output in range(len(values)):
+            source, target = values[output], out[labelling, output]
+            for i in range(len(wanted)):
+                target[i] = source[order[wanted[i]]]
+
+
+@kernel
+def count_classes(codes: Array, bounds: Array, counts: Array) -> None:
+    """Add up codes (int32[labellings, m]) by fold into counts (int64[labellings, folds, classes])."""
+    for labelling in range(len(codes)):
+        edges = bounds[labelling % len(bounds)]
+        for fold in range(len(edges) - 1):
+            for i in range(edges[fold], edges[fold + 1]):
+                counts[labelling, fold, codes[labelling, i]] += 1

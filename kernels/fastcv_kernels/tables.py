@@ -1,0 +1,50 @@
+"""Passes over integer labels that are close enough together to index a table.
+
+`slots` is int32[n] or int64[n], and `slots[i] - low` is row i's place in the table.
+"""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.intrinsics import prefetch
+from fastcv_kernels.jit import kernel
+
+AHEAD = 32
+
+
+@kernel
+def extremes(slots: Array) -> tuple[int, int]:
+    """The least and the greatest of one or more slots."""
+    low = high = slots[0]
+    for i in range(len(slots)):
+        low = min(low, slots[i])
+        high = max(high, slots[i])
+    return low, high
+
+
+@kernel
+def count(slots: Array, low: int, counts: Array) -> None:
+    """Add each slot's number of rows to counts (int32[table])."""
+    last = len(slots) - 1
+    for i in range(len(slots)):
+        prefetch(counts, slots[np.uint64(min(i + AHEAD, last))] - low)
+        counts[np.uint64(slots[i] - low)] += 1
+
+
+@kernel
+def look_up(slots: Array, low: int, table: Array, out: Array) -> None:
+    """out[i] = table[slots[i] - low]."""
+    for i in range(len(slots)):
+        out[i] = table[np.uint64(slots[i] - low)]
+
+
+@kernel
+def first_rows(slots: Array, low: int, n_labels: int, rows: Array) -> None:
+    """Fill rows (int64[table], all -1) with the first row of each of the `n_labels` slots in use."""
+    for i in range(len(slots)):
+        place = np.uint64(slots[i] - low)
+        if rows[place] < 0:
+            rows[place] = i
+            n_labels -= 1
+            if n_labels == 0:
+                return
