@@ -10,6 +10,7 @@ from sklearn.model_selection._validation import (
     _check_groups_routing_disabled as check_groups_routing_disabled,
 )
 from sklearn.utils import _safe_indexing as safe_indexing
+from sklearn.utils._array_api import _is_numpy_namespace, get_namespace
 from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_effective_n_threads
 from sklearn.utils._param_validation import validate_params
@@ -17,7 +18,6 @@ from sklearn.utils._response import _get_response_values as get_response_values
 from sklearn.utils.metaestimators import _safe_split as safe_split
 from sklearn.utils.parallel import _get_threadpool_controller as get_threadpool_controller
 from sklearn.utils.validation import _check_method_params as check_method_params
-from sklearn.utils.validation import _check_response_method as check_response_method
 from sklearn.utils.validation import _num_samples as num_samples
 
 __all__ = [
@@ -26,10 +26,10 @@ __all__ = [
     "PassthroughScorer",
     "check_groups_routing_disabled",
     "check_method_params",
-    "check_response_method",
     "get_response_values",
     "get_threadpool_controller",
     "has_callbacks",
+    "is_foreign_array",
     "num_samples",
     "openmp_effective_n_threads",
     "routing_enabled",
@@ -59,6 +59,11 @@ def validate_estimator(estimator: Any) -> None:
 def has_callbacks(estimator: Any) -> bool:
     """Whether `set_callbacks` gave the estimator any callbacks, which expect real fits."""
     return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def is_foreign_array(data: Any) -> bool:
+    """Whether scikit-learn would compute on this with an array library other than NumPy."""
+    return not _is_numpy_namespace(get_namespace(data)[0])
 
 
 def scorer_parts(scorer: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:

@@ -5,10 +5,9 @@ from typing import Any
 
 from sklearn import model_selection
 
-from fastcv import _sklearn
 from fastcv.splitters.group_kfold import GroupKFold
 from fastcv.splitters.kfold import KFold
-from fastcv.splitters.stratified import StratifiedKFold, encode_classes
+from fastcv.splitters.stratified import StratifiedKFold, large_classes
 
 _NAMESAKES = {
     model_selection.GroupKFold: GroupKFold,
@@ -48,8 +47,8 @@ def check_cv(
     StratifiedKFold(n_splits=3, random_state=None, shuffle=False)
     """
     is_count = cv is None or isinstance(cv, Integral)
-    if is_count and classifier and y is not None and (classes := encode_classes(y)):
-        y = _sklearn.safe_indexing(y, sorted(classes.first_rows()))  # Spares sorting all of y.
+    if is_count and classifier and y is not None and (classes := large_classes(y)):
+        y = classes.values  # Spares sorting all of y.
     splitter = model_selection.check_cv(
         cv, y, classifier=classifier, shuffle=shuffle, random_state=random_state
     )

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 from sklearn import model_selection
-from sklearn.utils import check_array, indexable
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
 from fastcv import _sklearn, streams
 from fastcv.config import use_kernels
-from fastcv.labels import Labels, encode
+from fastcv.labels import Labels
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs, is_standard
+from fastcv.targets import Classes, read_classes
 from fastcv_kernels import Array
 
 
@@ -41,13 +41,13 @@ class StratifiedKFold(model_selection.StratifiedKFold):
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold, given each row's class in `y`."""
-        classes = encode_classes(y)
-        if classes is None or classes.counts.max() < self.n_splits:
+        classes = large_classes(y)
+        if classes is None or classes.labels.counts.max() < self.n_splits:
             return super().split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
             # The parent warns when it is called, and does nothing else that one row could fail.
             super().split(None, [0], groups)
-        return self._split(X, y, groups, classes)
+        return self._split(X, y, groups, classes.labels)
 
     def _split(self, X: Any, y: Any, groups: Any, classes: Labels) -> Iterator[Pair]:
         n_rows = _sklearn.num_samples(indexable(X, y, groups)[0])
@@ -66,19 +66,14 @@ class StratifiedKFold(model_selection.StratifiedKFold):
         yield from index_pairs(ids, self.n_splits)
 
 
-def encode_classes(y: Any) -> Labels | None:
-    """Encode `y` on the kernels, or None if it is too small for that or is not valid classes."""
+def large_classes(y: Any) -> Classes | None:
+    """Read `y` on the kernels, or None if it is too small for that or is not valid classes."""
     try:
         n_rows = _sklearn.num_samples(y)
-        if not (0 < n_rows <= streams.MAX_ROWS and use_kernels(1e-7 * n_rows)):
-            return None
-        classes = encode(y, "y", compiled=True, checked=True)
-        # One row of each class gets the verdict that all of y would.
-        sample = _sklearn.safe_indexing(y, np.sort(classes.first_rows()))
-        kind = type_of_target(check_array(sample, ensure_2d=False, dtype=None))
-    except (TypeError, ValueError, RuntimeError):  # scikit-learn then reads it, or names the fault.
+    except TypeError:  # scikit-learn gets to name the fault.
         return None
-    return classes if kind in ("binary", "multiclass") else None
+    worthwhile = 0 < n_rows <= streams.MAX_ROWS and use_kernels(1e-7 * n_rows)
+    return read_classes(y) if worthwhile else None
 
 
 def stratified_ids(splitter: Any, codes: Array, sizes: Array) -> Array:

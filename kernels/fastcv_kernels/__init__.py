@@ -16,11 +16,13 @@ Array: TypeAlias = NDArray[Any]
 if TYPE_CHECKING:
     from fastcv_kernels import (
         class_scores,
+        decisions,
         folds,
         gather,
         hashing,
         held_out,
         indices,
+        moving_folds,
         normal_equations,
         ranking_scores,
         regression_scores,
@@ -31,12 +33,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Array",
     "class_scores",
+    "decisions",
     "folds",
     "gather",
     "hashing",
     "held_out",
     "indices",
     "loaded",
+    "moving_folds",
     "normal_equations",
     "ranking_scores",
     "regression_scores",

@@ -1,41 +1,94 @@
-"""Two machine operations that Numba has no spelling for. They can be called from kernels only.
+"""Machine operations that Numba has no spelling for.
 
-- `prefetch(array, index)` starts loading `array.flat[index]` into the cache.
-- `load_word(data, index)` reads eight bytes of a uint8 array, at any alignment, as one int64.
+Each is a plain function, which says what it does and runs where the JIT is switched off. Inside a
+kernel, the LLVM instructions of its emitter take its place.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
+
+from fastcv_kernels import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Four AVX2 registers of float64: enough independent sums to hide the latency of a multiply-add.
+LANES = 16
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointer: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointer)
+def _emitted_by(emit: Any, returns: Any = types.none) -> Callable[[Function], Function]:
+    """`emit` gets an IR builder, the first argument's data pointer, and the others as int64."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        pairs = zip(arguments[1:], signature.args[1:], strict=True)
+        integers = [context.cast(builder, value, kind, types.int64) for value, kind in pairs]
+        return emit(builder, array.data, *integers) or context.get_dummy_value()
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda context: wraps(function)(lambda *arguments: returns))
+        lower_builtin(function, types.Array, types.VarArg(types.Integer))(lower)
+        return function
+
+    return register
 
 
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, cgutils.voidptr_t)
-        flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        # The flags: for reading; keep in every cache level; data, not code.
-        builder.call(function, [address, flag(0), flag(3), flag(1)])
-
-    return types.void(array, types.int64), emit
+def _emit_prefetch(builder: Any, data: Any, index: Any) -> None:
+    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+    flag = ir.IntType(32)
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    # The flags: for reading; keep in every cache level; data, not code.
+    builder.call(function, [address, flag(0), flag(3), flag(1)])
 
 
-def _load_word(typing_context: Any, data: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, ir.IntType(64).as_pointer())
-        return builder.load(address, align=1)
-
-    return types.int64(data, types.int64), emit
+@_emitted_by(_emit_prefetch)
+def prefetch(array: Array, index: int) -> None:
+    """Start loading `array.flat[index]` into the cache. It changes no result."""
 
 
-prefetch = intrinsic(_prefetch)
-load_word = intrinsic(_load_word)
+def _emit_load_word(builder: Any, data: Any, index: Any) -> Any:
+    address = builder.bitcast(builder.gep(data, [index]), ir.IntType(64).as_pointer())
+    return builder.load(address, align=1)
+
+
+@_emitted_by(_emit_load_word, returns=types.int64)
+def load_word(data: Array, index: int) -> int:
+    """Read eight bytes of a uint8 array, at any alignment, as one int64."""
+    return int(data[index : index + 8].view(np.int64)[0])
+
+
+def _emit_eliminate(builder: Any, data: Any, *cells: Any) -> None:
+    out, left, step, right, count, factor = cells
+    vector = ir.VectorType(ir.DoubleType(), LANES)
+    space = builder.bitcast(data, vector.as_pointer())
+
+    def load(cell: Any) -> Any:
+        return builder.load(builder.gep(space, [cell]), align=8)
+
+    total = cgutils.alloca_once_value(builder, load(out))
+    with cgutils.for_range(builder, count) as loop:
+        one = load(builder.add(left, builder.mul(loop.index, step)))
+        product = builder.fmul(one, load(builder.add(right, loop.index)), flags=["contract"])
+        builder.store(builder.fsub(builder.load(total), product, flags=["contract"]), total)
+    scaled = builder.fmul(builder.load(total), load(factor))
+    builder.store(scaled, builder.gep(space, [out]), align=8)
+
+
+@_emitted_by(_emit_eliminate)
+def eliminate(
+    space: Array, out: int, left: int, step: int, right: int, count: int, factor: int
+) -> None:
+    """One step of a triangular solve in every lane, with the sums held in registers.
+
+    `space` is contiguous float64[..., LANES], and the other arguments number its cells.
+    """
+    cells = space.reshape(-1, LANES)
+    products = cells[left::step][:count] * cells[right : right + count]
+    cells[out] = (cells[out] - products.sum(axis=0)) * cells[factor]

@@ -1,0 +1,99 @@
+"""Run a solver over blocks on threads, and have the real estimator settle what it leaves open."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fastcv import threads
+from fastcv.engine.permutations import Drawn, Permutations
+from fastcv.engine.solved import solve
+from fastcv.metrics import Scoring
+from fastcv.rowsets import Block
+from fastcv.solvers import Solver
+from fastcv.splitters.plans import FoldPlan
+from fastcv_kernels import Array
+
+# Sizes count one number for each row, output and labelling. A block should fit the cache, yet
+# hold enough labellings for matrix products to pay, so long as memory and Ctrl-C allow.
+_CACHED_SIZE, _LARGEST_BLOCK = 2**17, 2**21
+_ENOUGH_LABELLINGS, _BLOCK_SECONDS = 16, 0.05
+# A round of blocks ends with its hand-backs, which it holds until then.
+_LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
+# A score within this many margins of the observed one could lie on either side of it.
+_NEAR = 4
+
+
+@dataclass
+class Batches:
+    """A solver's scores for labellings that are to be compared with the `observed` score."""
+
+    solver: Solver
+    scoring: Scoring
+    plan: FoldPlan
+    observed: float
+    _warned: int = 0
+
+    def reproduces_observed(self) -> bool:
+        """False if the solver vouches for another score of the real labelling."""
+        folds = self.plan.observed
+        block = Block(np.arange(folds.n_rows, dtype=np.uint32)[np.newaxis], folds)
+        with threads.serial_blas():
+            solved = solve(self.solver, self.scoring, block)
+        score, margin = solved.scores[0], solved.margins[0]
+        same = np.isclose(score, self.observed, rtol=0, atol=0, equal_nan=True)
+        return bool(same or np.isinf(margin) or abs(score - self.observed) <= _NEAR * margin)
+
+    def run(
+        self,
+        permutations: Permutations,
+        total: int,
+        refit: Callable[[list[Block]], Iterator[list[Any]]],
+    ) -> Iterator[Array]:
+        """Yield the scores of `total` labellings, block by block."""
+        held = self.plan.observed.footprint * self.solver.n_outputs
+        by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_LABELLINGS, _LARGEST_BLOCK // held))
+        size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(self.plan.observed))))
+        blocks = permutations.blocks(self.plan, total, size)
+        workers = min(threads.thread_count(), -(-total // size))
+        most = max(workers, _LARGEST_ROUND // (size * self.plan.observed.footprint))
+        while total:
+            with threads.serial_blas():
+                results = threads.drain(self._solve, _one_round(blocks, most), workers)
+            left_open = [single for _, singles in results for single in singles.values()]
+            refitted = chain.from_iterable(refit(left_open))
+            for scores, singles in results:
+                scores[list(singles)] = [next(refitted) for _ in singles]
+                total -= len(scores)
+                yield scores
+            next(refitted, None)  # joblib keeps its workers only if its generator runs to the end.
+
+    def _solve(self, drawn: Drawn) -> tuple[Array, dict[int, Block]]:
+        """A block's scores, and by position the labellings that are to be refitted."""
+        block = drawn()
+        solved = solve(self.solver, self.scoring, block)
+        scores, margins, truth = solved.scores, solved.margins, self.scoring.metric.truth
+        is_open = np.isinf(margins) | (np.abs(scores - self.observed) < _NEAR * margins)
+        if solved.notes.any():
+            # The first labelling to deserve each warning is refitted, so that scikit-learn warns.
+            for note, b in zip(*np.unique(solved.notes, return_index=True), strict=True):
+                is_open[b] |= bool(int(note) & ~self._warned)
+                self._warned |= int(note)
+        singles = {}
+        for b in np.flatnonzero(is_open).tolist():
+            if block.folds.shared and np.array_equal(truth[:, block.orders[b]], truth):
+                scores[b] = self.observed
+            else:
+                singles[b] = block.pick(b)
+        return scores, singles
+
+
+def _one_round(blocks: Iterator[Drawn], most: int) -> Iterator[Drawn]:
+    deadline = time.monotonic() + _ROUND_SECONDS
+    for count, drawn in enumerate(blocks, start=1):
+        yield drawn
+        if count == most or time.monotonic() > deadline:
+            return

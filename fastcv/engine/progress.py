@@ -1,0 +1,37 @@
+"""The progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from fastcv.config import get_config
+
+_QUIET_SECONDS = 2.0
+
+
+@contextmanager
+def progress_bar(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """Give a function to call with each count of finished items.
+
+    By default the bar appears once a run has proved long, and only where someone is watching.
+    """
+    setting = get_config()["progress"]
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    wanted = watched if setting == "auto" else setting
+    due = time.monotonic() + (_QUIET_SECONDS if setting == "auto" else 0.0)
+    bar, done = None, 0
+    with ExitStack() as stack:
+
+        def advance(count: int) -> None:
+            nonlocal bar, done
+            done += count
+            if bar is not None:
+                bar.update(count)
+            elif wanted and time.monotonic() >= due:
+                # The text bar needs no widgets in a notebook, and most runs never import it.
+                from tqdm import tqdm
+
+                bar = stack.enter_context(tqdm(total=total, initial=done, unit=unit, leave=False))
+
+        yield advance

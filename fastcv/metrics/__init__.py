@@ -1,0 +1,14 @@
+"""Metrics on kernels, and the recognition of the scorers that they stand in for."""
+
+from fastcv.metrics.families import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric
+from fastcv.metrics.scorers import Scoring, recognise_scorer
+
+__all__ = [
+    "ClassMetric",
+    "FoldScores",
+    "Metric",
+    "RankingMetric",
+    "RegressionMetric",
+    "Scoring",
+    "recognise_scorer",
+]

@@ -1,0 +1,122 @@
+"""The three families of metric, by what they read: classes, rankings or numbers.
+
+Each holds `truth` for all rows, as [outputs, n], and scores many folds of many labellings at once.
+Truth and predictions lie fold after fold along the last axis, cut by `bounds`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    """Arrays of shape [labellings, folds].
+
+    Attributes
+    ----------
+    margins
+        How far scikit-learn's value may lie from each of `values`: 0 means equal to the last bit.
+    notes
+        A bit for each warning that scikit-learn would give.
+    """
+
+    values: Array
+    margins: Array
+    notes: Array
+
+    @classmethod
+    def blank(cls, predicted: Array, bounds: Array) -> "FoldScores":
+        shape = len(predicted), bounds.shape[1] - 1
+        return cls(np.empty(shape), np.zeros(shape), np.empty(shape, np.uint8))
+
+
+@dataclass(frozen=True)
+class ClassMetric:
+    """Reads predicted classes. `recipe` is that of `kernels.class_scores.score`."""
+
+    truth: Array
+    class_sizes: Array
+    classes: Array
+    recipe: tuple[int, int, int, float]
+
+    def read(self, response: Any) -> Array | None:
+        """An estimator's output as [1, m] codes, or None if it is not all classes of y."""
+        if type(response) is not np.ndarray or response.ndim != 1:
+            return None
+        kinds = {response.dtype.kind, self.classes.dtype.kind}
+        if len(kinds) > 1 and kinds != {"O", "U"}:
+            return None
+        try:
+            codes = self.classes.searchsorted(response)
+        except TypeError:
+            return None
+        known = (self.classes.take(codes, mode="clip") == response).all()
+        return codes.astype(np.int32)[np.newaxis] if known else None
+
+    def score(self, truth: Array, predicted: Array, bounds: Array) -> FoldScores:
+        out = FoldScores.blank(predicted, bounds)
+        truth, predicted = (np.ascontiguousarray(codes[:, 0]) for codes in (truth, predicted))
+        kernels.class_scores.score(self.recipe, truth, predicted, bounds, out.values, out.notes)
+        return out
+
+
+@dataclass(frozen=True)
+class RankingMetric:
+    """Reads a score for the positive class, whose code is `positive`."""
+
+    truth: Array
+    class_sizes: Array
+    kind: int
+    positive: int
+
+    def read(self, response: Any) -> Array | None:
+        """An estimator's output as [1, m], or None if it is not one finite float a row."""
+        is_plain = type(response) is np.ndarray and response.ndim == 1
+        if not (is_plain and response.dtype in (np.float32, np.float64)):
+            return None
+        return response.astype(np.float64)[np.newaxis] if np.isfinite(response).all() else None
+
+    def score(self, truth: Array, predicted: Array, bounds: Array, tie: Any = None) -> FoldScores:
+        """A fold where two scores are within `tie` of each other gets an infinite margin."""
+        out, gaps = FoldScores.blank(predicted, bounds), np.empty((len(truth), bounds.shape[1] - 1))
+        positive, scores = truth[:, 0] == self.positive, np.ascontiguousarray(predicted[:, 0])
+        kernels.ranking_scores.score(
+            self.kind, positive, scores, scores.argsort(), bounds, out.values, out.notes, gaps
+        )
+        if tie is not None:
+            out.margins[~(gaps > tie)] = np.inf
+        return out
+
+
+@dataclass(frozen=True)
+class RegressionMetric:
+    """Reads predicted numbers. `unit` is the score's natural scale, or 0 if it has none."""
+
+    truth: Array
+    kind: int
+    unit: float
+
+    def read(self, response: Any) -> Array | None:
+        """An estimator's output as [1, m], or None where the last bit might come out otherwise."""
+        is_plain = type(response) is np.ndarray and response.dtype == np.float64
+        if not (is_plain and len(self.truth) == 1 and response.shape[1:] in ((), (1,))):
+            return None
+        return response.reshape(1, -1) if np.isfinite(response).all() else None
+
+    def score(self, truth: Array, predicted: Array, bounds: Array, slack: Any = None) -> FoldScores:
+        """`slack` is that of `Predictions`; without it the predictions count as exact."""
+        out = FoldScores.blank(predicted, bounds)
+        if slack is None:
+            slack = np.zeros((*out.values.shape, len(self.truth)))
+        kernels.regression_scores.score(
+            self.kind, truth, predicted, bounds, slack, out.values, out.margins, out.notes
+        )
+        return out
+
+
+Metric = ClassMetric | RankingMetric | RegressionMetric

@@ -1,0 +1,133 @@
+"""Recognise the scorers that a metric kernel can stand in for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.pipeline import Pipeline
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn
+from fastcv.metrics.families import ClassMetric, Metric, RankingMetric, RegressionMetric
+from fastcv.targets import read_classes, read_numbers
+
+_AVERAGES = ("binary", "micro", "macro", "weighted")
+_RATIO = {"average": _AVERAGES, "zero_division": ("warn", 0, 1), "labels": (None,)}
+_REGRESSION = {"multioutput": ("uniform_average",)}
+_NORMALISED = {**_REGRESSION, "force_finite": (True,)}
+
+# For each function: its kernel's name for it, and the keywords with the values that are known.
+_CLASS_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
+    metrics.accuracy_score: ("ACCURACY", {"normalize": (True,)}),
+    metrics.balanced_accuracy_score: ("BALANCED_ACCURACY", {"adjusted": (False,)}),
+    metrics.matthews_corrcoef: ("MCC", {}),
+    metrics.precision_score: ("PRECISION", _RATIO),
+    metrics.recall_score: ("RECALL", _RATIO),
+    metrics.f1_score: ("F1", _RATIO),
+}
+_RANKING_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
+    metrics.roc_auc_score: ("ROC_AUC", {}),
+    metrics.average_precision_score: ("AVERAGE_PRECISION", {}),
+}
+_REGRESSION_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
+    metrics.r2_score: ("R2", _NORMALISED),
+    metrics.explained_variance_score: ("EXPLAINED_VARIANCE", _NORMALISED),
+    metrics.mean_squared_error: ("MSE", _REGRESSION),
+    metrics.root_mean_squared_error: ("RMSE", _REGRESSION),
+    metrics.mean_absolute_error: ("MAE", _REGRESSION),
+}
+_KNOWN = _CLASS_SCORES | _RANKING_SCORES | _REGRESSION_SCORES
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A scorer taken apart: `sign * function(y, estimator.method(X), **keywords)`."""
+
+    metric: Metric
+    function: Callable[..., Any]
+    sign: int
+    keywords: dict[str, Any]
+    methods: Any
+    pos_label: Any
+
+    def respond(self, estimator: Any, X: Any) -> Any:
+        """What the scorer would take from a fitted estimator."""
+        if self.methods == "predict" and (
+            self.pos_label is None or self.pos_label in list(getattr(estimator, "classes_", ()))
+        ):
+            return estimator.predict(X)  # The general way first studies the classes, at length.
+        return _sklearn.get_response_values(estimator, X, self.methods, self.pos_label)[0]
+
+
+def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
+    """The scorer's parts if a kernel computes it for this `y`, or else the reason why not."""
+    parts = _default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
+    parts = parts or _sklearn.scorer_parts(scorer)
+    if parts is None or not any(parts[0] is known for known in _KNOWN):
+        return (
+            f"The scorer {scorer!r} has no kernel. Accuracy, balanced accuracy, precision, recall, "
+            "F1, MCC, ROC AUC, average precision, R2, explained variance, MSE, RMSE and MAE do."
+        )
+    function, sign, keywords, methods, pos_label = parts
+    for name, value in keywords.items():
+        known = _KNOWN[function][1].get(name, ())
+        if name != "pos_label" and not (np.ndim(value) == 0 and value in known):
+            return f"The kernel for {function.__name__} does not take {name}={value!r}."
+    if function in _REGRESSION_SCORES:
+        metric = _regression_metric(function, y)
+    else:
+        metric = _classification_metric(function, keywords, pos_label, y)
+    if metric is None:
+        return f"The kernel for {function.__name__} does not take this kind of y."
+    return Scoring(
+        metric, function, sign, keywords, methods, pos_label if is_classifier(estimator) else None
+    )
+
+
+def _default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
+    """What `estimator.score` computes, if that is inherited from one of scikit-learn's mixins."""
+    while type(estimator) is Pipeline and estimator.steps:
+        estimator = estimator.steps[-1][1]
+    defaults = {
+        ClassifierMixin.score: metrics.accuracy_score,
+        RegressorMixin.score: metrics.r2_score,
+    }
+    function = defaults.get(getattr(getattr(estimator, "score", None), "__func__", None))
+    return function and (function, 1, {}, "predict", None)
+
+
+def _regression_metric(function: Any, y: Any) -> Metric | None:
+    truth = read_numbers(y)
+    if truth is None:
+        return None
+    name, keywords = _REGRESSION_SCORES[function]
+    kind = getattr(kernels.regression_scores, name)
+    return RegressionMetric(truth, kind, unit=1.0 if keywords is _NORMALISED else 0.0)
+
+
+def _classification_metric(
+    function: Any, keywords: dict[str, Any], pos_label: Any, y: Any
+) -> Metric | None:
+    classes = read_classes(y)
+    if classes is None:
+        return None
+    truth, values = classes.labels.codes()[np.newaxis], classes.values.tolist()
+    name, known = _KNOWN[function]
+    average = keywords.get("average", "binary") if known is _RATIO else "micro"
+    if function in _RANKING_SCORES or average == "binary":
+        positive = values[-1] if function is metrics.roc_auc_score else pos_label
+        if len(values) != 2 or positive not in values:
+            return None
+        code = values.index(positive)
+    else:
+        code = getattr(kernels.class_scores, average.upper())
+    if function in _RANKING_SCORES:
+        return RankingMetric(
+            truth, classes.labels.counts, getattr(kernels.ranking_scores, name), code
+        )
+    undefined = float(keywords.get("zero_division") == 1)
+    recipe = getattr(kernels.class_scores, name), len(values), code, undefined
+    return ClassMetric(truth, classes.labels.counts, classes.values, recipe)

@@ -1,0 +1,185 @@
+"""Folds and labellings, held as flat arrays that kernels can read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class RowSets:
+    """Set k of labelling b is rows[b, bounds[b, k] : bounds[b, k + 1]].
+
+    `rows` is uint32[labellings, m] and `bounds` is int64[labellings, sets + 1]. With a single row
+    in each, all labellings share the sets.
+    """
+
+    rows: Array
+    bounds: Array
+
+    @classmethod
+    def of(cls, sets: Sequence[Array]) -> "RowSets":
+        rows = np.concatenate([np.empty(0, np.uint32), *sets])
+        bounds = np.cumsum([0, *map(len, sets)], dtype=np.int64)
+        return cls(rows[np.newaxis], bounds[np.newaxis])
+
+    @classmethod
+    def stack(cls, parts: Sequence["RowSets"]) -> "RowSets":
+        return cls(np.vstack([p.rows for p in parts]), np.vstack([p.bounds for p in parts]))
+
+    @property
+    def sizes(self) -> Array:
+        return self.bounds[:, 1:] - self.bounds[:, :-1]
+
+    def pick(self, labelling: int) -> "RowSets":
+        """One labelling's sets, as copies that keep no larger array alive."""
+        return RowSets(self.rows[[labelling]], self.bounds[[labelling]])
+
+    def span(self, k: int) -> slice:
+        """Where the first labelling's set k lies in `rows`."""
+        return slice(self.bounds[0, k], self.bounds[0, k + 1])
+
+    def __getitem__(self, k: int) -> Array:
+        return self.rows[0, self.span(k)]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The train and test rows of one or more labellings.
+
+    Attributes
+    ----------
+    train : RowSets or None
+        None where each fold trains on all the rows that it does not test, in rising order.
+    is_partition : bool
+        Whether `train` is None and each row is tested exactly once.
+    shared : bool
+        Whether these folds serve many labellings, so that work on them is worth keeping.
+    """
+
+    n_rows: int
+    test: RowSets
+    train: RowSets | None
+    is_partition: bool
+    shared: bool = False
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[tuple[Any, Any]], n_rows: int) -> "Folds":
+        """Read a splitter's output. Indices may be anything that scikit-learn can index with."""
+        everything = np.arange(n_rows, dtype=np.uint32)
+        tests: list[Array] = []
+        trains: dict[int, Array] = {}
+        for pair in pairs:
+            train, test = (take_rows(everything, side).reshape(-1) for side in pair)
+            rest = _complement(test, n_rows)
+            if len(train) + len(test) != n_rows or not np.array_equal(train, rest):
+                trains[len(tests)] = train
+            tests.append(test)
+        test_sets = RowSets.of(tests)
+        if trains:
+            rests = (_complement(test, n_rows).astype(np.uint32) for test in tests)
+            train_sets = RowSets.of([trains.get(k, rest) for k, rest in enumerate(rests)])
+            return cls(n_rows, test_sets, train_sets, is_partition=False)
+        once = test_sets.rows.size == n_rows and not len(_complement(test_sets.rows[0], n_rows))
+        return cls(n_rows, test_sets, None, is_partition=once)
+
+    @classmethod
+    def from_ids(cls, ids: Array, n_folds: int) -> "Folds":
+        """From the test fold of each row, ids[labellings, n]."""
+        test = RowSets(np.empty(ids.shape, np.uint32), np.zeros((len(ids), n_folds + 1), np.int64))
+        kernels.indices.sort_rows(ids, test.rows, test.bounds)
+        return cls(ids.shape[1], test, None, is_partition=True)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Folds"]) -> "Folds":
+        """Join the folds of labellings that have the same `shape`."""
+        first = parts[0]
+        if first.shared or len(parts) == 1:
+            return first
+        trains = [part.train for part in parts if part.train is not None]
+        test = RowSets.stack([part.test for part in parts])
+        return cls(
+            first.n_rows, test, RowSets.stack(trains) if trains else None, first.is_partition
+        )
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.test.bounds.shape[1]) - 1
+
+    @property
+    def footprint(self) -> int:
+        """How many numbers one labelling takes to hold, roughly."""
+        trained = 0 if self.train is None or self.shared else self.train.rows.shape[1]
+        return int(max(1, self.n_rows, self.test.rows.shape[1] + trained))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """What must match for the folds of two labellings to be stacked."""
+        trained = -1 if self.train is None else self.train.rows.shape[1]
+        return self.n_folds, self.test.rows.shape[1], trained, self.is_partition, self.shared
+
+    def equals(self, other: "Folds") -> bool:
+        sides = ((self.test, other.test), (self.train or self.test, other.train or other.test))
+        return (self.train is None) == (other.train is None) and all(
+            np.array_equal(mine.bounds, theirs.bounds) and np.array_equal(mine.rows, theirs.rows)
+            for mine, theirs in sides
+        )
+
+    def pick(self, labelling: int) -> "Folds":
+        if len(self.test.rows) == 1:
+            return self
+        train = self.train and self.train.pick(labelling)
+        return Folds(self.n_rows, self.test.pick(labelling), train, self.is_partition)
+
+    def training_rows(self, k: int) -> Array:
+        """The rows that the first labelling's fold k trains on."""
+        return _complement(self.test[k], self.n_rows) if self.train is None else self.train[k]
+
+    def pairs(self) -> Iterator[tuple[Array, Array]]:
+        """The first labelling's index pairs."""
+        for k in range(self.n_folds):
+            yield self.training_rows(k).astype(np.intp, copy=False), self.test[k].astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Labellings with their folds. Labelling b gives row i the target of row orders[b, i]."""
+
+    orders: Array
+    folds: Folds
+
+    def __len__(self) -> int:
+        return len(self.orders)
+
+    def pick(self, labelling: int) -> "Block":
+        return Block(self.orders[[labelling]], self.folds.pick(labelling))
+
+
+def relabelled(values: Array, orders: Array, rows: Array | None = None) -> Array:
+    """values[outputs, n] under each labelling, as [labellings, outputs, m].
+
+    `rows` (uint32[labellings or 1, m]) says which rows; the default is all of them.
+    """
+    if rows is None:
+        rows = np.arange(orders.shape[1], dtype=np.uint32)[np.newaxis]
+    out = np.empty((len(orders), len(values), rows.shape[1]), values.dtype)
+    kernels.gather.relabelled(values, orders, rows, out)
+    return out
+
+
+def take_rows(data: Any, rows: Any) -> Any:
+    """Index any container's rows. Plain arrays skip the search for the container's type."""
+    if type(data) is np.ndarray and type(rows) is np.ndarray and rows.dtype.kind in "iu":
+        return data[rows]
+    return _sklearn.safe_indexing(data, rows)
+
+
+def _complement(rows: Array, n_rows: int) -> Array:
+    left = np.ones(n_rows, bool)
+    left[rows] = False
+    return left.nonzero()[0]

@@ -1,0 +1,124 @@
+"""Two ways to fit many labellings at once when each has folds of its own.
+
+Both need every fold to train on all the rows that it does not test. Slack is in roundings.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv.rowsets import Block, Folds, relabelled
+from fastcv.solvers.linear.design import Design
+from fastcv.solvers.protocol import Predictions
+from fastcv_kernels import Array
+
+# Past this size, a lane-wise matrix leaves the cache and LAPACK does as well, one fit at a time.
+_LARGEST_IN_LANES = 160
+_MOST_EXPECTED_FOLDS = 64
+_MOST_HAT_ROWS = 8192
+
+
+class MovingGram:
+    """For few features: correct the Gram matrix for each test set, and factor it."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self._outside: dict[int, Array] = {}
+
+    def cost(self, folds: Folds) -> float:
+        """Multiply-adds for each fit, or infinity where this way does not apply."""
+        p, size = self.design.p, int(folds.test.sizes.max())
+        applies = p <= _LARGEST_IN_LANES and p < self.design.n - size
+        return p * p * (p / 6 + size / 2) + 20 * size if applies else np.inf
+
+    def predict(self, targets: Array, norms: Array, block: Block, tested: Array) -> Predictions:
+        design, folds = self.design, block.folds
+        everything = relabelled(targets, block.orders).reshape(-1, design.n)
+        totals = (everything @ design.Z).reshape(len(block), len(targets), -1)
+        out = Predictions(np.empty_like(tested), np.empty((len(block), folds.n_folds, len(norms))))
+        kernels.moving_folds.predict(
+            (*design.rule,),
+            (design.Z, design.shift, design.gram, self._non_zeros),
+            self._expected(folds.n_folds if folds.n_folds <= _MOST_EXPECTED_FOLDS else 0),
+            (folds.test.rows, folds.test.bounds),
+            (tested, totals, norms),
+            out.values,
+            out.slack,
+        )
+        return out
+
+    @cached_property
+    def _non_zeros(self) -> Array:
+        return np.count_nonzero(self.design.Z, axis=0)  # type: ignore[no-any-return]
+
+    def _expected(self, n_folds: int) -> Array:
+        """The training Gram matrices if the folds were consecutive runs of rows."""
+        if n_folds not in self._outside:
+            Z, gram = self.design.Z, self.design.gram
+            ends = pairwise(k * len(Z) // max(n_folds, 1) for k in range(n_folds + 1))
+            grams = [gram - Z[start:stop].T @ Z[start:stop] for start, stop in ends]
+            self._outside[n_folds] = np.reshape(grams, (n_folds, *gram.shape))
+        return self._outside[n_folds]
+
+
+class MovingHat:
+    """For a ridge with no scaler: get each test set's residuals from the fit on all rows.
+
+    With Q = I - H for that fit's hat matrix H, the held-out residuals of a test set T are
+    inv(Q[T, T]) (Q y)[T]; see Treder, arXiv:1803.10016. Any multiple of Q serves as well.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+    def cost(self, folds: Folds) -> float:
+        """Multiply-adds for each fit, or infinity where this way does not apply."""
+        design, rule, size = self.design, self.design.rule, int(folds.test.sizes.max())
+        is_plain = not rule.with_std and (rule.fit_intercept or not rule.with_mean)
+        # With many more rows than features, the kernel is far worse conditioned than the Gram.
+        is_wide = design.p > _LARGEST_IN_LANES or design.p >= design.n - size
+        applies = is_plain and is_wide and rule.alpha > 0 and size < design.n <= _MOST_HAT_ROWS
+        if not (applies and size <= 2 * design.p):
+            return np.inf
+        return size**3 / 6 + design.n**2 / folds.n_folds
+
+    def predict(self, targets: Array, norms: Array, block: Block, tested: Array) -> Predictions:
+        (Q, gain), test = self._whole_fit, block.folds.test
+        everything = relabelled(targets, block.orders).reshape(-1, len(Q))
+        fitted = (everything @ Q).reshape(len(block), len(targets), -1)
+        residuals = np.take_along_axis(fitted, test.rows[:, np.newaxis], axis=2)
+        size = int(test.sizes.max())
+        if size <= _LARGEST_IN_LANES:
+            kernels.held_out.residuals(Q, test.rows, test.bounds, size, residuals)
+        elif np.isfinite(gain):
+            for rows, bounds, own in zip(test.rows, test.bounds, residuals, strict=True):
+                for start, stop in pairwise(bounds):
+                    part = Q[np.ix_(rows[start:stop], rows[start:stop])]
+                    own[:, start:stop] = np.linalg.solve(part, own[:, start:stop].T).T
+        sizes = norms + np.sqrt(np.einsum("bti,bti->bt", residuals, residuals))
+        slack = np.repeat(gain * sizes[:, np.newaxis], block.folds.n_folds, axis=1)
+        return Predictions(np.subtract(tested, residuals, out=residuals), slack)
+
+    @cached_property
+    def _whole_fit(self) -> tuple[Array, float]:
+        """Q / alpha, and the error in roundings for each unit of y and of the residuals."""
+        design, rule, n = self.design, self.design.rule, self.design.n
+        Z = design.Z[:, :-1]
+        origin = Z.mean(axis=0) if rule.fit_intercept else -design.shift
+        features = Z - origin
+        kernel = features @ features.T
+        trace = kernel.trace()
+        if not rule.alpha > 1e-12 * trace:
+            return np.eye(n), np.inf
+        # The intercept fits the constant direction exactly. Lift it for now, and take it out below.
+        lift = trace / n if rule.fit_intercept else 0.0
+        values, vectors = np.linalg.eigh(kernel + lift / n)
+        values += rule.alpha
+        Q = (vectors / values) @ vectors.T
+        if rule.fit_intercept:
+            Q -= Q.mean(axis=0)
+            Q -= Q.mean(axis=1, keepdims=True)
+        offset = np.linalg.norm(origin + design.shift)
+        return Q, float(8 * values[-1] / values[0] + n * (1 + offset / np.sqrt(values[0])))

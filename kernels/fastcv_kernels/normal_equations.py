@@ -1,0 +1,85 @@
+"""The normal equations of one fit of [scaler +] least squares or ridge, from sums over its rows.
+
+The features are Z = X - shift, with a last column of ones. A `gram` is Z'Z over the training rows,
+float64[p + 1, p + 1]. A `rule` is (alpha, tol, fit_intercept, with_mean, with_std), where tol is
+`LinearRegression`'s cut-off for singular values, and negative for a ridge.
+
+`columns` is float64[6, p], and says for each feature:
+
+- ORIGIN: the value of Z that the model sees as zero;
+- GAP: the training mean less that origin;
+- SCALE: the square of the scaler's divisor;
+- KEPT: 0 if the model sees only zeros there, else 1;
+- RADIUS: the squared size of the numbers whose rounding ends up in its equation;
+- DRIFT: the square of the offset that the real estimator carries through its predictions.
+"""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import reordering_kernel
+
+Rule = tuple[float, float, bool, bool, bool]
+ORIGIN, GAP, SCALE, KEPT, RADIUS, DRIFT = range(6)
+EPS = 2.0**-52
+
+
+@reordering_kernel
+def describe(rule: Rule, shift: Array, n: float, moments: Array, columns: Array) -> bool:
+    """Fill `columns`. Returns False if rounding decides how the real estimator treats a column.
+
+    `moments` is float64[4, p]: each column's sum, its sum of squares, the sum of squares that
+    this was subtracted from (or itself), and 1 if it is exactly constant.
+    """
+    alpha, tol, fit_intercept, with_mean, with_std = rule
+    centred = fit_intercept or with_mean
+    sound, residue, trace = n > 0, -1.0, 0.0
+    for j in range(len(shift)):
+        mean, constant = moments[0, j] / n, moments[3, j] != 0
+        variance = 0.0 if constant else moments[1, j] / n - mean * mean
+        level = mean + shift[j]
+        # The scaler calls a column constant if its variance is no more than this.
+        rounding = (n * EPS * level) ** 2
+        scaled = with_std and not constant
+        if scaled and not variance > 4 * rounding + 1e-250:
+            sound = False
+        dropped = constant and (centred or level == 0)
+        if dropped:
+            residue = max(residue, n * rounding)
+            sound = sound and (fit_intercept or level == 0)
+        gap, scale = (0.0 if centred else level), (variance if scaled else 1.0)
+        drift = 0.0 if with_mean and fit_intercept else level * level
+        radius = moments[2, j] * (1 + alpha / n * with_std) + n * gap * gap + alpha * scale
+        columns[ORIGIN, j] = mean if centred else -shift[j]
+        columns[GAP, j], columns[SCALE, j], columns[KEPT, j] = gap, scale, not dropped
+        columns[RADIUS, j] = 0.0 if dropped else radius + drift * with_std
+        columns[DRIFT, j] = drift
+        trace += n * (variance + gap * gap) / scale
+    # What centring leaves of a constant column must drown in the penalty, or fall to the cut-off.
+    return sound and residue < 1e-6 * (alpha if tol < 0 else tol * tol * trace / len(shift))
+
+
+@reordering_kernel
+def assemble(alpha: float, gram: Array, columns: Array, space: Array, lane: int) -> None:
+    """Write the lower triangle of the penalised matrix, in the units of X, to space[:p, :p, lane].
+
+    A scaler changes only the penalty. A column that is not kept gets a row of the identity.
+    """
+    p = columns.shape[1]
+    n = gram[p, p]
+    for i in range(p):
+        mean, gap, kept = gram[p, i] / n, n * columns[GAP, i], columns[KEPT, i]
+        for j in range(i + 1):
+            entry = gram[i, j] - mean * gram[p, j] + gap * columns[GAP, j]
+            space[i, j, lane] = entry * kept * columns[KEPT, j]
+        space[i, i, lane] += alpha * columns[SCALE, i] if kept else 1.0
+
+
+@reordering_kernel
+def scaled_condition(columns: Array, diagonal: Array, inverse: Array) -> float:
+    """trace(A) trace(inverse of A), in the scaler's units: a bound on A's condition number."""
+    trace = inverse_trace = 0.0
+    for j in range(len(diagonal)):
+        trace += columns[KEPT, j] * diagonal[j] / columns[SCALE, j]
+        inverse_trace += columns[KEPT, j] * inverse[j] * columns[SCALE, j]
+    return np.abs(trace * inverse_trace)  # type: ignore[no-any-return]

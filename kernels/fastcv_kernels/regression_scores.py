@@ -1,0 +1,104 @@
+"""Regression scores. With one output they follow scikit-learn's order of arithmetic.
+
+`slack` bounds the Euclidean norm of the error in a fold's predictions of one output. From it comes
+a margin: how far the score may lie from the one that the real estimator would get.
+"""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import kernel
+from fastcv_kernels.summation import pairwise_sum
+
+R2, EXPLAINED_VARIANCE, MSE, RMSE, MAE = range(5)
+TOO_FEW_ROWS = 1
+EPS = 2.0**-52
+
+
+@kernel
+def _scatter(values: Array, terms: Array) -> tuple[float, float]:
+    """The mean, and the sum of squares about it. `terms` may be `values` itself."""
+    mean = pairwise_sum(values, 0, len(values)) / len(values)
+    for i in range(len(values)):
+        terms[i] = (values[i] - mean) * (values[i] - mean)
+    return mean, pairwise_sum(terms, 0, len(values))
+
+
+@kernel
+def _loss(kind: int, truth: Array, predicted: Array, terms: Array) -> float:
+    """The sum of the absolute, the centred and squared, or the squared residuals."""
+    n = len(truth)
+    if kind == EXPLAINED_VARIANCE:
+        for i in range(n):
+            terms[i] = truth[i] - predicted[i]
+        return _scatter(terms[:n], terms)[1]
+    if kind == MAE:
+        for i in range(n):
+            terms[i] = abs(truth[i] - predicted[i])
+    else:
+        for i in range(n):
+            terms[i] = (truth[i] - predicted[i]) * (truth[i] - predicted[i])
+    return pairwise_sum(terms, 0, n)
+
+
+@kernel
+def _one_output(
+    kind: int, truth: Array, predicted: Array, slack: float, alone: bool, terms: Array
+) -> tuple[float, float]:
+    """The score and its margin."""
+    n = len(truth)
+    loss = _loss(kind, truth, predicted, terms)
+    rounding = 4 * EPS * np.sqrt(n) if slack else 0.0
+    if kind == MAE or kind == RMSE:  # noqa: SIM109
+        value = loss / n if kind == MAE else np.sqrt(loss / n)
+        return value, slack / np.sqrt(n) + rounding * value
+    doubt = slack * (2 * np.sqrt(loss) + slack) + rounding * loss
+    if kind == MSE:
+        return loss / n, doubt / n
+    mean, total = _scatter(truth, terms)
+    # scikit-learn sums several outputs in another order, which shows where one is nearly constant.
+    if not alone and total <= 1e12 * n * (n * EPS * mean) ** 2:
+        return np.nan, np.inf
+    if total == 0:
+        return (0.0 if loss else 1.0), (np.inf if slack and loss <= doubt else 0.0)
+    ratio = loss / total if kind == R2 else (loss / n) / (total / n)
+    return 1 - ratio, doubt / total + rounding
+
+
+@kernel
+def score(
+    kind: int,
+    truth: Array,
+    predicted: Array,
+    bounds: Array,
+    slack: Array,
+    values: Array,
+    margins: Array,
+    notes: Array,
+) -> None:
+    """Fill values, margins and notes (uint8), all [labellings, folds], with means over the outputs.
+
+    `truth` and `predicted` are float64[labellings, outputs, m], and `slack` is
+    float64[labellings, folds, outputs].
+    """
+    _, outputs, m = truth.shape
+    terms = np.empty(m)
+    for labelling in range(len(truth)):
+        edges = bounds[labelling % len(bounds)]
+        for fold in range(len(edges) - 1):
+            start, stop = edges[fold], edges[fold + 1]
+            undefined = kind == R2 and stop - start == 1
+            value, margin = (np.nan if undefined else 0.0), 0.0
+            for output in range(0 if undefined else outputs):
+                own_value, own_margin = _one_output(
+                    kind,
+                    truth[labelling, output, start:stop],
+                    predicted[labelling, output, start:stop],
+                    slack[labelling, fold, output],
+                    outputs == 1,
+                    terms,
+                )
+                value += own_value
+                margin += own_margin
+            values[labelling, fold], margins[labelling, fold] = value / outputs, margin / outputs
+            notes[labelling, fold] = TOO_FEW_ROWS * undefined
