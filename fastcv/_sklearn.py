@@ -36,8 +36,8 @@ __all__ = [
     "safe_indexing",
     "safe_split",
     "scorer_parts",
-    "validated_like",
     "validate_estimator",
+    "validated_like",
 ]
 
 # The methods through which a subclass changes a splitter's folds without overriding `split`.

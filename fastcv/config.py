@@ -117,7 +117,7 @@ def use_kernels(seconds: float, *, identical: bool = True) -> bool:
 def _checked(accelerate: object, threads: object, progress: object) -> dict[str, Any]:
     if accelerate is not None:
         _check_mode("accelerate", accelerate)
-    is_count = isinstance(threads, Integral) and threads is not True and int(threads) >= 1
+    is_count = threads is not True and isinstance(threads, Integral) and int(threads) >= 1
     if not (is_count or threads in (None, "auto")):
         raise ValueError(f"threads must be a positive integer or 'auto', got {threads!r}.")
     if progress not in (None, True, False, "auto"):

@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Job:
-    """An unfitted estimator, its data and its scorer, with the keywords for `fit` and the scorer."""
+    """An unfitted estimator, its data and its scorer, with keywords for `fit` and the scorer."""
 
     estimator: Any
     X: Any

@@ -57,7 +57,7 @@ class Refitter:
         return np.mean(scores)
 
     def _fits(self, y: Any, folds: Folds) -> Iterator[tuple[Any, Any, Array]]:
-        """Fit one clone on each fold in turn. Slices are new, since estimators may write to them."""
+        """Fit one clone on each fold in turn. Slices are new, as estimators may write to them."""
         job, estimator = self.job, clone(self.job.estimator)
         pairwise = get_tags(estimator).input_tags.pairwise
         for train, test in folds.pairs():

@@ -88,4 +88,4 @@ def _classes_in_training(metric: ClassMetric | RankingMetric, block: Block, trut
         return count(relabelled(metric.truth, block.orders, folds.train.rows), folds.train) > 0
     if sizes.min() > folds.test.sizes.max():
         return np.ones(shape, bool)
-    return count(truth, folds.test) < sizes  # type: ignore[no-any-return]
+    return count(truth, folds.test) < sizes

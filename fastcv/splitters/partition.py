@@ -13,7 +13,7 @@ from fastcv_kernels import Array
 Pair = tuple[Array, Array]
 
 
-def id_dtype(n_folds: int) -> type:
+def id_dtype(n_folds: int) -> type[np.integer[Any]]:
     """The type of fold ids: a byte a row where that is enough."""
     return np.uint8 if n_folds <= 256 else np.int32
 

@@ -62,7 +62,7 @@ def plan_folds(cv: Any, X: Any, y: Any, params: dict[str, Any], *, compiled: boo
     n_rows = _sklearn.num_samples(X)
     if n_rows > streams.MAX_ROWS:
         raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {streams.MAX_ROWS:,}.")
-    groups = params.get("groups")
+    groups: Any = params.get("groups")
     if type(cv).__module__.startswith("sklearn.") and np.ndim(groups) == 2:
         params = {**params, "groups": encode(groups, "groups", compiled=compiled).codes()}
     observed = Folds.from_pairs(cv.split(X, y, **params), n_rows)

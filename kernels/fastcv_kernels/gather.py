@@ -17,7 +17,7 @@ def relabelled(values: Array, orders: Array, rows: Array, out: Array) -> None:
 
 @kernel
 def count_classes(codes: Array, bounds: Array, counts: Array) -> None:
-    """Add up codes (int32[labellings, m]) by fold into counts (int64[labellings, folds, classes])."""
+    """Tally codes (int32[labellings, m]) into counts (int64[labellings, folds, classes])."""
     for labelling in range(len(codes)):
         edges = bounds[labelling % len(bounds)]
         for fold in range(len(edges) - 1):

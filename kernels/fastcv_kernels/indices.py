@@ -52,6 +52,6 @@ def sort_rows(folds: Array, rows: Array, bounds: Array) -> None:
             cursors[fold] = edges[fold]
             edges[fold + 1] += edges[fold]
         for row in range(len(ids)):
-            fold = np.uint32(ids[row])
-            out[np.uint64(cursors[fold])] = row
-            cursors[fold] += 1
+            own = np.uint32(ids[row])
+            out[np.uint64(cursors[own])] = row
+            cursors[own] += 1

@@ -50,6 +50,8 @@ def describe(rule: Rule, shift: Array, n: float, moments: Array, columns: Array)
         gap, scale = (0.0 if centred else level), (variance if scaled else 1.0)
         drift = 0.0 if with_mean and fit_intercept else level * level
         radius = moments[2, j] * (1 + alpha / n * with_std) + n * gap * gap + alpha * scale
+        if with_mean and not fit_intercept:  # The error of the scaler's mean meets the sum of y.
+            radius += n * (1 + n / 100) * drift
         columns[ORIGIN, j] = mean if centred else -shift[j]
         columns[GAP, j], columns[SCALE, j], columns[KEPT, j] = gap, scale, not dropped
         columns[RADIUS, j] = 0.0 if dropped else radius + drift * with_std

@@ -40,7 +40,7 @@ def look_up(slots: Array, low: int, table: Array, out: Array) -> None:
 
 @kernel
 def first_rows(slots: Array, low: int, n_labels: int, rows: Array) -> None:
-    """Fill rows (int64[table], all -1) with the first row of each of the `n_labels` slots in use."""
+    """Fill rows (int64[table], all -1) with the first row of each of the `n_labels` used slots."""
     for i in range(len(slots)):
         place = np.uint64(slots[i] - low)
         if rows[place] < 0:

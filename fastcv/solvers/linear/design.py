@@ -9,7 +9,7 @@ import fastcv_kernels as kernels
 from fastcv_kernels import Array
 
 # The error of one rounding, times a factor of safety. Every slack is a multiple of this.
-ROUNDING = 4 * 2.0**-52
+ROUNDING = 8 * 2.0**-52
 _SAMPLE_FOR_MEDIAN = 255
 
 
@@ -36,7 +36,8 @@ class Design:
 
     def __init__(self, X: Array, rule: Rule) -> None:
         self.rule = rule
-        self.n, self.p = X.shape
+        self.n: int = len(X)
+        self.p: int = X.shape[1]
         sample = X[:: max(1, self.n // _SAMPLE_FOR_MEDIAN)].T.copy()
         sample.sort()
         self.shift: Array = sample[:, sample.shape[1] // 2].copy()

@@ -11,6 +11,8 @@ from fastcv_kernels import Array
 
 # The maps, their error in roundings, and a bound on |weights| / |y|.
 _Solved = tuple[tuple[Array, ...], float, float]
+# LAPACK's SVD takes this many roundings for zero.
+_SVD_ROUNDINGS = 16
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ def fit_direct(design: Design, train: Array, test: Array) -> DirectFit | None:
         maps = (maps[0] - maps[0].mean(axis=0), *maps[1:])
     if rule.with_std:  # A variance from sums of squares errs with their size.
         gain *= np.max(squares * weights**2, initial=n) / n
-    by_target = gain + np.sqrt(len(test)) * (1 + np.sqrt(n) * offset * largest_weight)
+    # Rounding at the offsets' size moves the test rows, and through the training rows the weights.
+    reach = np.sqrt(len(test)) + np.linalg.norm(features[n:]) * largest_weight
+    by_target = gain + np.sqrt(len(test)) + np.sqrt(n) * offset * largest_weight * reach
     return DirectFit(train.astype(np.uint32), maps, float(by_target))
 
 
@@ -67,9 +71,10 @@ def _ridge(features: Array, n: int, rule: Rule) -> _Solved | None:
     trace = matrix.trace()
     if not rule.alpha > 1e-12 * trace:
         return None
-    if rule.fit_intercept or rule.with_mean:
-        # Centred features have no constant component, so lifting that direction changes no
-        # prediction, and leaves a condition number that means something.
+    if rule.fit_intercept and features.shape[1] > n:
+        # Neither the centred features nor y have a constant component, so lifting that direction
+        # changes no prediction, and leaves the condition number that matters. Unless features
+        # outnumber rows, scikit-learn solves for the weights, where it has no such protection.
         matrix += trace / n**2
     matrix.flat[:: n + 1] += rule.alpha
     norm = np.abs(matrix).sum(axis=0).max()
@@ -95,5 +100,5 @@ def _least_squares(features: Array, n: int, tol: float, level: float) -> _Solved
     outside = np.linalg.norm(tested - inside.T @ right[:rank])
     inside /= values[:rank, np.newaxis]
     gap = least - (values[rank] if rank < len(values) else 0.0)
-    gain = values[0] / gap * (2 * np.linalg.norm(inside) + outside / least)
+    gain = _SVD_ROUNDINGS * values[0] / gap * (2 * np.linalg.norm(inside) + outside / least)
     return (np.ascontiguousarray(left[:, :rank]), inside), gain, 1 / least

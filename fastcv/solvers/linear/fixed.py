@@ -40,7 +40,8 @@ class FactoredFolds:
             if is_tall and (fit := fit_primal(design, folds, k)):
                 self.primal[k] = fit
             elif n_train and not (is_tall and design.rule.is_ridge):
-                if fit := fit_direct(design, folds.training_rows(k), folds.test[k]):
+                fit = fit_direct(design, folds.training_rows(k), folds.test[k])
+                if fit is not None:
                     self.direct[k] = fit
             if fit is None or (room := room - fit.nbytes) < 0:
                 return False

@@ -121,4 +121,5 @@ class MovingHat:
             Q -= Q.mean(axis=0)
             Q -= Q.mean(axis=1, keepdims=True)
         offset = np.linalg.norm(origin + design.shift)
-        return Q, float(8 * values[-1] / values[0] + n * (1 + offset / np.sqrt(values[0])))
+        least = values[0] if design.p >= n else rule.alpha  # scikit-learn's own system is p x p.
+        return Q, float(8 * values[-1] / least + n * (1 + offset / np.sqrt(least)))

@@ -12,6 +12,8 @@ from fastcv_kernels import Array
 
 # Subtracting the test rows may cost a column this factor of its precision, and no more.
 _MOST_CANCELLATION = 100
+# Past this condition number, a factorisation may have succeeded only by the luck of rounding.
+_SINGULAR = 1e13
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ def fit_primal(design: Design, folds: Folds, k: int) -> PrimalFit | None:
         return None
     # The features that the model sees, times this, are orthonormal in the penalised sense.
     whitening = lapack.dtrtri(lower, lower=True)[0].T * columns[equations.KEPT]
+    inverse = (whitening * whitening).sum(axis=1)
+    if not inverse @ columns[equations.RADIUS] < _SINGULAR:
+        return None
     root = np.zeros((p + 1, p + 1))
     root[:p, :p], root[p, :p] = whitening, -columns[equations.ORIGIN] @ whitening
 
@@ -63,8 +68,7 @@ def fit_primal(design: Design, folds: Folds, k: int) -> PrimalFit | None:
     gain = np.sqrt(sensitivity @ columns[equations.RADIUS])
     by_target = gain + np.sqrt(len(tested))
     if not rule.is_ridge:
-        diagonal, inverse = matrix[:, :, 0].diagonal().copy(), (whitening * whitening).sum(axis=1)
-        condition = equations.scaled_condition(columns, diagonal, inverse)
+        condition = equations.scaled_condition(columns, matrix[:, :, 0].diagonal().copy(), inverse)
         if not 4 * rule.tol**2 * condition < 1:
             return None
         by_target += np.sqrt(condition * abs(leverage.trace()))  # The error of its own SVD.

@@ -19,7 +19,7 @@ class LinearSolver:
     def __init__(self, design: Design, targets: Array, is_classifier: bool) -> None:
         self._design, self._targets, self._is_classifier = design, targets, is_classifier
         self._norms = np.sqrt(np.einsum("ti,ti->t", targets, targets))
-        self._ways = MovingGram(design), MovingHat(design)
+        self._ways: list[MovingGram | MovingHat] = [MovingGram(design), MovingHat(design)]
         self._shared: FactoredFolds | None = None
 
     @property
