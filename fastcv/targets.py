@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_index
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
 from fastcv import _sklearn
 from fastcv.labels import Labels, encode
+from fastcv.rowsets import take_rows
 from fastcv_kernels import Array
 
 
@@ -27,7 +29,8 @@ def read_classes(y: Any, *, compiled: bool = True) -> Classes | None:
     try:
         labels = encode(y, "y", compiled=compiled, checked=True)
         # One row of each class gets the verdict that all of y would.
-        sample = _sklearn.safe_indexing(y, labels.first_rows())
+        rows = labels.first_rows()
+        sample = y[rows] if is_pandas_index(y) else take_rows(y, rows)
         values = check_array(sample, ensure_2d=False, dtype=None)
         kind = type_of_target(values)
     except (TypeError, ValueError):  # scikit-learn gets to name the fault.

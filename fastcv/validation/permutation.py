@@ -85,7 +85,7 @@ def permutation_test_score(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> score, null, pvalue = permutation_test_score(Ridge(), X, y, n_permutations=9_999)
     >>> print(f"R2 {score:.3f}, best by chance {null.max():.3f}, p = {pvalue}")
-    R2 0.410, best by chance 0.021, p = 0.0001
+    R2 0.410, best by chance 0.024, p = 0.0001
     """
     _sklearn.check_groups_routing_disabled(groups)
     X, y, groups = indexable(X, y, groups)

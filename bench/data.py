@@ -1,0 +1,36 @@
+"""The seeded data that the workloads share."""
+
+import numpy as np
+
+
+def featureless(n_rows):
+    """An X for splitters, which read only its length."""
+    return np.empty((n_rows, 0))
+
+
+def integer_groups(n_rows, n_groups):
+    return np.random.default_rng(0).integers(n_groups, size=n_rows)
+
+
+def sparse_ids(n_rows, n_groups):
+    ids = np.random.default_rng(1).integers(-(2**63), 2**63 - 1, size=n_groups)
+    return ids[integer_groups(n_rows, n_groups)]
+
+
+def user_names(n_rows, n_groups):
+    """Each row has a string object of its own, as after reading a file."""
+    return np.array([f"user_{group:07d}" for group in integer_groups(n_rows, n_groups)], object)
+
+
+def grouped_regression(n_rows, n_features, n_groups):
+    """Rows that come group after group, each group with a level of its own."""
+    rng = np.random.default_rng(0)
+    groups = np.sort(integer_groups(n_rows, n_groups))
+    X = rng.normal(size=(n_rows, n_features)) + rng.normal(size=(n_groups, n_features))[groups]
+    return X, X @ rng.normal(size=n_features) + rng.normal(size=n_rows), groups
+
+
+def wide_classes(n_rows, n_features):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n_rows) % 2
+    return rng.normal(size=(n_rows, n_features)) + 0.05 * y[:, np.newaxis], y

@@ -1,0 +1,43 @@
+"""The benchmarks' results, as the Markdown tables that the docs hold."""
+
+from collections import defaultdict
+
+SPEED = "Workload", "Rival", "fastcv", "Ratio", "Floor", "Goal"
+MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
+START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
+
+
+class Tables:
+    def __init__(self):
+        self._rows = defaultdict(list)
+
+    def add_speed(self, name, rival, ours, floor, goal, *, scaled):
+        theirs = duration(rival) + (" (scaled)" if scaled else "")
+        ratios = (ratio(value) if value else "" for value in (rival / ours, floor, goal))
+        self._rows[SPEED].append((name, theirs, duration(ours), *ratios))
+
+    def add_memory(self, name, *sizes):
+        self._rows[MEMORY].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))
+
+    def add_start(self, name, rival, *ours):
+        own = (f"{duration(seconds)} ({ratio(rival / seconds)})" for seconds in ours)
+        self._rows[START].append((name, duration(rival), *own))
+
+    def markdown(self):
+        lines = []
+        for header, rows in self._rows.items():
+            rule = "---", *["---:"] * (len(header) - 1)
+            lines += ["", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
+        return "\n".join([*lines, ""])
+
+
+def rounded(value, digits=3):
+    return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def ratio(value):
+    return f"{rounded(value, 2 if value < 10 else 3)}x"
+
+
+def duration(seconds):
+    return f"{rounded(seconds)} s" if seconds >= 1 else f"{rounded(seconds * 1e3)} ms"

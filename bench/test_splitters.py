@@ -1,0 +1,76 @@
+"""Splitters beside their namesakes: five folds, consumed one at a time."""
+
+from collections import deque
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import model_selection
+
+import fastcv
+from bench import data
+
+SHUFFLED = {"shuffle": True, "random_state": 0}
+
+
+@pytest.fixture
+def race_splitter(race):
+    def run(title, name, options, n_rows, *, y=None, groups=None, **targets):
+        X = data.featureless(n_rows)
+
+        def splits(module):
+            return getattr(module, name)(**options).split(X, y, groups)
+
+        for ours, theirs in zip(splits(fastcv), splits(model_selection), strict=True):
+            assert all(map(np.array_equal, ours, theirs))
+        race(
+            title,
+            [lambda: deque(splits(fastcv), maxlen=0)],
+            [lambda: deque(splits(model_selection), maxlen=0)],
+            **targets,
+        )
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("title", "labels", "options", "floor", "goal"),
+    [
+        pytest.param("integer groups", data.integer_groups, {}, 50, 100, id="dense"),
+        pytest.param("random 64-bit ids", data.sparse_ids, {}, 15, 30, id="sparse"),
+        pytest.param("groups, shuffled", data.integer_groups, SHUFFLED, 25, 50, id="shuffled"),
+    ],
+)
+def test_group_kfold(race_splitter, size, title, labels, options, floor, goal):
+    groups = labels(size(10_000_000), size(1_000_000))
+    title = f"`GroupKFold`, 10M rows, 1M {title}"
+    race_splitter(title, "GroupKFold", options, len(groups), groups=groups, floor=floor, goal=goal)
+
+
+@pytest.mark.parametrize(
+    ("title", "dtype", "floor", "goal"),
+    [
+        pytest.param("Arrow", "string[pyarrow]", 25, 50, id="arrow"),
+        pytest.param("object", object, 5, 15, id="object"),
+    ],
+)
+def test_group_kfold_on_strings(race_splitter, size, title, dtype, floor, goal):
+    groups = pd.Series(data.user_names(size(1_000_000), size(100_000)), dtype=dtype)
+    title = f"`GroupKFold`, 1M rows, 100k {title} strings in pandas"
+    race_splitter(title, "GroupKFold", {}, len(groups), groups=groups, floor=floor, goal=goal)
+
+
+def test_stratified_kfold(race_splitter, size):
+    y = data.integer_groups(size(10_000_000), 3)
+    title = "`StratifiedKFold`, shuffled, 10M rows, 3 classes"
+    race_splitter(title, "StratifiedKFold", SHUFFLED, len(y), y=y, floor=6, goal=12)
+
+
+def test_kfold(race_splitter, size):
+    title = "`KFold`, shuffled, 10M rows"
+    race_splitter(title, "KFold", SHUFFLED, size(10_000_000), floor=3, goal=6)
+
+
+def test_group_kfold_on_few_rows(race_splitter):
+    title = "`GroupKFold`, 150 rows, 30 groups"
+    race_splitter(title, "GroupKFold", {}, 150, groups=data.integer_groups(150, 30))

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+import fastcv
+from tests.parity import assert_tests_alike
+
+X, y = (part[:80] for part in load_diabetes(return_X_y=True))
+
+
+class Doubled(Ridge):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "changes", "reason"),
+    [
+        (Lasso(), {}, "Lasso has no solver"),
+        (Doubled(), {}, "Doubled has no solver"),
+        (Ridge(solver="svd"), {}, "solver='auto' or solver='cholesky'"),
+        (Ridge(alpha=np.array([2.0])), {}, "one number"),
+        (Ridge(alpha=-1), {}, "'alpha' parameter"),
+        (LinearRegression(positive=True), {}, "positive=False"),
+        (RidgeClassifier(class_weight="balanced"), {"y": y > 100}, "class_weight=None"),
+        (make_pipeline(MinMaxScaler(), Ridge()), {}, "not after MinMaxScaler"),
+        (Ridge(), {"X": sparse.csr_array(X)}, "toarray"),
+        (Ridge(), {"X": np.where(X > 0.1, np.nan, X)}, "finite numbers"),
+        (Ridge(), {"X": X * 1e-200}, "Rescale"),
+        (Ridge(), {"scoring": "neg_median_absolute_error"}, "has no kernel"),
+        (Ridge(), {"params": {"sample_weight": y}}, "sample_weight"),
+        (Ridge(), {"y": y > 100, "scoring": "roc_auc"}, "classifier's decision_function"),
+        (RidgeClassifier(), {"y": (y > 100) * 1, "scoring": "r2"}, "regressor's predict"),
+        (RidgeClassifier(), {"y": np.column_stack([y > 100, y > 200])}, "kind of y"),
+    ],
+)
+def test_what_no_solver_takes_is_explained_and_refitted(estimator, changes, reason):
+    job = {"X": X, "y": y} | changes
+    assert reason in fastcv.explain(estimator, **job).reason
+    assert assert_tests_alike(estimator, **job, route="refit", n_permutations=3) in (1, None)
+
+
+def test_a_parameter_from_a_later_scikit_learn_means_no(monkeypatch):
+    monkeypatch.setattr(Ridge, "_get_param_names", lambda self: ["alpha", "novel"])
+    monkeypatch.setattr(Ridge, "novel", 3, raising=False)
+    assert fastcv.explain(Ridge(), X, y).reason == "Ridge(novel=3) has no solver."
+
+
+def test_nested_pipelines_and_idle_steps():
+    model = make_pipeline("passthrough", make_pipeline(StandardScaler(), None), Ridge())
+    assert assert_tests_alike(model, X, y, route="solver") == 0
+
+
+def test_never_casts_nothing():
+    with fastcv.config_context(accelerate="never"):
+        assert assert_tests_alike(Ridge(), X.astype(np.float32), y, route="refit") == 1
+
+
+def test_float32_is_cast_however_small_the_job():
+    narrow = X.astype(np.float32)
+    options = {"route": "solver", "reference_X": narrow.astype(float), "n_permutations": 2}
+    with fastcv.config_context(accelerate="auto"):
+        assert assert_tests_alike(Ridge(), narrow, y, **options) == 0
+
+
+def test_data_that_will_be_handed_back_are_pointed_out():
+    assert "handed back" not in fastcv.explain(Ridge(), X, y).reason
+    assert "handed back" in fastcv.explain(Ridge(), X, y + 1e12).reason
+    assert assert_tests_alike(Ridge(), X, y + 1e12, route="solver") == 1

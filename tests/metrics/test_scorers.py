@@ -1,0 +1,78 @@
+"""Each metric kernel equals scikit-learn's function to the last bit, and knows when that warns."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.linear_model import Ridge, RidgeClassifier
+
+from fastcv.metrics import recognise_scorer
+from tests import strategies
+from tests.parity import outcome
+from tests.solvers.test_linear import MULTICLASS, REGRESSION
+
+# Around the sizes where NumPy's sums change their order.
+sizes = st.integers(1, 20) | st.sampled_from([127, 128, 129, 1000, 8191, 8200, 20_011])
+
+
+def assert_same_score(scorer, estimator, everything, tested, response):
+    scoring = recognise_scorer(metrics.get_scorer(scorer), estimator, everything)
+    metric = scoring.metric
+    truth, predicted = metric.truth[np.newaxis, :, :tested].copy(), metric.read(response)
+    found = metric.score(truth, predicted[np.newaxis], np.array([[0, tested]]))
+    expected = outcome(lambda: scoring.function(everything[:tested], response, **scoring.keywords))
+    assert expected.error is None
+    if expected.warned:
+        assert found.notes.item()
+    np.testing.assert_equal(found.values.item(), expected.value)
+
+
+@given(st.data(), sizes, strategies.generators, st.sampled_from([2, 2, 3, 9, 150]))
+def test_class_scores(data, size, rng, n_classes):
+    names = MULTICLASS[1:] + ["precision", "recall", "f1"] * 2 * (n_classes == 2)
+    truth, predicted = rng.choice(n_classes, (2, size), p=rng.dirichlet(np.ones(n_classes)))
+    everything = np.append(truth, range(n_classes))
+    scorer = data.draw(st.sampled_from(names))
+    assert_same_score(scorer, RidgeClassifier(), everything, size, predicted)
+
+
+@pytest.mark.parametrize("zero_division", [0, 1.0])
+@pytest.mark.parametrize("function", [metrics.precision_score, metrics.f1_score])
+@pytest.mark.parametrize("tested", [2, 4])
+def test_keywords(function, zero_division, tested):
+    scorer = metrics.make_scorer(function, pos_label="a", zero_division=zero_division)
+    y = np.array(list("bbab"))
+    assert_same_score(scorer, RidgeClassifier(), y, tested, np.array(list("bbaa"))[:tested])
+
+
+@given(
+    st.sampled_from(["roc_auc", "average_precision"]),
+    sizes,
+    strategies.generators,
+    st.sampled_from([0, 1, 15]),
+)
+def test_ranking_scores(scorer, size, rng, decimals):
+    everything = np.append(rng.random(size) < rng.random(), [0, 1])
+    response = rng.normal(size=size).round(decimals)
+    assert_same_score(scorer, RidgeClassifier(), everything, size, response)
+
+
+@given(st.sampled_from(REGRESSION[1:]), sizes, strategies.generators, st.sampled_from([-1, 0, 15]))
+def test_regression_scores(scorer, size, rng, decimals):
+    truth, response = rng.normal(size=(2, size)).round(decimals) + rng.choice([0, 0.1, 1e6])
+    assert_same_score(scorer, Ridge(), truth, size, response)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "reason"),
+    [
+        (metrics.get_scorer("jaccard"), "has no kernel"),
+        (lambda estimator, X, y: 0.0, "has no kernel"),
+        (metrics.make_scorer(metrics.f1_score, labels=[0]), r"labels=[0]"),
+        (metrics.make_scorer(metrics.roc_auc_score, max_fpr=0.1), "max_fpr=0.1"),
+        (metrics.get_scorer("f1"), "this kind of y"),
+    ],
+)
+def test_anything_else_is_declined(scorer, reason):
+    assert reason in recognise_scorer(scorer, RidgeClassifier(), np.arange(3))

@@ -1,0 +1,131 @@
+"""Compare a call with scikit-learn's, and make sure that it was not scikit-learn that answered."""
+
+import warnings
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import wraps
+from unittest import mock
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.pipeline import Pipeline
+
+import fastcv
+
+
+@dataclass
+class Outcome:
+    value: object
+    error: Exception | None
+    warned: set[type]
+
+
+def outcome(call):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", "Every group has a single value")  # Ours, on purpose.
+        try:
+            value, error = call(), None
+        except AssertionError:
+            raise
+        except Exception as raised:
+            value, error = None, raised
+    return Outcome(value, error, {warning.category for warning in caught})
+
+
+def same_state(one, other):
+    """Whether two generators are at the same point of the same stream."""
+    return str(one.get_state(legacy=False)) == str(other.get_state(legacy=False))
+
+
+def assert_same_pairs(ours, theirs):
+    for own, expected in zip(ours, theirs, strict=True):
+        for side, expected_side in zip(own, expected, strict=True):
+            np.testing.assert_array_equal(side, expected_side, strict=True)
+
+
+@contextmanager
+def kernels_only():
+    """Fail if scikit-learn's loop over folds runs."""
+    fallback = AssertionError("The splitter fell back on scikit-learn.")
+    with mock.patch.object(model_selection.BaseCrossValidator, "split", side_effect=fallback):
+        yield
+
+
+def assert_splits_alike(name, options, X, y=None, groups=None):
+    """Two calls of `split` give the same pairs, warnings, error and generator state."""
+    ours, theirs = (getattr(m, name)(**deepcopy(options)) for m in (fastcv, model_selection))
+    for _ in range(2):
+        expected = outcome(lambda: list(theirs.split(X, y, groups)))
+        if expected.error is None:
+            with kernels_only():
+                found = outcome(lambda: list(ours.split(X, y, groups)))
+            assert found.error is None, found.error
+            assert_same_pairs(found.value, expected.value)
+        else:
+            found = outcome(lambda: list(ours.split(X, y, groups)))
+            assert type(found.error) is type(expected.error), (found.error, expected.error)
+        assert found.warned == expected.warned
+    if isinstance(options.get("random_state"), np.random.RandomState):
+        assert same_state(ours.random_state, theirs.random_state)
+
+
+@contextmanager
+def counted_fits(estimator):
+    """A list that grows by one at each real fit of the estimator's last step, in this process."""
+    kind = type(estimator[-1] if isinstance(estimator, Pipeline) else estimator)
+    fit, fits = kind.fit, []
+
+    @wraps(fit)
+    def spy(self, *arguments, **keywords):
+        fits.append(self)
+        return fit(self, *arguments, **keywords)
+
+    with mock.patch.object(kind, "fit", spy):
+        yield fits
+
+
+def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None, **keywords):
+    """`permutation_test_score` agrees, by `route`. Returns the share of permutations refitted.
+
+    Scores must be equal if `exact`, and on the refit route. `reference_X` is what scikit-learn
+    gets in place of X.
+    """
+    keywords.setdefault("n_permutations", 12)
+    asked = {name: keywords.get(name) for name in ("groups", "cv", "scoring", "params")}
+    explanation = fastcv.explain(estimator, X, y, **asked)
+    assert explanation.route == route, explanation
+    own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
+    their_X = X if reference_X is None else reference_X
+    with counted_fits(estimator) as our_fits:
+        ours = outcome(lambda: fastcv.permutation_test_score(estimator, X, y, **own))
+    with counted_fits(estimator) as their_fits:
+        theirs = outcome(
+            lambda: model_selection.permutation_test_score(estimator, their_X, y, **other)
+        )
+    assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
+    if theirs.error is not None:
+        return None
+    _assert_same_results(ours, theirs, exact or route == "refit", keywords.get("scoring"))
+    for name in ("random_state", "cv"):
+        streams = [getattr(side.get(name), "random_state", side.get(name)) for side in (own, other)]
+        assert not isinstance(streams[0], np.random.RandomState) or same_state(*streams)
+    observed = len(their_fits) / (keywords["n_permutations"] + 1)
+    return (len(our_fits) - observed) / (len(their_fits) - observed)
+
+
+def _assert_same_results(ours, theirs, exact, scoring):
+    (score, null, pvalue), (their_score, their_null, their_pvalue) = ours.value, theirs.value
+    np.testing.assert_array_equal(score, their_score, strict=True)
+    if exact:
+        np.testing.assert_array_equal(null, their_null, strict=True)
+    else:
+        floor = 0 if "error" in str(scoring) else 1e-9  # A loss has no scale but its own.
+        np.testing.assert_allclose(null, their_null, rtol=1e-9, atol=floor, strict=True)
+    if np.isnan([their_score, *their_null]).any():
+        assert np.isnan(pvalue)
+        assert ours.warned >= theirs.warned
+    else:
+        assert pvalue == their_pvalue
+        assert ours.warned == theirs.warned
