@@ -9,7 +9,7 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv import threads
-from fastcv.labels.table import Labels, frozen, in_order_of_appearance
+from fastcv.labels.table import Labels, by_hashing, frozen
 from fastcv_kernels import Array
 
 
@@ -46,13 +46,15 @@ def _from_bytes(data: Array, offsets: Array) -> Labels | None:
     keys = np.empty(len(offsets) - 1, np.int64)
     chunks = threads.row_chunks(len(keys))
     threads.each(
-        lambda rows: kernels.hashing.hash_strings(data, offsets[rows.start :], keys[rows]), chunks
+        lambda rows: kernels.strings.hash_strings(data, offsets[rows.start :], keys[rows]), chunks
     )
-    labels, firsts = in_order_of_appearance(keys)
+    if (labels := by_hashing(keys)) is None:
+        return None
+    firsts, codes = labels.first_rows(), labels.codes()
     spans = np.column_stack([offsets[firsts], offsets[firsts + 1]])
 
     def no_collision(rows: slice) -> bool:
-        return kernels.hashing.same_strings(data, offsets[rows.start :], labels.slots[rows], spans)
+        return kernels.strings.same_strings(data, offsets[rows.start :], codes[rows], spans)
 
     if not all(threads.each(no_collision, chunks)):
         return None
@@ -62,7 +64,7 @@ def _from_bytes(data: Array, offsets: Array) -> Labels | None:
 def _sorted_order(data: Array, spans: Array) -> Array:
     """Sort distinct strings by eight telling bytes, then by all their bytes where those tie."""
     words = np.empty(len(spans), np.uint64)
-    kernels.hashing.leading_words(data, spans, words)
+    kernels.strings.leading_words(data, spans, words)
     order = np.argsort(words)
     equal = np.diff(words[order]) == 0
     tied = np.append(equal, False) | np.append(False, equal)

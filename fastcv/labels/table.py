@@ -1,7 +1,11 @@
-"""Encoded labels, and the encoding of numbers."""
+"""Encoded labels, and the encoding of numbers.
+
+A function that hashes returns None for keys that collide as only crafted ones would.
+"""
 
 from dataclasses import dataclass, replace
 from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -11,7 +15,7 @@ from fastcv_kernels import Array
 
 # Integers index a table directly if it has at most this many places for each row.
 _PLACES_PER_ROW = 2
-_FIRST_HASH_SIZE = 2**12
+_PLACES_PER_KEY = 2.5
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def by_sorting(values: Array) -> Labels:
     return Labels(codes, counts.astype(np.int32))
 
 
-def from_integers(values: Array) -> Labels:
+def from_integers(values: Array) -> Labels | None:
     """Encode one or more integers or booleans of any width."""
     if values.dtype.kind == "u" and values.itemsize == 8:
         values = (values ^ np.uint64(2**63)).view(np.int64)  # Keeps the order.
@@ -82,29 +86,39 @@ def from_integers(values: Array) -> Labels:
         low, high = min(end[0] for end in ends), max(end[1] for end in ends)
         if high - low < limit:
             return _tabulate(slots, low, high - low + 1)
-    labels, firsts = in_order_of_appearance(slots)
-    return labels.reordered(np.argsort(slots[firsts]))
+    return by_hashing(slots)
 
 
-def from_floats(values: Array) -> Labels:
+def from_floats(values: Array) -> Labels | None:
     """Encode floats of at most 64 bits, none of them NaN."""
-    values = np.add(values, 0.0, dtype=np.float64)  # Turns -0.0 into 0.0.
-    labels, firsts = in_order_of_appearance(values.view(np.int64))
-    return labels.reordered(np.argsort(values[firsts]))
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # Turns -0.0 into 0.0.
+    bits ^= (bits >> 63) & (2**63 - 1)  # Now they sort as the floats do.
+    return by_hashing(bits)
 
 
-def in_order_of_appearance(keys: Array) -> tuple[Labels, Array]:
-    """Number integer keys by hashing. Also returns the first row of each."""
-    keys = frozen(keys, np.int64)
-    slots = np.empty(len(keys), np.int32)
-    table, firsts = np.zeros((0, 2), np.int64), np.empty(0, np.int64)
-    row = found = 0
-    while row < len(keys):
-        smaller, table = table, np.zeros((max(_FIRST_HASH_SIZE, 4 * len(table)), 2), np.int64)
-        kernels.hashing.move_keys(smaller, table)
-        firsts = np.concatenate([firsts, np.empty(len(table) // 2 - found, np.int64)])
-        row, found = kernels.hashing.number_keys(keys, row, table, found, slots, firsts)
-    return _tabulate(frozen(slots, np.int32), 0, found), firsts[:found]
+def by_hashing(keys: Array) -> Labels | None:
+    """Encode integers of any range. Only the distinct ones are sorted."""
+    keys, hashing, chunks = frozen(keys, np.int64), kernels.hashing, threads.row_chunks(len(keys))
+    least = np.full((len(chunks), hashing.BUCKETS), 2**32 - 1, np.uint32)
+    threads.each(lambda c: hashing.least_hashes(keys[chunks[c]], least[c]), [*range(len(chunks))])
+    distinct = min(len(keys), 2**32 * hashing.BUCKETS / (least.min(axis=0).mean() + 1))
+    table = np.zeros(min(int(_PLACES_PER_KEY * distinct) + 1, 2**31 - 1), np.int64)
+
+    def place(keys: Array) -> Array | None:
+        slots = np.empty(len(keys), np.int32)
+        placed = threads.each(
+            lambda rows: hashing.place_keys(keys[rows], table, slots[rows]),
+            threads.row_chunks(len(keys)),
+        )
+        return frozen(slots, np.int32) if all(placed) else None
+
+    if (slots := place(keys)) is None:
+        return None
+    counts = _counts(slots, 0, len(table))
+    present = table.compress(counts != 0)
+    present.sort()
+    places = place(frozen(present, np.int64))
+    return Labels(slots, counts.take(places), places)  # type: ignore[arg-type]
 
 
 def frozen(values: Array, dtype: type) -> Array:
@@ -115,13 +129,17 @@ def frozen(values: Array, dtype: type) -> Array:
 
 
 def _tabulate(slots: Array, low: int, size: int) -> Labels:
+    counts = _counts(slots, low, size)
+    places = np.flatnonzero(counts != 0)
+    return Labels(slots, counts if len(places) == size else counts.take(places), places, low)
+
+
+def _counts(slots: Array, low: int, size: int) -> Array:
     def count(rows: slice) -> Array:
-        counts = np.zeros(size, np.int32)
-        kernels.tables.count(slots[rows], low, counts)
-        return counts
+        units, counts = np.zeros(size, np.uint8), np.zeros(size, np.int32)
+        kernels.tables.count(slots[rows], low, units, counts)
+        return np.add(counts, units, out=counts)
 
     # Each thread fills a table of its own, which pays only while tables are smaller than the data.
-    chunks = threads.row_chunks(len(slots), at_most=max(1, len(slots) // (2 * size)))
-    counts = reduce(np.add, threads.each(count, chunks))
-    places = np.flatnonzero(counts != 0)
-    return Labels(slots, counts if len(places) == size else counts[places], places, low)
+    chunks = threads.row_chunks(len(slots), at_most=max(1, len(slots) // size))
+    return reduce(iadd, threads.each(count, chunks))  # type: ignore[no-any-return]

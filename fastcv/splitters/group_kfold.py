@@ -68,7 +68,7 @@ class GroupKFold(model_selection.GroupKFold):
         """The fold of each group."""
         if self.shuffle:
             return shuffled_ids(len(sizes), self.n_splits, generator_of(self)).ravel()
-        order, ids = np.empty_like(sizes), np.empty(len(sizes), id_dtype(self.n_splits))
-        kernels.folds.largest_first(sizes, np.zeros(int(sizes.max()) + 1, np.int32), order)
-        kernels.folds.fill_lightest(sizes, order, self.n_splits, ids)
+        ids, queue = np.empty((2, len(sizes)), id_dtype(self.n_splits))
+        starts = np.zeros(int(sizes.max()) + 1, np.int32)
+        kernels.folds.fill_lightest(sizes, self.n_splits, starts, queue, ids)
         return ids

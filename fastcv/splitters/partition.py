@@ -63,21 +63,22 @@ def is_standard(splitter: Any, parent: type, n_items: int) -> bool:
 
 def index_pairs(ids: Array, n_folds: int) -> Iterator[Pair]:
     """Yield new train and test index arrays for each fold."""
-    chunks = threads.row_chunks(len(ids))
     for fold in range(n_folds):
-        yield _index_pair(ids, fold, chunks)
+        yield index_pair(ids == fold)
 
 
-def _index_pair(ids: Array, fold: int, chunks: list[slice]) -> Pair:
-    tested = [0]
+def index_pair(is_tested: Array) -> Pair:
+    """The rows where a boolean mask is clear, and those where it is set."""
+    chunks, tested = threads.row_chunks(len(is_tested)), [0]
     for rows in chunks:
-        tested.append(tested[-1] + kernels.indices.count_fold(ids[rows], fold))
-    train, test = np.empty(len(ids) - tested[-1], np.intp), np.empty(tested[-1], np.intp)
+        tested.append(tested[-1] + int(np.count_nonzero(is_tested[rows])))
+    train, test = np.empty(len(is_tested) - tested[-1], np.intp), np.empty(tested[-1], np.intp)
 
     def write(chunk: int) -> None:
         rows, before, after = chunks[chunk], tested[chunk], tested[chunk + 1]
-        own_train = train[rows.start - before : rows.stop - after]
-        kernels.indices.write_pair(ids[rows], fold, rows.start, own_train, test[before:after])
+        mask, write_rows = np.packbits(is_tested[rows]), kernels.indices.write_rows
+        write_rows(mask, 255, rows.start, train[rows.start - before : rows.stop - after])
+        write_rows(mask, 0, rows.start, test[before:after])
 
     threads.each(write, list(range(len(chunks))))
     return train, test

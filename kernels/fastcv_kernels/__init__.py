@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         ranking_scores,
         regression_scores,
         shuffle,
+        strings,
         tables,
     )
 
@@ -45,6 +46,7 @@ __all__ = [
     "ranking_scores",
     "regression_scores",
     "shuffle",
+    "strings",
     "tables",
 ]
 

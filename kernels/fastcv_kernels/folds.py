@@ -8,43 +8,53 @@ from fastcv_kernels.shuffle import apply_swaps, draw_swaps
 
 
 @kernel
-def largest_first(sizes: Array, starts: Array, order: Array) -> None:
-    """Counting sort: fill order (int32[groups]) by falling size, the later group first in a tie.
-
-    `sizes` is int32[groups]; `starts` is int32[largest size + 1], zeroed.
-    """
-    for group in range(len(sizes)):
-        starts[sizes[group]] += 1
-    total = 0
-    for size in range(len(starts) - 1, -1, -1):
-        starts[size], total = total, total + starts[size]
-    for group in range(len(sizes) - 1, -1, -1):
-        order[starts[sizes[group]]] = group
-        starts[sizes[group]] += 1
+def _add_to_lightest(heap: Array, weight: int) -> int:
+    """Add to the least entry of a binary heap that is padded with huge ones; return its value."""
+    entry, node = heap[0] + weight, 0
+    while True:
+        child = 2 * node + 1
+        child += heap[child + 1] < heap[child]
+        if heap[child] > entry:
+            heap[node] = entry
+            return entry  # type: ignore[no-any-return]
+        heap[node] = heap[child]
+        node = child
 
 
 @kernel
-def fill_lightest(sizes: Array, order: Array, n_folds: int, folds: Array) -> None:
-    """Put each group, in `order`, into the fold with the fewest rows (the lowest id in a tie).
+def fill_lightest(sizes: Array, n_folds: int, starts: Array, queue: Array, folds: Array) -> None:
+    """Put each group, from the largest down, into the fold with the fewest rows so far.
 
-    A binary heap holds rows * 2**32 + id for each fold, so one comparison applies both rules.
+    Ties go to the later group and the lower fold id. `sizes` is int32[groups]. Scratch: `starts`
+    (int32[largest size + 1], zeroed) and `queue` (as `folds`), for the ids in the order given out.
+    The heap holds rows * 2**32 + id for each fold, so that one comparison applies both rules.
     """
     heap = np.empty(2 * n_folds + 1, np.int64)
     for node in range(len(heap)):
         heap[node] = node if node < n_folds else 2**63 - 1
-    for i in range(len(order)):
-        group = order[i]
-        folds[group] = heap[0] & 0xFFFFFFFF
-        entry = heap[0] + (np.int64(sizes[group]) << 32)
-        node = 0
-        while True:
-            child = 2 * node + 1
-            child += heap[child + 1] < heap[child]
-            if heap[child] > entry:
-                break
-            heap[node] = heap[child]
-            node = child
-        heap[node] = entry
+    for group in range(len(sizes)):
+        starts[np.uint32(sizes[group])] += 1
+    at, heaviest = 0, n_folds - 1
+    for size in range(len(starts) - 1, -1, -1):
+        stop, weight, in_turn = at + starts[size], size << 32, 0
+        starts[size] = at
+        while at < stop:
+            in_turn += heap[0] + weight > heaviest
+            queue[at] = heap[0] & 0xFFFFFFFF
+            heaviest = max(heaviest, _add_to_lightest(heap, weight))
+            at += 1
+            if in_turn == n_folds:  # The folds are level, and will keep taking turns in this order.
+                rounds = (stop - at) // n_folds
+                for _ in range(rounds * n_folds):
+                    queue[np.uint64(at)] = queue[np.uint64(at - n_folds)]
+                    at += 1
+                for node in range(n_folds):
+                    heap[node] += rounds * weight
+                heaviest += rounds * weight
+    for group in range(len(sizes) - 1, -1, -1):
+        own = np.uint32(sizes[group])
+        folds[group] = queue[np.uint32(starts[own])]
+        starts[own] += 1
 
 
 @kernel

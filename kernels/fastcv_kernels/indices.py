@@ -3,38 +3,33 @@
 import numpy as np
 
 from fastcv_kernels import Array
+from fastcv_kernels.intrinsics import store_eight
 from fastcv_kernels.jit import kernel
 
 
-@kernel
-def count_fold(folds: Array, fold: int) -> int:
-    """How many of folds[n] equal `fold`."""
-    total = 0
-    for row in range(len(folds)):
-        total += folds[row] == fold
-    return total
+# For each byte: the positions of its set bits, then those of its clear ones; and how many are set.
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=1)
+POSITIONS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8)
+PACKED_POSITIONS = POSITIONS.view(np.int64).ravel()
+SET = _BITS.sum(axis=1, dtype=np.uint8)
 
 
 @kernel
-def write_pair(folds: Array, fold: int, first: int, train: Array, test: Array) -> None:
-    """Write `first + i` to test where folds[i] == fold and to train elsewhere (int64, exact fit).
+def write_rows(mask: Array, flip: int, first: int, out: Array) -> None:
+    """Fill out (int64) with `first` plus the positions of the first set bits of mask ^ flip.
 
-    Each row is stored on both sides and only its own side's cursor moves, so nothing branches on
-    the data. Once one side is full, all that is left belongs to the other.
+    `mask` comes from `np.packbits`. Each byte stores eight numbers at once and keeps those that
+    count, so nothing branches on the data.
     """
-    one = np.uint64(1)
-    row = tested = np.uint64(0)
-    while True:
-        safe = min(len(test) - np.int64(tested), len(train) - np.int64(row - tested))
-        if safe == 0:
-            break
-        for _ in range(safe):
-            train[row - tested] = test[tested] = first + np.int64(row)
-            tested += np.uint64(folds[row] == fold)
-            row += one
-    rest = test[tested:] if tested < len(test) else train[row - tested :]
-    for i in range(len(rest)):
-        rest[i] = first + np.int64(row) + i
+    at = 0
+    for byte in range(len(mask)):
+        bits, row = np.uint8(mask[byte] ^ flip), first + 8 * byte
+        if at + 8 <= len(out):
+            store_eight(out, at, row, PACKED_POSITIONS[bits])
+        else:
+            for j in range(min(len(out) - at, SET[bits])):
+                out[at + j] = row + POSITIONS[bits, j]
+        at += int(SET[bits])
 
 
 @kernel

@@ -20,6 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Four AVX2 registers of float64: enough independent sums to hide the latency of a multiply-add.
 LANES = 16
+# Random reads of a table throw the processor's own prefetching off a sequential read beside them.
+STREAM_AHEAD = 512
 
 
 def _emitted_by(emit: Any, returns: Any = types.none) -> Callable[[Function], Function]:
@@ -50,7 +52,7 @@ def _emit_prefetch(builder: Any, data: Any, index: Any) -> None:
 
 @_emitted_by(_emit_prefetch)
 def prefetch(array: Array, index: int) -> None:
-    """Start loading `array.flat[index]` into the cache. It changes no result."""
+    """Start loading `array.flat[index]` into the cache. It changes no result, in bounds or not."""
 
 
 def _emit_load_word(builder: Any, data: Any, index: Any) -> Any:
@@ -62,6 +64,33 @@ def _emit_load_word(builder: Any, data: Any, index: Any) -> Any:
 def load_word(data: Array, index: int) -> int:
     """Read eight bytes of a uint8 array, at any alignment, as one int64."""
     return int(data[index : index + 8].view(np.int64)[0])
+
+
+def _emit_claim(builder: Any, data: Any, index: Any, key: Any) -> Any:
+    outcome = builder.cmpxchg(builder.gep(data, [index]), key.type(0), key, "monotonic")
+    return builder.select(builder.extract_value(outcome, 1), key, builder.extract_value(outcome, 0))
+
+
+@_emitted_by(_emit_claim, returns=types.int64)
+def claim(table: Array, index: Any, key: int) -> int:
+    """Store key at table[index] (int64) if that is zero, atomically. Returns what it then holds."""
+    table[index] = table[index] or key
+    return int(table[index])
+
+
+def _emit_store_eight(builder: Any, data: Any, index: Any, base: Any, offsets: Any) -> None:
+    vector = ir.VectorType(base.type, 8)
+    widened = builder.zext(builder.bitcast(offsets, ir.VectorType(ir.IntType(8), 8)), vector)
+    first = builder.insert_element(vector(None), base, ir.IntType(32)(0))
+    bases = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 8)(None))
+    address = builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+    builder.store(builder.add(bases, widened), address, align=8)
+
+
+@_emitted_by(_emit_store_eight)
+def store_eight(out: Array, index: int, base: int, offsets: int) -> None:
+    """Set eight int64 from out[index] on to `base` plus each byte of `offsets`, in one store."""
+    out[index : index + 8] = np.int64(base) + np.array([offsets], np.int64).view(np.uint8)
 
 
 def _emit_eliminate(builder: Any, data: Any, *cells: Any) -> None:

@@ -6,10 +6,8 @@
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.intrinsics import prefetch
+from fastcv_kernels.intrinsics import STREAM_AHEAD, prefetch
 from fastcv_kernels.jit import kernel
-
-AHEAD = 32
 
 
 @kernel
@@ -23,18 +21,24 @@ def extremes(slots: Array) -> tuple[int, int]:
 
 
 @kernel
-def count(slots: Array, low: int, counts: Array) -> None:
-    """Add each slot's number of rows to counts (int32[table])."""
-    last = len(slots) - 1
+def count(slots: Array, low: int, units: Array, carries: Array) -> None:
+    """Count each slot's rows as units (uint8[table]) plus carries (int32[table]), both zeroed.
+
+    Only the bytes are in constant use, and four times as many of those fit the cache.
+    """
     for i in range(len(slots)):
-        prefetch(counts, slots[np.uint64(min(i + AHEAD, last))] - low)
-        counts[np.uint64(slots[i] - low)] += 1
+        prefetch(slots, i + STREAM_AHEAD)
+        place = np.uint64(slots[i] - low)
+        units[place] += 1
+        if units[place] == 0:
+            carries[place] += 256
 
 
 @kernel
 def look_up(slots: Array, low: int, table: Array, out: Array) -> None:
     """out[i] = table[slots[i] - low]."""
     for i in range(len(slots)):
+        prefetch(slots, i + STREAM_AHEAD)
         out[i] = table[np.uint64(slots[i] - low)]
 
 

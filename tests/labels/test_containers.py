@@ -137,7 +137,7 @@ def test_strings_whose_hashes_collide():
     def collide(data, offsets, keys):
         keys[:] = 0
 
-    with mock.patch("fastcv_kernels.hashing.hash_strings", collide):
+    with mock.patch("fastcv_kernels.strings.hash_strings", collide):
         assert encode(["b", "a", "b"], "groups", compiled=True).codes().tolist() == [1, 0, 1]
 
 
