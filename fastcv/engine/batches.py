@@ -19,7 +19,7 @@ from fastcv_kernels import Array
 
 # Sizes count one number for each row, output and labelling. A block should fit the cache, yet
 # hold enough labellings for matrix products to pay, so long as memory and Ctrl-C allow.
-_CACHED_SIZE, _LARGEST_BLOCK = 2**17, 2**21
+_CACHED_SIZE, _LARGEST_BLOCK = 2**18, 2**21
 _ENOUGH_LABELLINGS, _BLOCK_SECONDS = 16, 0.05
 # A round of blocks ends with its hand-backs, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5

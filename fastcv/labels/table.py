@@ -142,4 +142,4 @@ def _counts(slots: Array, low: int, size: int) -> Array:
 
     # Each thread fills a table of its own, which pays only while tables are smaller than the data.
     chunks = threads.row_chunks(len(slots), at_most=max(1, len(slots) // size))
-    return reduce(iadd, threads.each(count, chunks))  # type: ignore[no-any-return]
+    return reduce(iadd, threads.each(count, chunks))

@@ -68,7 +68,7 @@ class GroupKFold(model_selection.GroupKFold):
         """The fold of each group."""
         if self.shuffle:
             return shuffled_ids(len(sizes), self.n_splits, generator_of(self)).ravel()
-        ids, queue = np.empty((2, len(sizes)), id_dtype(self.n_splits))
+        ids = np.empty(len(sizes), id_dtype(self.n_splits))
         starts = np.zeros(int(sizes.max()) + 1, np.int32)
-        kernels.folds.fill_lightest(sizes, self.n_splits, starts, queue, ids)
+        kernels.folds.fill_lightest(sizes, self.n_splits, starts, np.empty_like(ids), ids)
         return ids

@@ -6,7 +6,6 @@ from fastcv_kernels import Array
 from fastcv_kernels.intrinsics import store_eight
 from fastcv_kernels.jit import kernel
 
-
 # For each byte: the positions of its set bits, then those of its clear ones; and how many are set.
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=1)
 POSITIONS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8)

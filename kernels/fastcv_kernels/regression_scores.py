@@ -1,4 +1,4 @@
-"""Regression scores. With one output they follow scikit-learn's order of arithmetic.
+"""Regression scores. One output with no slack follows scikit-learn's order of arithmetic.
 
 `slack` bounds the Euclidean norm of the error in a fold's predictions of one output. From it comes
 a margin: how far the score may lie from the one that the real estimator would get.
@@ -7,12 +7,29 @@ a margin: how far the score may lie from the one that the real estimator would g
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import kernel
+from fastcv_kernels.jit import kernel, reordering_kernel
 from fastcv_kernels.summation import pairwise_sum
 
 R2, EXPLAINED_VARIANCE, MSE, RMSE, MAE = range(5)
 TOO_FEW_ROWS = 1
 EPS = 2.0**-52
+# A sum of squares from one pass may lose this factor of its precision to the mean, and no more.
+MOST_CANCELLATION = 16
+
+
+@reordering_kernel
+def _one_pass(truth: Array, predicted: Array) -> tuple[float, float]:
+    """The squared residuals' sum, and the truth's scatter: NaN where that needs two passes."""
+    n, first = len(truth), truth[0]
+    loss = sums = squares = 0.0
+    for i in range(n):
+        loss += (truth[i] - predicted[i]) * (truth[i] - predicted[i])
+        sums += truth[i] - first
+        squares += (truth[i] - first) * (truth[i] - first)
+    total = squares - sums * sums / n
+    # The second term is the size at which the rounding of scikit-learn's own mean would show.
+    least = squares / MOST_CANCELLATION + n * (1e8 * n * EPS * first) ** 2
+    return loss, total if total > least else np.nan
 
 
 @kernel
@@ -47,7 +64,10 @@ def _one_output(
 ) -> tuple[float, float]:
     """The score and its margin."""
     n = len(truth)
-    loss = _loss(kind, truth, predicted, terms)
+    if slack and kind != MAE and kind != EXPLAINED_VARIANCE:
+        loss, total = _one_pass(truth, predicted)
+    else:
+        loss, total = _loss(kind, truth, predicted, terms), np.nan
     rounding = 4 * EPS * np.sqrt(n) if slack else 0.0
     if kind == MAE or kind == RMSE:  # noqa: SIM109
         value = loss / n if kind == MAE else np.sqrt(loss / n)
@@ -55,6 +75,8 @@ def _one_output(
     doubt = slack * (2 * np.sqrt(loss) + slack) + rounding * loss
     if kind == MSE:
         return loss / n, doubt / n
+    if total > 0:
+        return 1 - loss / total, (doubt + MOST_CANCELLATION * rounding * loss) / total + rounding
     mean, total = _scatter(truth, terms)
     # scikit-learn sums several outputs in another order, which shows where one is nearly constant.
     if not alone and total <= 1e12 * n * (n * EPS * mean) ** 2:

@@ -56,9 +56,11 @@ def test_a_solver_that_is_wrong_about_the_real_labels_is_not_used():
         predictions.values[:] += 1e-3
         return predictions
 
-    with mock.patch.object(LinearSolver, "predict", biased):
-        with pytest.warns(RuntimeWarning, match="does not reproduce"):
-            null = fastcv.permutation_test_score(Ridge(), X, y, n_permutations=3)[1]
+    with (
+        mock.patch.object(LinearSolver, "predict", biased),
+        pytest.warns(RuntimeWarning, match="does not reproduce"),
+    ):
+        null = fastcv.permutation_test_score(Ridge(), X, y, n_permutations=3)[1]
     expected = fastcv.permutation_test_score(Ridge(), X, y, n_permutations=3)[1]
     np.testing.assert_allclose(null, expected, rtol=0, atol=1e-12)
 

@@ -96,11 +96,11 @@ def test_same_classes(name):
 @pytest.mark.parametrize("name", COMPILED)
 def test_rows_are_never_sorted(name):
     """Python's dates are the exception to kernels: a dict numbers them."""
-    with mock.patch.object(table, "by_sorting", side_effect=AssertionError("Rows were sorted.")):
-        with mock.patch.object(
-            objects, "from_hashables", wraps=objects.from_hashables
-        ) as in_python:
-            codes = encode(COMPILED[name], "groups", compiled=True).codes()
+    with (
+        mock.patch.object(table, "by_sorting", side_effect=AssertionError("Rows were sorted.")),
+        mock.patch.object(objects, "from_hashables", wraps=objects.from_hashables) as in_python,
+    ):
+        codes = encode(COMPILED[name], "groups", compiled=True).codes()
     assert in_python.called == name.endswith("of dates")
     assert codes.tolist() == encode(COMPILED[name], "groups", compiled=False).codes().tolist()
 

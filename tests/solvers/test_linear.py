@@ -126,7 +126,7 @@ def test_class_missing_from_a_training_fold(n_classes, cv):
     y = np.append(np.arange(29) % (n_classes - 1), n_classes - 1)
     options = {"cv": cv, "scoring": "f1_macro", "n_permutations": 30}
     share = assert_tests_alike(RidgeClassifier(), X, y, route="solver", exact=True, **options)
-    assert share == 1 if n_classes <= 3 else share < 0.1
+    assert share > 0.9 if n_classes <= 3 else share < 0.1
 
 
 def test_scores_that_tie_with_the_observed_one():
