@@ -12,6 +12,17 @@ def integer_groups(n_rows, n_groups):
     return np.random.default_rng(0).integers(n_groups, size=n_rows)
 
 
+def classes(n_rows, n_classes):
+    return np.random.default_rng(2).integers(n_classes, size=n_rows)
+
+
+def label_sets(n_rows, n_labels):
+    """Labels that run from rare to common, and tend to come together."""
+    rng = np.random.default_rng(0)
+    rates = np.geomspace(0.001, 0.3, n_labels) * rng.exponential(size=(n_rows, 1))
+    return (rng.random((n_rows, n_labels)) < rates).astype(int)
+
+
 def sparse_ids(n_rows, n_groups):
     ids = np.random.default_rng(1).integers(-(2**63), 2**63 - 1, size=n_groups)
     return ids[integer_groups(n_rows, n_groups)]

@@ -1,6 +1,7 @@
 """Splitters beside their namesakes: five folds, consumed one at a time."""
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import fastcv
 from bench import data
 
 SHUFFLED = {"shuffle": True, "random_state": 0}
+HOLDOUTS = {"n_splits": 5, "random_state": 0}
 
 
 @pytest.fixture
@@ -71,6 +73,50 @@ def test_kfold(race_splitter, size):
     race_splitter(title, "KFold", SHUFFLED, size(10_000_000), floor=3, goal=6)
 
 
-def test_group_kfold_on_few_rows(race_splitter):
-    title = "`GroupKFold`, 150 rows, 30 groups"
-    race_splitter(title, "GroupKFold", {}, 150, groups=data.integer_groups(150, 30))
+def test_stratified_group_kfold(race_splitter, size):
+    groups, y = data.integer_groups(size(200_000), size(20_000)), data.classes(size(200_000), 3)
+    title = "`StratifiedGroupKFold`, 200k rows, 20k groups, 3 classes"
+    race_splitter(
+        title, "StratifiedGroupKFold", {}, len(y), y=y, groups=groups, floor=300, goal=1000
+    )
+
+
+def test_stratified_shuffle_split(race_splitter, size):
+    y = data.classes(size(1_000_000), 3)
+    title = "`StratifiedShuffleSplit`, 1M rows, 3 classes"
+    race_splitter(title, "StratifiedShuffleSplit", HOLDOUTS, len(y), y=y, floor=12, goal=25)
+
+
+def test_group_shuffle_split(race_splitter, size):
+    groups = data.integer_groups(size(10_000_000), size(1_000_000))
+    title = "`GroupShuffleSplit`, 10M rows, 1M groups"
+    race_splitter(
+        title, "GroupShuffleSplit", HOLDOUTS, len(groups), groups=groups, floor=10, goal=25
+    )
+
+
+def test_shuffle_split(race_splitter, size):
+    race_splitter("`ShuffleSplit`, 10M rows", "ShuffleSplit", HOLDOUTS, size(10_000_000))
+
+
+def test_time_series_split(race_splitter, size):
+    race_splitter("`TimeSeriesSplit`, 10M rows", "TimeSeriesSplit", {}, size(10_000_000))
+
+
+def test_leave_one_group_out(race_splitter, size):
+    groups = data.user_names(size(200_000), size(500))
+    title = "`LeaveOneGroupOut`, 200k rows, 500 object strings"
+    race_splitter(title, "LeaveOneGroupOut", {}, len(groups), groups=groups, floor=8, goal=20)
+
+
+def test_train_test_split(race, size):
+    X, y = (
+        np.random.default_rng(0).normal(size=(size(1_000_000), 20)),
+        data.classes(size(1_000_000), 3),
+    )
+    ours, theirs = (
+        partial(module.train_test_split, X, y, stratify=y, random_state=0)
+        for module in (fastcv, model_selection)
+    )
+    assert all(map(np.array_equal, ours(), theirs()))
+    race("`train_test_split(stratify=y)`, 1M x 20", [ours], [theirs], floor=3, goal=6)

@@ -3,26 +3,76 @@
 The names in `__all__` are the whole public interface.
 """
 
+from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
+
 from fastcv.config import config_context, get_config, set_config
 from fastcv.engine import Explanation, explain
-from fastcv.splitters import GroupKFold, KFold, StratifiedKFold, check_cv
+from fastcv.splitters import (
+    BalancedGroupKFold,
+    BinnedStratifiedKFold,
+    GroupKFold,
+    GroupShuffleSplit,
+    GroupTimeSeriesSplit,
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    LeavePGroupsOut,
+    LeavePOut,
+    MultilabelStratifiedKFold,
+    PredefinedSplit,
+    RepeatedGroupKFold,
+    RepeatedKFold,
+    RepeatedStratifiedGroupKFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedGroupShuffleSplit,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    TimeSeriesSplit,
+    check_cv,
+    train_test_split,
+)
 from fastcv.validation import permutation_test_score
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BalancedGroupKFold",
+    "BaseCrossValidator",
+    "BaseShuffleSplit",
+    "BinnedStratifiedKFold",
     "Explanation",
     "GroupKFold",
+    "GroupShuffleSplit",
+    "GroupTimeSeriesSplit",
     "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "MultilabelStratifiedKFold",
+    "PredefinedSplit",
+    "RepeatedGroupKFold",
+    "RepeatedKFold",
+    "RepeatedStratifiedGroupKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedGroupKFold",
+    "StratifiedGroupShuffleSplit",
     "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "TimeSeriesSplit",
     "check_cv",
     "config_context",
     "explain",
     "get_config",
     "permutation_test_score",
     "set_config",
+    "train_test_split",
 ]
 
 # Pickles then say `fastcv.Name`, and keep opening when a file moves.
 for _name in __all__:
-    globals()[_name].__module__ = __name__
+    if globals()[_name].__module__.startswith(__name__):
+        globals()[_name].__module__ = __name__

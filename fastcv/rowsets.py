@@ -89,11 +89,16 @@ class Folds:
         return cls(n_rows, test_sets, None, is_partition=once)
 
     @classmethod
-    def from_ids(cls, ids: Array, n_folds: int) -> "Folds":
-        """From the test fold of each row, ids[labellings, n]."""
+    def from_ids(cls, ids: Array, n_folds: int, repeats: int = 1) -> "Folds":
+        """From the test fold of each row, ids[labellings * repeats, n]."""
         test = RowSets(np.empty(ids.shape, np.uint32), np.zeros((len(ids), n_folds + 1), np.int64))
         kernels.indices.sort_rows(ids, test.rows, test.bounds)
-        return cls(ids.shape[1], test, None, is_partition=True)
+        count, n_rows = len(ids) // repeats, ids.shape[1]
+        if repeats > 1:
+            ends = test.bounds[:, 1:].reshape(count, repeats, -1) + n_rows * np.c_[:repeats]
+            bounds = np.hstack([np.zeros((count, 1), np.int64), ends.reshape(count, -1)])
+            test = RowSets(test.rows.reshape(count, -1), bounds)
+        return cls(n_rows, test, None, is_partition=repeats == 1)
 
     @classmethod
     def stack(cls, parts: Sequence["Folds"]) -> "Folds":

@@ -38,3 +38,9 @@ def draw_swaps(rng: Any, bounds: Array, shuffles: int) -> Array:
     with borrowed_state(rng) as state:
         kernels.shuffle.draw_swaps(state, bounds, swaps)
     return swaps
+
+
+def shuffle(rng: Any, values: Array, bounds: Array | None = None) -> None:
+    """`rng.shuffle` on values (uint32[n]), or on each of its segments in turn."""
+    bounds = np.array([0, len(values)]) if bounds is None else bounds
+    kernels.shuffle.apply_swaps(draw_swaps(rng, bounds, 1)[0], bounds, values)

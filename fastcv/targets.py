@@ -29,13 +29,30 @@ def read_classes(y: Any, *, compiled: bool = True) -> Classes | None:
     try:
         labels = encode(y, "y", compiled=compiled, checked=True)
         # One row of each class gets the verdict that all of y would.
-        rows = labels.first_rows()
-        sample = y[rows] if is_pandas_index(y) else take_rows(y, rows)
-        values = check_array(sample, ensure_2d=False, dtype=None)
+        values = _sample(y, labels.first_rows())
         kind = type_of_target(values)
     except (TypeError, ValueError):  # scikit-learn gets to name the fault.
         return None
     return Classes(labels, values.ravel()) if kind in ("binary", "multiclass") else None
+
+
+def read_strata(y: Any) -> Labels | None:
+    """Read labels of any kind on the kernels, in the order that `StratifiedShuffleSplit` gives."""
+    if not _is_on_host(y):
+        return None
+    try:
+        if _sample(y, np.zeros(1, np.intp)).ndim == 1:
+            return encode(y, "y", compiled=True, checked=True)
+        # Rows of several labels sort, and count as equal, by their text: -0.0 is not 0.0.
+        table = check_array(y, dtype=None)
+        if table.dtype.kind == "O":
+            table = table.astype(str)
+        exact = table.view(f"i{table.itemsize}") if table.dtype.kind == "f" else table
+        rows = encode(exact, "y", compiled=True)
+        texts = np.array([" ".join(row) for row in table[rows.first_rows()].astype(str).tolist()])
+        return encode(rows.spread(encode(texts, "y", compiled=True).codes()), "y", compiled=True)
+    except (TypeError, ValueError):
+        return None
 
 
 def read_numbers(y: Any) -> Array | None:
@@ -49,6 +66,16 @@ def read_numbers(y: Any) -> Array | None:
     if values.dtype.kind not in "biuf" or values.itemsize > 8:
         return None
     return np.array(values.reshape(len(values), -1).T, np.float64, order="C")
+
+
+def sample_of(labels: Any, rows: Array) -> Any:
+    """Some rows of any container of labels."""
+    return labels[rows] if is_pandas_index(labels) else take_rows(labels, rows)
+
+
+def _sample(y: Any, rows: Array) -> Array:
+    """Some rows of `y`, as scikit-learn's splitters would convert them."""
+    return check_array(sample_of(y, rows), ensure_2d=False, dtype=None)  # type: ignore[no-any-return]
 
 
 def _is_on_host(y: Any) -> bool:

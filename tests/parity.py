@@ -24,7 +24,8 @@ class Outcome:
 def outcome(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", "Every group has a single value")  # Ours, on purpose.
+        warnings.filterwarnings("ignore", "Every group has a single value")  # Ours, on purpose,
+        warnings.filterwarnings("ignore", ".* leaves a test fold empty")  # and so is this.
         try:
             value, error = call(), None
         except AssertionError:
@@ -48,8 +49,16 @@ def assert_same_pairs(ours, theirs):
 @contextmanager
 def kernels_only():
     """Fail if scikit-learn's loop over folds runs."""
-    fallback = AssertionError("The splitter fell back on scikit-learn.")
-    with mock.patch.object(model_selection.BaseCrossValidator, "split", side_effect=fallback):
+
+    def fallback(*arguments, **keywords):
+        raise AssertionError("The splitter fell back on scikit-learn.")
+        yield
+
+    with (
+        mock.patch.object(model_selection.BaseCrossValidator, "split", fallback),
+        mock.patch.object(model_selection.BaseShuffleSplit, "split", fallback),
+        mock.patch.object(model_selection.PredefinedSplit, "_split", fallback),
+    ):
         yield
 
 

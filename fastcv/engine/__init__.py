@@ -1,8 +1,8 @@
 """Score an estimator on many labellings: choose a route, cut blocks, dispatch them."""
 
-from fastcv.engine.evaluation import Evaluation
+from fastcv.engine.evaluation import evaluate
 from fastcv.engine.job import Job
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.routes import Explanation, choose_route, explain
 
-__all__ = ["Evaluation", "Explanation", "Job", "Permutations", "choose_route", "explain"]
+__all__ = ["Explanation", "Job", "Permutations", "choose_route", "evaluate", "explain"]

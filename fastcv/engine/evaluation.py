@@ -1,6 +1,5 @@
 """Score the real labelling, and then any number of permuted ones by the chosen route."""
 
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -10,18 +9,28 @@ import joblib
 import numpy as np
 
 from fastcv.engine.batches import Batches
+from fastcv.engine.in_turn import InTurn, shares_generator
 from fastcv.engine.permutations import Permutations
-from fastcv.engine.progress import progress_bar
+from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter
 from fastcv.engine.routes import Explanation, Route
 from fastcv.engine.workers import refit_blocks
 from fastcv.rowsets import Block
-from fastcv.splitters.plans import FoldPlan
+from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv_kernels import Array
 
 # A task for a worker lasts about this long, unless its row numbers would outgrow the other limit.
 _TASK_SECONDS, _LARGEST_TASK = 0.25, 2**21
 _REPAYS_WORKERS_SECONDS = 1.0
+
+
+def evaluate(
+    route: Route, splitting: Splitting, rng: Any, n_jobs: int | None, verbose: int
+) -> "Evaluation | InTurn":
+    """Score the real labelling. `rng` is what the permutations will be drawn from."""
+    if joblib.effective_n_jobs(n_jobs) == 1 and shares_generator(route, splitting.cv, rng):
+        return InTurn(route, splitting, verbose)
+    return Evaluation(route, plan_folds(splitting, route.job.y), n_jobs, verbose)
 
 
 class Evaluation:
@@ -37,13 +46,13 @@ class Evaluation:
         self.observed = Refitter(route.job).score_labels(route.job.y, plan.observed)
         self._refit_seconds = max(time.perf_counter() - started, 1e-6)
         self._refitter = Refitter(route.job, route.scoring, validated=True)
-        self._handed_back = 0
+        self.n_folds, self._handed_back = plan.observed.n_folds, 0
 
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The scores of `total` permuted labellings."""
         batches = self._batches()
         explanation = Explanation("solver" if batches else "refit", self._route.reason)
-        self._say(f"{total:,} permutations on the {explanation}")
+        say(self._verbose, f"{total:,} permutations on the {explanation}")
         blocks: Iterator[Any]
         if batches:
             blocks = batches.run(permutations, total, self._hand_back)
@@ -55,7 +64,10 @@ class Evaluation:
                 parts.append(scores)
                 advance(len(scores))
         if batches:
-            self._say(f"{self._handed_back:,} of them were handed back to the real estimator.")
+            say(
+                self._verbose,
+                f"{self._handed_back:,} of them were handed back to the real estimator.",
+            )
         return np.concatenate(parts)
 
     def _batches(self) -> Batches | None:
@@ -87,7 +99,3 @@ class Evaluation:
             size = max(1, min(by_time, by_memory, total // (16 * workers)))
         blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
         return refit_blocks(self._refitter, blocks, self._n_jobs, self._verbose)
-
-    def _say(self, message: str) -> None:
-        if self._verbose:
-            print(f"[fastcv] {message}", file=sys.stderr)

@@ -26,8 +26,7 @@ class Permutations:
         if groups is None:
             self._members, self._bounds = np.arange(n_rows, dtype=np.uint32), np.array([0, n_rows])
         else:
-            narrow = groups.codes().astype(np.min_scalar_type(groups.n_labels))  # Sorts by radix.
-            self._members = np.argsort(narrow, kind="stable").astype(np.uint32)
+            self._members = groups.sorted_rows().astype(np.uint32)
             self._bounds = np.concatenate([[0], np.cumsum(groups.counts, dtype=np.int64)])
 
     def blocks(self, plan: FoldPlan, total: int, size: int) -> Iterator[Drawn]:
@@ -37,18 +36,18 @@ class Permutations:
             if plan.one_by_one or plan.stream is self._rng:
                 yield from self._alternating(plan, count)
             elif plan.stream is None:
-                yield partial(_with_folds, self._draw(count), plan)
+                yield partial(_with_folds, self.draw(count), plan)
             else:
-                yield _ready(_with_folds(self._draw(count), plan))
+                yield _ready(_with_folds(self.draw(count), plan))
 
     def _alternating(self, plan: FoldPlan, count: int) -> Iterator[Drawn]:
         """The splitter may draw from our generator, so each labelling is split before the next."""
-        singles = [_with_folds(self._draw(1), plan) for _ in range(count)]
+        singles = [_with_folds(self.draw(1), plan) for _ in range(count)]
         for _, alike in groupby(singles, key=lambda block: block.folds.shape):
             orders, folds = zip(*((block.orders, block.folds) for block in alike), strict=True)
             yield _ready(Block(np.vstack(orders), Folds.stack(folds)))
 
-    def _draw(self, count: int) -> Callable[[], Array]:
+    def draw(self, count: int) -> Callable[[], Array]:
         """Consume the stream for `count` permutations; the result gives their orders."""
         members, bounds = self._members, self._bounds
         # Borrowing the generator's state costs as much as NumPy takes for this many rows.

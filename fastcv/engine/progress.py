@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""The progress bar, and what `verbose` prints."""
 
 import sys
 import time
@@ -8,6 +8,12 @@ from contextlib import ExitStack, contextmanager
 from fastcv.config import get_config
 
 _QUIET_SECONDS = 2.0
+
+
+def say(verbose: int, message: str) -> None:
+    """Print a line to standard error, if `verbose`."""
+    if verbose:
+        print(f"[fastcv] {message}", file=sys.stderr)
 
 
 @contextmanager

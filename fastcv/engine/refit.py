@@ -1,6 +1,6 @@
 """The refit route: fit the real estimator on each fold of each labelling."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +36,7 @@ class Refitter:
     def score(self, block: Block) -> list[Any]:
         """The mean score over the folds, for each labelling."""
         scores = []
-        trusted = self.validated and _is_plain(self.job.estimator)
+        trusted = self.validated and is_plain(self.job.estimator)
         with sklearn.config_context(skip_parameter_validation=trusted or None):
             for b in range(len(block)):
                 one = block.pick(b)
@@ -49,18 +49,23 @@ class Refitter:
 
     def score_labels(self, y: Any, folds: Folds) -> Any:
         """The mean of the real scorer over the folds, for these labels."""
+        return self.score_pairs(clone(self.job.estimator), y, folds.pairs())
+
+    def score_pairs(self, estimator: Any, y: Any, pairs: Iterable[tuple[Any, Any]]) -> Any:
+        """The same for a clone, taking each pair only when the one before has been scored."""
         job, scores = self.job, []
-        for estimator, X_test, test in self._fits(y, folds):
+        for X_test, test in self._fits(estimator, y, pairs):
             params = _sklearn.check_method_params(job.X, job.score_params, test)
             y_test = None if y is None else take_rows(y, test)
             scores.append(job.scorer(estimator, X_test, y_test, **params))
         return np.mean(scores)
 
-    def _fits(self, y: Any, folds: Folds) -> Iterator[tuple[Any, Any, Array]]:
-        """Fit one clone on each fold in turn. Slices are new, as estimators may write to them."""
-        job, estimator = self.job, clone(self.job.estimator)
-        pairwise = get_tags(estimator).input_tags.pairwise
-        for train, test in folds.pairs():
+    def _fits(
+        self, estimator: Any, y: Any, pairs: Iterable[tuple[Any, Any]]
+    ) -> Iterator[tuple[Any, Array]]:
+        """Fit a clone on each fold in turn. Slices are new, as estimators may write to them."""
+        job, pairwise = self.job, get_tags(estimator).input_tags.pairwise
+        for train, test in pairs:
             if pairwise:
                 X_train = _sklearn.safe_split(estimator, job.X, None, train)[0]
                 X_test = _sklearn.safe_split(estimator, job.X, None, test, train)[0]
@@ -68,14 +73,13 @@ class Refitter:
                 X_train, X_test = take_rows(job.X, train), take_rows(job.X, test)
             params = _sklearn.check_method_params(job.X, job.fit_params, train)
             estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
-            yield estimator, X_test, test
+            yield X_test, test
 
     def _score_on_kernel(self, scoring: Scoring, y: Any, one: Block) -> Any:
         """Score all folds in one call. The real metric takes any that is odd or should warn."""
-        metric, test = scoring.metric, one.folds.test
-        responses = [
-            scoring.respond(fitted, X_test) for fitted, X_test, _ in self._fits(y, one.folds)
-        ]
+        metric, test, estimator = scoring.metric, one.folds.test, clone(self.job.estimator)
+        fits = self._fits(estimator, y, one.folds.pairs())
+        responses = [scoring.respond(estimator, X_test) for X_test, _ in fits]
         parts = [part for part in map(metric.read, responses) if part is not None and part.size]
         values, real = np.empty(len(responses)), np.ones(len(responses), bool)
         if parts and [part.shape[1] for part in parts] == test.sizes[0].tolist():
@@ -88,10 +92,10 @@ class Refitter:
         return np.mean(scoring.sign * values)
 
 
-def _is_plain(estimator: Any) -> bool:
+def is_plain(estimator: Any) -> bool:
     """Whether only scikit-learn's own code runs, on parameters that are the same at every fit."""
     if type(estimator) is Pipeline:
-        return all(step in (None, "passthrough") or _is_plain(step) for _, step in estimator.steps)
+        return all(step in (None, "passthrough") or is_plain(step) for _, step in estimator.steps)
     return type(estimator).__module__.startswith("sklearn.") and all(
         value is None or isinstance(value, str | int | float) for value in vars(estimator).values()
     )

@@ -110,7 +110,7 @@ def choose_route(job: Job, *, worthwhile: bool = True) -> Route:
         return Route(job, 'The setting accelerate="never" leaves all arithmetic to scikit-learn.')
     model = recognise_estimator(job.estimator)
     features = model if isinstance(model, str) else _features(job)
-    is_narrow = not isinstance(features, str) and features.dtype != np.float64
+    is_narrow = not isinstance(features, str) and features.dtype in (np.float32, np.float16)
     if not (worthwhile or is_narrow):
         return Route(job, "The job is too small to repay loading the kernels.")
     scoring = _scoring(job)
@@ -130,7 +130,7 @@ def choose_route(job: Job, *, worthwhile: bool = True) -> Route:
 
 
 def _features(job: Job) -> Array | str:
-    """X as the floats that scikit-learn would compute with, or why no solver takes the data."""
+    """X as an array of numbers, or why no solver takes the data."""
     if job.fit_params:
         return f"The solvers take no parameters for fit, and got {', '.join(job.fit_params)}."
     if issparse(job.X):
@@ -138,10 +138,10 @@ def _features(job: Job) -> Array | str:
     if _sklearn.is_foreign_array(job.X):
         return "X is not a NumPy array, and stays on its device."
     try:
-        features: Array = check_array(job.X, dtype=[np.float64, np.float32, np.float16])
+        features: Array = check_array(job.X)
     except (TypeError, ValueError) as error:
         return f"The solvers need X to be a table of finite numbers: {str(error).splitlines()[0]}"
-    return features
+    return features if features.dtype.kind in "biuf" else f"X holds {features.dtype}, not numbers."
 
 
 def _scoring(job: Job) -> Scoring | str:

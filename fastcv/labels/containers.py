@@ -17,7 +17,9 @@ from fastcv_kernels import Array
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 
-def encode(values: Any, name: str, *, compiled: bool, checked: bool = False) -> Labels:
+def encode(
+    values: Any, name: str, *, compiled: bool, checked: bool = False, ordered: bool = False
+) -> Labels:
     """Encode one or more rows of labels. With several columns, each distinct row is a label.
 
     Missing labels raise a ValueError, and labels of types that cannot be compared a TypeError.
@@ -32,8 +34,10 @@ def encode(values: Any, name: str, *, compiled: bool, checked: bool = False) -> 
     checked : bool
         Read numbers as `check_array` does, which is how scikit-learn's splitters see them:
         infinite and complex ones are refused, and pandas' nullable integers become float64.
+    ordered : bool
+        Rank an ordered categorical by the order of its categories, and not by their values.
     """
-    return _Reader(name, compiled, checked).read(values)
+    return _Reader(name, compiled, checked, ordered).read(values)
 
 
 def _is(values: Any, module: str, *classes: str) -> bool:
@@ -46,6 +50,7 @@ class _Reader:
     name: str
     compiled: bool
     checked: bool
+    ordered: bool
 
     def read(self, values: Any) -> Labels:
         if type(values) is np.ndarray:
@@ -69,6 +74,9 @@ class _Reader:
             return self._rows(values.columns)
         if _is(values, "pyarrow", "Array", "ChunkedArray"):
             return self._arrow(values)
+        if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None:
+            masked = np.ma.getmaskarray(values).reshape(len(values), -1)
+            objects.refuse_missing(np.asarray(masked.any(axis=1)), self.name)
         if issparse(values):
             check_array(values, input_name=self.name)  # Raises: labels must be dense.
         return self._array(np.asarray(values))
@@ -118,7 +126,13 @@ class _Reader:
         """NumPy would turn [1, "1"] into equal strings, so it converts only lists of numbers."""
         if _all_of(values, _NUMBERS):
             return self._array(np.asarray(values))
-        return self._objects(list(values))
+        labels = self._objects(list(values))
+        if isinstance(values[0], str | bytes):
+            distinct = [values[row] for row in labels.first_rows().tolist()]
+            # scikit-learn reads a list through NumPy, which drops the NULs that end a string.
+            if any(text[-1:] in ("\0", b"\0") for text in distinct):
+                return self._array(np.asarray(values))
+        return labels
 
     def _objects(self, values: list[Any]) -> Labels:
         if self.compiled and (labels := strings.from_objects(values)):
@@ -137,6 +151,8 @@ class _Reader:
         """Read an extension array."""
         objects.refuse_missing(np.asarray(values.isna()), self.name)
         if _is(values, "pandas", "Categorical"):
+            if self.ordered and values.ordered:
+                return self._array(values.codes)
             return self._dictionary(values.codes, values.categories, values)
         if self.checked and values.dtype.kind in "iu" and hasattr(values.dtype, "numpy_dtype"):
             return self._array(values.to_numpy(np.float64))
@@ -152,7 +168,9 @@ class _Reader:
             objects.refuse_missing(values.is_null().to_numpy(), self.name)
         if values.dtype == polars.Struct:
             return self.read(values.struct.unnest())
-        if values.dtype in (polars.String, polars.Categorical, polars.Enum):
+        if self.ordered and values.dtype == polars.Enum:
+            values = values.to_physical()
+        elif values.dtype in (polars.String, polars.Categorical, polars.Enum):
             in_order = polars.Enum(values.unique().cast(polars.String).sort())
             values = values.cast(polars.String).cast(in_order).to_physical()
         return self._array(values.to_numpy())
@@ -167,6 +185,8 @@ class _Reader:
         if isinstance(values, arrow.ChunkedArray):
             values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
         if arrow.types.is_dictionary(values.type):
+            if self.ordered and values.type.ordered:
+                return self._array(values.indices.to_numpy())
             return self._dictionary(values.indices.to_numpy(), values.dictionary, values)
         if arrow.types.is_struct(values.type):
             return self._rows(values.flatten())

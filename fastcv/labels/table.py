@@ -53,6 +53,10 @@ class Labels:
         """Each row's code, as int32."""
         return self.spread(np.arange(self.n_labels, dtype=np.int32))
 
+    def narrow_codes(self) -> Array:
+        """Each row's code, in a byte where that is enough."""
+        return self.spread(np.arange(self.n_labels, dtype=np.min_scalar_type(self.n_labels)))
+
     def first_rows(self) -> Array:
         """The row where each label first appears."""
         if self.places is None:
@@ -60,6 +64,14 @@ class Labels:
         rows = np.full(self.places.max() + 1, -1)
         kernels.tables.first_rows(self.slots, self.low, self.n_labels, rows)
         return rows[self.places]
+
+    def sorted_rows(self) -> Array:
+        """The rows, label after label and in rising order within each."""
+        return np.argsort(self.narrow_codes(), kind="stable")  # A radix sort, up to 16 bits.
+
+    def detached(self) -> "Labels":
+        """The same labels, safe from later changes to the array that they were read from."""
+        return replace(self, slots=frozen(self.slots.copy(), self.slots.dtype.type))
 
     def reordered(self, order: Array) -> "Labels":
         """The same partition of the rows, where code c is what `order[c]` was."""
@@ -114,7 +126,7 @@ def by_hashing(keys: Array) -> Labels | None:
 
     if (slots := place(keys)) is None:
         return None
-    counts = _counts(slots, 0, len(table))
+    counts = count_slots(slots, 0, len(table))
     present = table.compress(counts != 0)
     present.sort()
     places = place(frozen(present, np.int64))
@@ -129,12 +141,14 @@ def frozen(values: Array, dtype: type) -> Array:
 
 
 def _tabulate(slots: Array, low: int, size: int) -> Labels:
-    counts = _counts(slots, low, size)
+    counts = count_slots(slots, low, size)
     places = np.flatnonzero(counts != 0)
     return Labels(slots, counts if len(places) == size else counts.take(places), places, low)
 
 
-def _counts(slots: Array, low: int, size: int) -> Array:
+def count_slots(slots: Array, low: int, size: int) -> Array:
+    """How many of the `frozen` slots are each of low, low + 1, ..., as int32[size]."""
+
     def count(rows: slice) -> Array:
         units, counts = np.zeros(size, np.uint8), np.zeros(size, np.int32)
         kernels.tables.count(slots[rows], low, units, counts)

@@ -80,8 +80,8 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
         metric = _regression_metric(function, y)
     else:
         metric = _classification_metric(function, keywords, pos_label, y)
-    if metric is None:
-        return f"The kernel for {function.__name__} does not take this kind of y."
+    if isinstance(metric, str):
+        return f"The kernel for {function.__name__} needs {metric}."
     return Scoring(
         metric, function, sign, keywords, methods, pos_label if is_classifier(estimator) else None
     )
@@ -99,10 +99,10 @@ def _default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] 
     return function and (function, 1, {}, "predict", None)
 
 
-def _regression_metric(function: Any, y: Any) -> Metric | None:
+def _regression_metric(function: Any, y: Any) -> Metric | str:
     truth = read_numbers(y)
     if truth is None:
-        return None
+        return "y to be finite numbers"
     name, keywords = _REGRESSION_SCORES[function]
     kind = getattr(kernels.regression_scores, name)
     return RegressionMetric(truth, kind, unit=1.0 if keywords is _NORMALISED else 0.0)
@@ -110,17 +110,20 @@ def _regression_metric(function: Any, y: Any) -> Metric | None:
 
 def _classification_metric(
     function: Any, keywords: dict[str, Any], pos_label: Any, y: Any
-) -> Metric | None:
+) -> Metric | str:
     classes = read_classes(y)
     if classes is None:
-        return None
+        return "y to be one column of classes: whole numbers in a numeric type, or strings"
     truth, values = classes.labels.codes()[np.newaxis], classes.values.tolist()
     name, known = _KNOWN[function]
     average = keywords.get("average", "binary") if known is _RATIO else "micro"
     if function in _RANKING_SCORES or average == "binary":
         positive = values[-1] if function is metrics.roc_auc_score else pos_label
-        if len(values) != 2 or positive not in values:
-            return None
+        if len(values) != 2:
+            remedy = "; an average such as 'macro' takes any number" if known is _RATIO else ""
+            return f"two classes, and y has {len(values)}{remedy}"
+        if positive not in values:
+            return f"pos_label={positive!r} to be one of {values}; make_scorer can set it"
         code = values.index(positive)
     else:
         code = getattr(kernels.class_scores, average.upper())

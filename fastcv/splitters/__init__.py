@@ -1,8 +1,50 @@
-"""Subclasses of scikit-learn's splitters that make the same folds on kernels."""
+"""Subclasses of scikit-learn's splitters that make the same folds on kernels, and new ones."""
 
+from fastcv.splitters.balanced import (
+    BalancedGroupKFold,
+    RepeatedGroupKFold,
+    RepeatedStratifiedGroupKFold,
+    StratifiedGroupShuffleSplit,
+)
+from fastcv.splitters.binned import BinnedStratifiedKFold
 from fastcv.splitters.group_kfold import GroupKFold
+from fastcv.splitters.holdout import train_test_split
 from fastcv.splitters.kfold import KFold
+from fastcv.splitters.leave_groups_out import LeaveOneGroupOut, LeavePGroupsOut
+from fastcv.splitters.leave_rows_out import LeaveOneOut, LeavePOut
+from fastcv.splitters.multilabel import MultilabelStratifiedKFold
+from fastcv.splitters.predefined import PredefinedSplit
+from fastcv.splitters.repeated import RepeatedKFold, RepeatedStratifiedKFold
 from fastcv.splitters.resolve import check_cv
+from fastcv.splitters.shuffle import GroupShuffleSplit, ShuffleSplit
 from fastcv.splitters.stratified import StratifiedKFold
+from fastcv.splitters.stratified_group import StratifiedGroupKFold
+from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
+from fastcv.splitters.time_series import GroupTimeSeriesSplit, TimeSeriesSplit
 
-__all__ = ["GroupKFold", "KFold", "StratifiedKFold", "check_cv"]
+__all__ = [
+    "BalancedGroupKFold",
+    "BinnedStratifiedKFold",
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "GroupTimeSeriesSplit",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "MultilabelStratifiedKFold",
+    "PredefinedSplit",
+    "RepeatedGroupKFold",
+    "RepeatedKFold",
+    "RepeatedStratifiedGroupKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedGroupKFold",
+    "StratifiedGroupShuffleSplit",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "TimeSeriesSplit",
+    "check_cv",
+    "train_test_split",
+]

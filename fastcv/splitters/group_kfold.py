@@ -8,16 +8,13 @@ from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn, streams
-from fastcv.config import use_kernels
-from fastcv.labels import encode
+from fastcv.splitters.dropin import is_standard, large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import (
     Pair,
+    even_sizes,
     generator_of,
     id_dtype,
     index_pairs,
-    is_standard,
-    overrides_hook,
     shuffled_ids,
 )
 from fastcv_kernels import Array
@@ -50,24 +47,21 @@ class GroupKFold(model_selection.GroupKFold):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold, given each row's group label."""
-        X, y, groups = indexable(X, y, groups)
-        n_rows = _sklearn.num_samples(X)
-        parent = model_selection.GroupKFold
-        if groups is not None and n_rows >= self.n_splits and not overrides_hook(self, parent):
-            compiled = n_rows <= streams.MAX_ROWS and use_kernels(3e-7 * n_rows)
-            labels = encode(groups, "groups", compiled=compiled, checked=True)
-            if compiled and is_standard(self, parent, labels.n_labels):
+        if not overrides_hook(self, model_selection.GroupKFold):
+            labels = large_groups(groups, 3e-7)
+            if labels and is_standard(self, model_selection.GroupKFold, labels.n_labels):
+                indexable(X, y, groups)
                 ids = labels.spread(self._assign(labels.counts))
                 del labels  # Up to four bytes a row, which the loop below would keep alive.
                 yield from index_pairs(ids, self.n_splits)
                 return
-            groups = labels.codes()
+            groups = vetted(groups)
         yield from super().split(X, y, groups)
 
     def _assign(self, sizes: Array) -> Array:
         """The fold of each group."""
         if self.shuffle:
-            return shuffled_ids(len(sizes), self.n_splits, generator_of(self)).ravel()
+            return shuffled_ids(even_sizes(len(sizes), self.n_splits), generator_of(self)).ravel()
         ids = np.empty(len(sizes), id_dtype(self.n_splits))
         starts = np.zeros(int(sizes.max()) + 1, np.int32)
         kernels.folds.fill_lightest(sizes, self.n_splits, starts, np.empty_like(ids), ids)

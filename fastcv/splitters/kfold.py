@@ -6,9 +6,8 @@ from typing import Any
 from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv import _sklearn
-from fastcv.config import use_kernels
-from fastcv.splitters.partition import Pair, generator_of, index_pairs, is_standard, shuffled_ids
+from fastcv.splitters.dropin import count_rows, is_large, is_standard
+from fastcv.splitters.partition import Pair, even_sizes, generator_of, index_pairs, shuffled_ids
 
 
 class KFold(model_selection.KFold):
@@ -34,13 +33,13 @@ class KFold(model_selection.KFold):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold. `y` and `groups` play no part."""
-        return self._split(super().split(X, y, groups), X, y, groups)
+        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        seconds = 2e-8 * bool(self.shuffle) + 2e-9 * self.n_splits
+        if is_large(X, seconds) and is_standard(self, model_selection.KFold, count_rows(X)):
+            return self._pairs(X, y, groups)
+        return parents
 
-    def _split(self, parents: Iterator[Pair], X: Any, y: Any, groups: Any) -> Iterator[Pair]:
-        n_rows = _sklearn.num_samples(indexable(X, y, groups)[0])
-        seconds = n_rows * (2e-8 * bool(self.shuffle) + 2e-9 * self.n_splits)
-        if use_kernels(seconds) and is_standard(self, model_selection.KFold, n_rows):
-            ids = shuffled_ids(n_rows, self.n_splits, generator_of(self))[0]
-            yield from index_pairs(ids, self.n_splits)
-        else:
-            yield from parents
+    def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
+        indexable(X, y, groups)
+        ids = shuffled_ids(even_sizes(count_rows(X), self.n_splits), generator_of(self))[0]
+        yield from index_pairs(ids, self.n_splits)

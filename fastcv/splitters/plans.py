@@ -1,39 +1,56 @@
 """Folds as a function of the labelling: what calling `split` again for each one would give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import check_random_state
 
-from fastcv import _sklearn, streams
+from fastcv import _sklearn, splitters, streams
 from fastcv.labels import encode
 from fastcv.rowsets import Folds, relabelled, take_rows
-from fastcv.splitters.group_kfold import GroupKFold
-from fastcv.splitters.kfold import KFold
-from fastcv.splitters.partition import generator_of, shuffled_ids
+from fastcv.splitters.dropin import has_known_stream, is_seed
+from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.resolve import accelerated
-from fastcv.splitters.stratified import StratifiedKFold, stratified_ids
+from fastcv.splitters.stratified import stratified_ids
 from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # Exact types whose folds depend on the number of rows, the groups and the seed, but never on y.
 _BLIND_TO_Y = (
-    GroupKFold,
-    KFold,
     _sklearn.CVIterableWrapper,
-    model_selection.GroupShuffleSplit,
-    model_selection.LeaveOneGroupOut,
-    model_selection.LeaveOneOut,
-    model_selection.LeavePGroupsOut,
-    model_selection.LeavePOut,
-    model_selection.PredefinedSplit,
-    model_selection.RepeatedKFold,
-    model_selection.ShuffleSplit,
-    model_selection.TimeSeriesSplit,
+    splitters.GroupKFold,
+    splitters.GroupShuffleSplit,
+    splitters.GroupTimeSeriesSplit,
+    splitters.KFold,
+    splitters.LeaveOneGroupOut,
+    splitters.LeaveOneOut,
+    splitters.LeavePGroupsOut,
+    splitters.LeavePOut,
+    splitters.PredefinedSplit,
+    splitters.RepeatedGroupKFold,
+    splitters.RepeatedKFold,
+    splitters.ShuffleSplit,
+    splitters.TimeSeriesSplit,
 )
+_REPEATS = {
+    splitters.RepeatedKFold: splitters.KFold,
+    splitters.RepeatedStratifiedKFold: splitters.StratifiedKFold,
+}
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """A splitter with its arguments but `y`, and whether kernels may stand in for it."""
+
+    cv: Any
+    X: Any
+    params: dict[str, Any]
+    compiled: bool
+
+    def pairs(self, y: Any) -> Iterable[tuple[Any, Any]]:
+        return accelerated(self.cv).split(self.X, y, **self.params)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -56,58 +73,73 @@ class FoldPlan:
     one_by_one: bool = False
 
 
-def plan_folds(cv: Any, X: Any, y: Any, params: dict[str, Any], *, compiled: bool) -> FoldPlan:
+def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
     """Split the real labelling, which raises any error, and find the quickest rule for others."""
-    cv = accelerated(cv)
-    n_rows = _sklearn.num_samples(X)
+    cv, n_rows = accelerated(splitting.cv), _sklearn.num_samples(splitting.X)
     if n_rows > streams.MAX_ROWS:
         raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {streams.MAX_ROWS:,}.")
-    groups: Any = params.get("groups")
-    if type(cv).__module__.startswith("sklearn.") and np.ndim(groups) == 2:
-        params = {**params, "groups": encode(groups, "groups", compiled=compiled).codes()}
-    observed = Folds.from_pairs(cv.split(X, y, **params), n_rows)
+    observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
-    if type(cv) in _BLIND_TO_Y and _stream_of(cv) is None:
+    if _is_blind_to_y(cv) and _stream_of(cv) is None:
         return FoldPlan(shared, lambda orders: shared)
-    if compiled and (ids_for := _kernel_rule(cv, y, params, n_rows)):
-        return FoldPlan(
-            observed, lambda orders: Folds.from_ids(ids_for(orders), cv.n_splits), _stream_of(cv)
-        )
+    if splitting.compiled and (split := _kernel_rule(cv, y, splitting.params, n_rows)):
+        return FoldPlan(observed, split, _stream_of(cv))
 
     def ask(orders: Array) -> Folds:
         permuted = take_rows(y, orders[0].astype(np.intp))
-        folds = Folds.from_pairs(cv.split(X, permuted, **params), n_rows)
+        folds = Folds.from_pairs(splitting.pairs(permuted), n_rows)
         return shared if folds.equals(shared) else folds
 
     return FoldPlan(shared, ask, one_by_one=True)
 
 
+def may_draw(cv: Any) -> bool:
+    """Whether a splitter may draw from a generator that other code can see."""
+    cv = accelerated(cv)
+    is_known = type(cv).__module__ == "fastcv" or type(cv) is _sklearn.CVIterableWrapper
+    return not is_known or _stream_of(cv) is not None
+
+
+def _is_blind_to_y(cv: Any) -> bool:
+    return type(cv) in _BLIND_TO_Y or (type(cv) is splitters.BalancedGroupKFold and not cv.stratify)
+
+
 def _stream_of(cv: Any) -> Any:
     """The generator that outlives a known splitter's call, if it draws from one."""
     seed = getattr(cv, "random_state", 0)
-    if isinstance(seed, int | np.integer) or not getattr(cv, "shuffle", True):
+    if is_seed(seed) or not getattr(cv, "shuffle", True):
         return None
     return check_random_state(seed)
 
 
 def _kernel_rule(
     cv: Any, y: Any, params: dict[str, Any], n_rows: int
-) -> Callable[[Array], Array] | None:
-    """A function from orders to fold ids, for the splitters that kernels can run in batches."""
-    if type(cv) not in (KFold, GroupKFold, StratifiedKFold):
+) -> Callable[[Array], Folds] | None:
+    """A function from orders to folds, for the splitters that kernels can run in batches."""
+    kind = _REPEATS.get(type(cv), type(cv))
+    is_batched = kind in (splitters.KFold, splitters.GroupKFold, splitters.StratifiedKFold)
+    if not (is_batched and has_known_stream(cv)):
         return None
-    if (stream := _stream_of(cv)) is not None and not streams.can_follow(stream):
-        return None
-    if type(cv) is KFold:
-        return lambda orders: shuffled_ids(n_rows, cv.n_splits, generator_of(cv), len(orders))
-    if type(cv) is GroupKFold:
-        groups = encode(params["groups"], "groups", compiled=True, checked=True)
-        of_row = groups.codes()
-        return lambda orders: shuffled_ids(
-            groups.n_labels, cv.n_splits, generator_of(cv), len(orders)
-        ).take(of_row, axis=1)
-    classes = read_classes(y)
-    if classes is None:
-        return None
-    codes, sizes = classes.labels.codes()[np.newaxis], classes.labels.counts
-    return lambda orders: stratified_ids(cv, relabelled(codes, orders)[:, 0], sizes)
+    repeats = int(cv.n_repeats) if type(cv) in _REPEATS else 1
+    n_folds = int(cv.get_n_splits()) // repeats
+    if kind is splitters.StratifiedKFold:
+        if (classes := read_classes(y)) is None:
+            return None
+        codes, counts = classes.labels.codes()[np.newaxis], classes.labels.counts
+
+        def ids(orders: Array) -> Array:
+            permuted = relabelled(codes, orders)[:, 0]
+            permuted = permuted.repeat(repeats, axis=0) if repeats > 1 else permuted
+            return stratified_ids(cv, n_folds, permuted, counts, repeats)
+
+    else:
+        of_row = None
+        if kind is splitters.GroupKFold:
+            of_row = encode(params["groups"], "groups", compiled=True, checked=True).codes()
+        sizes = even_sizes(n_rows if of_row is None else int(of_row.max()) + 1, n_folds)
+
+        def ids(orders: Array) -> Array:
+            drawn = shuffled_ids(sizes, generator_of(cv), len(orders) * repeats)
+            return drawn if of_row is None else drawn.take(of_row, axis=1)
+
+    return lambda orders: Folds.from_ids(ids(orders), n_folds, repeats)

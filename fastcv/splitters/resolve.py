@@ -7,13 +7,34 @@ from sklearn import model_selection
 
 from fastcv.splitters.group_kfold import GroupKFold
 from fastcv.splitters.kfold import KFold
+from fastcv.splitters.leave_groups_out import LeaveOneGroupOut, LeavePGroupsOut
+from fastcv.splitters.leave_rows_out import LeaveOneOut, LeavePOut
+from fastcv.splitters.predefined import PredefinedSplit
+from fastcv.splitters.repeated import RepeatedKFold, RepeatedStratifiedKFold
+from fastcv.splitters.shuffle import GroupShuffleSplit, ShuffleSplit
 from fastcv.splitters.stratified import StratifiedKFold, large_classes
+from fastcv.splitters.stratified_group import StratifiedGroupKFold
+from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
+from fastcv.splitters.time_series import TimeSeriesSplit
 
-_NAMESAKES = {
-    model_selection.GroupKFold: GroupKFold,
-    model_selection.KFold: KFold,
-    model_selection.StratifiedKFold: StratifiedKFold,
-}
+_DROP_INS: tuple[type, ...] = (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    LeavePGroupsOut,
+    LeavePOut,
+    PredefinedSplit,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    TimeSeriesSplit,
+)
+_NAMESAKES = {getattr(model_selection, own.__name__): own for own in _DROP_INS}
 
 
 def check_cv(
@@ -59,6 +80,8 @@ def accelerated(splitter: Any) -> Any:
     """fastcv's twin of one of scikit-learn's splitters, sharing its state; any other as it is."""
     if type(splitter) not in _NAMESAKES:
         return splitter
-    twin = _NAMESAKES[type(splitter)]()
+    twin: Any = object.__new__(_NAMESAKES[type(splitter)])
     vars(twin).update(vars(splitter))
+    if hasattr(twin, "cv"):  # The class that a repeated splitter repeats.
+        twin.cv = _NAMESAKES.get(twin.cv, twin.cv)
     return twin

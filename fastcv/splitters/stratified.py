@@ -9,10 +9,10 @@ from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn, streams
-from fastcv.config import use_kernels
+from fastcv import streams
 from fastcv.labels import Labels
-from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs, is_standard
+from fastcv.splitters.dropin import is_large, is_seed, is_standard
+from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.targets import Classes, read_classes
 from fastcv_kernels import Array
 
@@ -42,48 +42,52 @@ class StratifiedKFold(model_selection.StratifiedKFold):
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold, given each row's class in `y`."""
         classes = large_classes(y)
-        if classes is None or classes.labels.counts.max() < self.n_splits:
+        if classes is None or not is_stratifiable(self, model_selection.StratifiedKFold, classes):
             return super().split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
             # The parent warns when it is called, and does nothing else that one row could fail.
             super().split(None, [0], groups)
-        return self._split(X, y, groups, classes.labels)
+        return self._pairs(X, y, groups, classes.labels)
 
-    def _split(self, X: Any, y: Any, groups: Any, classes: Labels) -> Iterator[Pair]:
-        n_rows = _sklearn.num_samples(indexable(X, y, groups)[0])
-        if not is_standard(self, model_selection.StratifiedKFold, n_rows):
-            yield from super().split(X, y)
-            return
-        if (rarest := classes.counts.min()) < self.n_splits:
-            warnings.warn(
-                f"The least populated class in y has only {rarest} members, so some of the "
-                f"n_splits={self.n_splits} test folds lack it.",
-                UserWarning,
-                stacklevel=2,
-            )
-        ids = stratified_ids(self, classes.codes()[np.newaxis], classes.counts)[0]
+    def _pairs(self, X: Any, y: Any, groups: Any, classes: Labels) -> Iterator[Pair]:
+        indexable(X, y, groups)
+        warn_of_rare_class(classes, self.n_splits)
+        ids = stratified_ids(self, self.n_splits, classes.codes()[np.newaxis], classes.counts)[0]
         del classes
         yield from index_pairs(ids, self.n_splits)
 
 
 def large_classes(y: Any) -> Classes | None:
     """Read `y` on the kernels, or None if it is too small for that or is not valid classes."""
-    try:
-        n_rows = _sklearn.num_samples(y)
-    except TypeError:  # scikit-learn gets to name the fault.
-        return None
-    worthwhile = 0 < n_rows <= streams.MAX_ROWS and use_kernels(1e-7 * n_rows)
-    return read_classes(y) if worthwhile else None
+    return read_classes(y) if is_large(y, 1e-7) else None
 
 
-def stratified_ids(splitter: Any, codes: Array, sizes: Array) -> Array:
-    """The fold ids that one call of `split` for each row of codes[labellings, n] would give."""
-    ids = np.empty(codes.shape, id_dtype(splitter.n_splits))
+def is_stratifiable(splitter: Any, parent: type, classes: Classes) -> bool:
+    """Whether the request is standard, with a class that can reach every fold."""
+    return is_standard(splitter, parent, int(classes.labels.counts.max()))
+
+
+def warn_of_rare_class(classes: Labels, n_folds: int) -> None:
+    """Warn where scikit-learn's stratified splitters do."""
+    if (rarest := classes.counts.min()) < n_folds:
+        warnings.warn(
+            f"The least populated class in y has only {rarest} members, so some of the "
+            f"n_splits={n_folds} test folds lack it.",
+            UserWarning,
+            stacklevel=3,
+        )
+
+
+def stratified_ids(
+    splitter: Any, n_folds: int, codes: Array, sizes: Array, repeats: int = 1
+) -> Array:
+    """The fold ids that calls of `split` would give, each taking `repeats` rows of codes[:, n]."""
+    ids = np.empty(codes.shape, id_dtype(n_folds))
     rng = generator_of(splitter)
     if rng is None:
-        kernels.folds.stratify(codes, sizes, splitter.n_splits, np.empty(0, np.uint32), False, ids)
+        kernels.folds.stratify(codes, sizes, n_folds, np.empty(0, np.uint32), 0, ids)
     else:
-        restart = isinstance(splitter.random_state, int | np.integer)
+        period = repeats if is_seed(splitter.random_state) else 0
         with streams.borrowed_state(rng) as state:
-            kernels.folds.stratify(codes, sizes, splitter.n_splits, state, restart, ids)
+            kernels.folds.stratify(codes, sizes, n_folds, state, period, ids)
     return ids

@@ -13,15 +13,20 @@ from sklearn.utils import check_random_state, indexable
 
 from fastcv import _sklearn
 from fastcv.config import use_kernels
-from fastcv.engine import Evaluation, Job, Permutations, choose_route
+from fastcv.engine import Job, Permutations, choose_route, evaluate
 from fastcv.labels import Labels, encode
 from fastcv.splitters import check_cv
-from fastcv.splitters.plans import plan_folds
+from fastcv.splitters.plans import Splitting
 from fastcv.validation.routing import route_params
 from fastcv_kernels import Array
 
 # From this function's frame to the user's, past the decorator's.
 _CALLER = 3
+_UNDEFINED = (
+    "The metric is undefined on some test folds, as R2 is on one row and AUC on one class. Use "
+    "larger folds or another metric."
+)
+_NO_FOLDS = "cv gave no folds. An iterator of splits is empty after its first use."
 
 
 @_sklearn.validated_like(model_selection.permutation_test_score)
@@ -105,9 +110,9 @@ def permutation_test_score(
     if groups is not None and _sklearn.num_samples(groups):
         within = encode(groups, "groups", compiled=compiled)
 
-    plan = plan_folds(splitter, X, y, routed.split, compiled=compiled)
+    splitting = Splitting(splitter, X, routed.split, compiled)
     job = Job(estimator, X, y, scorer, routed.fit, routed.score)
-    evaluation = Evaluation(choose_route(job, worthwhile=compiled), plan, n_jobs, verbose)
+    evaluation = evaluate(choose_route(job, worthwhile=compiled), splitting, rng, n_jobs, verbose)
     if within is not None and _has_one_label_per_group(y, within, compiled):
         warnings.warn(
             "Every group has a single value of y, so shuffling within groups changes nothing and "
@@ -116,15 +121,15 @@ def permutation_test_score(
             UserWarning,
             stacklevel=_CALLER,
         )
-    n_rows = len(y) if within is None else plan.observed.n_rows
+    n_rows = len(y) if within is None else _sklearn.num_samples(X)
     permutations = Permutations(n_rows, within, rng, compiled=compiled)
     score, null = evaluation.observed, evaluation.scores(permutations, int(n_permutations))
 
     if np.isnan(score) or np.isnan(null).any():
         warnings.warn(
             f"The p-value is NaN, because the real score is {score} and {np.isnan(null).sum():,} "
-            f"of the {len(null):,} permuted scores are NaN. The metric is undefined on some test "
-            "folds, as R2 is on one row and AUC on one class. Use larger folds or another metric.",
+            f"of the {len(null):,} permuted scores are NaN. "
+            + (_UNDEFINED if evaluation.n_folds else _NO_FOLDS),
             UndefinedMetricWarning,
             stacklevel=_CALLER,
         )

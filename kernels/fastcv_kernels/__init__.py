@@ -6,15 +6,18 @@ first use, which keeps Numba out of programs that never need it.
 
 import importlib
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 if TYPE_CHECKING:
     from fastcv_kernels import (
+        balancing,
         class_scores,
         decisions,
         folds,
@@ -23,16 +26,19 @@ if TYPE_CHECKING:
         held_out,
         indices,
         moving_folds,
+        multilabel,
         normal_equations,
         ranking_scores,
         regression_scores,
         shuffle,
+        stratified_groups,
         strings,
         tables,
     )
 
 __all__ = [
     "Array",
+    "balancing",
     "class_scores",
     "decisions",
     "folds",
@@ -42,10 +48,13 @@ __all__ = [
     "indices",
     "loaded",
     "moving_folds",
+    "multilabel",
     "normal_equations",
     "ranking_scores",
     "regression_scores",
+    "runnable",
     "shuffle",
+    "stratified_groups",
     "strings",
     "tables",
 ]
@@ -54,6 +63,17 @@ __all__ = [
 def loaded() -> bool:
     """Whether this process has already paid for importing Numba."""
     return f"{__name__}.jit" in sys.modules
+
+
+def runnable(function: Function, *, compiled: bool) -> Function:
+    """A plain function as a kernel, or as it is: the same answers, slowly but without Numba.
+
+    Loops that no code in scikit-learn can stand in for are written so, and import no Numba.
+    """
+    if not compiled:
+        return function
+    twin: Function = importlib.import_module(f"{__name__}.jit").twin(function)
+    return twin
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -88,12 +88,12 @@ def _deal(bounds: Array, n_folds: int, queue: Array) -> None:
 
 @kernel
 def stratify(
-    codes: Array, sizes: Array, n_folds: int, state: Array, restart: bool, folds: Array
+    codes: Array, sizes: Array, n_folds: int, state: Array, period: int, folds: Array
 ) -> None:
     """Fill folds[labellings, n] with stratified fold ids for codes (int32[labellings, n]).
 
     `sizes` (int32[classes], none zero) holds for every labelling. Unless the MT19937 `state` is
-    empty, each class's ids are shuffled; with `restart` every labelling starts from that state.
+    empty, each class's ids are shuffled. A `period` restarts from that state every so many rows.
     """
     n = codes.shape[1]
     cursors = np.empty(len(sizes), np.int64)
@@ -101,14 +101,15 @@ def stratify(
     bounds[0] = 0
     queue = np.empty_like(folds[0])
     swaps = np.empty((1, n if len(state) else 0), np.uint32)
-    stream = np.empty_like(state) if restart else state
+    stream = np.empty_like(state) if period else state
     for labelling in range(len(codes)):
         labels, ids = codes[labelling], folds[labelling]
         _queue_classes(labels, sizes, cursors, bounds)
         _deal(bounds, n_folds, queue)
         if len(state):
-            for word in range(len(state)):
-                stream[word] = state[word]
+            if period and labelling % period == 0:
+                for word in range(len(state)):
+                    stream[word] = state[word]
             draw_swaps(stream, bounds, swaps)
             apply_swaps(swaps[0], bounds, queue)
         for row in range(n):

@@ -49,3 +49,19 @@ def sort_rows(folds: Array, rows: Array, bounds: Array) -> None:
             own = np.uint32(ids[row])
             out[np.uint64(cursors[own])] = row
             cursors[own] += 1
+
+
+@kernel
+def take_runs(rows: Array, bounds: Array, lengths: Array, out: Array) -> None:
+    """Copy the first run of each segment of rows to out (both uint32), then the second runs, etc.
+
+    lengths is int64[runs, segments]. A segment's runs follow each other from its start in `bounds`.
+    """
+    cursors, at = bounds.copy(), 0
+    for run in range(len(lengths)):
+        for segment in range(lengths.shape[1]):
+            source, target = rows[cursors[segment] :], out[at : at + lengths[run, segment]]
+            for i in range(len(target)):
+                target[i] = source[i]
+            cursors[segment] += len(target)
+            at += len(target)

@@ -6,7 +6,7 @@ kernel, the LLVM instructions of its emitter take its place.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -14,9 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from fastcv_kernels import Array
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from fastcv_kernels import Array, Function
 
 # Four AVX2 registers of float64: enough independent sums to hide the latency of a multiply-add.
 LANES = 16

@@ -7,13 +7,19 @@ Kernels are serial and release the GIL; callers spread them over threads. Numba'
 import contextlib
 import sys
 import zlib
-from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from fastcv_kernels import Function
+
+
+@cache
+def twin(function: Any) -> Any:
+    """The kernel for a function that also runs as plain Python."""
+    return kernel(function)
 
 
 def kernel(function: Function) -> Function:

@@ -35,7 +35,7 @@ class Doubled(Ridge):
         (Ridge(), {"params": {"sample_weight": y}}, "sample_weight"),
         (Ridge(), {"y": y > 100, "scoring": "roc_auc"}, "classifier's decision_function"),
         (RidgeClassifier(), {"y": (y > 100) * 1, "scoring": "r2"}, "regressor's predict"),
-        (RidgeClassifier(), {"y": np.column_stack([y > 100, y > 200])}, "kind of y"),
+        (RidgeClassifier(), {"y": np.column_stack([y > 100, y > 200])}, "one column of classes"),
     ],
 )
 def test_what_no_solver_takes_is_explained_and_refitted(estimator, changes, reason):

@@ -2,6 +2,7 @@
 
 import datetime
 from decimal import Decimal
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -17,6 +18,14 @@ from sklearn import model_selection
 import fastcv
 from fastcv.labels import encode, objects, table
 from tests.parity import assert_same_pairs, assert_splits_alike
+from tests.splitters.kinds import (
+    DROP_INS,
+    GROUPED,
+    GROUPED_DROP_INS,
+    NEW,
+    STRATIFIED_DROP_INS,
+    build,
+)
 
 CODES = np.random.default_rng(0).integers(11, size=60)
 WORDS = np.array(["b", "", "a", "B", "ab", "é", "z", "日本", "😀", "a much longer one", "a much "])
@@ -77,6 +86,7 @@ COMPILED = {
 UNCOMPILED = {
     "decimals": [Decimal(int(code)) / 10 for code in CODES],
     "huge integers": [int(code) * 10**30 for code in CODES],
+    "NUL at the end": [f"{code // 2}" + "\0" * (code % 2) for code in CODES],
     "NUL inside": np.array([f"a\0{code}" for code in CODES], object),
 }
 
@@ -88,9 +98,39 @@ def test_same_folds(name, options):
     assert_splits_alike("GroupKFold", {"n_splits": 2, **options}, ROWS, None, groups)
 
 
+@pytest.mark.parametrize("name", COMPILED | UNCOMPILED)
+@pytest.mark.parametrize("kind", GROUPED_DROP_INS)
+def test_same_groups_in_every_splitter(name, kind):
+    groups = (COMPILED | UNCOMPILED)[name]
+    assert_splits_alike(kind, DROP_INS[kind], ROWS, np.arange(60) % 3, groups)
+
+
 @pytest.mark.parametrize("name", COMPILED)
-def test_same_classes(name):
-    assert_splits_alike("StratifiedKFold", {"n_splits": 2}, ROWS, COMPILED[name])
+@pytest.mark.parametrize("kind", STRATIFIED_DROP_INS)
+def test_same_classes_in_every_splitter(name, kind):
+    groups = np.arange(60) % 7 if kind in GROUPED_DROP_INS else None
+    assert_splits_alike(kind, DROP_INS[kind], ROWS, COMPILED[name], groups)
+
+
+@pytest.mark.filterwarnings("ignore:groups holds text")
+@pytest.mark.parametrize("name", sorted(set(COMPILED) - {"bool", "pandas nullable bool"}))
+@pytest.mark.parametrize("kind", [kind for kind in NEW if kind in GROUPED])
+def test_new_splitters_read_every_container(name, kind):
+    groups, y = COMPILED[name], np.arange(60) % 2
+    codes = encode(groups, "groups", compiled=False, ordered="Time" in kind).codes()
+    assert_same_pairs(build(kind).split(ROWS, y, groups), build(kind).split(ROWS, y, codes))
+
+
+@pytest.mark.parametrize("name", [name for name in COMPILED if not name.startswith("f")])
+def test_new_splitters_read_classes_in_every_container(name):
+    y, groups = COMPILED[name], np.arange(60) % 13
+    splitter = fastcv.BalancedGroupKFold(3, stratify=True, random_state=0)
+    expected = splitter.split(ROWS, encode(y, "y", compiled=False).codes(), groups)
+    if "float" in name:
+        with pytest.raises(ValueError, match="continuous"):
+            next(splitter.split(ROWS, y, groups))
+    else:
+        assert_same_pairs(splitter.split(ROWS, y, groups), expected)
 
 
 @pytest.mark.parametrize("name", COMPILED)
@@ -125,7 +165,7 @@ def test_codes_are_ranks(values):
 @given(
     st.text(max_size=10),
     st.lists(st.text("ab\0é😀", max_size=12), min_size=1),
-    st.sampled_from([list, pa.array, pl.Series]),
+    st.sampled_from([partial(np.array, dtype=object), pa.array, pl.Series]),
 )
 def test_strings_sort_as_in_python(prefix, endings, container):
     values = [prefix + ending for ending in endings]
@@ -155,20 +195,24 @@ def test_strings_whose_hashes_collide():
         pd.Categorical(["a", "b", None, "c", None]),
         pl.Series(["a", "b", None, "c", None]),
         pa.array([1, 2, None, 3, None]),
+        np.ma.masked_equal([1, 2, 0, 3, 0], 0),
         pd.DataFrame({"site": 1, "patient": [1, 2, None, 3, None]}),
     ],
 )
 def test_missing_labels(groups):
-    with pytest.raises(ValueError, match=r"2 missing values .* first at row 2"):
-        next(fastcv.GroupKFold(2).split(range(5), groups=groups))
+    for kind in GROUPED:
+        with pytest.raises(ValueError, match=r"2 missing values .* first at row 2"):
+            next(build(kind).split(range(5), np.zeros(5), groups))
 
 
 @pytest.mark.usefixtures("_every_mode")
 @pytest.mark.parametrize("container", [list, lambda values: np.array(values, object), pd.Series])
 @pytest.mark.parametrize("odd", ["1", datetime.date(2020, 1, 1)])
 def test_mixed_labels(container, odd):
-    with pytest.raises(TypeError, match=rf"int \(1 at row 0\) with {type(odd).__name__} .* row 1"):
-        next(fastcv.GroupKFold(2).split(range(3), groups=container([1, odd, 2])))
+    message = rf"int \(1 at row 0\) with {type(odd).__name__} .* row 1"
+    for kind in GROUPED:
+        with pytest.raises(TypeError, match=message):
+            next(build(kind).split(range(3), np.zeros(3), container([1, odd, 2])))
 
 
 @pytest.mark.usefixtures("_every_mode")
@@ -188,5 +232,7 @@ def test_mixed_labels(container, odd):
 )
 def test_each_distinct_row_is_a_group(container):
     groups = container([[0, 2], [0, 2], [0, 3], [1, 3], [1, 4], [1, 4]])
-    expected = model_selection.GroupKFold(4).split(range(6), groups=[0, 0, 1, 2, 3, 3])
-    assert_same_pairs(fastcv.GroupKFold(4).split(range(6), groups=groups), expected)
+    for kind in GROUPED:
+        module = model_selection if kind in DROP_INS else fastcv
+        expected = build(kind, module).split(range(6), np.zeros(6), [0, 0, 1, 2, 3, 3])
+        assert_same_pairs(build(kind).split(range(6), np.zeros(6), groups), expected)

@@ -71,7 +71,7 @@ def test_regression_scores(scorer, size, rng, decimals):
         (lambda estimator, X, y: 0.0, "has no kernel"),
         (metrics.make_scorer(metrics.f1_score, labels=[0]), r"labels=[0]"),
         (metrics.make_scorer(metrics.roc_auc_score, max_fpr=0.1), "max_fpr=0.1"),
-        (metrics.get_scorer("f1"), "this kind of y"),
+        (metrics.get_scorer("f1"), "two classes, and y has 3; an average"),
     ],
 )
 def test_anything_else_is_declined(scorer, reason):

@@ -187,6 +187,14 @@ def test_float32_is_computed_in_float64(table):
     assert assert_tests_alike(Ridge(), table(narrow), y, route="solver", reference_X=wide) == 0
 
 
+@pytest.mark.parametrize("table", [pl.DataFrame, list])
+def test_float32_in_a_container_without_a_dtype(table):
+    X, y = load_diabetes(return_X_y=True)
+    narrow, model = X.astype(np.float32), LinearRegression()
+    wide = np.asarray(table(narrow)).astype(np.float64)
+    assert assert_tests_alike(model, table(narrow), y, route="solver", reference_X=wide) == 0
+
+
 def test_several_outputs_in_a_frame():
     X, y = load_diabetes(return_X_y=True)
     Y = pd.DataFrame({"a": y, "b": X[:, 0] + np.log(y)})

@@ -14,22 +14,24 @@ from sklearn.linear_model import RidgeClassifier
 
 import fastcv
 from tests.parity import assert_same_pairs, kernels_only
+from tests.splitters.kinds import DROP_INS, build
 
 X, y = load_iris(return_X_y=True)
 GROUPS = np.arange(len(y)) % 17
 ALPHAS = {"alpha": [0.1, 10, 1000]}
-each_splitter = pytest.mark.parametrize("name", ["KFold", "StratifiedKFold", "GroupKFold"])
+each_k_fold = pytest.mark.parametrize("name", ["KFold", "StratifiedKFold", "GroupKFold"])
+each_splitter = pytest.mark.parametrize("name", DROP_INS)
 
 
 def twins(name):
-    return (getattr(m, name)(3, shuffle=True, random_state=0) for m in (fastcv, model_selection))
+    return (build(name, module) for module in (fastcv, model_selection))
 
 
 def groups_for(name):
     return {"groups": GROUPS} if "Group" in name else {}
 
 
-@each_splitter
+@each_k_fold
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize(
     ("search", "options"),
@@ -52,7 +54,7 @@ def test_as_cv_in_searches(name, routing, search, options):
             assert scores(ours) == expected
 
 
-@each_splitter
+@pytest.mark.parametrize("name", [name for name in DROP_INS if name != "LeavePOut"])
 @pytest.mark.parametrize("routing", [False, True])
 def test_as_cv_in_cross_validate(name, routing):
     def scores(cv):
@@ -84,14 +86,25 @@ def test_pickles_under_its_public_name(name):
     assert_same_pairs(pickle.loads(stored).split(*data), theirs.split(*data))
 
 
-@each_splitter
+@pytest.mark.parametrize("name", [name for name in DROP_INS if name[:4] not in ("Repe", "Time")])
 def test_subclass_with_a_hook_of_its_own(name):
-    class Halves(getattr(fastcv, name)):
-        def _iter_test_masks(self, X, y=None, groups=None):
-            yield from (np.arange(len(X)) % 2 == side for side in (0, 1))
+    masks = [np.arange(len(X)) % 2 == side for side in (0, 1)]
 
-    tests = [test[:2].tolist() for _, test in Halves(2).split(X, y, **groups_for(name))]
-    assert tests == [[0, 2], [1, 3]]
+    class Halves(getattr(fastcv, name)):
+        def _iter_test_masks(self, *arguments):
+            return masks
+
+        def _iter_indices(self, *arguments):
+            return ((np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks)
+
+    pairs = Halves(**DROP_INS[name]).split(X, y, **groups_for(name))
+    assert [test[:2].tolist() for _, test in pairs] == [[0, 2], [1, 3]]
+
+
+def test_base_classes_are_scikit_learns_own():
+    for name in ("BaseCrossValidator", "BaseShuffleSplit"):
+        assert getattr(fastcv, name) is getattr(model_selection, name)
+        assert getattr(fastcv, name).__module__.startswith("sklearn.")
 
 
 @pytest.mark.parametrize(
@@ -121,16 +134,21 @@ def test_check_cv_keeps_splitters_and_wraps_pairs():
         fastcv.check_cv("five")
 
 
-def test_small_jobs_never_import_numba():
+def test_small_jobs_never_import_numba(pytestconfig):
     program = """
 import sys
+import numpy as np
 from fastcv import *
+from tests.splitters import kinds
 from sklearn.datasets import load_iris
 from sklearn.linear_model import RidgeClassifier
 X, y = load_iris(return_X_y=True)
 set_config(accelerate="auto")
-list(GroupKFold(3).split(X, y, y)), list(StratifiedKFold().split(X, y)), list(KFold().split(X))
+for name in kinds.ALL:
+    assert next(kinds.build(name).split(*kinds.arguments(name, y, np.arange(150) % 30)))
+train_test_split(X, stratify=y), train_test_split(X, stratify=y, groups=np.arange(150) % 30)
 permutation_test_score(RidgeClassifier(), X, y, n_permutations=10)
 print("numba" in sys.modules)
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=pytestconfig.rootpath)
+    assert output.strip() == b"False"

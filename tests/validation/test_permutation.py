@@ -1,6 +1,7 @@
 """`permutation_test_score`: its draws, its splitters and where it differs on purpose."""
 
 import inspect
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import ExtraTreeClassifier
 
 import fastcv
+from fastcv.rowsets import Folds
 from tests import strategies
 from tests.parity import assert_tests_alike
 
@@ -96,6 +98,46 @@ def test_everything_draws_from_the_global_generator(model):
         return null.tolist(), np.random.random()
 
     assert run(fastcv) == run(model_selection)
+
+
+@pytest.mark.usefixtures("_every_mode")
+@pytest.mark.parametrize("kind", ["ShuffleSplit", "RepeatedKFold", "StratifiedShuffleSplit"])
+@pytest.mark.parametrize(
+    "sharers",
+    [(), ("model", "cv"), ("model", "test"), ("model", "cv", "test")],
+    ids=lambda sharers: "+".join(sharers) or "global",
+)
+def test_an_estimator_that_shares_a_generator(kind, sharers):
+    def run(module):
+        np.random.seed(3)
+        seeds = dict.fromkeys(sharers, np.random.RandomState(4))
+        model = ExtraTreeClassifier(random_state=seeds.get("model"))
+        cv = getattr(module, kind)(n_splits=2, random_state=seeds.get("cv", 0 if sharers else None))
+        options = {"cv": cv, "n_permutations": 5, "random_state": seeds.get("test", 0)}
+        score, null, pvalue = module.permutation_test_score(model, X, CLASSES, **options)
+        return score, null.tolist(), pvalue, np.random.rand()
+
+    assert run(fastcv) == run(model_selection)
+
+
+@pytest.mark.parametrize("kind", ["RepeatedKFold", "RepeatedStratifiedKFold"])
+@pytest.mark.parametrize("seed", [int, np.random.RandomState])
+def test_repeated_folds_are_made_in_batches(kind, seed):
+    cv = getattr(model_selection, kind)(n_splits=3, n_repeats=4, random_state=seed(1))
+    with mock.patch.object(Folds, "from_pairs", wraps=Folds.from_pairs) as one_by_one:
+        assert_tests_alike(RidgeClassifier(), X, CLASSES, route="solver", exact=True, cv=cv)
+    assert one_by_one.call_count == 1
+
+
+def test_splits_that_were_used_up_are_named():
+    with pytest.warns(RuntimeWarning), pytest.warns(UndefinedMetricWarning, match="gave no folds"):
+        assert np.isnan(fastcv.permutation_test_score(Ridge(), X, NUMBERS, cv=iter([]))[2])
+
+
+def test_no_workers():
+    assert assert_tests_alike(Ridge(), X, NUMBERS, route="solver", n_jobs=2) == 0
+    with pytest.raises(ValueError, match="n_jobs"):
+        fastcv.permutation_test_score(Ridge(), X, NUMBERS, n_jobs=0)
 
 
 def test_other_bit_generators():

@@ -1,0 +1,60 @@
+"""Evaluate an estimator that shares a random generator with the splitter or the permutations.
+
+The order of the draws then decides the answer, so this keeps scikit-learn's: clone, permute, and
+then split and fit one fold at a time.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fastcv.engine.permutations import Permutations
+from fastcv.engine.progress import progress_bar, say
+from fastcv.engine.refit import Refitter, is_plain
+from fastcv.engine.routes import Route
+from fastcv.rowsets import take_rows
+from fastcv.splitters.plans import Splitting, may_draw
+from fastcv_kernels import Array
+
+
+def shares_generator(route: Route, cv: Any, rng: Any) -> bool:
+    """Whether a fit or the scorer might use a generator that splitting or permuting moves on."""
+    if route.solver is not None:
+        return False
+    estimator = route.job.estimator
+    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    seeds = [value for name, value in params.items() if name.endswith("random_state")]
+    is_seeded = route.scoring and is_plain(estimator) and all(seed is not None for seed in seeds)
+    return any(seed is rng for seed in seeds) or (may_draw(cv) and not is_seeded)
+
+
+class InTurn:
+    """An `Evaluation` that works out nothing ahead of time."""
+
+    def __init__(self, route: Route, splitting: Splitting, verbose: int) -> None:
+        self._job, self._splitting, self._verbose = route.job, splitting, verbose
+        self.n_folds = 0
+        self.observed = self._score(clone(route.job.estimator), route.job.y)
+
+    def scores(self, permutations: Permutations, total: int) -> Array:
+        """The scores of `total` permuted labellings."""
+        reason = "The estimator may share a random generator, so fits and draws take turns."
+        say(self._verbose, f"{total:,} permutations on the refit route: {reason}")
+        scores = []
+        with progress_bar(total, "permutation") as advance:
+            for _ in range(total):
+                estimator = clone(self._job.estimator)
+                order = permutations.draw(1)()[0].astype(np.intp)
+                scores.append(self._score(estimator, take_rows(self._job.y, order)))
+                advance(1)
+        return np.array(scores)
+
+    def _score(self, estimator: Any, y: Any) -> Any:
+        return Refitter(self._job).score_pairs(estimator, y, self._counted_pairs(y))
+
+    def _counted_pairs(self, y: Any) -> Iterator[tuple[Any, Any]]:
+        for count, pair in enumerate(self._splitting.pairs(y), start=1):
+            self.n_folds = count
+            yield pair

@@ -1,0 +1,70 @@
+"""Check the arguments of the splitters that scikit-learn lacks, and read their labels."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import indexable
+
+from fastcv.labels import Labels, encode
+from fastcv.splitters.dropin import count_rows, is_large
+from fastcv.targets import sample_of
+
+
+def count(name: str, value: Any, least: int) -> int:
+    """The value as an `int`, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, got {name}={value!r}.")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """The value as a `bool`, if it is one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {name}={value!r}.")
+    return bool(value)
+
+
+def shuffling(shuffle: Any, random_state: Any) -> bool:
+    """`shuffle` as a `bool`, unless the seed would go unused."""
+    if not flag("shuffle", shuffle) and random_state is not None:
+        raise ValueError(
+            f"random_state={random_state!r} has no effect since shuffle is False. Set "
+            "shuffle=True, or leave the seed out."
+        )
+    return bool(shuffle)
+
+
+def refuse_fewer(n_items: int, items: str, n_splits: int) -> None:
+    """Raise if a fold would be empty."""
+    if n_items < n_splits:
+        remedy = f"Lower n_splits to {n_items} or less" if n_items > 1 else f"Provide more {items}"
+        raise ValueError(
+            f"n_splits={n_splits} is greater than the number of {items}, {n_items}. {remedy}."
+        )
+
+
+def required_groups(X: Any, y: Any, groups: Any, *, ordered: bool = False) -> Labels:
+    """Encode the groups, which must be as many as the rows of `X` and `y`. See `encode`."""
+    if groups is None:
+        raise ValueError(
+            "The 'groups' parameter should not be None: groups are required, one label a row."
+        )
+    indexable(X, y, groups)
+    if not count_rows(groups):
+        raise ValueError("groups has 0 rows, so there is nothing to split.")
+    return encode(groups, "groups", compiled=is_large(groups, 1e-7), ordered=ordered)
+
+
+def required_classes(y: Any, name: str = "y") -> Labels:
+    """Encode one or more rows of classes. With several columns, each distinct row is a class."""
+    if y is None:
+        raise ValueError(f"{name} is None, but stratifying needs each row's class. Pass {name}.")
+    classes = encode(y, name, compiled=is_large(y, 1e-7))
+    values = np.asarray(sample_of(y, classes.first_rows()))
+    if values.dtype.kind in "fc" and (fractions := values[values != values.round()]).size:
+        raise ValueError(
+            f"{name} holds continuous values, such as {fractions[0]}, and not classes. Cut it into "
+            "bins first, or use BinnedStratifiedKFold."
+        )
+    return classes

@@ -1,0 +1,146 @@
+"""Deal groups into bins that are to hold given shares of the rows and of each class.
+
+A bin's load has a column for each class and one for the rows. Each column is scaled so that every
+class weighs the same, and the rows as much as all classes together. The cost of a partition is the
+sum of squares of the loads' distances from their targets.
+"""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv.config import use_kernels
+from fastcv.labels import Crosstab, Labels, crosstab
+from fastcv.splitters.balanced.exchange import exchange
+from fastcv.splitters.partition import id_dtype
+from fastcv_kernels import Array
+
+# The scaled size of the rows' column. Costs then fit 64 bits for up to this many rows.
+_SCALE = 2**29
+# Exchanges are sought within a pool of so many groups: all of them, or one sample after another.
+_POOL, _MOST_POOLS, _FRUITLESS_POOLS = 192, 32, 2
+# Time without kernels: for each row, and for trying one column of one group in one bin.
+_ROW_SECONDS, _TRIAL_SECONDS = 1e-7, 1e-6
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Each group's bin, each bin's scaled excess over its target, and the groups by size."""
+
+    bins: Array
+    excess: Array
+    order: Array
+
+    @property
+    def cost(self) -> int:
+        return int((self.excess * self.excess).sum())
+
+
+class Balancer:
+    """Partitions of one data set into bins in proportion to `shares` (positive integers).
+
+    The first `n_filled` bins are never empty. `draws` is how many partitions will be needed.
+    """
+
+    def __init__(
+        self, groups: Labels, classes: Labels | None, shares: Array, n_filled: int, draws: int
+    ) -> None:
+        n_rows = len(groups.slots)
+        if n_rows > _SCALE:
+            raise ValueError(f"groups has {n_rows:,} rows; fastcv balances at most {_SCALE:,}.")
+        self.sizes, self.n_filled = groups.counts, n_filled
+        class_sizes = np.empty(0, np.int64) if classes is None else classes.counts.astype(np.int64)
+        trials = draws * len(shares) * min(n_rows, groups.n_labels * (1 + len(class_sizes)))
+        self.compiled = use_kernels(_ROW_SECONDS * n_rows + _TRIAL_SECONDS * trials)
+        if classes is None:
+            self._table = Crosstab.empty(groups.n_labels)
+        else:
+            self._table = crosstab(groups, classes, compiled=self.compiled)
+        class_scale = isqrt(_SCALE**2 // max(1, len(class_sizes)))
+        self._units = np.append(np.maximum(1, class_scale // class_sizes), _SCALE // n_rows)
+        totals = np.append(class_sizes, n_rows) * self._units
+        self._targets = np.outer(shares, totals) // shares.sum()
+        self._shares, self._capacities = shares, shares * n_rows / shares.sum()
+
+    @property
+    def is_stratified(self) -> bool:
+        return len(self._units) > 1
+
+    def widened(self, cost: int, percent: int) -> int:
+        """The cost of missing the targets by so many more percent of the smallest bin's."""
+        smallest = self._targets[: self.n_filled].min(axis=0)
+        whole = isqrt(len(self._shares) * int(smallest @ smallest))
+        return max(cost, (isqrt(cost) + whole * percent // 100) ** 2)
+
+    def is_perfect(self, partition: Partition) -> bool:
+        """Whether every count is less than one row from its target."""
+        return bool(np.all(np.abs(partition.excess) < self._units))
+
+    def largest_first(self) -> Partition:
+        """Each group, from the largest down, in the bin that most lacks it."""
+        return self._filled(np.argsort(-self.sizes, kind="stable"), np.empty(0, np.int64))
+
+    def random_start(self, rng: Any, *, by_lot: bool) -> Partition:
+        """Like `largest_first`, with sizes blurred by up to a factor of two.
+
+        With `by_lot`, the first groups draw their bins, so that a size favours none.
+        """
+        blurred = ((1 + rng.random_sample(len(self.sizes))) * self.sizes).astype(np.float32)
+        # The leading bits of a float keep its order, and 16 of them sort in linear time.
+        order = np.argsort(~(blurred.view(np.uint32) >> 15).astype(np.uint16), kind="stable")
+        draws = rng.random_sample(min(len(order), _POOL) if by_lot else 0)
+        lots = self._shares.cumsum().searchsorted(draws * self._shares.sum(), "right")
+        return self._filled(order, lots)
+
+    def improve(self, partition: Partition, rng: Any, enough: int = 0) -> Partition:
+        """Move and swap groups, in place, until the cost is `enough` or stops falling."""
+        size = max(16, min(_POOL, isqrt(2**24 // len(self._units))))
+        order, spare, fruitless = partition.order, None, 0
+        for _ in range(_MOST_POOLS if len(order) > size else 1):
+            if (
+                fruitless == _FRUITLESS_POOLS
+                or partition.cost <= enough
+                or self.is_perfect(partition)
+            ):
+                break
+            if spare is None:
+                spare = np.bincount(partition.bins, minlength=len(self._shares))
+                spare[: self.n_filled] -= 1
+            pool = order
+            if len(order) > size:
+                drawn = rng.randint(len(order), size=size * 3 // 4, dtype=np.int64)
+                pool = order[np.union1d(drawn, np.arange(-(size // 8), size // 8) % len(order))]
+            bins = partition.bins[pool].astype(np.int64)
+            has_fallen = exchange(self._vectors(pool), bins, partition.excess, spare, enough)
+            partition.bins[pool] = bins
+            fruitless = 0 if has_fallen else fruitless + 1
+        return partition
+
+    def _vectors(self, groups: Array) -> Array:
+        counts = self._table.dense(groups, len(self._units))
+        counts[:, -1] = self.sizes[groups]
+        return counts * self._units  # type: ignore[no-any-return]
+
+    def _filled(self, order: Array, lots: Array) -> Partition:
+        bins = np.empty(len(order), id_dtype(len(self._shares)))
+        loads = np.zeros(self._targets.T.shape, np.int64)
+        rule = (self._units * self._units).astype(np.float64), self._capacities
+        fill = kernels.runnable(kernels.balancing.fill_emptiest, compiled=self.compiled)
+        fill((*self._table,), self.sizes, rule, (order, lots), bins, loads)
+        partition = Partition(bins, loads.T * self._units - self._targets, order)
+        for empty in np.flatnonzero(loads[-1, : self.n_filled] == 0).tolist():
+            self._refill(partition, empty)
+        return partition
+
+    def _refill(self, partition: Partition, empty: int) -> None:
+        """Give an empty bin the last group that another can spare."""
+        can_spare = np.bincount(partition.bins, minlength=len(self._shares)) > 1
+        can_spare[self.n_filled :] = True
+        group = partition.order[can_spare[partition.bins[partition.order]]][-1:]
+        vector = self._vectors(group)[0]
+        partition.excess[partition.bins[group[0]]] -= vector
+        partition.excess[empty] += vector
+        partition.bins[group] = empty

@@ -1,0 +1,131 @@
+"""Random K folds of whole groups that stay balanced."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import check_random_state
+
+from fastcv import _sklearn
+from fastcv.splitters import arguments
+from fastcv.splitters.balanced.balancer import Balancer
+from fastcv.splitters.balanced.search import TOLERANCES, Search
+from fastcv.splitters.partition import Pair, index_pairs
+
+
+class _BalancedFolds(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
+    n_splits: int
+    random_state: Any
+    stratify = False
+    n_repeats = 1
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each fold. `y` counts only when stratifying."""
+        labels = arguments.required_groups(X, y, groups)
+        arguments.refuse_fewer(labels.n_labels, "groups", self.n_splits)
+        classes = arguments.required_classes(y) if self.stratify else None
+        shares = np.ones(self.n_splits, np.int64)
+        balancer = Balancer(labels, classes, shares, self.n_splits, self.n_repeats)
+        search = Search(balancer, check_random_state(self.random_state), is_holdout=False)
+        # Drawing all partitions first lets the warning come before any fit.
+        partitions = list(islice(search.partitions(), self.n_repeats))
+        if search.n_distinct < self.n_repeats:
+            warnings.warn(
+                f"These {labels.n_labels:,} groups allow too little variety: only "
+                f"{search.n_distinct} of the n_repeats={self.n_repeats} partitions differ, and the "
+                f"others are identical to one of them. No more were found within {TOLERANCES[-1]}% "
+                "of the best balance. Lower n_repeats or n_splits.",
+                UserWarning,
+                stacklevel=2,
+            )
+        labels = labels.detached() if self.n_repeats > 1 else labels
+        for folds in partitions:
+            yield from index_pairs(labels.spread(folds), self.n_splits, compiled=balancer.compiled)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds, over all repeats."""
+        return self.n_splits * self.n_repeats
+
+
+class BalancedGroupKFold(_BalancedFolds):
+    """Cut the rows into `n_splits` random folds of whole groups, as equal in rows as can be found.
+
+    No fold is empty. Without `stratify`, none is larger or smaller than `GroupKFold`'s extremes.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        How many folds; at least 2, and at most the number of groups.
+    stratify : bool, default=False
+        Whether to balance each class of `y` too.
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import BalancedGroupKFold
+    >>> patients = list("aaabbbccddee")
+    >>> [len(test) for train, test in BalancedGroupKFold(2).split(patients, groups=patients)]
+    [6, 6]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, stratify: bool = False, random_state: Any = None
+    ) -> None:
+        self.n_splits = arguments.count("n_splits", n_splits, 2)
+        self.stratify = arguments.flag("stratify", stratify)
+        self.random_state = random_state
+
+
+class _RepeatedFolds(_BalancedFolds):
+    def __init__(self, n_splits: int = 5, n_repeats: int = 10, random_state: Any = None) -> None:
+        self.n_splits = arguments.count("n_splits", n_splits, 2)
+        self.n_repeats = arguments.count("n_repeats", n_repeats, 1)
+        self.random_state = random_state
+
+
+class RepeatedGroupKFold(_RepeatedFolds):
+    """`BalancedGroupKFold`, `n_repeats` times over, with a different partition each time.
+
+    Where the best balance leaves too little choice, later repeats give up a few percent of it.
+    If they still cannot all differ, there is a warning.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    n_repeats : int, default=10
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import RepeatedGroupKFold
+    >>> splitter = RepeatedGroupKFold(n_splits=2, n_repeats=3, random_state=0)
+    >>> sorted(test.tolist() for train, test in splitter.split(range(4), groups=list("abcd")))
+    [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]]
+    """
+
+
+class RepeatedStratifiedGroupKFold(_RepeatedFolds):
+    """`RepeatedGroupKFold` that balances each class of `y` too.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    n_repeats : int, default=10
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import RepeatedStratifiedGroupKFold
+    >>> splitter = RepeatedStratifiedGroupKFold(n_splits=2, n_repeats=2, random_state=0)
+    >>> y = [0, 0, 1, 1]
+    >>> sorted(test.tolist() for train, test in splitter.split(y, y, list("abcd")))
+    [[0, 2], [0, 3], [1, 2], [1, 3]]
+    """
+
+    stratify = True

@@ -1,0 +1,97 @@
+"""Random holdouts of whole groups, sized in rows."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import check_random_state
+
+from fastcv import _sklearn
+from fastcv.labels import Labels
+from fastcv.splitters import arguments
+from fastcv.splitters.balanced.balancer import Balancer
+from fastcv.splitters.balanced.search import Search
+from fastcv.splitters.partition import Pair, index_pair
+
+_DEFAULT_TEST_SIZE = 0.2
+
+
+class StratifiedGroupShuffleSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseShuffleSplit):
+    """Hold out random groups with the same share of every class, `n_splits` times over.
+
+    Sizes count rows, and are met as closely as whole groups allow. Neither side is empty, and a
+    side of under half or over twice its size gets a warning. The splits differ while the data
+    allow it; their test sets may overlap.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    test_size, train_size : float, int or None, default=None
+        A share or a number of rows. One that is None is the rest; if both are, a fifth is tested.
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same splits at every call.
+
+    Examples
+    --------
+    >>> from fastcv import StratifiedGroupShuffleSplit
+    >>> y, patients = [0, 0, 0, 0, 1, 1, 1, 1], list("aaabcddd")
+    >>> train, test = next(StratifiedGroupShuffleSplit(test_size=0.25).split(y, y, patients))
+    >>> test.tolist()
+    [3, 4]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        test_size: float | None = None,
+        train_size: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        n_splits = arguments.count("n_splits", n_splits, 1)
+        super().__init__(
+            n_splits, test_size=test_size, train_size=train_size, random_state=random_state
+        )
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each split, given each row's class and group."""
+        labels, classes = arguments.required_groups(X, y, groups), arguments.required_classes(y)
+        sizes = _sklearn.validate_shuffle_split(
+            len(labels.slots), self.test_size, self.train_size, _DEFAULT_TEST_SIZE
+        )
+        rng = check_random_state(self.random_state)
+        yield from grouped_holdouts(labels, classes, sizes, rng, self.n_splits)
+
+
+def grouped_holdouts(
+    groups: Labels, classes: Labels | None, sizes: tuple[int, int], rng: Any, count: int = 1
+) -> Iterator[Pair]:
+    """Yield `count` pairs with about `sizes` training and test rows."""
+    if groups.n_labels < 2:
+        raise ValueError(
+            "groups has 1 distinct label, and a holdout of whole groups needs 2. Provide more "
+            "groups, or split by row."
+        )
+    unused = len(groups.slots) - sum(sizes)
+    shares = np.array([*sizes, unused] if unused else sizes, np.int64)
+    balancer = Balancer(groups, classes, shares, 2, count)
+    groups = groups.detached() if count > 1 else groups
+    for bins in islice(Search(balancer, rng, is_holdout=True).partitions(), count):
+        sides = groups.spread(bins)
+        if unused:
+            pair = np.flatnonzero(sides == 0), np.flatnonzero(sides == 1)
+        else:
+            pair = index_pair(sides, compiled=balancer.compiled)
+        for name, rows, wanted in zip(("train_size", "test_size"), pair, sizes, strict=True):
+            if not wanted / 2 <= len(rows) <= 2 * wanted:
+                warnings.warn(
+                    f"{name} asks for {wanted:,} rows, but whole groups gave {len(rows):,}. The "
+                    f"groups have {groups.counts.min():,} to {groups.counts.max():,} rows each; "
+                    "choose a size that they can add up to.",
+                    UserWarning,
+                    stacklevel=3,
+                )
+        yield pair

@@ -1,0 +1,106 @@
+"""Search for partitions that are well balanced, and then for others that differ from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from fastcv.splitters.balanced.balancer import Balancer, Partition
+from fastcv_kernels import Array
+
+# For variety, a later partition may miss its targets by this many percent more than the first.
+TOLERANCES = 0, 2, 5
+# A holdout this many percent from its targets ends the search.
+_NEAR_PERCENT = 1
+_MOST_ATTEMPTS, _GROUPS_IN_ALL_ATTEMPTS = 12, 2**16
+
+
+@dataclass
+class Search:
+    """Draws partitions into folds, which are interchangeable, or into a holdout's sides.
+
+    Attributes
+    ----------
+    n_distinct : int
+        How many of the partitions so far differ.
+    """
+
+    balancer: Balancer
+    rng: Any
+    is_holdout: bool
+    n_distinct: int = 1
+    _seen: set[bytes] = field(default_factory=set)
+
+    def partitions(self) -> Iterator[Array]:
+        """Yield each group's bin, without end. None comes twice until no new one can be found."""
+        first, bar = self._balanced()
+        yield self._numbered(first)
+        self._is_new(first)
+        for percent in TOLERANCES:
+            while found := self._new(self.balancer.widened(bar, percent), is_loose=percent > 0):
+                self.n_distinct += 1
+                yield self._numbered(found)
+        while True:
+            again = self._balanced()[0]
+            self.n_distinct += self._is_new(again)
+            yield self._numbered(again)
+
+    def _attempts(self, *, by_lot: bool, enough: int = 0) -> Iterator[Partition]:
+        """Many groups balance well at once, and few are cheap to try again."""
+        balancer = self.balancer
+        for _ in range(max(2, min(_MOST_ATTEMPTS, _GROUPS_IN_ALL_ATTEMPTS // len(balancer.sizes)))):
+            yield balancer.improve(balancer.random_start(self.rng, by_lot=by_lot), self.rng, enough)
+
+    def _balanced(self) -> tuple[Partition, int]:
+        """A random partition that is good enough, or else the best found; and what is enough."""
+        balancer = self.balancer
+        if self.is_holdout:
+            best, bar = None, balancer.widened(0, _NEAR_PERCENT)
+            for attempt in self._attempts(by_lot=True):
+                best = attempt if best is None or attempt.cost < best.cost else best
+                if best.cost <= bar or balancer.is_perfect(best):
+                    break
+            assert best is not None
+            return best, max(bar, best.cost)
+        greedy = None
+        for attempt in self._attempts(by_lot=False):
+            if balancer.is_perfect(attempt):
+                return attempt, attempt.cost
+            greedy = greedy or balancer.largest_first()
+            if self._is_no_worse(attempt, greedy):
+                return attempt, greedy.cost
+        assert greedy is not None
+        bar = greedy.cost
+        return balancer.improve(greedy, self.rng), bar
+
+    def _is_no_worse(self, attempt: Partition, greedy: Partition) -> bool:
+        """Without classes, the greedy folds have `GroupKFold`'s sizes: none may be further out."""
+        own, other = attempt.excess, greedy.excess
+        is_within = other.min() <= own.min() and own.max() <= other.max()
+        return attempt.cost <= greedy.cost and bool(self.balancer.is_stratified or is_within)
+
+    def _new(self, bar: int, *, is_loose: bool) -> Partition | None:
+        """Improving to the end leads many starts to one place, so a loose search stops short."""
+        by_lot, enough = self.is_holdout or is_loose, bar if is_loose else 0
+        for attempt in self._attempts(by_lot=by_lot, enough=enough):
+            if (attempt.cost <= bar or self.balancer.is_perfect(attempt)) and self._is_new(attempt):
+                return attempt
+        return None
+
+    def _is_new(self, partition: Partition) -> bool:
+        """Record a partition, and say whether this is its first time."""
+        bins = partition.bins
+        if not self.is_holdout:  # Name each fold by its first group.
+            bins = np.unique(bins, return_index=True)[1][bins]
+        before = len(self._seen)
+        self._seen.add(blake2b(bins.tobytes()).digest())
+        return len(self._seen) > before
+
+    def _numbered(self, partition: Partition) -> Array:
+        """Folds are numbered at random, or the largest group would always be tested first."""
+        if self.is_holdout:
+            return partition.bins
+        names: Array = self.rng.permutation(len(partition.excess)).astype(partition.bins.dtype)
+        return names.take(partition.bins)

@@ -1,0 +1,101 @@
+"""K folds that keep a continuous target's distribution."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import check_array, indexable
+
+from fastcv import _sklearn
+from fastcv.splitters import arguments
+from fastcv.splitters.balanced import BalancedGroupKFold
+from fastcv.splitters.partition import Pair
+from fastcv.splitters.stratified import StratifiedKFold
+from fastcv_kernels import Array
+
+
+class BinnedStratifiedKFold(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
+    """Cut the rows into `n_splits` folds that each span the range of a continuous target.
+
+    The target is cut at its quantiles, with equal values in one bin. The bins are then the classes
+    of a `StratifiedKFold` or, given groups, of a `BalancedGroupKFold`, which keeps groups whole.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    n_bins : int, default=10
+        The most bins. There are fewer where ties, or too few rows to reach every fold, demand it.
+    shuffle : bool, default=False
+        Whether the folds are random.
+    random_state : int, RandomState or None, default=None
+        The seed for `shuffle`. Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import BinnedStratifiedKFold
+    >>> y = [0.1, 0.2, 5.0, 6.5, 70.0, 99.0]
+    >>> [test.tolist() for train, test in BinnedStratifiedKFold(2).split(y, y)]
+    [[0, 2, 4], [1, 3, 5]]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        n_bins: int = 10,
+        shuffle: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_splits = arguments.count("n_splits", n_splits, 2)
+        self.n_bins = arguments.count("n_bins", n_bins, 1)
+        self.shuffle = arguments.shuffling(shuffle, random_state)
+        self.random_state = random_state
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each fold, given each row's number in `y`."""
+        indexable(X, y, groups)
+        values = _read_target(y)
+        arguments.refuse_fewer(len(values), "rows", self.n_splits)
+        bins, seed = quantile_bins(values, self.n_bins, self.n_splits), self.random_state
+        if groups is None:
+            by_row = StratifiedKFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
+            yield from by_row.split(X, bins)
+        else:
+            seed = seed if self.shuffle else 0
+            by_group = BalancedGroupKFold(self.n_splits, stratify=True, random_state=seed)
+            yield from by_group.split(X, bins, groups)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+
+def quantile_bins(values: Array, n_bins: int, least: int) -> Array:
+    """Number the values by quantile, in at most `n_bins` bins of at least `least` values.
+
+    A cut that falls among equal values moves to the nearer end of their run.
+    """
+    ordered, n = np.sort(values), len(values)
+    n_bins = min(n_bins, n // least)
+    ideal = np.arange(1, n_bins) * n // n_bins
+    before, after = (ordered.searchsorted(ordered[ideal], side) for side in ("left", "right"))
+    cuts = [0]
+    for cut in np.where(ideal - before <= after - ideal, before, after).tolist():
+        if cuts[-1] + least <= cut <= n - least:
+            cuts.append(cut)
+    return ordered[cuts[1:]].searchsorted(values, "right")
+
+
+def _read_target(y: Any) -> Array:
+    if y is None:
+        raise ValueError("y is None, but the bins are cut from it. Pass the target as y.")
+    try:
+        values: Array = check_array(y, input_name="y", ensure_2d=False, dtype="numeric")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"y must hold finite numbers; for classes, use StratifiedKFold. {error}"
+        ) from None
+    if values.size != len(values):
+        raise ValueError(f"y has shape {values.shape}. Pass the one column to stratify by.")
+    return values.ravel()

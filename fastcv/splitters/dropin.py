@@ -1,0 +1,84 @@
+"""When a subclass of one of scikit-learn's splitters uses kernels, and when its parent's code.
+
+The parent takes small jobs, subclasses with rules of their own, and invalid requests, so that
+scikit-learn raises its own errors.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastcv import _sklearn, streams
+from fastcv.config import use_kernels
+from fastcv.labels import Labels, encode
+
+
+def count_rows(data: Any) -> int:
+    """The number of rows, or 0 for what has none."""
+    if type(data) is np.ndarray and data.ndim:
+        return len(data)
+    try:
+        return int(_sklearn.num_samples(data))
+    except TypeError:
+        return 0
+
+
+def is_large(data: Any, seconds_per_row: float) -> bool:
+    """Whether there are rows enough to repay the kernels, given scikit-learn's time for each."""
+    n_rows = count_rows(data)
+    return 0 < n_rows <= streams.MAX_ROWS and use_kernels(seconds_per_row * n_rows)
+
+
+def overrides_hook(splitter: Any, parent: type) -> bool:
+    """Whether a user's subclass makes its folds by rules other than `parent`'s."""
+    return type(splitter).__module__ != "fastcv" and any(
+        getattr(type(splitter), hook, None) is not getattr(parent, hook, None)
+        for hook in _sklearn.SPLIT_HOOKS
+    )
+
+
+def is_seed(random_state: Any) -> bool:
+    """Whether each call starts a generator of its own, which nobody else can see."""
+    return isinstance(random_state, int | np.integer)
+
+
+def has_known_stream(splitter: Any) -> bool:
+    """Whether kernels can follow the splitter's shuffles, if it makes any."""
+    seed = splitter.random_state
+    return (
+        not getattr(splitter, "shuffle", True)
+        or is_seed(seed)
+        or streams.can_follow(check_random_state(seed))
+    )
+
+
+def is_standard(splitter: Any, parent: type, n_items: int) -> bool:
+    """Whether kernels know the K folds: `parent`'s rules, a valid request and a known stream."""
+    return (
+        not overrides_hook(splitter, parent)
+        and isinstance(splitter.n_splits, int)
+        and 2 <= splitter.n_splits <= n_items
+        and has_known_stream(splitter)
+    )
+
+
+def large_groups(groups: Any, seconds_per_row: float, *, checked: bool = True) -> Labels | None:
+    """The groups, encoded on kernels, or None if they are too few for that."""
+    if not is_large(groups, seconds_per_row):
+        return None
+    return encode(groups, "groups", compiled=True, checked=checked)
+
+
+def vetted(groups: Any, *, checked: bool = True, least: int = 0) -> Any:
+    """Groups that the parent's code reads rightly. Missing and mixed labels raise.
+
+    A column of fewer than `least` labels stays as it is, for the parent's error to quote.
+    """
+    dtype = getattr(groups, "dtype", None)
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biuUS" and groups.ndim == 1
+    if (is_plain and not np.ma.isMaskedArray(groups)) or not count_rows(groups):
+        return groups
+    labels = encode(groups, "groups", compiled=False, checked=checked)
+    is_quoted = labels.n_labels < least and np.asarray(groups, object).ndim == 1
+    return groups if is_quoted else labels.codes()

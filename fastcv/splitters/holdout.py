@@ -1,0 +1,113 @@
+"""`train_test_split`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import check_random_state, indexable
+
+from fastcv import _sklearn, threads
+from fastcv.rowsets import take_rows
+from fastcv.splitters import arguments
+from fastcv.splitters.balanced import grouped_holdouts
+from fastcv.splitters.dropin import count_rows, is_large
+from fastcv.splitters.partition import Pair
+from fastcv.splitters.shuffle import ShuffleSplit
+from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
+from fastcv_kernels import Array
+
+_DEFAULT_TEST_SIZE = 0.25
+
+
+def train_test_split(
+    *arrays: Any,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    random_state: Any = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+    groups: Any = None,
+) -> list[Any]:
+    """Split the rows of arrays into a training part and a test part.
+
+    Without `groups`, the parts are those of `sklearn.model_selection.train_test_split`.
+
+    Parameters
+    ----------
+    *arrays : arrays, lists, sparse matrices, series or data frames
+        All with the same number of rows.
+    test_size, train_size : float, int or None, default=None
+        A share or a number of rows. One that is None is the rest; if both are, a quarter is tested.
+    random_state : int, RandomState or None, default=None
+    shuffle : bool, default=True
+        If False, the first rows are trained on and the next ones tested.
+    stratify : array-like, optional
+        Each row's class. Both parts then have about the same share of every class.
+    groups : array-like, optional
+        Each row's group. Groups then stay whole, and the sizes, still in rows, are met as closely
+        as that allows. See `StratifiedGroupShuffleSplit`.
+
+    Returns
+    -------
+    list
+        The training part and the test part of each array in turn.
+
+    Examples
+    --------
+    >>> from fastcv import train_test_split
+    >>> patients = list("aaaaaabc")
+    >>> train, test = train_test_split(patients, groups=patients, random_state=0)
+    >>> sorted(test)
+    ['b', 'c']
+    """
+    options = {
+        "test_size": test_size,
+        "train_size": train_size,
+        "random_state": random_state,
+        "shuffle": shuffle,
+        "stratify": stratify,
+    }
+    if not arrays or (groups is None and not _repays(arrays, shuffle, stratify)):
+        return model_selection.train_test_split(*arrays, **options)  # type: ignore[no-any-return]
+    _sklearn.validate_arguments(model_selection.train_test_split, options)
+    arrays = indexable(*arrays)
+    sizes = _sklearn.validate_shuffle_split(
+        count_rows(arrays[0]), test_size, train_size, _DEFAULT_TEST_SIZE
+    )
+    if groups is None:
+        kind = ShuffleSplit if stratify is None else StratifiedShuffleSplit
+        splitter = kind(1, train_size=sizes[0], test_size=sizes[1], random_state=random_state)
+        pair = next(splitter.split(arrays[0], stratify))
+    elif shuffle:
+        pair = _by_group(arrays[0], stratify, groups, sizes, check_random_state(random_state))
+    else:
+        raise ValueError(
+            "shuffle=False cannot be combined with groups, which are drawn at random. Leave "
+            "shuffle=True, or use GroupTimeSeriesSplit to hold out the latest groups."
+        )
+    return [_take(array, rows) for array in arrays for rows in pair]
+
+
+def _repays(arrays: tuple[Any, ...], shuffle: Any, stratify: Any) -> bool:
+    is_worthwhile = shuffle is True and is_large(arrays[0], 3e-8 if stratify is None else 2e-7)
+    return is_worthwhile and not _sklearn.is_foreign_array(arrays[0])
+
+
+def _by_group(X: Any, stratify: Any, groups: Any, sizes: tuple[int, int], rng: Any) -> Pair:
+    labels = arguments.required_groups(X, stratify, groups)
+    classes = None if stratify is None else arguments.required_classes(stratify, "stratify")
+    train, test = next(grouped_holdouts(labels, classes, sizes, rng))
+    return rng.permutation(train), rng.permutation(test)
+
+
+def _take(data: Any, rows: Array) -> Any:
+    """Copy rows, on all threads where they are plain memory."""
+    if type(data) is not np.ndarray or not data.flags.c_contiguous or data.dtype.hasobject:
+        return take_rows(data, rows)
+    out = np.empty((len(rows), *data.shape[1:]), data.dtype)
+    # Any mode but "raise" writes straight to `out`.
+    threads.each(
+        lambda part: data.take(rows[part], axis=0, out=out[part], mode="clip"),
+        threads.row_chunks(len(rows)),
+    )
+    return out

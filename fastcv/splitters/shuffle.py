@@ -1,0 +1,127 @@
+"""Random holdouts of rows or of groups."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import indexable
+
+from fastcv import _sklearn, streams
+from fastcv.labels import Labels
+from fastcv.splitters.dropin import (
+    count_rows,
+    has_known_stream,
+    is_large,
+    is_seed,
+    large_groups,
+    overrides_hook,
+    vetted,
+)
+from fastcv.splitters.partition import Pair, generator_of, index_pair, shuffled_ids
+from fastcv_kernels import Array
+
+_TEST, _TRAIN, _UNUSED = range(3)
+_BITS = 1 << np.arange(8, dtype=np.uint8)
+
+
+class ShuffleSplit(model_selection.ShuffleSplit):
+    """Hold out random rows, `n_splits` times over. The test sets may overlap.
+
+    The splits are those of `sklearn.model_selection.ShuffleSplit`, index for index.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+    test_size, train_size : float, int or None, default=None
+        A share or a number of rows. One that is None is the rest; if both are, a tenth is tested.
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same splits at every call.
+
+    Examples
+    --------
+    >>> from fastcv import ShuffleSplit
+    >>> [test.tolist() for _, test in ShuffleSplit(2, test_size=2, random_state=0).split(range(6))]
+    [[5, 2], [1, 3]]
+    """
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each split. `y` and `groups` play no part."""
+        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        if is_known(self, model_selection.ShuffleSplit) and is_large(X, 1e-8 * self.n_splits):
+            return self._pairs(X, y, groups)
+        return parents
+
+    def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
+        indexable(X, y, groups)
+        n_rows = count_rows(X)
+        n_train, n_test = _sklearn.holdout_sizes(self, n_rows)
+        rng = generator_of(self)
+        for _ in range(self.n_splits):
+            rows = np.arange(n_rows, dtype=np.uint32)
+            streams.shuffle(rng, rows)
+            yield rows[n_test:][:n_train].astype(np.intp), rows[:n_test].astype(np.intp)
+
+
+class GroupShuffleSplit(model_selection.GroupShuffleSplit):
+    """Hold out random groups, `n_splits` times over. Sizes count groups, not rows.
+
+    The splits are those of `sklearn.model_selection.GroupShuffleSplit`, index for index. For
+    holdouts sized in rows, see `StratifiedGroupShuffleSplit` and `train_test_split`.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    test_size, train_size : float, int or None, default=None
+        A share or a number of groups. One that is None is the rest; if both are, a fifth is tested.
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same splits at every call.
+
+    Examples
+    --------
+    >>> from fastcv import GroupShuffleSplit
+    >>> splitter = GroupShuffleSplit(2, test_size=1, random_state=0)
+    >>> [test.tolist() for train, test in splitter.split(range(6), groups=list("aabbcd"))]
+    [[4], [0, 1]]
+    """
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the training and the test rows of each split, given each row's group label."""
+        if not overrides_hook(self, model_selection.GroupShuffleSplit):
+            is_usual = is_known(self, model_selection.GroupShuffleSplit)
+            if is_usual and (labels := large_groups(groups, 1e-7 + 2e-8 * self.n_splits)):
+                indexable(X, y, groups)
+                yield from self._pairs(labels)
+                return
+            groups = vetted(groups)
+        yield from super().split(X, y, groups)
+
+    def _pairs(self, groups: Labels) -> Iterator[Pair]:
+        n_train, n_test = _sklearn.holdout_sizes(self, groups.n_labels)
+        sizes = np.array([n_test, n_train, groups.n_labels - n_test - n_train])
+        rng = generator_of(self)
+        # Where no one can see the generator run ahead, eight splits share a pass over the rows.
+        batch = len(_BITS) if is_seed(self.random_state) else 1
+        if self.n_splits > batch:
+            groups = groups.detached()
+        for done in range(0, self.n_splits, batch):
+            sides = shuffled_ids(sizes, rng, min(batch, self.n_splits - done))
+            tested = groups.spread(_as_bits(sides == _TEST))
+            trained = groups.spread(_as_bits(sides == _TRAIN)) if sizes[_UNUSED] else None
+            for bit in _BITS[: len(sides)]:
+                if trained is None:
+                    yield index_pair(tested & bit)
+                else:
+                    yield np.flatnonzero((trained & bit) != 0), np.flatnonzero((tested & bit) != 0)
+
+
+def _as_bits(masks: Array) -> Array:
+    """Join bool[up to 8, n] into uint8[n]."""
+    joined: Array = np.bitwise_or.reduce(masks.view(np.uint8) * _BITS[: len(masks), np.newaxis])
+    return joined
+
+
+def is_known(splitter: Any, parent: type) -> bool:
+    """Whether kernels know the holdouts: `parent`'s rules, a valid count and a known stream."""
+    is_count = isinstance(splitter.n_splits, int | np.integer)
+    return is_count and not overrides_hook(splitter, parent) and has_known_stream(splitter)

@@ -1,0 +1,66 @@
+"""Iterative stratification of rows with several labels. Plain Python, for `runnable`."""
+
+import numpy as np
+
+from fastcv_kernels import Array
+
+DONE = 2**63 - 1
+
+
+def stratify(
+    by_row: tuple[Array, Array], by_label: tuple[Array, Array], loads: Array, folds: Array
+) -> None:
+    """Give a fold to each row, in folds (int32[n], all -1).
+
+    `by_row` lists each row's labels and `by_label` each label's rows, as starts (int64) and
+    entries (int32). loads (int64[labels + 1, folds], zeroed) gets each fold's count of each label,
+    then of rows.
+
+    The label with the fewest rows left goes next, and each of its rows to the fold that has least
+    of it. Ties go to the fold that has least of the row's labels and of rows, taken together.
+    Rows without a label then fill the smallest folds.
+    """
+    (row_starts, labels), (label_starts, rows) = by_row, by_label
+    n_labels, n_folds = len(label_starts) - 1, loads.shape[1]
+    # A tournament tree whose leaves hold rows left * 2**32 + label.
+    tree = np.empty(2 * n_labels, np.int64)
+    for label in range(n_labels):
+        tree[n_labels + label] = ((label_starts[label + 1] - label_starts[label]) << 32) + label
+    for node in range(n_labels - 1, 0, -1):
+        tree[node] = min(tree[2 * node], tree[2 * node + 1])
+    for _ in range(n_labels):
+        rarest = tree[1] & 0xFFFFFFFF
+        for at in range(label_starts[rarest], label_starts[rarest + 1]):
+            row = rows[at]
+            if folds[row] >= 0:
+                continue
+            entries = range(row_starts[row], row_starts[row + 1])
+            best, fewest, least = 0, DONE, DONE
+            for fold in range(n_folds):
+                if loads[rarest, fold] <= fewest:
+                    load = loads[n_labels, fold]
+                    for entry in entries:
+                        load += loads[labels[entry], fold]
+                    if loads[rarest, fold] < fewest or load < least:
+                        best, fewest, least = fold, loads[rarest, fold], load
+            folds[row] = best
+            loads[n_labels, best] += 1
+            for entry in entries:
+                loads[labels[entry], best] += 1
+                node = n_labels + labels[entry]
+                key = tree[node] - 2**32
+                while node and key < tree[node]:
+                    tree[node] = key
+                    node >>= 1
+        node = n_labels + rarest
+        tree[node] = DONE
+        while node > 1:
+            node >>= 1
+            tree[node] = min(tree[2 * node], tree[2 * node + 1])
+    for row in range(len(folds)):
+        if folds[row] < 0:
+            best = 0
+            for fold in range(n_folds):
+                best = fold if loads[n_labels, fold] < loads[n_labels, best] else best
+            folds[row] = best
+            loads[n_labels, best] += 1

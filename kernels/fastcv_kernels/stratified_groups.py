@@ -1,0 +1,85 @@
+"""`StratifiedGroupKFold`'s choices. They turn on last bits, so sums follow NumPy's order.
+
+A `table` is a `Crosstab`'s three arrays: starts, classes and counts.
+"""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import kernel
+from fastcv_kernels.summation import pairwise_sum
+
+# The defaults of `np.isclose`.
+ABSOLUTE, RELATIVE = 1e-8, 1e-5
+
+
+@kernel
+def _row_deviation(values: Array) -> float:
+    """`np.std` of contiguous values, which it overwrites."""
+    mean = pairwise_sum(values, 0, len(values)) / len(values)
+    for i in range(len(values)):
+        values[i] = (values[i] - mean) * (values[i] - mean)
+    return np.sqrt(pairwise_sum(values, 0, len(values)) / len(values))  # type: ignore[no-any-return]
+
+
+@kernel
+def class_deviations(table: tuple[Array, Array, Array], n_classes: int, out: Array) -> None:
+    """out[g] (float64) = the standard deviation of group g's counts over the classes."""
+    starts, classes, counts = table
+    row = np.empty(n_classes)
+    for group in range(len(out)):
+        for code in range(n_classes):
+            row[code] = 0.0
+        for entry in range(starts[group], starts[group + 1]):
+            row[classes[entry]] = counts[entry]
+        out[group] = _row_deviation(row)
+
+
+@kernel
+def fill_evenest(
+    table: tuple[Array, Array, Array], totals: Array, order: Array, n_folds: int, folds: Array
+) -> None:
+    """Put each group of `order` (int64) in the fold that leaves the classes most evenly spread.
+
+    A class's spread is the standard deviation over the folds of their shares of its `totals`
+    (int32[classes]), and the mean spread decides. Of two close folds, the one with fewer rows wins.
+    """
+    starts, classes, counts = table
+    n_classes = len(totals)
+    held, shares = np.zeros((n_classes, n_folds)), np.zeros((n_classes, n_folds))
+    # spreads[f, c] is what class c's spread would be with the group in fold f.
+    spreads, rows, column = np.zeros((n_folds, n_classes)), np.zeros(n_folds), np.empty(n_folds)
+    flat = spreads.reshape(-1)
+    for group in order:
+        entries = range(starts[group], starts[group + 1])
+        for entry in entries:
+            code = np.uint32(classes[entry])
+            for fold in range(n_folds):
+                tried = (held[code, fold] + counts[entry]) / totals[code]
+                if n_classes == 1:  # NumPy adds a lone column in pairs, and others in order.
+                    for other in range(n_folds):
+                        column[other] = tried if other == fold else shares[code, other]
+                    spreads[fold, code] = _row_deviation(column)
+                    continue
+                total = squares = 0.0
+                for other in range(n_folds):
+                    total += tried if other == fold else shares[code, other]
+                mean = total / n_folds
+                for other in range(n_folds):
+                    gap = (tried if other == fold else shares[code, other]) - mean
+                    squares += gap * gap
+                spreads[fold, code] = np.sqrt(squares / n_folds)
+        best, least = 0, np.inf
+        for fold in range(n_folds):
+            spread = pairwise_sum(flat, fold * n_classes, n_classes) / n_classes
+            is_close = abs(spread - least) <= ABSOLUTE + RELATIVE * least
+            if (spread < least) | (is_close & (rows[fold] < rows[best])):
+                best, least = fold, spread
+        folds[group] = best
+        for entry in entries:
+            code = np.uint32(classes[entry])
+            rows[best] += counts[entry]
+            held[code, best] += counts[entry]
+            shares[code, best] = held[code, best] / totals[code]
+            for fold in range(n_folds):
+                spreads[fold, code] = spreads[best, code]

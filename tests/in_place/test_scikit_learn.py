@@ -1,0 +1,20 @@
+"""scikit-learn's own tests, each file in a process of its own. None is excused."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize("module", ["test_split"])
+def test_passes_on_our_names(module, pytestconfig, tmp_path):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.in_place.plugin"]
+    command += ["--pyargs", f"sklearn.model_selection.tests.{module}"]
+    # An empty file keeps this project's pytest settings away from them.
+    (tmp_path / "pytest.ini").touch()
+    command += ["-c", "pytest.ini"]
+    environment = {**os.environ, "PYTHONPATH": str(pytestconfig.rootpath), "SCIPY_ARRAY_API": "1"}
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    print(run.stdout, run.stderr)
+    assert run.returncode == 0
