@@ -23,6 +23,14 @@ def label_sets(n_rows, n_labels):
     return (rng.random((n_rows, n_labels)) < rates).astype(int)
 
 
+def skewed_groups(n_groups, seed):
+    """Groups of log-normal sizes; classes that half follow the group; classes that wholly do."""
+    rng, shares = np.random.default_rng(seed), [0.6, 0.3, 0.1]
+    groups = np.repeat(np.arange(n_groups), np.ceil(rng.lognormal(2, 1, n_groups)).astype(int))
+    own, shared = rng.choice(3, len(groups), p=shares), rng.choice(3, n_groups, p=shares)[groups]
+    return groups, np.where(rng.random(len(groups)) < 0.5, own, shared), shared
+
+
 def sparse_ids(n_rows, n_groups):
     ids = np.random.default_rng(1).integers(-(2**63), 2**63 - 1, size=n_groups)
     return ids[integer_groups(n_rows, n_groups)]

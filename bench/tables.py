@@ -4,6 +4,8 @@ from collections import defaultdict
 
 SPEED = "Workload", "Rival", "fastcv", "Ratio", "Floor", "Goal"
 MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
+BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
+SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 
 
@@ -22,6 +24,15 @@ class Tables:
     def add_start(self, name, rival, *ours):
         own = (f"{duration(seconds)} ({ratio(rival / seconds)})" for seconds in ours)
         self._rows[START].append((name, duration(rival), *own))
+
+    def add_balance(self, name, measure, rival, *imbalances):
+        self._rows[BALANCE].append(
+            (name, measure, rival, *(f"{rounded(100 * v)}%" for v in imbalances))
+        )
+
+    def add_scaling(self, name, few, *growth):
+        theirs = duration(few[1]) if len(few) > 1 else ""
+        self._rows[SCALING].append((name, duration(few[0]), theirs, *map(ratio, growth)))
 
     def markdown(self):
         lines = []

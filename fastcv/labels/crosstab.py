@@ -22,6 +22,10 @@ class Crosstab(NamedTuple):
     def empty(cls, n_groups: int) -> "Crosstab":
         return cls(np.zeros(n_groups + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.int32))
 
+    def unsigned(self) -> tuple[Array, Array, Array]:
+        """The arrays for a kernel, which then need not allow for negative indices."""
+        return self.starts.view(np.uint64), self.classes.view(np.uint32), self.counts
+
     def dense(self, groups: Array, n_columns: int) -> Array:
         """Some groups' counts, as int64[groups, n_columns]."""
         lengths = self.starts[groups + 1] - self.starts[groups]

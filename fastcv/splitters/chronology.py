@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.labels import Labels
+from fastcv.labels import Labels, encode
 from fastcv.targets import sample_of
 
-_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}|\d\d?/(\d\d?/\d\d\b|\d{4})")
+_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}|\d\d?[-/.]\d{4}$|\d\d?/\d\d?/\d\d\b")
 _NAMED = re.compile(
     r"(^|[\s\d,-])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|january|february|march|april|"
     r"june|july|august|september|october|november|december|(mon|tues|wednes|thurs|fri|satur|sun)day)"
@@ -22,14 +22,12 @@ _MOST_READ = 1000
 def warn_of_text_order(groups: Any, labels: Labels) -> None:
     """Warn of dates such as "31/12/2020" or "March", and of numbers such as "week 10"."""
     rows = labels.first_rows()[:: -(-labels.n_labels // _MOST_READ)]
-    sample = np.asarray(sample_of(groups, rows), object)
-    for column in sample.reshape(len(rows), -1).T.tolist():
-        if not all(isinstance(label, str) for label in column):
-            continue
-        texts = list(dict.fromkeys(column))
-        if sample.ndim == 1 and texts != sorted(texts):  # A categorical has given the order.
-            continue
-        if odd := _out_of_time(sorted(texts)):
+    sample = sample_of(groups, rows)
+    if np.any(np.diff(encode(sample, "groups", compiled=False).codes()) < 0):
+        return  # An ordered categorical has set the order.
+    for column in np.asarray(sample, object).reshape(len(rows), -1).T.tolist():
+        is_text = all(isinstance(label, str) for label in column)
+        if is_text and (odd := _out_of_time(sorted(set(column)))):
             warnings.warn(
                 f"groups holds text such as {odd!r}, which is sorted letter by letter, so the "
                 "folds may train on the future. Convert it to dates, numbers or an ordered "

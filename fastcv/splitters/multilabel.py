@@ -17,6 +17,10 @@ from fastcv_kernels import Array
 
 # Plain Python's time for trying one label of one row in one fold.
 _TRIAL_SECONDS = 5e-7
+_WANTED = (
+    "y must have a column of 0 and 1 for each label, which MultiLabelBinarizer makes from lists of "
+    "labels. For one class a row, use StratifiedKFold."
+)
 
 
 class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
@@ -85,26 +89,26 @@ class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
 
 
 def _lists(table: Any) -> tuple[Array, Array]:
-    return table.indptr.astype(np.int64), table.indices.astype(np.int32, copy=False)
+    return table.indptr.astype(np.uint64), table.indices.astype(np.uint32)
 
 
 def _read_indicators(y: Any) -> Any:
     """The positions of the ones in `y`, as a CSR array."""
-    if y is None or np.ndim(y) != 2:
-        found = "None" if y is None else f"{np.ndim(y)}-dimensional"
-        raise ValueError(
-            f"y is {found}, but must have a column of 0 and 1 for each label. MultiLabelBinarizer "
-            "makes those from lists of labels. For one class a row, use StratifiedKFold."
-        )
-    y = check_array(y, input_name="y", accept_sparse="csr", copy=sparse.issparse(y))
+    if y is None:
+        raise ValueError(f"y is None. {_WANTED}")
+    try:
+        y = check_array(y, input_name="y", accept_sparse="csr", copy=sparse.issparse(y))
+    except ValueError as error:
+        raise ValueError(f"{_WANTED} {str(error).splitlines()[0]}") from None
     if sparse.issparse(y):
         y.sum_duplicates()
         y.eliminate_zeros()
         values, labels, starts = y.data, y.indices, y.indptr
     else:
         cells = np.flatnonzero(y != 0)
-        values, labels = y.ravel()[cells], cells % y.shape[1]
-        starts = cells.searchsorted(np.arange(0, y.size + 1, y.shape[1]))
+        rows = cells // y.shape[1]
+        values, labels = y.ravel().take(cells), (cells - rows * y.shape[1]).astype(np.int32)
+        starts = np.append(0, np.bincount(rows, minlength=len(y)).cumsum())
     if (others := values[values != 1]).size:
-        raise ValueError(f"y holds {others[0]}, but must hold only 0 and 1. Pass y > 0, say.")
+        raise ValueError(f"y holds {others[0]}. {_WANTED}")
     return sparse.csr_array((np.ones(len(labels), bool), labels, starts), y.shape)

@@ -85,7 +85,7 @@ class StratifiedGroupKFold(model_selection.StratifiedGroupKFold):
         if not (classes and isinstance(self.n_splits, int) and 2 <= self.n_splits <= most):
             return None
         warn_of_rare_class(classes.labels, self.n_splits)
-        table = (*crosstab(groups, classes.labels, compiled=True),)
+        table = crosstab(groups, classes.labels, compiled=True).unsigned()
         deviations = np.empty(groups.n_labels)
         kernels.stratified_groups.class_deviations(table, classes.labels.n_labels, deviations)
         rng = generator_of(self)

@@ -9,7 +9,10 @@ from sklearn import model_selection
 from fastcv import _sklearn
 from fastcv.splitters import arguments
 from fastcv.splitters.chronology import warn_of_text_order
+from fastcv.splitters.dropin import count_rows, overrides_hook
 from fastcv.splitters.partition import Pair
+
+_Span = tuple[int, int]
 
 
 class TimeSeriesSplit(model_selection.TimeSeriesSplit):
@@ -37,7 +40,12 @@ class TimeSeriesSplit(model_selection.TimeSeriesSplit):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold. `y` and `groups` play no part."""
-        return ((train.copy(), test.copy()) for train, test in super().split(X, y, groups))
+        parents = super().split(X, y, groups)  # Warns of groups at once.
+        if not overrides_hook(self, model_selection.TimeSeriesSplit) and (
+            spans := _spans(self, count_rows(X))
+        ):
+            return ((np.arange(*train), np.arange(*test)) for train, test in spans)
+        return ((train.copy(), test.copy()) for train, test in parents)
 
 
 class GroupTimeSeriesSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
@@ -85,20 +93,28 @@ class GroupTimeSeriesSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseCro
         """Yield the training and the test rows of each fold, given each row's time in `groups`."""
         labels = arguments.required_groups(X, y, groups, ordered=True)
         warn_of_text_order(groups, labels)
-        n_groups, times = labels.n_labels, labels.narrow_codes()
-        size = self.test_size or max(1, n_groups // (self.n_splits + 1))
-        if (needed := self.n_splits * size + self.gap + 1) > n_groups:
+        if not (spans := _spans(self, labels.n_labels)):
             raise ValueError(
-                f"n_splits={self.n_splits} with test_size={size} and gap={self.gap} needs at least "
-                f"{needed:,} groups, and there are {n_groups:,}. Lower n_splits, test_size or gap."
+                f"n_splits={self.n_splits} with test_size={self.test_size} and gap={self.gap} is "
+                f"too much for {labels.n_labels:,} groups. Lower n_splits, test_size or gap: "
+                "n_splits * test_size + gap must be less than the number of groups."
             )
-        for start in range(n_groups - self.n_splits * size, n_groups, size):
-            stop = start - self.gap
-            first = max(0, stop - (self.max_train_size or stop))
-            spans = (first, stop), (start, start + size)
-            train, test = (np.flatnonzero((times >= low) & (times < high)) for low, high in spans)
+        times = labels.narrow_codes()
+        for sides in spans:
+            train, test = (np.flatnonzero((times >= low) & (times < high)) for low, high in sides)
             yield train, test
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""
         return self.n_splits
+
+
+def _spans(splitter: Any, n_times: int) -> list[tuple[_Span, _Span]]:
+    """Each fold's training and test range, or none for a request that is odd or does not fit."""
+    count, gap, longest = splitter.n_splits, splitter.gap, splitter.max_train_size or n_times
+    size = n_times // (count + 1) if splitter.test_size is None else splitter.test_size
+    if not (type(size) is type(gap) is type(longest) is int and size > 0 and longest > 0):
+        return []
+    first = n_times - count * size
+    starts = range(first, n_times, size) if 0 <= gap < first else ()
+    return [((max(0, at - gap - longest), at - gap), (at, at + size)) for at in starts]

@@ -4,6 +4,9 @@ import numpy as np
 
 from fastcv_kernels import Array
 
+# A bin may be overfilled by this share. If none could, the smallest groups would always top it up.
+OVERFLOW = 1 / 16
+
 
 def fill_emptiest(
     table: tuple[Array, Array, Array],
@@ -13,34 +16,46 @@ def fill_emptiest(
     bins: Array,
     loads: Array,
 ) -> None:
-    """Put groups in `bins` one at a time, and add them to `loads` (int64[columns, bins], zeroed).
+    """Put groups in `bins` in turn, and add them to `loads` (float64[columns, bins], zeroed).
 
     The columns are the classes of `table` (a `Crosstab`), then the rows, from `sizes` (int32).
     `rule` is each column's weight and each bin's capacity in rows (float64). `turns` is the order
-    of the groups, and the bins drawn by lot for the first of them (int64).
+    of the groups (int64), and lots in [0, 1) for the first of them.
 
-    A group with a lot takes that bin if it fits, and otherwise the one with the most room. Any
-    other takes the bin with the least sum(weight * its count * load) / capacity.
+    A group with a lot draws among the bins that it fits, in proportion to their room, or else takes
+    the roomiest. Any other takes the bin with the least sum(weight * its count * load) / capacity.
     """
     (starts, classes, counts), (weights, capacities), (order, lots) = table, rule, turns
     last, n_bins = len(weights) - 1, len(capacities)
+    costs, ends, scales = np.empty(n_bins), np.empty(n_bins), 1 / capacities
     for turn in range(len(order)):
         group = order[turn]
         size, entries = sizes[group], range(starts[group], starts[group + 1])
-        best, least = 0, np.inf
-        if turn < len(lots) and loads[last, lots[turn]] + size <= capacities[lots[turn]]:
-            best = lots[turn]
-        else:
+        if turn < len(lots):
+            offered = 0.0
             for place in range(n_bins):
-                if turn < len(lots):
-                    cost = loads[last, place] - capacities[place]
-                else:
-                    cost = weights[last] * size * loads[last, place]
-                    for entry in entries:
-                        code = classes[entry]
-                        cost += weights[code] * counts[entry] * loads[code, place]
-                    cost /= capacities[place]
-                best, least = (place, cost) if cost < least else (best, least)
+                room = capacities[place] - loads[last, place]
+                fits = room > 0 and size <= room + OVERFLOW * capacities[place]
+                costs[place], offered = -room, offered + room * fits
+                ends[place] = offered
+            for place in range(n_bins):
+                if lots[turn] * offered < ends[place]:
+                    costs[place] = -np.inf
+                    break
+        else:
+            weight = weights[last] * size
+            for place in range(n_bins):
+                costs[place] = weight * loads[last, place]
+            for entry in entries:
+                code = classes[entry]
+                weight = weights[code] * counts[entry]
+                for place in range(n_bins):
+                    costs[place] += weight * loads[code, place]
+            for place in range(n_bins):
+                costs[place] *= scales[place]
+        best, least = 0, costs[0]
+        for place in range(1, n_bins):
+            best, least = place if costs[place] < least else best, min(least, costs[place])
         bins[group] = best
         loads[last, best] += size
         for entry in entries:

@@ -12,8 +12,8 @@ def stratify(
 ) -> None:
     """Give a fold to each row, in folds (int32[n], all -1).
 
-    `by_row` lists each row's labels and `by_label` each label's rows, as starts (int64) and
-    entries (int32). loads (int64[labels + 1, folds], zeroed) gets each fold's count of each label,
+    `by_row` lists each row's labels and `by_label` each label's rows, as starts (uint64) and
+    entries (uint32). loads (int64[labels + 1, folds], zeroed) gets each fold's count of each label,
     then of rows.
 
     The label with the fewest rows left goes next, and each of its rows to the fold that has least
@@ -25,7 +25,7 @@ def stratify(
     # A tournament tree whose leaves hold rows left * 2**32 + label.
     tree = np.empty(2 * n_labels, np.int64)
     for label in range(n_labels):
-        tree[n_labels + label] = ((label_starts[label + 1] - label_starts[label]) << 32) + label
+        tree[n_labels + label] = (int(label_starts[label + 1] - label_starts[label]) << 32) + label
     for node in range(n_labels - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
     for _ in range(n_labels):
@@ -47,7 +47,7 @@ def stratify(
             loads[n_labels, best] += 1
             for entry in entries:
                 loads[labels[entry], best] += 1
-                node = n_labels + labels[entry]
+                node = n_labels + int(labels[entry])
                 key = tree[node] - 2**32
                 while node and key < tree[node]:
                     tree[node] = key

@@ -1,6 +1,6 @@
 """`StratifiedGroupKFold`'s choices. They turn on last bits, so sums follow NumPy's order.
 
-A `table` is a `Crosstab`'s three arrays: starts, classes and counts.
+A `table` is a `Crosstab`'s `unsigned` arrays: starts, classes and counts.
 """
 
 import numpy as np
@@ -11,6 +11,8 @@ from fastcv_kernels.summation import pairwise_sum
 
 # The defaults of `np.isclose`.
 ABSOLUTE, RELATIVE = 1e-8, 1e-5
+# NumPy adds so few numbers one after another, which is not worth a call.
+IN_ORDER_BELOW = 8
 
 
 @kernel
@@ -53,7 +55,7 @@ def fill_evenest(
     for group in order:
         entries = range(starts[group], starts[group + 1])
         for entry in entries:
-            code = np.uint32(classes[entry])
+            code = classes[entry]
             for fold in range(n_folds):
                 tried = (held[code, fold] + counts[entry]) / totals[code]
                 if n_classes == 1:  # NumPy adds a lone column in pairs, and others in order.
@@ -71,13 +73,19 @@ def fill_evenest(
                 spreads[fold, code] = np.sqrt(squares / n_folds)
         best, least = 0, np.inf
         for fold in range(n_folds):
-            spread = pairwise_sum(flat, fold * n_classes, n_classes) / n_classes
+            spread = 0.0
+            if n_classes < IN_ORDER_BELOW:
+                for each in range(n_classes):
+                    spread += spreads[fold, each]
+            else:
+                spread = pairwise_sum(flat, fold * n_classes, n_classes)
+            spread /= n_classes
             is_close = abs(spread - least) <= ABSOLUTE + RELATIVE * least
             if (spread < least) | (is_close & (rows[fold] < rows[best])):
                 best, least = fold, spread
         folds[group] = best
         for entry in entries:
-            code = np.uint32(classes[entry])
+            code = classes[entry]
             rows[best] += counts[entry]
             held[code, best] += counts[entry]
             shares[code, best] = held[code, best] / totals[code]

@@ -1,8 +1,8 @@
 """Deal groups into bins that are to hold given shares of the rows and of each class.
 
 A bin's load has a column for each class and one for the rows. Each column is scaled so that every
-class weighs the same, and the rows as much as all classes together. The cost of a partition is the
-sum of squares of the loads' distances from their targets.
+class weighs the same. The cost of a partition is the sum of squares of the loads' distances from
+their targets.
 """
 
 from dataclasses import dataclass
@@ -18,10 +18,14 @@ from fastcv.splitters.balanced.exchange import exchange
 from fastcv.splitters.partition import id_dtype
 from fastcv_kernels import Array
 
-# The scaled size of the rows' column. Costs then fit 64 bits for up to this many rows.
+# The scaled size of all classes together. Costs then fit 64 bits for up to this many rows.
 _SCALE = 2**29
+# A holdout's rows weigh as much as its classes. In folds, more than this share for the rows would
+# leave the classes less even than `StratifiedGroupKFold` does.
+_ROW_SCALE_IN_FOLDS = _SCALE // 4
 # Exchanges are sought within a pool of so many groups: all of them, or one sample after another.
 _POOL, _MOST_POOLS, _FRUITLESS_POOLS = 192, 32, 2
+_CACHED_GROUPS = 2**15
 # Time without kernels: for each row, and for trying one column of one group in one bin.
 _ROW_SECONDS, _TRIAL_SECONDS = 1e-7, 1e-6
 
@@ -42,16 +46,18 @@ class Partition:
 class Balancer:
     """Partitions of one data set into bins in proportion to `shares` (positive integers).
 
-    The first `n_filled` bins are never empty. `draws` is how many partitions will be needed.
+    The bins are folds, or a holdout's training, test and unused rows. Only the last of those may
+    be empty. `draws` is how many partitions will be needed.
     """
 
     def __init__(
-        self, groups: Labels, classes: Labels | None, shares: Array, n_filled: int, draws: int
+        self, groups: Labels, classes: Labels | None, shares: Array, draws: int, *, is_holdout: bool
     ) -> None:
         n_rows = len(groups.slots)
         if n_rows > _SCALE:
             raise ValueError(f"groups has {n_rows:,} rows; fastcv balances at most {_SCALE:,}.")
-        self.sizes, self.n_filled = groups.counts, n_filled
+        self.sizes, self.is_holdout = groups.counts, is_holdout
+        self._n_filled = 2 if is_holdout else len(shares)
         class_sizes = np.empty(0, np.int64) if classes is None else classes.counts.astype(np.int64)
         trials = draws * len(shares) * min(n_rows, groups.n_labels * (1 + len(class_sizes)))
         self.compiled = use_kernels(_ROW_SECONDS * n_rows + _TRIAL_SECONDS * trials)
@@ -60,7 +66,8 @@ class Balancer:
         else:
             self._table = crosstab(groups, classes, compiled=self.compiled)
         class_scale = isqrt(_SCALE**2 // max(1, len(class_sizes)))
-        self._units = np.append(np.maximum(1, class_scale // class_sizes), _SCALE // n_rows)
+        row_scale = _SCALE if is_holdout else _ROW_SCALE_IN_FOLDS
+        self._units = np.maximum(1, np.append(class_scale // class_sizes, row_scale // n_rows))
         totals = np.append(class_sizes, n_rows) * self._units
         self._targets = np.outer(shares, totals) // shares.sum()
         self._shares, self._capacities = shares, shares * n_rows / shares.sum()
@@ -71,7 +78,7 @@ class Balancer:
 
     def widened(self, cost: int, percent: int) -> int:
         """The cost of missing the targets by so many more percent of the smallest bin's."""
-        smallest = self._targets[: self.n_filled].min(axis=0)
+        smallest = self._targets[: self._n_filled].min(axis=0)
         whole = isqrt(len(self._shares) * int(smallest @ smallest))
         return max(cost, (isqrt(cost) + whole * percent // 100) ** 2)
 
@@ -81,7 +88,7 @@ class Balancer:
 
     def largest_first(self) -> Partition:
         """Each group, from the largest down, in the bin that most lacks it."""
-        return self._filled(np.argsort(-self.sizes, kind="stable"), np.empty(0, np.int64))
+        return self._filled(np.argsort(-self.sizes, kind="stable"), np.empty(0))
 
     def random_start(self, rng: Any, *, by_lot: bool) -> Partition:
         """Like `largest_first`, with sizes blurred by up to a factor of two.
@@ -89,11 +96,11 @@ class Balancer:
         With `by_lot`, the first groups draw their bins, so that a size favours none.
         """
         blurred = ((1 + rng.random_sample(len(self.sizes))) * self.sizes).astype(np.float32)
-        # The leading bits of a float keep its order, and 16 of them sort in linear time.
-        order = np.argsort(~(blurred.view(np.uint32) >> 15).astype(np.uint16), kind="stable")
-        draws = rng.random_sample(min(len(order), _POOL) if by_lot else 0)
-        lots = self._shares.cumsum().searchsorted(draws * self._shares.sum(), "right")
-        return self._filled(order, lots)
+        # The leading bits of a float keep its order, and 16 of them sort in linear time. With
+        # fewer, groups that tie lie close in memory, which matters when they outgrow the cache.
+        dropped = 15 if len(blurred) < _CACHED_GROUPS else 21
+        order = np.argsort(~(blurred.view(np.uint32) >> dropped).astype(np.uint16), kind="stable")
+        return self._filled(order, rng.random_sample(min(len(order), _POOL) if by_lot else 0))
 
     def improve(self, partition: Partition, rng: Any, enough: int = 0) -> Partition:
         """Move and swap groups, in place, until the cost is `enough` or stops falling."""
@@ -108,7 +115,7 @@ class Balancer:
                 break
             if spare is None:
                 spare = np.bincount(partition.bins, minlength=len(self._shares))
-                spare[: self.n_filled] -= 1
+                spare[: self._n_filled] -= 1
             pool = order
             if len(order) > size:
                 drawn = rng.randint(len(order), size=size * 3 // 4, dtype=np.int64)
@@ -126,19 +133,19 @@ class Balancer:
 
     def _filled(self, order: Array, lots: Array) -> Partition:
         bins = np.empty(len(order), id_dtype(len(self._shares)))
-        loads = np.zeros(self._targets.T.shape, np.int64)
+        loads = np.zeros(self._targets.T.shape)
         rule = (self._units * self._units).astype(np.float64), self._capacities
         fill = kernels.runnable(kernels.balancing.fill_emptiest, compiled=self.compiled)
-        fill((*self._table,), self.sizes, rule, (order, lots), bins, loads)
-        partition = Partition(bins, loads.T * self._units - self._targets, order)
-        for empty in np.flatnonzero(loads[-1, : self.n_filled] == 0).tolist():
+        fill(self._table.unsigned(), self.sizes, rule, (order, lots), bins, loads)
+        partition = Partition(bins, loads.T.astype(np.int64) * self._units - self._targets, order)
+        for empty in np.flatnonzero(loads[-1, : self._n_filled] == 0).tolist():
             self._refill(partition, empty)
         return partition
 
     def _refill(self, partition: Partition, empty: int) -> None:
         """Give an empty bin the last group that another can spare."""
         can_spare = np.bincount(partition.bins, minlength=len(self._shares)) > 1
-        can_spare[self.n_filled :] = True
+        can_spare[self._n_filled :] = True
         group = partition.order[can_spare[partition.bins[partition.order]]][-1:]
         vector = self._vectors(group)[0]
         partition.excess[partition.bins[group[0]]] -= vector

@@ -28,8 +28,8 @@ class _BalancedFolds(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossVali
         arguments.refuse_fewer(labels.n_labels, "groups", self.n_splits)
         classes = arguments.required_classes(y) if self.stratify else None
         shares = np.ones(self.n_splits, np.int64)
-        balancer = Balancer(labels, classes, shares, self.n_splits, self.n_repeats)
-        search = Search(balancer, check_random_state(self.random_state), is_holdout=False)
+        balancer = Balancer(labels, classes, shares, self.n_repeats, is_holdout=False)
+        search = Search(balancer, check_random_state(self.random_state))
         # Drawing all partitions first lets the warning come before any fit.
         partitions = list(islice(search.partitions(), self.n_repeats))
         if search.n_distinct < self.n_repeats:

@@ -77,9 +77,9 @@ def grouped_holdouts(
         )
     unused = len(groups.slots) - sum(sizes)
     shares = np.array([*sizes, unused] if unused else sizes, np.int64)
-    balancer = Balancer(groups, classes, shares, 2, count)
+    balancer = Balancer(groups, classes, shares, count, is_holdout=True)
     groups = groups.detached() if count > 1 else groups
-    for bins in islice(Search(balancer, rng, is_holdout=True).partitions(), count):
+    for bins in islice(Search(balancer, rng).partitions(), count):
         sides = groups.spread(bins)
         if unused:
             pair = np.flatnonzero(sides == 0), np.flatnonzero(sides == 1)

@@ -29,7 +29,6 @@ class Search:
 
     balancer: Balancer
     rng: Any
-    is_holdout: bool
     n_distinct: int = 1
     _seen: set[bytes] = field(default_factory=set)
 
@@ -56,7 +55,7 @@ class Search:
     def _balanced(self) -> tuple[Partition, int]:
         """A random partition that is good enough, or else the best found; and what is enough."""
         balancer = self.balancer
-        if self.is_holdout:
+        if balancer.is_holdout:
             best, bar = None, balancer.widened(0, _NEAR_PERCENT)
             for attempt in self._attempts(by_lot=True):
                 best = attempt if best is None or attempt.cost < best.cost else best
@@ -83,7 +82,7 @@ class Search:
 
     def _new(self, bar: int, *, is_loose: bool) -> Partition | None:
         """Improving to the end leads many starts to one place, so a loose search stops short."""
-        by_lot, enough = self.is_holdout or is_loose, bar if is_loose else 0
+        by_lot, enough = self.balancer.is_holdout or is_loose, bar if is_loose else 0
         for attempt in self._attempts(by_lot=by_lot, enough=enough):
             if (attempt.cost <= bar or self.balancer.is_perfect(attempt)) and self._is_new(attempt):
                 return attempt
@@ -92,7 +91,7 @@ class Search:
     def _is_new(self, partition: Partition) -> bool:
         """Record a partition, and say whether this is its first time."""
         bins = partition.bins
-        if not self.is_holdout:  # Name each fold by its first group.
+        if not self.balancer.is_holdout:  # Name each fold by its first group.
             bins = np.unique(bins, return_index=True)[1][bins]
         before = len(self._seen)
         self._seen.add(blake2b(bins.tobytes()).digest())
@@ -100,7 +99,7 @@ class Search:
 
     def _numbered(self, partition: Partition) -> Array:
         """Folds are numbered at random, or the largest group would always be tested first."""
-        if self.is_holdout:
+        if self.balancer.is_holdout:
             return partition.bins
         names: Array = self.rng.permutation(len(partition.excess)).astype(partition.bins.dtype)
         return names.take(partition.bins)
