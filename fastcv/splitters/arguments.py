@@ -1,5 +1,7 @@
 """Check the arguments of the splitters that scikit-learn lacks, and read their labels."""
 
+import reprlib
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +12,8 @@ from fastcv.labels import Labels, encode
 from fastcv.splitters.dropin import count_rows, is_large
 from fastcv.targets import sample_of
 
+_MOST_READ = 1000
+
 
 def count(name: str, value: Any, least: int) -> int:
     """The value as an `int`, if it is a whole number of at least `least`."""
@@ -18,10 +22,10 @@ def count(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: Any, remedy: str = "") -> bool:
     """The value as a `bool`, if it is one."""
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, got {name}={value!r}.")
+        raise TypeError(f"{name} must be True or False, got {name}={reprlib.repr(value)}.{remedy}")
     return bool(value)
 
 
@@ -50,6 +54,10 @@ def required_groups(X: Any, y: Any, groups: Any, *, ordered: bool = False) -> La
         raise ValueError(
             "The 'groups' parameter should not be None: groups are required, one label a row."
         )
+    if np.isscalar(groups):
+        raise TypeError(
+            f"groups={groups!r} is one value. Pass a column, with a label for each row."
+        )
     indexable(X, y, groups)
     if not count_rows(groups):
         raise ValueError("groups has 0 rows, so there is nothing to split.")
@@ -61,10 +69,15 @@ def required_classes(y: Any, name: str = "y") -> Labels:
     if y is None:
         raise ValueError(f"{name} is None, but stratifying needs each row's class. Pass {name}.")
     classes = encode(y, name, compiled=is_large(y, 1e-7))
-    values = np.asarray(sample_of(y, classes.first_rows()))
-    if values.dtype.kind in "fc" and (fractions := values[values != values.round()]).size:
+    rows = classes.first_rows()[:: -(-classes.n_labels // _MOST_READ)]
+    values = np.asarray(sample_of(y, rows), object).ravel()
+    if fractions := [value for value in values if _is_fraction(value)]:
         raise ValueError(
             f"{name} holds continuous values, such as {fractions[0]}, and not classes. Cut it into "
             "bins first, or use BinnedStratifiedKFold."
         )
     return classes
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, float | np.floating | Decimal) and bool(value % 1)

@@ -1,5 +1,6 @@
 """K folds that keep a continuous target's distribution."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn import model_selection
 from sklearn.utils import check_array, indexable
 
 from fastcv import _sklearn
+from fastcv.labels import encode
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced import BalancedGroupKFold
 from fastcv.splitters.partition import Pair
@@ -57,34 +59,38 @@ class BinnedStratifiedKFold(_sklearn.GroupsConsumerMixin, model_selection.BaseCr
         indexable(X, y, groups)
         values = _read_target(y)
         arguments.refuse_fewer(len(values), "rows", self.n_splits)
-        bins, seed = quantile_bins(values, self.n_bins, self.n_splits), self.random_state
+        bins, seed = (
+            quantile_bins(values, min(self.n_bins, len(values) // self.n_splits)),
+            self.random_state,
+        )
         if groups is None:
             by_row = StratifiedKFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
-            yield from by_row.split(X, bins)
+            pairs = by_row.split(X, bins)
         else:
             seed = seed if self.shuffle else 0
             by_group = BalancedGroupKFold(self.n_splits, stratify=True, random_state=seed)
-            yield from by_group.split(X, bins, groups)
+            pairs = by_group.split(X, bins, groups)
+        with warnings.catch_warnings():  # A bin that some folds lack is no fault of the user's.
+            warnings.filterwarnings("ignore", "The least populated class|Some class of y")
+            first = next(pairs)
+        yield first
+        yield from pairs
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""
         return self.n_splits
 
 
-def quantile_bins(values: Array, n_bins: int, least: int) -> Array:
-    """Number the values by quantile, in at most `n_bins` bins of at least `least` values.
+def quantile_bins(values: Array, n_bins: int) -> Array:
+    """Number the values by quantile, in at most `n_bins` bins.
 
     A cut that falls among equal values moves to the nearer end of their run.
     """
     ordered, n = np.sort(values), len(values)
-    n_bins = min(n_bins, n // least)
     ideal = np.arange(1, n_bins) * n // n_bins
     before, after = (ordered.searchsorted(ordered[ideal], side) for side in ("left", "right"))
-    cuts = [0]
-    for cut in np.where(ideal - before <= after - ideal, before, after).tolist():
-        if cuts[-1] + least <= cut <= n - least:
-            cuts.append(cut)
-    return ordered[cuts[1:]].searchsorted(values, "right")
+    cuts = np.setdiff1d(np.where(ideal - before <= after - ideal, before, after), [0, n])
+    return ordered[cuts].searchsorted(values, "right")  # type: ignore[no-any-return]
 
 
 def _read_target(y: Any) -> Array:
@@ -98,4 +104,6 @@ def _read_target(y: Any) -> Array:
         ) from None
     if values.size != len(values):
         raise ValueError(f"y has shape {values.shape}. Pass the one column to stratify by.")
-    return values.ravel()
+    if values.dtype.kind in "biuf" and not np.ma.is_masked(y):
+        return values.ravel()
+    return encode(y, "y", compiled=False).codes()  # Ranks will do, and gaps get their error.

@@ -9,11 +9,11 @@ import numpy as np
 from fastcv.labels import Labels, encode
 from fastcv.targets import sample_of
 
-_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}|\d\d?[-/.]\d{4}$|\d\d?/\d\d?/\d\d\b")
-_NAMED = re.compile(
-    r"(^|[\s\d,-])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|january|february|march|april|"
-    r"june|july|august|september|october|november|december|(mon|tues|wednes|thurs|fri|satur|sun)day)"
-    r"($|[\s\d,-])",
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_WORDS = re.compile(
+    r"(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?"
+    r"|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|[ap]m)"
+    r"(?![a-z])",
     re.IGNORECASE,
 )
 _MOST_READ = 1000
@@ -26,8 +26,8 @@ def warn_of_text_order(groups: Any, labels: Labels) -> None:
     if np.any(np.diff(encode(sample, "groups", compiled=False).codes()) < 0):
         return  # An ordered categorical has set the order.
     for column in np.asarray(sample, object).reshape(len(rows), -1).T.tolist():
-        is_text = all(isinstance(label, str) for label in column)
-        if is_text and (odd := _out_of_time(sorted(set(column)))):
+        texts = {label.decode("latin-1") if isinstance(label, bytes) else label for label in column}
+        if all(isinstance(text, str) for text in texts) and (odd := _out_of_time(sorted(texts))):
             warnings.warn(
                 f"groups holds text such as {odd!r}, which is sorted letter by letter, so the "
                 "folds may train on the future. Convert it to dates, numbers or an ordered "
@@ -39,8 +39,14 @@ def warn_of_text_order(groups: Any, labels: Labels) -> None:
 
 
 def _out_of_time(texts: list[str]) -> str | None:
+    """The first sorted text that is out of numeric order, or a date that starts with no year."""
+    if all(map(_NUMBER.fullmatch, texts)):
+        return next(
+            (a for a, b in zip(texts, sorted(texts, key=float), strict=True) if a != b), None
+        )
     by_number = sorted(texts, key=lambda text: re.sub(r"\d+", lambda run: run[0].zfill(20), text))
     for text, expected in zip(texts, by_number, strict=True):
-        if text != expected or _YEAR_LAST.match(text) or _NAMED.search(text):
+        runs = re.findall(r"\d+", text)
+        if text != expected or _WORDS.search(text) or (len(runs) > 1 and len(runs[0]) < 4):
             return text
     return None

@@ -46,11 +46,9 @@ def is_seed(random_state: Any) -> bool:
 def has_known_stream(splitter: Any) -> bool:
     """Whether kernels can follow the splitter's shuffles, if it makes any."""
     seed = splitter.random_state
-    return (
-        not getattr(splitter, "shuffle", True)
-        or is_seed(seed)
-        or streams.can_follow(check_random_state(seed))
-    )
+    if not getattr(splitter, "shuffle", True) or is_seed(seed):
+        return True
+    return streams.can_follow(check_random_state(None) if seed is None else seed)
 
 
 def is_standard(splitter: Any, parent: type, n_items: int) -> bool:

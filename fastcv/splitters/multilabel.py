@@ -97,6 +97,7 @@ def _read_indicators(y: Any) -> Any:
     if y is None:
         raise ValueError(f"y is None. {_WANTED}")
     try:
+        y = np.asarray(y) if isinstance(y, np.matrix) else y
         y = check_array(y, input_name="y", accept_sparse="csr", copy=sparse.issparse(y))
     except ValueError as error:
         raise ValueError(f"{_WANTED} {str(error).splitlines()[0]}") from None

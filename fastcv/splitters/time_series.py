@@ -96,8 +96,8 @@ class GroupTimeSeriesSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseCro
         if not (spans := _spans(self, labels.n_labels)):
             raise ValueError(
                 f"n_splits={self.n_splits} with test_size={self.test_size} and gap={self.gap} is "
-                f"too much for {labels.n_labels:,} groups. Lower n_splits, test_size or gap: "
-                "n_splits * test_size + gap must be less than the number of groups."
+                f"too much for {labels.n_labels:,} groups. Lower n_splits, test_size or gap, or "
+                "provide more groups: at least one must come before the first gap and test set."
             )
         times = labels.narrow_codes()
         for sides in spans:

@@ -112,7 +112,7 @@ def test_same_classes_in_every_splitter(name, kind):
     assert_splits_alike(kind, DROP_INS[kind], ROWS, COMPILED[name], groups)
 
 
-@pytest.mark.filterwarnings("ignore:groups holds text")
+@pytest.mark.filterwarnings("ignore:groups holds text|.* too (few groups|little variety)")
 @pytest.mark.parametrize("name", sorted(set(COMPILED) - {"bool", "pandas nullable bool"}))
 @pytest.mark.parametrize("kind", [kind for kind in NEW if kind in GROUPED])
 def test_new_splitters_read_every_container(name, kind):
@@ -121,6 +121,7 @@ def test_new_splitters_read_every_container(name, kind):
     assert_same_pairs(build(kind).split(ROWS, y, groups), build(kind).split(ROWS, y, codes))
 
 
+@pytest.mark.filterwarnings("ignore:.* too few groups")
 @pytest.mark.parametrize("name", [name for name in COMPILED if not name.startswith("f")])
 def test_new_splitters_read_classes_in_every_container(name):
     y, groups = COMPILED[name], np.arange(60) % 13
@@ -230,6 +231,7 @@ def test_mixed_labels(container, odd):
         lambda rows: pa.table(pd.DataFrame(rows)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* too little variety")
 def test_each_distinct_row_is_a_group(container):
     groups = container([[0, 2], [0, 2], [0, 3], [1, 3], [1, 4], [1, 4]])
     for kind in GROUPED:

@@ -4,6 +4,7 @@ import tracemalloc
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,7 +44,8 @@ def test_folds_that_scikit_learn_leaves_lopsided(seed):
     assert [np.bincount(y[test]).tolist() for test in folds] == [[6, 6], [6, 6]]
 
     groups, y = rows_of([4, 2, 3, 3]), [2, 2, 2, 2, 0, 0, 1, 1, 1, 0, 2, 2]
-    folds = held_out(fastcv.BalancedGroupKFold(4, stratify=True, random_state=seed), groups, y)
+    with pytest.warns(UserWarning, match="absent from a test fold"):
+        folds = held_out(fastcv.BalancedGroupKFold(4, stratify=True, random_state=seed), groups, y)
     assert sorted(np.unique(groups[test]).tolist() for test in folds) == [[0], [1], [2], [3]]
 
 
@@ -58,7 +60,7 @@ def test_as_even_as_group_kfold_and_no_exchange_helps(sizes, n_splits, seed):
         assert not any(0 < a - b < len(heavy) - len(light) for a in sent for b in returned)
 
 
-@pytest.mark.filterwarnings("ignore:.* (asks for|too little variety)")
+@pytest.mark.filterwarnings("ignore:.* (asks for|too little variety|too few groups)")
 @given(group_sizes, st.integers(1, 40), strategies.generators, st.sampled_from(range(3)))
 def test_never_empty_and_the_same_without_kernels(sizes, n_classes, rng, kind):
     groups = rng.permutation(rows_of(sizes))
@@ -174,6 +176,23 @@ def test_train_test_split_keeps_rows_aligned_and_shuffles_them():
     assert a.tolist() != sorted(a)
 
 
+def test_few_groups_give_holdouts_that_depend_on_the_seed():
+    groups = rows_of([100, 101, 102, 103, 104, 105, 130])
+    tests = [
+        fastcv.train_test_split(groups, groups=groups, test_size=90, random_state=s)[1]
+        for s in SEEDS
+    ]
+    assert {len(test) for test in tests} == {100, 101, 102, 103, 104}
+
+
+def test_holdouts_that_repeat_or_lack_a_class_are_warnings():
+    groups = rows_of([8, 10, 12, 14, 16, 18, 20, 22, 25, 29])
+    with pytest.warns(UserWarning, match="only 2 of the n_splits=5"):
+        held_out(fastcv.StratifiedGroupShuffleSplit(random_state=0), groups, groups % 2)
+    with pytest.warns(UserWarning, match="absent from the training or the test rows"):
+        fastcv.train_test_split(groups, groups=groups, stratify=groups == 0)
+
+
 def test_a_size_that_groups_cannot_approach_is_a_warning():
     with pytest.warns(UserWarning, match="test_size asks for 10 rows, but whole groups gave 50"):
         fastcv.train_test_split(range(100), groups=rows_of([50, 50]), test_size=0.1)
@@ -187,6 +206,7 @@ def test_a_size_that_groups_cannot_approach_is_a_warning():
         ({"shuffle": False}, "shuffle=False .* GroupTimeSeriesSplit"),
         ({"test_size": 8}, "test_size=8"),
         ({"stratify": np.linspace(0, 1, 8)}, "stratify holds continuous .* BinnedStratifiedKFold"),
+        ({"stratify": pd.DataFrame({"a": "x", "b": np.arange(8) / 2})}, "such as 0.5"),
         ({"stratify": [0] * 7 + [None]}, "stratify has 1 missing"),
     ],
 )

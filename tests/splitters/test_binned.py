@@ -35,14 +35,13 @@ def test_with_groups_the_folds_stay_the_same_unless_shuffled():
 @given(
     st.lists(st.integers(0, 3) | st.integers(0, 99), min_size=5),
     st.integers(1, 30),
-    st.integers(2, 5),
 )
-def test_bins_keep_order_and_ties_and_reach_every_fold(values, n_bins, n_splits):
+def test_bins_keep_order_and_ties(values, n_bins):
     values = np.sort(values)
-    bins = quantile_bins(values, n_bins, n_splits)
+    bins = quantile_bins(values, n_bins)
     assert np.all((np.diff(bins) >= 0) & (np.diff(bins) <= np.diff(values)))
     assert bins.max() < n_bins
-    assert np.bincount(bins).min() >= n_splits
+    assert np.bincount(bins).min() > 0
 
 
 @pytest.mark.parametrize("rare", [-1.0, 1.0])
@@ -58,6 +57,9 @@ def test_a_rare_value_at_either_end_has_its_own_bin(rare):
     [
         (None, "y is None"),
         ([*range(8), np.nan], "finite numbers.* NaN"),
+        ([None, *range(8)], "missing|NaN"),
+        (np.ma.masked_less(np.arange(9.0), 1), "1 missing"),
+        (np.array(["NaT", *range(8)], "m8[s]"), "1 missing"),
         (list("abcabcabc"), "StratifiedKFold"),
         (np.ones((9, 2)), r"shape \(9, 2\)"),
     ],
@@ -65,6 +67,12 @@ def test_a_rare_value_at_either_end_has_its_own_bin(rare):
 def test_bad_targets(y, message):
     with pytest.raises(ValueError, match=message):
         next(fastcv.BinnedStratifiedKFold().split(range(9), y))
+
+
+def test_a_tail_of_fewer_rows_than_folds_is_spread():
+    y = np.append(np.zeros(146), [100, 200, 300, 400])
+    tests = [test for _, test in fastcv.BinnedStratifiedKFold().split(y, y)]
+    assert sorted(np.count_nonzero(y[test]) for test in tests) == [0, 1, 1, 1, 1]
 
 
 def test_an_unused_seed_is_refused():

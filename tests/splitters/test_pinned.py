@@ -65,4 +65,4 @@ def test_train_test_split():
         fastcv.train_test_split(X[:, 0], groups=groups, stratify=s, random_state=0)
         for s in (None, y)
     )
-    assert [test.tolist() for _, test in parts] == [[14, 5, 12, 13, 3, 2], [7, 16, 1, 20, 4]]
+    assert [test.tolist() for _, test in parts] == [[14, 5, 12, 13, 3, 2], [16, 7, 4, 1, 20]]

@@ -25,7 +25,7 @@ _SCALE = 2**29
 _ROW_SCALE_IN_FOLDS = _SCALE // 4
 # Exchanges are sought within a pool of so many groups: all of them, or one sample after another.
 _POOL, _MOST_POOLS, _FRUITLESS_POOLS = 192, 32, 2
-_CACHED_GROUPS = 2**15
+_MOST_TARGETS, _CACHED_GROUPS = 32, 2**15
 # Time without kernels: for each row, and for trying one column of one group in one bin.
 _ROW_SECONDS, _TRIAL_SECONDS = 1e-7, 1e-6
 
@@ -70,6 +70,7 @@ class Balancer:
         self._units = np.maximum(1, np.append(class_scale // class_sizes, row_scale // n_rows))
         totals = np.append(class_sizes, n_rows) * self._units
         self._targets = np.outer(shares, totals) // shares.sum()
+        self.n_trials = groups.n_labels * len(shares)
         self._shares, self._capacities = shares, shares * n_rows / shares.sum()
 
     @property
@@ -85,6 +86,10 @@ class Balancer:
     def is_perfect(self, partition: Partition) -> bool:
         """Whether every count is less than one row from its target."""
         return bool(np.all(np.abs(partition.excess) < self._units))
+
+    def lacks_a_class(self, partition: Partition) -> bool:
+        """Whether a fold, or a side of a holdout, has no row of some class."""
+        return not np.all((partition.excess + self._targets)[: self._n_filled])
 
     def largest_first(self) -> Partition:
         """Each group, from the largest down, in the bin that most lacks it."""
@@ -120,9 +125,16 @@ class Balancer:
             if len(order) > size:
                 drawn = rng.randint(len(order), size=size * 3 // 4, dtype=np.int64)
                 pool = order[np.union1d(drawn, np.arange(-(size // 8), size // 8) % len(order))]
-            bins = partition.bins[pool].astype(np.int64)
-            has_fallen = exchange(self._vectors(pool), bins, partition.excess, spare, enough)
-            partition.bins[pool] = bins
+            # Among very many bins, only the emptiest are worth moving a group to.
+            emptiest = np.argsort(partition.excess[:, -1], kind="stable")[:_MOST_TARGETS]
+            used = np.union1d(partition.bins[pool], emptiest)
+            bins, excess, left = (
+                used.searchsorted(partition.bins[pool]),
+                partition.excess[used],
+                spare[used],
+            )
+            has_fallen = exchange(self._vectors(pool), bins, excess, left, enough)
+            partition.bins[pool], partition.excess[used], spare[used] = used[bins], excess, left
             fruitless = 0 if has_fallen else fruitless + 1
         return partition
 

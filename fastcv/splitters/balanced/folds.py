@@ -1,6 +1,5 @@
 """Random K folds of whole groups that stay balanced."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -12,7 +11,7 @@ from sklearn.utils import check_random_state
 from fastcv import _sklearn
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced.balancer import Balancer
-from fastcv.splitters.balanced.search import TOLERANCES, Search
+from fastcv.splitters.balanced.search import Search
 from fastcv.splitters.partition import Pair, index_pairs
 
 
@@ -32,15 +31,7 @@ class _BalancedFolds(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossVali
         search = Search(balancer, check_random_state(self.random_state))
         # Drawing all partitions first lets the warning come before any fit.
         partitions = list(islice(search.partitions(), self.n_repeats))
-        if search.n_distinct < self.n_repeats:
-            warnings.warn(
-                f"These {labels.n_labels:,} groups allow too little variety: only "
-                f"{search.n_distinct} of the n_repeats={self.n_repeats} partitions differ, and the "
-                f"others are identical to one of them. No more were found within {TOLERANCES[-1]}% "
-                "of the best balance. Lower n_repeats or n_splits.",
-                UserWarning,
-                stacklevel=2,
-            )
+        search.warn_of_shortfalls("n_repeats", self.n_repeats)
         labels = labels.detached() if self.n_repeats > 1 else labels
         for folds in partitions:
             yield from index_pairs(labels.spread(folds), self.n_splits, compiled=balancer.compiled)
@@ -76,7 +67,7 @@ class BalancedGroupKFold(_BalancedFolds):
         self, n_splits: int = 5, *, stratify: bool = False, random_state: Any = None
     ) -> None:
         self.n_splits = arguments.count("n_splits", n_splits, 2)
-        self.stratify = arguments.flag("stratify", stratify)
+        self.stratify = arguments.flag("stratify", stratify, " Pass the classes to split, as y.")
         self.random_state = random_state
 
 

@@ -22,9 +22,9 @@ _DEFAULT_TEST_SIZE = 0.2
 class StratifiedGroupShuffleSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseShuffleSplit):
     """Hold out random groups with the same share of every class, `n_splits` times over.
 
-    Sizes count rows, and are met as closely as whole groups allow. Neither side is empty, and a
-    side of under half or over twice its size gets a warning. The splits differ while the data
-    allow it; their test sets may overlap.
+    Sizes count rows, and are met as closely as whole groups allow. Neither side is empty. The
+    test sets may overlap. There is a warning if a side has under half or over twice its size or
+    lacks a class, and if so few sets of groups are near the targets that a split comes twice.
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ class StratifiedGroupShuffleSplit(_sklearn.GroupsConsumerMixin, model_selection.
     --------
     >>> from fastcv import StratifiedGroupShuffleSplit
     >>> y, patients = [0, 0, 0, 0, 1, 1, 1, 1], list("aaabcddd")
-    >>> train, test = next(StratifiedGroupShuffleSplit(test_size=0.25).split(y, y, patients))
+    >>> train, test = next(StratifiedGroupShuffleSplit(1, test_size=0.25).split(y, y, patients))
     >>> test.tolist()
     [3, 4]
     """
@@ -79,7 +79,10 @@ def grouped_holdouts(
     shares = np.array([*sizes, unused] if unused else sizes, np.int64)
     balancer = Balancer(groups, classes, shares, count, is_holdout=True)
     groups = groups.detached() if count > 1 else groups
-    for bins in islice(Search(balancer, rng).partitions(), count):
+    search = Search(balancer, rng)
+    for number, bins in enumerate(islice(search.partitions(), count), start=1):
+        if number == count:
+            search.warn_of_shortfalls("n_splits", count)
         sides = groups.spread(bins)
         if unused:
             pair = np.flatnonzero(sides == 0), np.flatnonzero(sides == 1)

@@ -1,5 +1,6 @@
 """Search for partitions that are well balanced, and then for others that differ from them."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -11,10 +12,11 @@ from fastcv.splitters.balanced.balancer import Balancer, Partition
 from fastcv_kernels import Array
 
 # For variety, a later partition may miss its targets by this many percent more than the first.
-TOLERANCES = 0, 2, 5
-# A holdout this many percent from its targets ends the search.
-_NEAR_PERCENT = 1
-_MOST_ATTEMPTS, _GROUPS_IN_ALL_ATTEMPTS = 12, 2**16
+_FOLD_TOLERANCES, _HOLDOUT_TOLERANCES = (0, 2, 5), (0, 2, 5, 10)
+# A holdout this many percent from its targets ends the search. Failing that, any within the second
+# figure of the best will do, or few groups would give one holdout whatever the seed.
+_NEAR_PERCENT, _LOOSE_PERCENT = 1, 5
+_MOST_ATTEMPTS, _TRIALS_IN_ALL_ATTEMPTS = 12, 2**18
 
 
 @dataclass
@@ -25,44 +27,64 @@ class Search:
     ----------
     n_distinct : int
         How many of the partitions so far differ.
+    lacks_a_class : bool
+        Whether one of them has left a fold or a side without some class.
     """
 
     balancer: Balancer
     rng: Any
     n_distinct: int = 1
+    lacks_a_class: bool = False
     _seen: set[bytes] = field(default_factory=set)
+
+    @property
+    def tolerances(self) -> tuple[int, ...]:
+        return _HOLDOUT_TOLERANCES if self.balancer.is_holdout else _FOLD_TOLERANCES
 
     def partitions(self) -> Iterator[Array]:
         """Yield each group's bin, without end. None comes twice until no new one can be found."""
         first, bar = self._balanced()
-        yield self._numbered(first)
+        yield self._accepted(first)
         self._is_new(first)
-        for percent in TOLERANCES:
+        for percent in self.tolerances:
             while found := self._new(self.balancer.widened(bar, percent), is_loose=percent > 0):
                 self.n_distinct += 1
-                yield self._numbered(found)
+                yield self._accepted(found)
         while True:
             again = self._balanced()[0]
             self.n_distinct += self._is_new(again)
-            yield self._numbered(again)
+            yield self._accepted(again)
+
+    def warn_of_shortfalls(self, name: str, count: int) -> None:
+        """Warn if some of the `count` partitions that `name` asked for repeat, or lack a class."""
+        if self.n_distinct < count:
+            warnings.warn(
+                f"These {len(self.balancer.sizes):,} groups allow too little variety: only "
+                f"{self.n_distinct} of the {name}={count} partitions differ, and the others are "
+                f"identical to one of them. No more were found within {self.tolerances[-1]}% of "
+                f"the best balance. Lower {name}.",
+                UserWarning,
+                stacklevel=3,
+            )
+        if self.lacks_a_class:
+            place = "the training or the test rows" if self.balancer.is_holdout else "a test fold"
+            warnings.warn(
+                f"Some class of y lies in too few groups, and is absent from {place}.",
+                UserWarning,
+                stacklevel=3,
+            )
 
     def _attempts(self, *, by_lot: bool, enough: int = 0) -> Iterator[Partition]:
         """Many groups balance well at once, and few are cheap to try again."""
         balancer = self.balancer
-        for _ in range(max(2, min(_MOST_ATTEMPTS, _GROUPS_IN_ALL_ATTEMPTS // len(balancer.sizes)))):
+        for _ in range(max(2, min(_MOST_ATTEMPTS, _TRIALS_IN_ALL_ATTEMPTS // balancer.n_trials))):
             yield balancer.improve(balancer.random_start(self.rng, by_lot=by_lot), self.rng, enough)
 
     def _balanced(self) -> tuple[Partition, int]:
         """A random partition that is good enough, or else the best found; and what is enough."""
         balancer = self.balancer
         if balancer.is_holdout:
-            best, bar = None, balancer.widened(0, _NEAR_PERCENT)
-            for attempt in self._attempts(by_lot=True):
-                best = attempt if best is None or attempt.cost < best.cost else best
-                if best.cost <= bar or balancer.is_perfect(best):
-                    break
-            assert best is not None
-            return best, max(bar, best.cost)
+            return self._near_targets()
         greedy = None
         for attempt in self._attempts(by_lot=False):
             if balancer.is_perfect(attempt):
@@ -73,6 +95,18 @@ class Search:
         assert greedy is not None
         bar = greedy.cost
         return balancer.improve(greedy, self.rng), bar
+
+    def _near_targets(self) -> tuple[Partition, int]:
+        balancer, missed = self.balancer, []
+        bar = balancer.widened(0, _NEAR_PERCENT)
+        for attempt in self._attempts(by_lot=True):
+            if attempt.cost <= bar or balancer.is_perfect(attempt):
+                return attempt, max(bar, attempt.cost)
+            missed.append(attempt)
+        best = min(missed, key=lambda attempt: attempt.cost)
+        bar = balancer.widened(best.cost, _LOOSE_PERCENT)
+        loose = self._attempts(by_lot=True, enough=bar)
+        return next((attempt for attempt in loose if attempt.cost <= bar), best), best.cost
 
     def _is_no_worse(self, attempt: Partition, greedy: Partition) -> bool:
         """Without classes, the greedy folds have `GroupKFold`'s sizes: none may be further out."""
@@ -97,8 +131,9 @@ class Search:
         self._seen.add(blake2b(bins.tobytes()).digest())
         return len(self._seen) > before
 
-    def _numbered(self, partition: Partition) -> Array:
+    def _accepted(self, partition: Partition) -> Array:
         """Folds are numbered at random, or the largest group would always be tested first."""
+        self.lacks_a_class |= self.balancer.lacks_a_class(partition)
         if self.balancer.is_holdout:
             return partition.bins
         names: Array = self.rng.permutation(len(partition.excess)).astype(partition.bins.dtype)
