@@ -24,7 +24,7 @@ def consuming(splitter, *arguments):
     return lambda: deque(splitter.split(*arguments), maxlen=0)
 
 
-@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.filterwarnings("ignore:The least populated class|Some class of y")
 @pytest.mark.parametrize("n_groups", [20, 60, 300])
 @pytest.mark.parametrize("labelling", ["none", "mixed", "pure"])
 def test_balance_on_skewed_groups(tables, toy, n_groups, labelling):

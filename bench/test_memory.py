@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections import deque
+from itertools import islice
 
 import numpy as np
 from sklearn import model_selection
@@ -33,6 +34,21 @@ def test_group_kfold(size, tables, toy):
     assert np.array_equal(ours, theirs)
     tables.add_memory("`GroupKFold`, 10M rows, 1M groups", rival, used, rival / 2)
     assert toy or used <= rival / 2
+
+
+def test_leave_one_out(size, tables, toy):
+    X, y, _ = data.grouped_regression(size(100_000), 20, 1)
+
+    def errors(module, cv):
+        return module.cross_val_score(Ridge(), X, y, cv=cv, scoring="neg_mean_absolute_error")
+
+    errors(fastcv, fastcv.LeaveOneOut())
+    ours, used = peak(errors, fastcv, fastcv.LeaveOneOut())
+    theirs, rival = peak(errors, model_selection, islice(fastcv.LeaveOneOut().split(X), 5))
+    np.testing.assert_allclose(ours[:5], theirs, rtol=0, atol=1e-9)
+    title = "`LeaveOneOut` (scikit-learn: 5 folds), `Ridge`, 100,000 x 20"
+    tables.add_memory(title, rival, used, 200e6)
+    assert toy or used < 200e6
 
 
 def test_permutations(size, tables, toy):

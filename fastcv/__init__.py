@@ -33,7 +33,16 @@ from fastcv.splitters import (
     check_cv,
     train_test_split,
 )
-from fastcv.validation import permutation_test_score
+from fastcv.validation import (
+    LearningCurveDisplay,
+    ValidationCurveDisplay,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+    learning_curve,
+    permutation_test_score,
+    validation_curve,
+)
 
 __version__ = "0.1.0"
 
@@ -47,6 +56,7 @@ __all__ = [
     "GroupShuffleSplit",
     "GroupTimeSeriesSplit",
     "KFold",
+    "LearningCurveDisplay",
     "LeaveOneGroupOut",
     "LeaveOneOut",
     "LeavePGroupsOut",
@@ -63,13 +73,19 @@ __all__ = [
     "StratifiedKFold",
     "StratifiedShuffleSplit",
     "TimeSeriesSplit",
+    "ValidationCurveDisplay",
     "check_cv",
     "config_context",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
     "explain",
     "get_config",
+    "learning_curve",
     "permutation_test_score",
     "set_config",
     "train_test_split",
+    "validation_curve",
 ]
 
 # Pickles then say `fastcv.Name`, and keep opening when a file moves.

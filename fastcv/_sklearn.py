@@ -1,10 +1,14 @@
 """Every private name that fastcv takes from scikit-learn, so that an upgrade breaks one file."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
+import numpy as np
+from sklearn.metrics._scorer import _MultimetricScorer, _Scorer
 from sklearn.metrics._scorer import _PassthroughScorer as PassthroughScorer
-from sklearn.metrics._scorer import _Scorer
+from sklearn.model_selection import _validation
+from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._split import GroupsConsumerMixin
 from sklearn.model_selection._split import _CVIterableWrapper as CVIterableWrapper
 from sklearn.model_selection._split import _validate_shuffle_split as validate_shuffle_split
@@ -12,10 +16,17 @@ from sklearn.model_selection._validation import (
     _check_groups_routing_disabled as check_groups_routing_disabled,
 )
 from sklearn.utils import _safe_indexing as safe_indexing
-from sklearn.utils._array_api import _is_numpy_namespace, get_namespace
+from sklearn.utils._array_api import (
+    _is_numpy_namespace,
+    get_namespace,
+    get_namespace_and_device,
+    move_to,
+)
 from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_effective_n_threads
+from sklearn.utils._optional_dependencies import check_matplotlib_support
 from sklearn.utils._param_validation import validate_parameter_constraints, validate_params
+from sklearn.utils._plotting import _validate_score_name as validate_score_name
 from sklearn.utils._response import _get_response_values as get_response_values
 from sklearn.utils.extmath import _approximate_mode as approximate_mode
 from sklearn.utils.metaestimators import _safe_split as safe_split
@@ -25,28 +36,44 @@ from sklearn.utils.validation import _num_samples as num_samples
 
 __all__ = [
     "SPLIT_HOOKS",
+    "BaseSearchCV",
     "CVIterableWrapper",
     "GroupsConsumerMixin",
     "PassthroughScorer",
     "approximate_mode",
     "check_groups_routing_disabled",
+    "check_matplotlib_support",
     "check_method_params",
+    "get_namespace_and_device",
     "get_response_values",
     "get_threadpool_controller",
     "has_callbacks",
     "holdout_sizes",
     "is_foreign_array",
+    "move_to",
     "num_samples",
     "openmp_effective_n_threads",
+    "pipeline_fit_params",
     "routing_enabled",
     "safe_indexing",
     "safe_split",
     "scorer_parts",
     "validate_arguments",
     "validate_estimator",
+    "validate_score_name",
     "validate_shuffle_split",
     "validated_like",
 ]
+
+# The steps of scikit-learn's own evaluations.
+aggregate_score_dicts = _validation._aggregate_score_dicts
+enforce_prediction_order = _validation._enforce_prediction_order
+fit_and_predict = _validation._fit_and_predict
+fit_and_score = _validation._fit_and_score
+incremental_fit_estimator = _validation._incremental_fit_estimator
+insert_error_scores = _validation._insert_error_scores
+normalize_score_results = _validation._normalize_score_results
+translate_train_sizes = _validation._translate_train_sizes
 
 # The methods through which a subclass changes a splitter's folds without overriding `split`.
 SPLIT_HOOKS = (
@@ -92,6 +119,50 @@ def has_callbacks(estimator: Any) -> bool:
 def is_foreign_array(data: Any) -> bool:
     """Whether scikit-learn would compute on this with an array library other than NumPy."""
     return not _is_numpy_namespace(get_namespace(data)[0])
+
+
+def on_host(data: Any) -> Any:
+    """Any array, list or series as a NumPy array."""
+    return np.asarray(move_to(data, xp=np, device="cpu") if is_foreign_array(data) else data)
+
+
+def report_failed_fits(errors: list[str], n_fits: int, error_score: Any) -> None:
+    """Warn if some fits failed, and raise if all did."""
+    results = [{"fit_error": error} for error in errors]
+    results += [{"fit_error": None}] * (n_fits - len(errors))  # type: ignore[dict-item]
+    _validation._warn_or_raise_about_fit_failures(results, error_score)
+
+
+def named_scorers(scorer: Any) -> dict[str, Any]:
+    """The members of a set of scorers, or a lone one under the name "score"."""
+    return scorer._scorers if type(scorer) is _MultimetricScorer else {"score": scorer}
+
+
+def map_scorers(scorer: Any, function: Callable[[Any], Any]) -> Any:
+    """Apply a function to a lone scorer, or to each member in a copy of a set."""
+    if type(scorer) is not _MultimetricScorer:
+        return function(scorer)
+    twin = copy(scorer)
+    twin._scorers = {name: function(member) for name, member in scorer._scorers.items()}
+    return twin
+
+
+def with_metric(scorer: Any, function: Callable[..., Any]) -> Any:
+    """A copy of a `make_scorer` scorer with another metric and the same positive label."""
+    twin = copy(scorer)
+    if (pos_label := scorer._get_pos_label()) is not None:
+        twin._kwargs = {**scorer._kwargs, "pos_label": pos_label}
+    twin._score_func = function
+    return twin
+
+
+def pipeline_fit_params(pipeline: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """What `Pipeline.fit` would pass on to each step, by name, with metadata routing on or off."""
+    routed = pipeline._check_method_params(method="fit", props=params)
+    return {
+        name: {**own.get("fit", {}), **own.get("fit_transform", {}), **own.get("transform", {})}
+        for name, own in routed.items()
+    }
 
 
 def scorer_parts(scorer: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:

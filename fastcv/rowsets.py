@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class RowSets:
     def pick(self, labelling: int) -> "RowSets":
         """One labelling's sets, as copies that keep no larger array alive."""
         return RowSets(self.rows[[labelling]], self.bounds[[labelling]])
+
+    def part(self, span: range) -> "RowSets":
+        """Some consecutive sets of the first labelling."""
+        bounds = self.bounds[:1, span.start : span.stop + 1]
+        return RowSets(self.rows[:1, bounds[0, 0] : bounds[0, -1]], bounds - bounds[0, 0])
 
     def span(self, k: int) -> slice:
         """Where the first labelling's set k lies in `rows`."""
@@ -80,11 +86,17 @@ class Folds:
             if len(train) + len(test) != n_rows or not np.array_equal(train, rest):
                 trains[len(tests)] = train
             tests.append(test)
-        test_sets = RowSets.of(tests)
-        if trains:
-            rests = (_complement(test, n_rows).astype(np.uint32) for test in tests)
-            train_sets = RowSets.of([trains.get(k, rest) for k, rest in enumerate(rests)])
-            return cls(n_rows, test_sets, train_sets, is_partition=False)
+        if not trains:
+            return cls.from_tests(tests, n_rows)
+        for k in set(range(len(tests))) - trains.keys():
+            trains[k] = _complement(tests[k], n_rows).astype(np.uint32)
+        train_sets = RowSets.of([trains[k] for k in range(len(tests))])
+        return cls(n_rows, RowSets.of(tests), train_sets, is_partition=False)
+
+    @classmethod
+    def from_tests(cls, tests: Iterable[Array], n_rows: int) -> "Folds":
+        """From sets of distinct, valid rows, whose folds each train on the rest."""
+        test_sets = RowSets.of([test.astype(np.uint32, copy=False) for test in tests])
         once = test_sets.rows.size == n_rows and not len(_complement(test_sets.rows[0], n_rows))
         return cls(n_rows, test_sets, None, is_partition=once)
 
@@ -141,14 +153,30 @@ class Folds:
         train = self.train and self.train.pick(labelling)
         return Folds(self.n_rows, self.test.pick(labelling), train, self.is_partition)
 
+    def part(self, span: range) -> "Folds":
+        """Some consecutive folds of the first labelling."""
+        if len(span) == self.n_folds:
+            return self
+        return Folds(self.n_rows, self.test.part(span), self.train and self.train.part(span), False)
+
+    @cached_property
+    def training_sizes(self) -> Array:
+        return self.n_rows - self.test.sizes if self.train is None else self.train.sizes
+
     def training_rows(self, k: int) -> Array:
-        """The rows that the first labelling's fold k trains on."""
-        return _complement(self.test[k], self.n_rows) if self.train is None else self.train[k]
+        """The rows that the first labelling's fold k trains on, as uint32."""
+        if self.train is None:
+            return _complement(self.test[k], self.n_rows).astype(np.uint32)
+        return self.train[k]
+
+    def pair(self, k: int) -> tuple[Array, Array]:
+        """The first labelling's index pair k."""
+        train = _complement(self.test[k], self.n_rows) if self.train is None else self.train[k]
+        return train.astype(np.intp, copy=False), self.test[k].astype(np.intp)
 
     def pairs(self) -> Iterator[tuple[Array, Array]]:
         """The first labelling's index pairs."""
-        for k in range(self.n_folds):
-            yield self.training_rows(k).astype(np.intp, copy=False), self.test[k].astype(np.intp)
+        return map(self.pair, range(self.n_folds))
 
 
 @dataclass(frozen=True)

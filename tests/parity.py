@@ -8,10 +8,12 @@ from functools import wraps
 from unittest import mock
 
 import numpy as np
+from scipy import sparse
 from sklearn import model_selection
 from sklearn.pipeline import Pipeline
 
 import fastcv
+from fastcv.engine.sweeps.solved import SolvedSweep
 
 
 @dataclass
@@ -138,3 +140,53 @@ def _assert_same_results(ours, theirs, exact, scoring):
     else:
         assert pvalue == their_pvalue
         assert ours.warned == theirs.warned
+
+
+def assert_evaluations_alike(
+    name, estimator, *data, route, exact=False, reference_X=None, **keywords
+):
+    """A function that fits the real labelling agrees, by `route`.
+
+    Returns how many real fits it made for each of scikit-learn's, or None if both raised. On the
+    solver route, that leaves out the trial fit.
+    """
+    own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
+    their_data = data if reference_X is None else (reference_X, *data[1:])
+    with counted_fits(estimator) as our_fits, counted_sweeps() as sweeps:
+        ours = outcome(lambda: getattr(fastcv, name)(estimator, *data, **own))
+    with counted_fits(estimator) as their_fits:
+        theirs = outcome(lambda: getattr(model_selection, name)(estimator, *their_data, **other))
+    assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
+    if theirs.error is not None:
+        return None
+    assert sweeps.called == (route == "solver"), sweeps
+    assert ours.warned == theirs.warned, (ours.warned, theirs.warned)
+    is_loss = "error" in str(keywords.get("scoring")) or name == "cross_val_predict"
+    assert_same_values(
+        ours.value, theirs.value, exact or route == "refit", unit=0 if is_loss else 1
+    )
+    return (len(our_fits) - (route == "solver")) / max(1, len(their_fits))
+
+
+def counted_sweeps():
+    return mock.patch.object(SolvedSweep, "run", autospec=True, side_effect=SolvedSweep.run)
+
+
+def assert_same_values(ours, theirs, exact, unit=1):
+    """Equal, or within 1e-9 of the values' scale, which is at least `unit`."""
+    assert type(ours) is type(theirs)
+    if isinstance(theirs, dict):
+        assert list(ours) == list(theirs)
+        for key in theirs.keys() - {"fit_time", "score_time", "estimator"}:
+            assert_same_values(ours[key], theirs[key], exact, unit)
+    elif isinstance(theirs, list | tuple):
+        for own, expected in zip(ours, theirs, strict=True):
+            assert_same_values(own, expected, exact, unit)
+    elif sparse.issparse(theirs):
+        assert_same_values(ours.toarray(), theirs.toarray(), exact, unit)
+    elif exact or theirs.dtype.kind != "f":
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    else:
+        scale = np.abs(theirs[np.isfinite(theirs)])
+        scale = max(unit, np.quantile(scale, 0.9) if scale.size else 0)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9 * scale, strict=True)

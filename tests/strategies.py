@@ -135,3 +135,28 @@ def splitters(*, stratified):
         ),
     )
     return st.one_of(st.integers(2, 5), folds, others)
+
+
+def small_folds():
+    """Many folds of a row or a few."""
+    many = model_selection.KFold(10, shuffle=True, random_state=0)
+    repeated = model_selection.RepeatedKFold(n_splits=6, n_repeats=3, random_state=0)
+    return st.sampled_from([model_selection.LeaveOneOut(), many, repeated])
+
+
+@st.composite
+def weighted(draw, model, X):
+    """Perhaps give a classifier class weights; return `params`, perhaps with sample weights."""
+    steps = dict(getattr(model, "steps", [("", model)]))
+    rng, last = draw(generators), list(steps.values())[-1]
+    if isinstance(last, RidgeClassifier):
+        last.set_params(class_weight=draw(st.sampled_from([None, "balanced", {0: 3.0, 1: 0.5}])))
+    if len(steps) > 1 and not last.fit_intercept:
+        steps["standardscaler"].set_params(with_mean=False)
+    spread, unit = draw(st.sampled_from([0, 0.5, 4])), draw(st.sampled_from([1, 1e-2, 50]))
+    weights = rng.lognormal(0, spread, len(X)) * (
+        rng.random(len(X)) < draw(st.sampled_from([1, 0.7]))
+    )
+    weights[0] = weights[0] or 1.0
+    names = list(steps)[::-1][: draw(st.integers(0, 2))]
+    return {f"{name}__sample_weight".lstrip("_"): unit * weights / weights.mean() for name in names}

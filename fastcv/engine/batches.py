@@ -12,7 +12,7 @@ from fastcv import threads
 from fastcv.engine.permutations import Drawn, Permutations
 from fastcv.engine.solved import solve
 from fastcv.metrics import Scoring
-from fastcv.rowsets import Block
+from fastcv.rowsets import Block, Folds
 from fastcv.solvers import Solver
 from fastcv.splitters.plans import FoldPlan
 from fastcv_kernels import Array
@@ -33,13 +33,11 @@ class Batches:
 
     solver: Solver
     scoring: Scoring
-    plan: FoldPlan
     observed: float
     _warned: int = 0
 
-    def reproduces_observed(self) -> bool:
+    def reproduces_observed(self, folds: Folds) -> bool:
         """False if the solver vouches for another score of the real labelling."""
-        folds = self.plan.observed
         block = Block(np.arange(folds.n_rows, dtype=np.uint32)[np.newaxis], folds)
         with threads.serial_blas():
             solved = solve(self.solver, self.scoring, block)
@@ -50,19 +48,20 @@ class Batches:
     def run(
         self,
         permutations: Permutations,
+        plan: FoldPlan,
         total: int,
         refit: Callable[[list[Block]], Iterator[list[Any]]],
     ) -> Iterator[Array]:
         """Yield the scores of `total` labellings, block by block."""
-        held = self.plan.observed.footprint * self.solver.n_outputs
+        held = plan.observed.footprint * self.solver.n_outputs
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_LABELLINGS, _LARGEST_BLOCK // held))
-        size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(self.plan.observed))))
-        blocks = permutations.blocks(self.plan, total, size)
+        size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(plan.observed))))
+        blocks = permutations.blocks(plan, total, size)
         workers = min(threads.thread_count(), -(-total // size))
-        most = max(workers, _LARGEST_ROUND // (size * self.plan.observed.footprint))
+        most = max(workers, _LARGEST_ROUND // (size * plan.observed.footprint))
         while total:
             with threads.serial_blas():
-                results = threads.drain(self._solve, _one_round(blocks, most), workers)
+                results = threads.drain(self.solve, _one_round(blocks, most), workers)
             left_open = [single for _, singles in results for single in singles.values()]
             refitted = chain.from_iterable(refit(left_open))
             for scores, singles in results:
@@ -71,7 +70,7 @@ class Batches:
                 yield scores
             next(refitted, None)  # joblib keeps its workers only if its generator runs to the end.
 
-    def _solve(self, drawn: Drawn) -> tuple[Array, dict[int, Block]]:
+    def solve(self, drawn: Drawn) -> tuple[Array, dict[int, Block]]:
         """A block's scores, and by position the labellings that are to be refitted."""
         block = drawn()
         solved = solve(self.solver, self.scoring, block)

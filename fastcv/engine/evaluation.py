@@ -2,19 +2,21 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 
+from fastcv import threads
 from fastcv.engine.batches import Batches
 from fastcv.engine.in_turn import InTurn, shares_generator
+from fastcv.engine.job import Job
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter
-from fastcv.engine.routes import Explanation, Route
-from fastcv.engine.workers import refit_blocks
+from fastcv.engine.routes import Explanation, Route, choose_route, with_metric_kernels
+from fastcv.engine.workers import Workers
 from fastcv.rowsets import Block
 from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv_kernels import Array
@@ -24,13 +26,13 @@ _TASK_SECONDS, _LARGEST_TASK = 0.25, 2**21
 _REPAYS_WORKERS_SECONDS = 1.0
 
 
-def evaluate(
-    route: Route, splitting: Splitting, rng: Any, n_jobs: int | None, verbose: int
-) -> "Evaluation | InTurn":
+def evaluate(job: Job, splitting: Splitting, rng: Any, workers: Workers) -> "Evaluation | InTurn":
     """Score the real labelling. `rng` is what the permutations will be drawn from."""
-    if joblib.effective_n_jobs(n_jobs) == 1 and shares_generator(route, splitting.cv, rng):
-        return InTurn(route, splitting, verbose)
-    return Evaluation(route, plan_folds(splitting, route.job.y), n_jobs, verbose)
+    route = choose_route(job, worthwhile=splitting.compiled)
+    route = with_metric_kernels(route) if splitting.compiled else route
+    if workers.count == 1 and shares_generator(route, splitting.cv, rng):
+        return InTurn(route, splitting, workers.verbose)
+    return Evaluation(route, plan_folds(splitting, route.job.y), workers)
 
 
 class Evaluation:
@@ -40,12 +42,17 @@ class Evaluation:
     scikit-learn's own errors and warnings, and is what the solver is checked against.
     """
 
-    def __init__(self, route: Route, plan: FoldPlan, n_jobs: int | None, verbose: int) -> None:
-        self._route, self._plan, self._n_jobs, self._verbose = route, plan, n_jobs, verbose
+    def __init__(self, route: Route, plan: FoldPlan, workers: Workers) -> None:
+        self._route, self._plan, self._workers, self._verbose = (
+            route,
+            plan,
+            workers,
+            workers.verbose,
+        )
         started = time.perf_counter()
         self.observed = Refitter(route.job).score_labels(route.job.y, plan.observed)
         self._refit_seconds = max(time.perf_counter() - started, 1e-6)
-        self._refitter = Refitter(route.job, route.scoring, validated=True)
+        self._refitter = partial(Refitter, route.job, route.scoring, validated=True)
         self.n_folds, self._handed_back = plan.observed.n_folds, 0
 
     def scores(self, permutations: Permutations, total: int) -> Array:
@@ -54,8 +61,10 @@ class Evaluation:
         explanation = Explanation("solver" if batches else "refit", self._route.reason)
         say(self._verbose, f"{total:,} permutations on the {explanation}")
         blocks: Iterator[Any]
-        if batches:
-            blocks = batches.run(permutations, total, self._hand_back)
+        if batches and self._workers.is_cluster:
+            blocks = self._solve_on_cluster(batches, permutations, total)
+        elif batches:
+            blocks = batches.run(permutations, self._plan, total, self._hand_back)
         else:
             blocks = self._refit_all(permutations, total)
         parts = []
@@ -74,8 +83,8 @@ class Evaluation:
         solver, scoring = self._route.solver, self._route.scoring
         if solver is None or scoring is None or not self._plan.observed.n_folds:
             return None
-        batches = Batches(solver, scoring, self._plan, self.observed)
-        if batches.reproduces_observed():
+        batches = Batches(solver, scoring, self.observed)
+        if batches.reproduces_observed(self._plan.observed):
             return batches
         warnings.warn(
             "fastcv's solver does not reproduce the estimator's own score, so every permutation "
@@ -88,14 +97,41 @@ class Evaluation:
     def _hand_back(self, singles: list[Block]) -> Iterator[list[Any]]:
         self._handed_back += len(singles)
         is_long = len(singles) * self._refit_seconds > _REPAYS_WORKERS_SECONDS
-        return refit_blocks(self._refitter, iter(singles), self._n_jobs if is_long else 1)
+        return Workers(self._workers.n_jobs if is_long else 1).map(self._refitter, iter(singles))
+
+    def _solve_on_cluster(
+        self, batches: Batches, permutations: Permutations, total: int
+    ) -> Iterator[Array]:
+        size = self._task_size(batches.solver.cost(self._plan.observed), total)
+        blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
+        recipe = partial(_on_a_worker, self._route.job, self.observed)
+        for scores, n_refitted in self._workers.map(recipe, blocks):
+            self._handed_back += n_refitted
+            yield scores
 
     def _refit_all(self, permutations: Permutations, total: int) -> Iterator[list[Any]]:
         # On one worker, draws alternate with fits, in case the estimator shares the generator.
-        size, workers = 1, joblib.effective_n_jobs(self._n_jobs)
-        if workers > 1:
-            by_time = int(_TASK_SECONDS / self._refit_seconds)
-            by_memory = _LARGEST_TASK // self._plan.observed.footprint
-            size = max(1, min(by_time, by_memory, total // (16 * workers)))
+        size = self._task_size(self._refit_seconds, total) if self._workers.count > 1 else 1
         blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
-        return refit_blocks(self._refitter, blocks, self._n_jobs, self._verbose)
+        return self._workers.map(self._refitter, blocks)
+
+    def _task_size(self, seconds_each: float, total: int) -> int:
+        by_memory = _LARGEST_TASK // self._plan.observed.footprint
+        by_time = int(_TASK_SECONDS / seconds_each)
+        return max(1, min(by_time, by_memory, total // (16 * self._workers.count)))
+
+
+def _on_a_worker(job: Job, observed: float) -> Callable[[Block], tuple[Array, int]]:
+    """The data are there already, so a worker makes its own hand-backs, and counts them."""
+    route = choose_route(job)
+    assert route.solver is not None
+    assert route.scoring is not None
+    batches, refit = Batches(route.solver, route.scoring, observed), Refitter(job, route.scoring)
+
+    def score(block: Block) -> tuple[Array, int]:
+        with threads.serial_blas():
+            scores, singles = batches.solve(lambda: block)
+        scores[list(singles)] = [refit(single)[0] for single in singles.values()]
+        return scores, len(singles)
+
+    return score

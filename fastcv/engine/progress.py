@@ -1,6 +1,7 @@
 """The progress bar, and what `verbose` prints."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,7 +18,7 @@ def say(verbose: int, message: str) -> None:
 
 
 @contextmanager
-def progress_bar(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
     """Give a function to call with each count of finished items.
 
     By default the bar appears once a run has proved long, and only where someone is watching.
@@ -26,18 +27,20 @@ def progress_bar(total: int, unit: str) -> Iterator[Callable[[int], None]]:
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     wanted = watched if setting == "auto" else setting
     due = time.monotonic() + (_QUIET_SECONDS if setting == "auto" else 0.0)
-    bar, done = None, 0
+    bar, done, turn = None, 0, threading.Lock()
     with ExitStack() as stack:
 
         def advance(count: int) -> None:
             nonlocal bar, done
-            done += count
-            if bar is not None:
-                bar.update(count)
-            elif wanted and time.monotonic() >= due:
-                # The text bar needs no widgets in a notebook, and most runs never import it.
-                from tqdm import tqdm
+            with turn:
+                done += count
+                if bar is not None:
+                    bar.update(count)
+                elif wanted and time.monotonic() >= due:
+                    # The text bar needs no widgets in a notebook, and most runs never import it.
+                    from tqdm import tqdm
 
-                bar = stack.enter_context(tqdm(total=total, initial=done, unit=unit, leave=False))
+                    bar = tqdm(total=total, initial=done, unit=unit, leave=False)
+                    stack.enter_context(bar)
 
         yield advance

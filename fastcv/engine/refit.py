@@ -33,7 +33,7 @@ class Refitter:
     scoring: Scoring | None = None
     validated: bool = False
 
-    def score(self, block: Block) -> list[Any]:
+    def __call__(self, block: Block) -> list[Any]:
         """The mean score over the folds, for each labelling."""
         scores = []
         trusted = self.validated and is_plain(self.job.estimator)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv.metrics import ClassMetric, FoldScores, RankingMetric, RegressionMetric, Scoring
+from fastcv.metrics import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric, Scoring
 from fastcv.rowsets import Block, RowSets, relabelled
-from fastcv.solvers import Solver
+from fastcv.solvers import Predictions, Solver
 from fastcv_kernels import Array
 
 # The parity contract's bound on a continuous score's error, as a share of its scale.
@@ -37,55 +37,73 @@ def solve(solver: Solver, scoring: Scoring, block: Block) -> Solved:
     # Overflow and NaN belong to fits that are handed back, and the real estimator speaks for those.
     with np.errstate(all="ignore"):
         if isinstance(metric, RegressionMetric):
-            predicted = solver.predict(block, truth)
-            folds = metric.score(truth, predicted.values, test.bounds, predicted.slack)
+            predicted, known = solver.predict(block, truth), None
         else:
-            folds = _classified(solver, metric, block, truth)
+            predicted, known = solver.predict(block, None), _known_classes(metric, block, truth)
+        folds = score_folds(metric, truth, predicted, test.bounds, known)
         scores, margins = np.mean(scoring.sign * folds.values, axis=1), folds.margins.mean(axis=1)
-        unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
-        is_close = np.isfinite(scores) & (margins <= TOLERANCE * np.maximum(np.abs(scores), unit))
-    notes = np.bitwise_or.reduce(folds.notes, axis=1)
+        notes = np.bitwise_or.reduce(folds.notes, axis=1)
+        sure = is_sure(metric, scores, margins, notes, np.abs(scores))
+    return Solved(scores, np.where(sure, margins, np.inf), notes)
+
+
+def is_sure(metric: Metric, scores: Array, margins: Array, notes: Array, scale: Array) -> Array:
+    """Which scores are the real estimator's, to the promised share of `scale`."""
+    unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
+    is_close = np.isfinite(scores) & (margins <= TOLERANCE * np.fmax(scale, unit))
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
-    is_undefined = np.isnan(scores) & (notes != 0) & np.isfinite(margins)
-    return Solved(scores, np.where(is_close | is_undefined, margins, np.inf), notes)
+    return is_close | (np.isnan(scores) & (notes != 0) & np.isfinite(margins))  # type: ignore[no-any-return]
 
 
-def _classified(
-    solver: Solver, metric: ClassMetric | RankingMetric, block: Block, truth: Array
+def score_folds(
+    metric: Metric, truth: Array, predicted: Predictions, bounds: Array, known: Array | None
 ) -> FoldScores:
-    bounds = block.folds.test.bounds
-    decided = solver.predict(block, None)
-    tie = TIE * decided.slack.max(axis=2)
-    known = _classes_in_training(metric, block, truth)
-    # With fewer classes than this, scikit-learn treats the problem as one of another kind.
-    tie[known.sum(axis=2) < min(3, known.shape[2])] = np.inf
+    """`known` (bool[labellings, folds, classes]) is the classes that each fit has seen."""
+    if isinstance(metric, RegressionMetric):
+        folds = metric.score(truth, predicted.values, bounds, predicted.slack)
+        folds.margins[~np.isfinite(predicted.slack).all(axis=2)] = np.inf
+        return folds
+    assert known is not None
     if isinstance(metric, RankingMetric):
         # The ranking kernel must not meet a NaN, and any fit that has one has no finite slack.
-        decided.values[~np.isfinite(tie).all(axis=1)] = 0.0
-        scores = decided.values if metric.positive else -decided.values
-        return metric.score(truth, scores, bounds, tie)
-    codes, gaps = np.empty((len(block), truth.shape[2]), np.int32), np.empty(tie.shape)
+        ties, scores = _ties(predicted, known), predicted.values
+        scores = scores if np.isfinite(ties).all() else np.nan_to_num(scores)
+        return metric.score(truth, scores if metric.positive else -scores, bounds, ties)
+    codes, is_clear = classify(predicted, bounds, known)
+    folds = metric.score(truth, codes[:, np.newaxis], bounds)
+    folds.margins[~is_clear] = np.inf
+    return folds
+
+
+def classify(decided: Predictions, bounds: Array, known: Array) -> tuple[Array, Array]:
+    """The predicted classes [labellings, m], and which folds have no decision near a tie."""
+    codes, gaps = np.empty(decided.values.shape[::2], np.int32), np.empty(known.shape[:2])
     if known.shape[2] == 2:
         kernels.decisions.by_sign(decided.values, bounds, codes, gaps)
     else:
         kernels.decisions.by_largest(decided.values, bounds, known, codes, gaps)
-    folds = metric.score(truth, codes[:, np.newaxis], bounds)
-    folds.margins[~(gaps > tie)] = np.inf
-    return folds
+    return codes, gaps > _ties(decided, known)
 
 
-def _classes_in_training(metric: ClassMetric | RankingMetric, block: Block, truth: Array) -> Array:
-    """bool[labellings, folds, classes]: which classes each fit has seen."""
+def count_classes(codes: Array, sets: RowSets, n_classes: int) -> Array:
+    """int64[labellings, sets, classes], from the codes at the sets' rows, [labellings, m]."""
+    counts = np.zeros((len(codes), sets.bounds.shape[1] - 1, n_classes), np.int64)
+    kernels.gather.count_classes(codes, sets.bounds, counts)
+    return counts
+
+
+def _ties(decided: Predictions, known: Array) -> Array:
+    ties: Array = TIE * decided.slack.max(axis=2)
+    # With fewer classes than this, scikit-learn treats the problem as one of another kind.
+    ties[known.sum(axis=2) < min(3, known.shape[2])] = np.inf
+    return ties
+
+
+def _known_classes(metric: ClassMetric | RankingMetric, block: Block, truth: Array) -> Array:
     folds, sizes = block.folds, metric.class_sizes
-    shape = len(block), folds.n_folds, len(sizes)
-
-    def count(codes: Array, sets: RowSets) -> Array:
-        counts = np.zeros(shape, np.int64)
-        kernels.gather.count_classes(codes[:, 0], sets.bounds, counts)
-        return counts
-
     if folds.train is not None:
-        return count(relabelled(metric.truth, block.orders, folds.train.rows), folds.train) > 0
+        trained = relabelled(metric.truth, block.orders, folds.train.rows)
+        return count_classes(trained[:, 0], folds.train, len(sizes)) > 0
     if sizes.min() > folds.test.sizes.max():
-        return np.ones(shape, bool)
-    return count(truth, folds.test) < sizes
+        return np.ones((len(block), folds.n_folds, len(sizes)), bool)
+    return count_classes(truth[:, 0], folds.test, len(sizes)) < sizes

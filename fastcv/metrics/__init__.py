@@ -2,6 +2,7 @@
 
 from fastcv.metrics.families import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric
 from fastcv.metrics.scorers import Scoring, recognise_scorer
+from fastcv.metrics.stand_ins import on_kernels
 
 __all__ = [
     "ClassMetric",
@@ -10,5 +11,6 @@ __all__ = [
     "RankingMetric",
     "RegressionMetric",
     "Scoring",
+    "on_kernels",
     "recognise_scorer",
 ]

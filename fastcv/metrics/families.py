@@ -36,27 +36,35 @@ class FoldScores:
 
 
 @dataclass(frozen=True)
-class ClassMetric:
-    """Reads predicted classes. `recipe` is that of `kernels.class_scores.score`."""
-
+class _OnClasses:
     truth: Array
     class_sizes: Array
     classes: Array
+
+    def read_truth(self, labels: Any) -> Array | None:
+        """Labels as [1, m] codes, or None if they are not all classes of y."""
+        if type(labels) is not np.ndarray or labels.ndim != 1:
+            return None
+        kinds = {labels.dtype.kind, self.classes.dtype.kind}
+        if len(kinds) > 1 and kinds != {"O", "U"}:
+            return None
+        try:
+            codes = self.classes.searchsorted(labels)
+        except TypeError:
+            return None
+        known = (self.classes.take(codes, mode="clip") == labels).all()
+        return codes.astype(np.int32)[np.newaxis] if known else None
+
+
+@dataclass(frozen=True)
+class ClassMetric(_OnClasses):
+    """Reads predicted classes. `recipe` is that of `kernels.class_scores.score`."""
+
     recipe: tuple[int, int, int, float]
 
     def read(self, response: Any) -> Array | None:
         """An estimator's output as [1, m] codes, or None if it is not all classes of y."""
-        if type(response) is not np.ndarray or response.ndim != 1:
-            return None
-        kinds = {response.dtype.kind, self.classes.dtype.kind}
-        if len(kinds) > 1 and kinds != {"O", "U"}:
-            return None
-        try:
-            codes = self.classes.searchsorted(response)
-        except TypeError:
-            return None
-        known = (self.classes.take(codes, mode="clip") == response).all()
-        return codes.astype(np.int32)[np.newaxis] if known else None
+        return self.read_truth(response)
 
     def score(self, truth: Array, predicted: Array, bounds: Array) -> FoldScores:
         out = FoldScores.blank(predicted, bounds)
@@ -66,11 +74,9 @@ class ClassMetric:
 
 
 @dataclass(frozen=True)
-class RankingMetric:
+class RankingMetric(_OnClasses):
     """Reads a score for the positive class, whose code is `positive`."""
 
-    truth: Array
-    class_sizes: Array
     kind: int
     positive: int
 
@@ -83,7 +89,10 @@ class RankingMetric:
 
     def score(self, truth: Array, predicted: Array, bounds: Array, tie: Any = None) -> FoldScores:
         """A fold where two scores are within `tie` of each other gets an infinite margin."""
-        out, gaps = FoldScores.blank(predicted, bounds), np.empty((len(truth), bounds.shape[1] - 1))
+        out, gaps = (
+            FoldScores.blank(predicted, bounds),
+            np.empty((len(predicted), bounds.shape[1] - 1)),
+        )
         positive, scores = truth[:, 0] == self.positive, np.ascontiguousarray(predicted[:, 0])
         kernels.ranking_scores.score(
             self.kind, positive, scores, scores.argsort(), bounds, out.values, out.notes, gaps
@@ -100,6 +109,11 @@ class RegressionMetric:
     truth: Array
     kind: int
     unit: float
+
+    def read_truth(self, values: Array) -> Array | None:
+        """Some rows of y as [1, m], or None if it has several outputs."""
+        is_plain = values.dtype.kind in "biuf" and values.size == len(values)
+        return values.astype(np.float64).reshape(1, -1) if is_plain else None
 
     def read(self, response: Any) -> Array | None:
         """An estimator's output as [1, m], or None where the last bit might come out otherwise."""

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import process_routing
 
 import fastcv_kernels as kernels
 from fastcv import _sklearn
@@ -64,7 +65,7 @@ class Scoring:
 
 def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     """The scorer's parts if a kernel computes it for this `y`, or else the reason why not."""
-    parts = _default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
+    parts = default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
     parts = parts or _sklearn.scorer_parts(scorer)
     if parts is None or not any(parts[0] is known for known in _KNOWN):
         return (
@@ -87,9 +88,11 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     )
 
 
-def _default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
+def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
     """What `estimator.score` computes, if that is inherited from one of scikit-learn's mixins."""
     while type(estimator) is Pipeline and estimator.steps:
+        if _sklearn.routing_enabled() and not _can_route_score(estimator):
+            return None
         estimator = estimator.steps[-1][1]
     defaults = {
         ClassifierMixin.score: metrics.accuracy_score,
@@ -97,6 +100,15 @@ def _default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] 
     }
     function = defaults.get(getattr(getattr(estimator, "score", None), "__func__", None))
     return function and (function, 1, {}, "predict", None)
+
+
+def _can_route_score(pipeline: Pipeline) -> bool:
+    """`Pipeline.score` routes its `sample_weight` even when that is None."""
+    try:
+        process_routing(pipeline, "score", sample_weight=None)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _regression_metric(function: Any, y: Any) -> Metric | str:
@@ -129,7 +141,11 @@ def _classification_metric(
         code = getattr(kernels.class_scores, average.upper())
     if function in _RANKING_SCORES:
         return RankingMetric(
-            truth, classes.labels.counts, getattr(kernels.ranking_scores, name), code
+            truth,
+            classes.labels.counts,
+            classes.values,
+            getattr(kernels.ranking_scores, name),
+            code,
         )
     undefined = float(keywords.get("zero_division") == 1)
     recipe = getattr(kernels.class_scores, name), len(values), code, undefined

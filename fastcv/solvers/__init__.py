@@ -4,10 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from fastcv.solvers import linear
-from fastcv.solvers.protocol import Model, Predictions, Solver
-from fastcv.solvers.steps import Steps, split_steps
+from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Sweep
+from fastcv.solvers.steps import Steps, params_by_step, split_steps
 
-__all__ = ["Model", "Predictions", "Solver", "recognise_estimator"]
+__all__ = [
+    "Model",
+    "Piece",
+    "Plan",
+    "Predictions",
+    "Solver",
+    "Sweep",
+    "params_by_step",
+    "recognise_estimator",
+]
 
 # By the exact type of the last step.
 _FAMILIES: dict[type, Callable[[Steps], Model | str]] = dict.fromkeys(

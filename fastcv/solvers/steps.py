@@ -36,6 +36,15 @@ def split_steps(estimator: Any) -> Steps | str:
     return Steps(tuple(leading), found[-1] if found else None)
 
 
+def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
+    """The keywords that each of `split_steps` gets for `fit`. What a pipeline refuses raises."""
+    if type(estimator) is not Pipeline:
+        return [params]
+    steps = [(name, step) for name, step in estimator.steps if step not in (None, "passthrough")]
+    routed = _sklearn.pipeline_fit_params(estimator, params)
+    return [own for name, step in steps for own in params_by_step(step, routed[name])]
+
+
 def unknown_parameter(estimator: Any, known: dict[str, Any]) -> str | None:
     """The reason to decline an estimator, given the values that a solver knows for each name."""
     kind = type(estimator).__name__

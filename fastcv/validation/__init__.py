@@ -1,5 +1,18 @@
 """The public evaluations. Each describes its job, calls the engine and shapes the result."""
 
+from fastcv.validation.curves import learning_curve, validation_curve
+from fastcv.validation.displays import LearningCurveDisplay, ValidationCurveDisplay
 from fastcv.validation.permutation import permutation_test_score
+from fastcv.validation.predictions import cross_val_predict
+from fastcv.validation.scores import cross_val_score, cross_validate
 
-__all__ = ["permutation_test_score"]
+__all__ = [
+    "LearningCurveDisplay",
+    "ValidationCurveDisplay",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
+    "learning_curve",
+    "permutation_test_score",
+    "validation_curve",
+]

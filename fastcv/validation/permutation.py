@@ -1,7 +1,6 @@
 """scikit-learn's permutation test."""
 
 import warnings
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from sklearn.utils import check_random_state, indexable
 
 from fastcv import _sklearn
 from fastcv.config import use_kernels
-from fastcv.engine import Job, Permutations, choose_route, evaluate
+from fastcv.engine import Job, Permutations, Workers, evaluate, route_params
 from fastcv.labels import Labels, encode
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import Splitting
-from fastcv.validation.routing import route_params
+from fastcv.splitters.splits import Splits
+from fastcv.validation.describe import NO_FOLDS
 from fastcv_kernels import Array
 
 # From this function's frame to the user's, past the decorator's.
@@ -26,7 +26,6 @@ _UNDEFINED = (
     "The metric is undefined on some test folds, as R2 is on one row and AUC on one class. Use "
     "larger folds or another metric."
 )
-_NO_FOLDS = "cv gave no folds. An iterator of splits is empty after its first use."
 
 
 @_sklearn.validated_like(model_selection.permutation_test_score)
@@ -97,22 +96,17 @@ def permutation_test_score(
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring)
     rng = check_random_state(random_state)
-    routed = route_params(
-        "permutation_test_score",
-        params or {},
-        groups,
-        estimator=estimator,
-        splitter=splitter,
-        scorer=scorer,
-    )
-    compiled = use_kernels(_seconds(X, splitter, n_permutations), identical=False)
+    callees = {"fit": estimator, "split": splitter, "score": scorer}
+    routed = route_params("permutation_test_score", params, groups, **callees)
+    job = Job(estimator, X, y, scorer, routed.fit, routed.score)
+    n_fits = n_permutations * Splits(splitter, X, y, routed.split).expected
+    compiled = use_kernels(n_fits * job.fit_seconds, identical=False)
     within = None
     if groups is not None and _sklearn.num_samples(groups):
         within = encode(groups, "groups", compiled=compiled)
 
     splitting = Splitting(splitter, X, routed.split, compiled)
-    job = Job(estimator, X, y, scorer, routed.fit, routed.score)
-    evaluation = evaluate(choose_route(job, worthwhile=compiled), splitting, rng, n_jobs, verbose)
+    evaluation = evaluate(job, splitting, rng, Workers(n_jobs, verbose))
     if within is not None and _has_one_label_per_group(y, within, compiled):
         warnings.warn(
             "Every group has a single value of y, so shuffling within groups changes nothing and "
@@ -129,19 +123,12 @@ def permutation_test_score(
         warnings.warn(
             f"The p-value is NaN, because the real score is {score} and {np.isnan(null).sum():,} "
             f"of the {len(null):,} permuted scores are NaN. "
-            + (_UNDEFINED if evaluation.n_folds else _NO_FOLDS),
+            + (_UNDEFINED if evaluation.n_folds else NO_FOLDS),
             UndefinedMetricWarning,
             stacklevel=_CALLER,
         )
         return score, null, np.float64("nan")
     return score, null, (np.count_nonzero(null >= score) + 1) / np.float64(len(null) + 1)
-
-
-def _seconds(X: Any, splitter: Any, n_permutations: int) -> float:
-    """A low guess at scikit-learn's time, from sizes alone."""
-    numbers = prod(getattr(X, "shape", None) or [_sklearn.num_samples(X)])
-    folds = getattr(splitter, "n_splits", None)
-    return n_permutations * (folds if isinstance(folds, int) else 5) * (6e-4 + 1e-8 * numbers)
 
 
 def _has_one_label_per_group(y: Any, groups: Labels, compiled: bool) -> bool:

@@ -105,11 +105,11 @@ def score(
     """
     kind, n_classes, average, undefined = recipe
     counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
-    for labelling in range(len(truth)):
-        edges = bounds[labelling % len(bounds)]
+    for labelling in range(len(predicted)):
+        edges, true = bounds[labelling % len(bounds)], truth[labelling % len(truth)]
         for fold in range(len(edges) - 1):
             start, stop = edges[fold], edges[fold + 1]
-            _tally(truth[labelling, start:stop], predicted[labelling, start:stop], counts)
+            _tally(true[start:stop], predicted[labelling, start:stop], counts)
             hits = 0.0
             for code in range(n_classes):
                 hits += counts[HITS, code]

@@ -4,6 +4,11 @@ Every fit trains on all the rows that it does not test. `normal_equations` expla
 `columns`. A `design` is (Z, shift, Z'Z, the count of non-zeros in each column of Z). Fold k of K
 is expected near the rows k n / K to (k + 1) n / K, as unshuffled stratified folds are, and
 `outside` (float64[K, p + 1, p + 1]) holds Z'Z over all other rows.
+
+`weights` is None, or: each test row's weight in its fold's fit [labellings, m]; each class's Z'Z by
+sample weight [labellings or 1, classes, p + 1, p + 1]; each fit's factor for each class
+[labellings, folds, classes]; the scaler's weight of each row [n], and its sums of Z and of Z**2
+over all rows [2, p + 1].
 """
 
 import numpy as np
@@ -25,7 +30,10 @@ from fastcv_kernels.normal_equations import (
 )
 
 Design = tuple[Array, Array, Array, Array]
+Weights = tuple[Array, Array, Array, Array, Array]
 CHUNK = 256
+# Subtracting the test rows may cost the total weight this factor of its precision, and no more.
+MOST_CANCELLATION = 100
 # Up to this bound from the penalty alone, the inverse is not worth computing for a tighter one.
 PLAINLY_CONDITIONED = 2e3
 
@@ -53,8 +61,8 @@ def _differences(
 
 
 @reordering_kernel
-def _update(Z: Array, base: Array, rows: Array, removed: int, scratch: Array, gram: Array) -> None:
-    """gram = base, less the outer products of the first `removed` rows, plus those of the rest."""
+def _update(Z: Array, base: Array, rows: Array, loads: Array, scratch: Array, gram: Array) -> None:
+    """gram = base, less each row's outer product times its load. `gram` may be `base`."""
     q = Z.shape[1]
     product = scratch[2, :q]
     total, flat, change = gram.reshape(q * q), base.reshape(q * q), product.reshape(q * q)
@@ -64,7 +72,7 @@ def _update(Z: Array, base: Array, rows: Array, removed: int, scratch: Array, gr
         count = min(CHUNK, len(rows) - first)
         plain, signed = scratch[0, :count], scratch[1, :count]
         for i in range(count):
-            row, sign = rows[first + i], -1.0 if first + i < removed else 1.0
+            row, sign = rows[first + i], -loads[first + i]
             for j in range(q):
                 plain[i, j] = Z[row, j]
                 signed[i, j] = sign * Z[row, j]
@@ -88,6 +96,32 @@ def _column_moments(design: Design, test: Array, gram: Array, moments: Array) ->
                 gram[i, j] = gram[j, i] = 0.0
         moments[0, j], moments[1, j] = gram[p, j], gram[j, j]
         moments[2, j], moments[3, j] = whole[j, j], left == 0
+
+
+@reordering_kernel
+def _mix(grams: Array, factors: Array, gram: Array) -> None:
+    """gram = the sum of the classes' grams times their factors."""
+    for i in range(len(gram)):
+        for j in range(len(gram)):
+            gram[i, j] = 0.0
+        for code in range(len(factors)):
+            for j in range(len(gram)):
+                gram[i, j] += factors[code] * grams[code, i, j]
+
+
+@reordering_kernel
+def _scaler_moments(Z: Array, test: Array, loads: Array, whole: Array, moments: Array) -> float:
+    """Fill the first three rows of `moments` for a scaler with weights, and return their total."""
+    p = Z.shape[1] - 1
+    total = whole[0, p]
+    for j in range(p):
+        moments[0, j], moments[1, j], moments[2, j] = whole[0, j], whole[1, j], whole[1, j]
+    for row in test:
+        total -= loads[row]
+        for j in range(p):
+            moments[0, j] -= loads[row] * Z[row, j]
+            moments[1, j] -= loads[row] * Z[row, j] * Z[row, j]
+    return total if MOST_CANCELLATION * total > whole[0, p] else np.nan
 
 
 @reordering_kernel
@@ -151,34 +185,51 @@ def _prepare(
     rule: Rule,
     design: Design,
     outside: Array,
+    weights: Weights | None,
     folds: tuple[Array, Array],
     first: int,
     space: Array,
     columns: Array,
     errors: Array,
 ) -> None:
-    """Factor the fits from number `first` on. errors[2, LANES] gets their gains and base errors."""
+    """Factor the fits from number `first` on. errors[3, LANES] gets gain, base error and weight."""
     Z, shift, whole, _ = design
     rows, bounds = folds
     (n, q), p, n_folds = Z.shape, len(shift), bounds.shape[1] - 1
     lanes = min(LANES, len(rows) * n_folds - first)
     gram, moments, scratch = np.empty((q, q)), np.empty((4, p)), np.empty((3, CHUNK, q))
     marks, changed = np.empty(n, np.bool_), np.empty(n + 1, np.uint32)
+    signs, scaling, before = np.empty(n + 1), np.empty((4, p)), np.empty(q)
     diagonals, inverses = np.empty((p, LANES)), np.empty((p, LANES))
     invert = False
     for lane in range(lanes):
         labelling, fold = divmod(first + lane, n_folds)
         test = rows[labelling, bounds[labelling, fold] : bounds[labelling, fold + 1]]
-        removed = count = n
-        if len(outside):
-            start, stop = fold * n // n_folds, (fold + 1) * n // n_folds
-            removed, count = _differences(test, start, stop, marks, changed)
-        if count < len(test):
-            _update(Z, outside[fold], changed[:count], removed, scratch, gram)
+        if weights is None:
+            removed = count = n
+            if len(outside):
+                start, stop = fold * n // n_folds, (fold + 1) * n // n_folds
+                removed, count = _differences(test, start, stop, marks, changed)
+            is_near = count < len(test)
+            for i in range(min(count, len(test))):
+                signs[i] = -1.0 if is_near and i >= removed else 1.0
+            base, moved = (outside[fold], changed[:count]) if is_near else (whole, test)
+            _update(Z, base, moved, signs, scratch, gram)
+            _column_moments(design, test, gram, moments)
+            model = scaler = gram[p, p], moments
         else:
-            _update(Z, whole, test, len(test), scratch, gram)
-        _column_moments(design, test, gram, moments)
-        sound = describe(rule, shift, gram[p, p], moments, columns[lane])
+            loads, grams, factors, scaler_loads, scaler_sums = weights
+            _mix(grams[labelling % len(grams)], factors[labelling, fold], gram)
+            for j in range(q):
+                before[j] = gram[j, j]
+            _update(Z, gram, test, loads[labelling, bounds[labelling, fold] :], scratch, gram)
+            _column_moments(design, test, gram, moments)
+            for j in range(p):
+                moments[2, j] = max(moments[2, j], before[j])
+            model = gram[p, p] if MOST_CANCELLATION * gram[p, p] > before[p] else np.nan, moments
+            scaler = _scaler_moments(Z, test, scaler_loads, scaler_sums, scaling), scaling
+        sound = describe(rule, shift, model, scaler, columns[lane])
+        errors[2, lane] = gram[p, p]
         assemble(rule[0], gram, columns[lane], space, lane)
         for j in range(p):
             diagonals[j, lane] = space[j, j, lane]
@@ -216,30 +267,33 @@ def predict(
     rule: Rule,
     design: Design,
     outside: Array,
+    weights: Weights | None,
     folds: tuple[Array, Array],
     targets: tuple[Array, Array, Array],
-    predicted: Array,
-    slack: Array,
+    results: tuple[Array, Array],
 ) -> None:
-    """Fill predicted[labellings, outputs, m] and slack[labellings, folds, outputs], in roundings.
+    """Fill `results`: predictions [labellings, outputs, m] and slack [labellings, folds, outputs].
 
     `folds` is the test rows (uint32[labellings, m]) and their bounds. `targets` is their values
-    (shaped as `predicted`), Z'y over all rows [labellings, outputs, p + 1], and each output's norm.
+    (shaped as the predictions) and Z'y over all rows [labellings, folds or 1, outputs, p + 1], both
+    weighted, and each output's norm. Slack is in roundings.
     """
     Z, (rows, bounds), (tested, totals, norms) = design[0], folds, targets
+    predicted, slack = results
     n, p, n_folds = len(Z), Z.shape[1] - 1, bounds.shape[1] - 1
     space, columns = np.zeros((p + 2, p, LANES)), np.empty((LANES, 6, p))
-    errors, means, vector = np.empty((2, LANES)), np.empty(LANES), np.empty(p + 1)
+    errors, means, vector = np.empty((3, LANES)), np.empty(LANES), np.empty(p + 1)
     for first in range(0, len(rows) * n_folds, LANES):
-        _prepare(rule, design, outside, folds, first, space, columns, errors)
+        _prepare(rule, design, outside, weights, folds, first, space, columns, errors)
         lanes = min(LANES, len(rows) * n_folds - first)
         for output in range(len(norms)):
             for lane in range(lanes):
                 labelling, fold = divmod(first + lane, n_folds)
                 start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
                 test, values = rows[labelling, start:stop], tested[labelling, output, start:stop]
-                _training_sums(Z, test, values, totals[labelling, output], vector)
-                means[lane] = vector[p] / (n - len(test)) if rule[2] else 0.0
+                total = totals[labelling, fold if totals.shape[1] > 1 else 0, output]
+                _training_sums(Z, test, values, total, vector)
+                means[lane] = vector[p] / errors[2, lane] if rule[2] else 0.0
                 for j in range(p):
                     centred = vector[j] - columns[lane, ORIGIN, j] * vector[p]
                     space[p + 1, j, lane] = centred * columns[lane, KEPT, j]

@@ -20,36 +20,40 @@ from fastcv_kernels import Array
 from fastcv_kernels.jit import reordering_kernel
 
 Rule = tuple[float, float, bool, bool, bool]
+Moments = tuple[float, Array]
 ORIGIN, GAP, SCALE, KEPT, RADIUS, DRIFT = range(6)
 EPS = 2.0**-52
 
 
 @reordering_kernel
-def describe(rule: Rule, shift: Array, n: float, moments: Array, columns: Array) -> bool:
+def describe(rule: Rule, shift: Array, model: Moments, scaler: Moments, columns: Array) -> bool:
     """Fill `columns`. Returns False if rounding decides how the real estimator treats a column.
 
-    `moments` is float64[4, p]: each column's sum, its sum of squares, the sum of squares that
-    this was subtracted from (or itself), and 1 if it is exactly constant.
+    The model and the scaler may weigh the rows differently. Each has their total weight and
+    float64[4, p]: each column's sum, its sum of squares, the sum of squares that this was
+    subtracted from (or itself), and 1 if it is exactly constant.
     """
     alpha, tol, fit_intercept, with_mean, with_std = rule
     centred = fit_intercept or with_mean
-    sound, residue, trace = n > 0, -1.0, 0.0
+    (n, moments), (seen, scaling) = model, scaler
+    sound, residue, trace = n > 0 and seen > 0, -1.0, 0.0
     for j in range(len(shift)):
         mean, constant = moments[0, j] / n, moments[3, j] != 0
         variance = 0.0 if constant else moments[1, j] / n - mean * mean
         level = mean + shift[j]
+        middle = scaling[0, j] / seen
+        spread, scaled = scaling[1, j] / seen - middle * middle, with_std and not constant
         # The scaler calls a column constant if its variance is no more than this.
-        rounding = (n * EPS * level) ** 2
-        scaled = with_std and not constant
-        if scaled and not variance > 4 * rounding + 1e-250:
+        rounding = (max(n, seen) * EPS * (middle + shift[j])) ** 2
+        if scaled and not spread > 4 * rounding + 1e-250:
             sound = False
         dropped = constant and (centred or level == 0)
         if dropped:
             residue = max(residue, n * rounding)
             sound = sound and (fit_intercept or level == 0)
-        gap, scale = (0.0 if centred else level), (variance if scaled else 1.0)
+        gap, scale = (0.0 if centred else level), (spread if scaled else 1.0)
         drift = 0.0 if with_mean and fit_intercept else level * level
-        radius = moments[2, j] * (1 + alpha / n * with_std) + n * gap * gap + alpha * scale
+        radius = moments[2, j] + n * gap * gap + alpha * (scale + with_std * scaling[2, j] / seen)
         if with_mean and not fit_intercept:  # The error of the scaler's mean meets the sum of y.
             radius += n * (1 + n / 100) * drift
         columns[ORIGIN, j] = mean if centred else -shift[j]

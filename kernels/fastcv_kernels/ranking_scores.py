@@ -94,7 +94,7 @@ def score(
                 least = min(least, above - value)
                 points += value != above
                 above = value
-                found += positive[labelling, ranked[i]]
+                found += positive[labelling % len(positive), ranked[i]]
                 hits[points], misses[points] = found, i + 1 - edges[fold] - found
             if kind == ROC_AUC:
                 area, note = _roc_auc(hits, misses, points, terms)

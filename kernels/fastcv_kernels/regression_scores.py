@@ -101,11 +101,11 @@ def score(
     """Fill values, margins and notes (uint8), all [labellings, folds], with means over the outputs.
 
     `truth` and `predicted` are float64[labellings, outputs, m], and `slack` is
-    float64[labellings, folds, outputs].
+    float64[labellings, folds, outputs]. One row of `truth` or `bounds` serves all labellings.
     """
     _, outputs, m = truth.shape
     terms = np.empty(m)
-    for labelling in range(len(truth)):
+    for labelling in range(len(predicted)):
         edges = bounds[labelling % len(bounds)]
         for fold in range(len(edges) - 1):
             start, stop = edges[fold], edges[fold + 1]
@@ -114,7 +114,7 @@ def score(
             for output in range(0 if undefined else outputs):
                 own_value, own_margin = _one_output(
                     kind,
-                    truth[labelling, output, start:stop],
+                    truth[labelling % len(truth), output, start:stop],
                     predicted[labelling, output, start:stop],
                     slack[labelling, fold, output],
                     outputs == 1,

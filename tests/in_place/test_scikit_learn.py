@@ -7,7 +7,7 @@ import sys
 import pytest
 
 
-@pytest.mark.parametrize("module", ["test_split"])
+@pytest.mark.parametrize("module", ["test_split", "test_validation", "test_plot"])
 def test_passes_on_our_names(module, pytestconfig, tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.in_place.plugin"]
     command += ["--pyargs", f"sklearn.model_selection.tests.{module}"]

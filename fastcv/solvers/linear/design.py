@@ -1,16 +1,19 @@
-"""The features, prepared once for every fit."""
+"""A linear model's parameters, with the data that all its fits share."""
 
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 import fastcv_kernels as kernels
+from fastcv.solvers.features import Features
+from fastcv.solvers.weights import Weights
 from fastcv_kernels import Array
 
 # The error of one rounding, times a factor of safety. Every slack is a multiple of this.
 ROUNDING = 8 * 2.0**-52
-_SAMPLE_FOR_MEDIAN = 255
+# From this many penalties on, one eigendecomposition is cheaper than a Cholesky factor for each.
+MANY_PENALTIES = 4
 
 
 class Rule(NamedTuple):
@@ -26,39 +29,59 @@ class Rule(NamedTuple):
     def is_ridge(self) -> bool:
         return self.tol < 0
 
+    @property
+    def ignores_scaler(self) -> bool:
+        """Whether the fit is the same with no scaler, so that leaving rows out downdates it."""
+        return not self.with_std and (self.fit_intercept or not self.with_mean)
 
+
+class Moments(NamedTuple):
+    """The total weight of some rows, and the `moments` of `kernels.normal_equations.describe`."""
+
+    total: float
+    columns: Array
+
+    @classmethod
+    def of(
+        cls, total: float, sums: Array, squares: Array, whole: Array, constant: Array
+    ) -> "Moments":
+        return cls(float(total), np.array([sums, squares, whole, constant]))
+
+
+@dataclass(frozen=True)
 class Design:
-    """Z = X - shift, with a last column of ones, so that Z'Z also holds the sums and the count.
+    """`rule.alpha` is the penalty for weights in their own unit."""
 
-    The shift is a median. Unlike a mean, it ignores outliers and is one of the column's own
-    values, so a column that is constant in most rows is exactly zero there.
-    """
+    features: Features
+    rule: Rule
+    weights: Weights | None = None
 
-    def __init__(self, X: Array, rule: Rule) -> None:
-        self.rule = rule
-        self.n: int = len(X)
-        self.p: int = X.shape[1]
-        sample = X[:: max(1, self.n // _SAMPLE_FOR_MEDIAN)].T.copy()
-        sample.sort()
-        self.shift: Array = sample[:, sample.shape[1] // 2].copy()
-        self.Z: Array = np.empty((self.n, self.p + 1))
-        np.subtract(X, self.shift, out=self.Z[:, :-1])
-        self.Z[:, -1] = 1.0
+    @property
+    def n(self) -> int:
+        return self.features.n
 
-    @cached_property
-    def gram(self) -> Array:
-        return self.Z.T @ self.Z
+    @property
+    def p(self) -> int:
+        return self.features.p
 
-    def describe(self, rows: Array, sums: Array, squares: Array) -> Array | None:
-        """The `columns` of a fit on these rows of Z, or None if rounding would decide them."""
-        moments = np.zeros((4, self.p))
-        moments[0], moments[1], moments[2] = sums, squares, squares
-        suspects = np.flatnonzero(sums * sums >= 0.99 * len(rows) * squares)
-        moments[3, suspects] = (rows[:, suspects] == rows[0, suspects]).all(axis=0)
-        return self.columns_from(len(rows), moments)
+    def penalised(self, alpha: float) -> "Design":
+        """The same with an estimator's `alpha`."""
+        unit = self.weights.unit if self.weights else 1.0
+        return replace(self, rule=self.rule._replace(alpha=alpha / unit))
 
-    def columns_from(self, n_train: int, moments: Array) -> Array | None:
+    def relabelled(self, order: Array) -> "Design":
+        return replace(self, weights=self.weights and self.weights.relabelled(order))
+
+    def constant_in(self, rows: Array, sums: Array, squares: Array) -> Array:
+        """Which columns have one value in these rows, given their unweighted sums over Z."""
+        constant = squares == 0
+        suspects = np.flatnonzero((sums * sums >= 0.99 * len(rows) * squares) & ~constant)
+        values = self.features.X[np.ix_(rows, suspects)]
+        constant[suspects] = (values == values[:1]).all(axis=0)
+        return constant  # type: ignore[no-any-return]
+
+    def describe(self, model: Moments, scaler: Moments) -> Array | None:
+        """A fit's `columns`, or None if rounding would decide them."""
         columns = np.empty((6, self.p))
-        describe = kernels.normal_equations.describe
-        sound = describe((*self.rule,), self.shift, float(n_train), moments, columns)
-        return columns if sound else None
+        describe, shift = kernels.normal_equations.describe, self.features.shift
+        return columns if describe((*self.rule,), shift, (*model,), (*scaler,), columns) else None

@@ -3,16 +3,21 @@
 Both need every fold to train on all the rows that it does not test. Slack is in roundings.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv.rowsets import Block, Folds, relabelled
+from fastcv.rowsets import Folds, RowSets, relabelled
 from fastcv.solvers.linear.design import Design
+from fastcv.solvers.linear.weighting import Weighting
 from fastcv.solvers.protocol import Predictions
 from fastcv_kernels import Array
+
+# From folds and the targets at their test rows to predictions.
+Batch = Callable[[Folds, Array], Predictions]
 
 # Past this size, a lane-wise matrix leaves the cache and LAPACK does as well, one fit at a time.
 _LARGEST_IN_LANES = 160
@@ -33,30 +38,45 @@ class MovingGram:
         applies = p <= _LARGEST_IN_LANES and p < self.design.n - size
         return p * p * (p / 6 + size / 2) + 20 * size if applies else np.inf
 
-    def predict(self, targets: Array, norms: Array, block: Block, tested: Array) -> Predictions:
-        design, folds = self.design, block.folds
-        everything = relabelled(targets, block.orders).reshape(-1, design.n)
-        totals = (everything @ design.Z).reshape(len(block), len(targets), -1)
-        out = Predictions(np.empty_like(tested), np.empty((len(block), folds.n_folds, len(norms))))
-        kernels.moving_folds.predict(
-            (*design.rule,),
-            (design.Z, design.shift, design.gram, self._non_zeros),
-            self._expected(folds.n_folds if folds.n_folds <= _MOST_EXPECTED_FOLDS else 0),
-            (folds.test.rows, folds.test.bounds),
-            (tested, totals, norms),
-            out.values,
-            out.slack,
-        )
-        return out
+    def bound_to(self, targets: Array, norms: Array, orders: Array) -> Batch:
+        """Do the sums over all rows for these labellings, whatever their folds."""
+        design, features = self.design, self.design.features
+        everything = relabelled(targets, orders)
+        weighting = design.weights and Weighting(design, design.weights, orders, everything)
+        totals = None if weighting else everything.reshape(-1, design.n) @ features.Z
+
+        def predict(folds: Folds, tested: Array) -> Predictions:
+            count, test, weights, sizes = len(orders), folds.test, None, norms
+            if len(test.rows) < count:
+                test = RowSets(test.rows.repeat(count, axis=0), test.bounds.repeat(count, axis=0))
+            if weighting:
+                weights, tested, sums, heaviest = weighting.of(test, tested)
+                sizes = norms * heaviest
+            else:
+                sums = np.reshape(totals, (count, 1, len(targets), -1))  # type: ignore[arg-type]
+            is_expected = folds.is_partition and folds.n_folds <= _MOST_EXPECTED_FOLDS
+            out = Predictions(np.empty_like(tested), np.empty((count, folds.n_folds, len(norms))))
+            kernels.moving_folds.predict(
+                (*design.rule,),
+                (features.Z, features.shift, features.gram, self._non_zeros),
+                self._expected(folds.n_folds if is_expected and not weighting else 0),
+                weights,
+                (test.rows, test.bounds),
+                (tested, sums, sizes),
+                (out.values, out.slack),
+            )
+            return out
+
+        return predict
 
     @cached_property
     def _non_zeros(self) -> Array:
-        return np.count_nonzero(self.design.Z, axis=0)  # type: ignore[no-any-return]
+        return np.count_nonzero(self.design.features.Z, axis=0)  # type: ignore[no-any-return]
 
     def _expected(self, n_folds: int) -> Array:
         """The training Gram matrices if the folds were consecutive runs of rows."""
         if n_folds not in self._outside:
-            Z, gram = self.design.Z, self.design.gram
+            Z, gram = self.design.features.Z, self.design.features.gram
             ends = pairwise(k * len(Z) // max(n_folds, 1) for k in range(n_folds + 1))
             grams = [gram - Z[start:stop].T @ Z[start:stop] for start, stop in ends]
             self._outside[n_folds] = np.reshape(grams, (n_folds, *gram.shape))
@@ -76,7 +96,7 @@ class MovingHat:
     def cost(self, folds: Folds) -> float:
         """Multiply-adds for each fit, or infinity where this way does not apply."""
         design, rule, size = self.design, self.design.rule, int(folds.test.sizes.max())
-        is_plain = not rule.with_std and (rule.fit_intercept or not rule.with_mean)
+        is_plain = rule.ignores_scaler and design.weights is None
         # With many more rows than features, the kernel is far worse conditioned than the Gram.
         is_wide = design.p > _LARGEST_IN_LANES or design.p >= design.n - size
         applies = is_plain and is_wide and rule.alpha > 0 and size < design.n <= _MOST_HAT_ROWS
@@ -84,10 +104,16 @@ class MovingHat:
             return np.inf
         return size**3 / 6 + design.n**2 / folds.n_folds
 
-    def predict(self, targets: Array, norms: Array, block: Block, tested: Array) -> Predictions:
-        (Q, gain), test = self._whole_fit, block.folds.test
-        everything = relabelled(targets, block.orders).reshape(-1, len(Q))
-        fitted = (everything @ Q).reshape(len(block), len(targets), -1)
+    def bound_to(self, targets: Array, norms: Array, orders: Array) -> Batch:
+        """Do the fit on all rows for these labellings, whatever their folds."""
+        Q = self._whole_fit[0]
+        everything = relabelled(targets, orders).reshape(-1, len(Q))
+        return partial(
+            self._predict, (everything @ Q).reshape(len(orders), len(targets), -1), norms
+        )
+
+    def _predict(self, fitted: Array, norms: Array, folds: Folds, tested: Array) -> Predictions:
+        (Q, gain), test = self._whole_fit, folds.test
         residuals = np.take_along_axis(fitted, test.rows[:, np.newaxis], axis=2)
         size = int(test.sizes.max())
         if size <= _LARGEST_IN_LANES:
@@ -98,15 +124,15 @@ class MovingHat:
                     part = Q[np.ix_(rows[start:stop], rows[start:stop])]
                     own[:, start:stop] = np.linalg.solve(part, own[:, start:stop].T).T
         sizes = norms + np.sqrt(np.einsum("bti,bti->bt", residuals, residuals))
-        slack = np.repeat(gain * sizes[:, np.newaxis], block.folds.n_folds, axis=1)
+        slack = np.repeat(gain * sizes[:, np.newaxis], folds.n_folds, axis=1)
         return Predictions(np.subtract(tested, residuals, out=residuals), slack)
 
     @cached_property
     def _whole_fit(self) -> tuple[Array, float]:
         """Q / alpha, and the error in roundings for each unit of y and of the residuals."""
         design, rule, n = self.design, self.design.rule, self.design.n
-        Z = design.Z[:, :-1]
-        origin = Z.mean(axis=0) if rule.fit_intercept else -design.shift
+        Z = design.features.Z[:, :-1]
+        origin = Z.mean(axis=0) if rule.fit_intercept else -design.features.shift
         features = Z - origin
         kernel = features @ features.T
         trace = kernel.trace()
@@ -120,6 +146,6 @@ class MovingHat:
         if rule.fit_intercept:
             Q -= Q.mean(axis=0)
             Q -= Q.mean(axis=1, keepdims=True)
-        offset = np.linalg.norm(origin + design.shift)
+        offset = np.linalg.norm(origin + design.features.shift)
         least = values[0] if design.p >= n else rule.alpha  # scikit-learn's own system is p x p.
         return Q, float(8 * values[-1] / least + n * (1 + offset / np.sqrt(least)))

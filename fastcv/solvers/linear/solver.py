@@ -1,12 +1,16 @@
 """Choose how to fit each block."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from fastcv.rowsets import Block, Folds, RowSets, relabelled
 from fastcv.solvers.linear.design import ROUNDING, Design
 from fastcv.solvers.linear.fixed import FactoredFolds
 from fastcv.solvers.linear.moving import MovingGram, MovingHat
-from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.linear.sweep import LinearSweep
+from fastcv.solvers.protocol import Plan, Predictions
 from fastcv_kernels import Array
 
 _SECONDS_PER_MULTIPLY = 2e-10
@@ -20,6 +24,7 @@ class LinearSolver:
         self._design, self._targets, self._is_classifier = design, targets, is_classifier
         self._norms = np.sqrt(np.einsum("ti,ti->t", targets, targets))
         self._ways: list[MovingGram | MovingHat] = [MovingGram(design), MovingHat(design)]
+        self._has_class_weights = design.weights is not None and design.weights.n_classes > 1
         self._shared: FactoredFolds | None = None
 
     @property
@@ -29,20 +34,20 @@ class LinearSolver:
     def cost(self, folds: Folds) -> float:
         n, p = self._design.n, self._design.p
         products = len(self._targets) * folds.n_folds * n * min(n, p) * _SECONDS_PER_MULTIPLY
-        if folds.shared:
+        if folds.shared and not self._has_class_weights:
             return products / (folds.n_folds if folds.train is None and p < n / 2 else 1)
         way = self._way(folds)
         if way is None:
             each = _SECONDS_PER_FACTORING + n * p * min(n, p) * _SECONDS_PER_MULTIPLY
         else:
-            each = way.cost(folds) * _SECONDS_PER_MULTIPLY
+            each = (way.cost(folds) + self._has_class_weights * n * p * p) * _SECONDS_PER_MULTIPLY
         return products / folds.n_folds + folds.n_folds * each
 
     def predict(self, block: Block, tested: Array | None) -> Predictions:
         folds = block.folds
         if tested is None or self._is_classifier:
             tested = relabelled(self._targets, block.orders, folds.test.rows)
-        if folds.shared:
+        if folds.shared and not self._has_class_weights:
             if self._shared is None:
                 self._shared = FactoredFolds(self._design, folds)
             out = self._shared.predict(self._targets, self._norms, block.orders, tested)
@@ -50,6 +55,10 @@ class LinearSolver:
             out = self._predict_moving(block, tested)
         np.multiply(out.slack, ROUNDING, out=out.slack)
         return out
+
+    def sweep(self, models: Sequence[Any], plan: Plan) -> LinearSweep:
+        alphas = [model.rule.alpha for model in models]
+        return LinearSweep(self._design, self._targets, self._norms, alphas, plan)
 
     def doubt(self) -> str | None:
         n = self._design.n
@@ -76,13 +85,14 @@ class LinearSolver:
 
     def _predict_moving(self, block: Block, tested: Array) -> Predictions:
         if way := self._way(block.folds):
-            out = way.predict(self._targets, self._norms, block, tested)
+            out = way.bound_to(self._targets, self._norms, block.orders)(block.folds, tested)
         else:
             shape = len(block), block.folds.n_folds, len(self._targets)
             out = Predictions(np.empty_like(tested), np.full(shape, np.inf))
         # What no batch could solve is factored on its own, with more care.
         for b in np.flatnonzero(~np.isfinite(out.slack).all(axis=(1, 2))).tolist():
-            alone, one = FactoredFolds(self._design, block.folds.pick(b)), slice(b, b + 1)
+            design, one = self._design.relabelled(block.orders[b]), slice(b, b + 1)
+            alone = FactoredFolds(design, block.folds.pick(b))
             own = alone.predict(self._targets, self._norms, block.orders[one], tested[one])
             out.values[one], out.slack[one] = own.values, own.slack
         return out

@@ -1,0 +1,67 @@
+"""`explain`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.utils import indexable
+
+from fastcv import _sklearn
+from fastcv.engine.job import Job
+from fastcv.engine.routes import Explanation, choose_route
+from fastcv.engine.routing import route_params
+from fastcv.labels import encode
+from fastcv.splitters import check_cv
+
+
+def explain(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    params: dict[str, Any] | None = None,
+) -> Explanation:
+    """Say which route an evaluation would take, and why. Nothing is split or drawn.
+
+    The answer is for a job that is large enough to repay loading the kernels. Under
+    ``accelerate="auto"``, one of a few hundred small fits or fewer is simply refitted, and so is
+    one that returns its estimators.
+
+    Parameters
+    ----------
+    estimator, X, y, groups, cv, scoring, params
+        As in `cross_validate`. The solvers take any splitter and any groups.
+
+    Returns
+    -------
+    Explanation
+        With `route` ("solver" or "refit") and `reason`.
+
+    Examples
+    --------
+    >>> from fastcv import explain
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> explain(Ridge(), X, y).route
+    'solver'
+    >>> print(explain(Ridge(solver="sag"), X, y))
+    refit route: Ridge(solver='sag') has no solver; solver='auto' or solver='cholesky' does.
+    """
+    X, y, groups = indexable(X, y, groups)
+    if groups is not None and _sklearn.num_samples(groups):
+        encode(groups, "groups", compiled=False)
+    # Checking an iterator would use it up.
+    splitter = check_cv(
+        None if isinstance(cv, Iterator) else cv, y, classifier=is_classifier(estimator)
+    )
+    scorer = check_scoring(estimator, scoring)
+    routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
+    route = choose_route(Job(estimator, X, y, scorer, routed.fit, routed.score))
+    doubt = route.solver and route.solver.doubt()
+    return replace(route, reason=f"{route.reason} {doubt}" if doubt else route.reason).explanation

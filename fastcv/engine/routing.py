@@ -1,0 +1,63 @@
+"""Share out `params` among the estimator, the splitter and the scorer."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+
+from fastcv import _sklearn
+
+_ROLES = {"fit": "estimator", "partial_fit": "estimator", "split": "splitter", "score": "scorer"}
+
+
+@dataclass(frozen=True)
+class Routed:
+    """The keywords for each method."""
+
+    fit: dict[str, Any]
+    split: dict[str, Any]
+    score: dict[str, Any] = field(default_factory=dict)
+    partial_fit: dict[str, Any] = field(default_factory=dict)
+
+
+def route_params(caller: str, params: dict[str, Any] | None, groups: Any, **callees: Any) -> Routed:
+    """Follow the consumers' requests if metadata routing is on. Otherwise `fit` gets everything.
+
+    `callees` names each method that will be called, with the object that has it, or None.
+    """
+    params = params or {}
+    if not _sklearn.routing_enabled():
+        inner = {} if groups is None else dict.fromkeys(_inner_groups(callees["fit"]), groups)
+        return Routed(inner | params, {"groups": groups}, {}, params)
+    callees = {method: consumer for method, consumer in callees.items() if consumer is not None}
+    router = MetadataRouter(owner=caller)
+    for role, consumer in {
+        _ROLES[method]: consumer for method, consumer in callees.items()
+    }.items():
+        mapping = MethodMapping()
+        for method in (method for method in callees if _ROLES[method] == role):
+            mapping.add(caller="fit", callee=method)
+        router.add(method_mapping=mapping, **{role: consumer})
+    try:
+        routed = process_routing(router, "fit", **params)
+    except UnsetMetadataPassedError as error:
+        # A router must name a method, but the caller is a function.
+        error.args = (str(error).replace(f"{caller}.fit", caller),)
+        raise
+    return Routed(**{method: dict(routed[_ROLES[method]][method]) for method in callees})
+
+
+def _inner_groups(estimator: Any) -> list[str]:
+    """The keywords by which searches that split by group would get their groups."""
+    if isinstance(estimator, Pipeline):
+        return [f"{name}__{key}" for name, step in estimator.steps for key in _inner_groups(step)]
+    is_search = isinstance(estimator, _sklearn.BaseSearchCV)
+    wanted = is_search and get_routing_for_object(estimator.cv).consumes("split", ["groups"])
+    return ["groups"] if wanted else []

@@ -1,0 +1,164 @@
+"""Solve and score one piece of a sweep, and mark the fits that the real estimator must make."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fastcv.engine.routes import Route
+from fastcv.engine.solved import TOLERANCE, classify, count_classes, is_sure, score_folds
+from fastcv.engine.sweeps.refitted import Fit, Record
+from fastcv.engine.sweeps.request import Request
+from fastcv.rowsets import Folds, RowSets
+from fastcv.solvers import Piece, Plan, Predictions
+from fastcv.targets import read_classes
+from fastcv_kernels import Array
+
+# Errors spread over a fold's rows, so its slack may exceed one row's tolerance, up to this factor.
+_MOST_SPREAD = 32
+# scikit-learn warns of classes that number over half the rows, past this many rows.
+_FEW_ROWS = 20
+
+
+@dataclass
+class Part:
+    """A piece's results. `columns` and `is_open` are [folds, candidates, sizes].
+
+    Attributes
+    ----------
+    is_open
+        Which fits the real estimator must make. `records` has those, if they are already made.
+    """
+
+    folds: range
+    candidates: Sequence[int]
+    columns: dict[str, Array]
+    is_open: Array
+    predictions: Array | None = None
+    records: list[Record] = field(default_factory=list)
+
+
+class Pieces:
+    """Some folds on the solver route. Several threads may call `solve` at once."""
+
+    def __init__(self, route: Route, request: Request, folds: Folds) -> None:
+        self._route, self._request, self._folds = route, request, folds
+        plan = self._plan = Plan(folds, request.sizes, request.on_training)
+        self._sweeps = [family.solver.sweep(family.models, plan) for family in route.families]
+        self.all = [
+            (own, piece) for own, sweep in enumerate(self._sweeps) for piece in sweep.pieces()
+        ]
+        self._warned = dict.fromkeys(route.scorings or (), 0)
+        self._shared_seconds = 0.0
+
+    def prepare(self) -> None:
+        started = time.perf_counter()
+        with np.errstate(all="ignore"):
+            for sweep in self._sweeps:
+                sweep.prepare()
+        classes = read_classes(self._route.job.y) if self._route.is_classifier else None
+        self._classes, self._codes = classes, classes.labels.codes() if classes else None
+        n_fits = self._folds.n_folds * self._request.fits_per_fold
+        self._shared_seconds = (time.perf_counter() - started) / n_fits
+
+    def solve(self, task: tuple[int, Piece]) -> Part:
+        own, piece = task
+        positions = [self._route.families[own].positions[model] for model in piece.models]
+        folds = self._folds.part(piece.folds)
+        shape = len(piece.folds), len(positions), len(self._plan.training_sizes(0))
+        part = Part(piece.folds, positions, {}, np.zeros(shape, bool))
+        part.is_open[(folds.test.sizes[0] == 0) | (folds.training_sizes[0] == 0)] = True
+        if part.is_open.any():  # The metric kernels need rows.
+            part.is_open[:] = True
+            return part
+        started = time.perf_counter()
+        # Overflow and NaN belong to fits that are handed back.
+        with np.errstate(all="ignore"):
+            swept = self._sweeps[own].predict(piece)
+            fitted = time.perf_counter()
+            for step, (size, (tested, trained)) in enumerate(
+                zip(self._plan.training_sizes(piece.folds[0]), swept, strict=True)
+            ):
+                train = None
+                if trained is not None or self._request.sizes is not None:
+                    train = RowSets.of([folds.training_rows(0)[:size]])
+                known = self._known(part, step, folds, train)
+                self._score(part, step, "test", tested, folds.test, known)
+                if trained is not None and train is not None:
+                    self._score(part, step, "train", trained, train, known)
+                if self._request.method is not None:
+                    part.predictions = self._respond(part, tested, folds.test, known)
+        seconds = (fitted - started, time.perf_counter() - fitted)
+        fit_time, score_time = np.divide(seconds, part.is_open.size)
+        part.columns["fit_time"] = np.full(shape, fit_time + self._shared_seconds)
+        part.columns["score_time"] = np.full(shape, score_time)
+        return part
+
+    def open_fits(self, part: Part) -> Iterator[Fit]:
+        """The fits of `is_open`, in its order."""
+        sizes = self._request.sizes
+        for fold, candidate, step in np.argwhere(part.is_open).tolist():
+            train, test = self._folds.pair(part.folds[fold])
+            train = train if sizes is None else train[: sizes[step]]
+            yield Fit(train, test, self._request.candidates[part.candidates[candidate]])
+
+    def _known(self, part: Part, step: int, folds: Folds, train: RowSets | None) -> Array | None:
+        """bool[candidates, folds, classes]: the classes that each of a classifier's fits saw."""
+        if self._classes is None or self._codes is None:
+            return None
+        sizes, trained = self._classes.labels.counts, train or folds.train
+        sets = trained or folds.test
+        counts = count_classes(self._codes.take(sets.rows), sets, len(sizes))
+        counts = counts if trained else sizes - counts
+        known, n_rows = counts > 0, counts[0].sum(axis=1)
+        part.is_open[(n_rows > _FEW_ROWS) & (2 * known[0].sum(axis=1) > n_rows), :, step] = True
+        return known.repeat(len(part.candidates), axis=0)
+
+    def _score(
+        self,
+        part: Part,
+        step: int,
+        side: str,
+        predicted: Predictions,
+        sets: RowSets,
+        known: Array | None,
+    ) -> None:
+        for name, scoring in (self._route.scorings or {}).items():
+            truth = scoring.metric.truth.take(sets.rows[0], axis=1)[np.newaxis]
+            scores = score_folds(scoring.metric, truth, predicted, sets.bounds, known)
+            # Rows left out one at a time have losses near zero, whose scale is that of the rest.
+            scale = np.abs(scores.values)
+            scale = (
+                np.maximum(scale, np.median(scale, axis=1, keepdims=True))
+                if scale.shape[1] > 1
+                else scale
+            )
+            is_open = ~is_sure(scoring.metric, scores.values, scores.margins, scores.notes, scale)
+            # The first fit to deserve each warning is refitted, so that scikit-learn warns.
+            if (np.bitwise_or.reduce(scores.notes, axis=None) | self._warned[name]) != self._warned[
+                name
+            ]:
+                for note, first in zip(*np.unique(scores.notes, return_index=True), strict=True):
+                    is_open.flat[first] |= bool(int(note) & ~self._warned[name])
+                    self._warned[name] |= int(note)
+            column = part.columns.setdefault(f"{side}_{name}", np.empty(part.is_open.shape))
+            column[:, :, step] = scoring.sign * scores.values.T
+            part.is_open[:, :, step] |= is_open.T
+
+    def _respond(
+        self, part: Part, predicted: Predictions, test: RowSets, known: Array | None
+    ) -> Array:
+        """The requested method's output, [rows, outputs]."""
+        if known is not None and self._classes is not None and self._request.method == "predict":
+            codes, is_clear = classify(predicted, test.bounds, known)
+            part.is_open[~is_clear[0]] = True
+            return self._classes.values.take(codes.T)
+        values, slack = predicted.values[0], predicted.slack[0]
+        scale = np.abs(np.where(np.isfinite(values), values, 0))
+        scale = np.maximum(scale.mean(axis=1), 0.0 if known is None else 1.0)
+        spread = np.minimum(np.sqrt(test.sizes.T), _MOST_SPREAD)
+        part.is_open[~np.all(slack <= TOLERANCE * scale * spread, axis=1)] = True
+        if known is not None:  # A class that training lacks brings a warning or an error.
+            part.is_open[~known[0].all(axis=1)] = True
+        return values.T  # type: ignore[no-any-return]

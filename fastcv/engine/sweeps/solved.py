@@ -1,0 +1,164 @@
+"""A sweep's solver route: pieces on threads or a cluster, then the fits that were handed back."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgWarning
+from sklearn.base import clone
+
+from fastcv import _sklearn, threads
+from fastcv.engine.job import Job
+from fastcv.engine.progress import say
+from fastcv.engine.routes import Route, choose_route, with_candidate
+from fastcv.engine.sweeps.pieces import Part, Pieces
+from fastcv.engine.sweeps.refitted import Fitter, refit, tabulate
+from fastcv.engine.sweeps.request import Fits, Request
+from fastcv.engine.workers import Workers
+from fastcv.rowsets import Folds, take_rows
+from fastcv.solvers import Piece
+from fastcv.targets import read_classes
+from fastcv_kernels import Array
+
+# Hand-backs of more rows than this in all repay starting workers.
+_REPAYS_WORKERS = 2**21
+_ROWS_PER_FIT = 2000
+
+
+def trial_output(job: Job, route: Route, request: Request) -> Array | None:
+    """What the real estimator predicts after a fit on a few rows, or None if that fails.
+
+    The fit gives any warning or error that is due to the form of the data, such as a column for a
+    vector. The output shows the type and shape that predictions must have.
+    """
+    rows = np.arange(min(_sklearn.num_samples(job.X), 4))
+    if route.is_classifier and (classes := read_classes(job.y)):
+        rows = np.append(rows, classes.labels.first_rows())
+    rows, everything = rows.repeat(3), np.arange(3 * len(rows))
+    X, y = take_rows(job.X, rows), take_rows(job.y, rows)
+    estimator = clone(with_candidate(job.estimator, request.candidates[0]))
+    try:
+        with warnings.catch_warnings():
+            # These two are due to the few rows.
+            warnings.simplefilter("ignore", LinAlgWarning)
+            warnings.filterwarnings("ignore", "Singular matrix")
+            if job.scorer is not None:
+                return np.asarray(getattr(estimator.fit(X, y), request.method or "predict")(X))
+            data = X, y, everything, everything
+            return np.asarray(_sklearn.fit_and_predict(estimator, *data, {}, request.method))
+    except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
+        return None
+
+
+@dataclass(frozen=True)
+class SolvedSweep:
+    """`like` is the `trial_output`, and `advance` is told of each count of finished fits."""
+
+    route: Route
+    request: Request
+    workers: Workers
+    like: Array
+    advance: Callable[[int], None]
+
+    def run(self, folds: Folds) -> Fits:
+        pieces = Pieces(self.route, self.request, folds)
+        parts = self._solve(pieces, folds)
+        self._hand_back(pieces, [part for part in parts if not part.records], folds.n_rows)
+        request, n_sizes = self.request, parts[0].is_open.shape[2]
+        places = np.arange(folds.n_folds * request.fits_per_fold).reshape(
+            folds.n_folds, -1, n_sizes
+        )
+        sides = ["test", "train"][: 1 + request.on_training]
+        keys = [f"{side}_{name}" for name in self.route.scorings or () for side in sides]
+        fits = Fits(
+            {key: np.zeros(places.size) for key in ("fit_time", "score_time", *keys)}, {}, []
+        )
+        for part in parts:
+            own = places[part.folds.start : part.folds.stop, part.candidates]
+            for key, values in part.columns.items():
+                fits.columns[key][own] = values
+            if part.predictions is not None and not part.is_open.all():
+                rows = folds.test.part(part.folds).rows[0]
+                fits.predictions.append((rows, self._shaped(part.predictions)))
+            if part.records:
+                self._patch(fits, own[part.is_open], tabulate(part.records, request.error_score))
+            if request.verbose > 1:
+                self._print(part)
+        count = sum(len(part.records) for part in parts)
+        say(
+            request.verbose,
+            f"{count:,} of {places.size:,} fits were handed back to the real estimator.",
+        )
+        return fits
+
+    def _solve(self, pieces: Pieces, folds: Folds) -> list[Part]:
+        if self.workers.is_cluster:
+            recipe = partial(_on_a_worker, self.route.job, self.request, folds)
+            return list(map(self._counted, self.workers.map(recipe, iter(pieces.all))))
+        count = min(threads.thread_count(), len(pieces.all))
+        # A few large fits on many cores do better with BLAS's threads than with ours.
+        is_few = 2 * count <= threads.thread_count()
+        with threads.serial_blas():
+            pieces.prepare()
+        with nullcontext() if is_few else threads.serial_blas():
+            return threads.drain(
+                lambda task: self._counted(pieces.solve(task)), pieces.all, 1 if is_few else count
+            )
+
+    def _counted(self, part: Part) -> Part:
+        self.advance(int(np.count_nonzero(~part.is_open)) + len(part.records))
+        return part
+
+    def _hand_back(self, pieces: Pieces, parts: list[Part], n_rows: int) -> None:
+        counts = [int(np.count_nonzero(part.is_open)) for part in parts]
+        is_long = sum(counts) * (n_rows + _ROWS_PER_FIT) > _REPAYS_WORKERS
+        fits = chain.from_iterable(map(pieces.open_fits, parts))
+        records = refit(self.route.job, self.request, fits, self.workers if is_long else Workers(1))
+        for part, count in zip(parts, counts, strict=True):
+            for record in islice(records, count):
+                part.records.append(record)
+                self.advance(1)
+        next(records, None)  # joblib keeps its workers only if its generator runs to the end.
+
+    def _patch(self, fits: Fits, places: Array, refitted: Fits) -> None:
+        for key, values in refitted.columns.items():
+            fits.columns[key][places] = values
+        fits.errors.update((int(places[at]), error) for at, error in refitted.errors.items())
+        for rows, values in refitted.predictions:
+            is_wide = values is not None and values.dtype.kind == self.like.dtype.kind == "f"
+            fits.predictions.append((rows, values.astype(self.like.dtype) if is_wide else values))
+
+    def _shaped(self, values: Array) -> Array:
+        return values.reshape(-1, *self.like.shape[1:]).astype(self.like.dtype, copy=False)
+
+    def _print(self, part: Part) -> None:
+        """A line for each solved fit. scikit-learn has printed one for each of the others."""
+        for place in map(tuple, np.argwhere(~part.is_open).tolist()):
+            shown: dict[str, Any] = dict(self.request.candidates[part.candidates[place[1]]] or {})
+            if self.request.verbose > 2:
+                shown |= {
+                    key: f"{v[place]:.3f}" for key, v in part.columns.items() if "_time" not in key
+                }
+            seconds = part.columns["fit_time"][place] + part.columns["score_time"][place]
+            listed = "".join(f"{key}={value}, " for key, value in shown.items())
+            print(f"[CV] END {listed}total time={seconds:6.1f}s")
+
+
+def _on_a_worker(job: Job, request: Request, folds: Folds) -> Callable[[tuple[int, Piece]], Part]:
+    """The data are there already, so a worker makes its own hand-backs."""
+    route = choose_route(job, candidates=request.candidates, method=request.method)
+    pieces, fitter = Pieces(route, request, folds), Fitter(job, request)
+    pieces.prepare()
+
+    def solve(task: tuple[int, Piece]) -> Part:
+        with threads.serial_blas():
+            part = pieces.solve(task)
+        part.records += map(fitter, pieces.open_fits(part))
+        return part
+
+    return solve

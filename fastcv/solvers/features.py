@@ -1,0 +1,81 @@
+"""The features, read in pieces that fit the cache."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv import threads
+from fastcv_kernels import Array
+
+_SAMPLE_FOR_MEDIAN = 255
+_CACHED_SIZE, _FEWEST_ROWS = 2**15, 512
+
+
+def magnitudes(table: Array) -> Array:
+    """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
+
+    def scan(rows: slice) -> Array:
+        out = np.zeros(table.shape[1], np.int64)
+        kernels.features.largest(_read_only(table).view(np.int64), rows.start, rows.stop, out)
+        return out
+
+    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return]
+
+
+class Features:
+    """Z = X - shift, with a last column of ones, so that Z'Z also holds the sums and the count.
+
+    The shift is a median. Unlike a mean, it ignores outliers and is one of the column's own
+    values, so a column that is constant in most rows is exactly zero there.
+    """
+
+    def __init__(self, X: Array) -> None:
+        self.X = _read_only(X)
+        self.n: int = len(X)
+        self.p: int = X.shape[1]
+        sample = X[:: max(1, self.n // _SAMPLE_FOR_MEDIAN)].T.copy()
+        sample.sort()
+        self.shift: Array = sample[:, sample.shape[1] // 2].copy()
+
+    @cached_property
+    def Z(self) -> Array:
+        """All of it, for work that reads each row many times."""
+        return self.take(np.arange(self.n, dtype=np.uint32))
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.Z.T @ self.Z
+
+    def take(self, rows: Array) -> Array:
+        """Z[rows], for uint32 rows."""
+        out = np.empty((len(rows), self.p + 1))
+        for start in range(0, len(rows), _FEWEST_ROWS):
+            part = slice(start, start + _FEWEST_ROWS)
+            kernels.features.shifted(self.X, self.shift, rows[part], out[part])
+        return out
+
+    def pieces(self, rows: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield slices of `rows`, each with its part of Z in a buffer that the next overwrites."""
+        size = max(_FEWEST_ROWS, _CACHED_SIZE // (self.p + 1), 2 * self.p)
+        buffer = np.empty((min(size, len(rows)), self.p + 1))
+        for start in range(0, len(rows), size):
+            own = rows[start : start + size]
+            kernels.features.shifted(self.X, self.shift, own, buffer)
+            yield slice(start, start + size), buffer[: len(own)]
+
+    def apply(self, weights: Array, rows: Array) -> Array:
+        """weights[..., p + 1] times Z[rows], as [..., m]."""
+        flat = weights.reshape(-1, self.p + 1)
+        out = np.empty((len(flat), len(rows)))
+        for part, Z in self.pieces(rows):
+            np.matmul(flat, Z.T, out=out[:, part])
+        return out.reshape(*weights.shape[:-1], len(rows))
+
+
+def _read_only(table: Array) -> Array:
+    """Kernels then compile once for each order, whether or not the user's array is writable."""
+    view = np.require(table, requirements=["ALIGNED", "ENSUREARRAY"]).view()
+    view.flags.writeable = False
+    return view

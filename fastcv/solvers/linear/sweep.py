@@ -1,0 +1,101 @@
+"""Choose how to fit the real labelling's folds: each on its own, or many small ones together."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from fastcv.rowsets import Folds
+from fastcv.solvers.linear.design import ROUNDING, Design
+from fastcv.solvers.linear.downdates import Downdates
+from fastcv.solvers.linear.moving import Batch, MovingGram, MovingHat
+from fastcv.solvers.linear.primal import factor
+from fastcv.solvers.linear.splits import SplitFits
+from fastcv.solvers.linear.sums import Training
+from fastcv.solvers.protocol import Piece, Plan, Predictions, Swept
+from fastcv_kernels import Array
+
+# Folds are worth batching from this many on, if they have at most so many rows on average.
+_MANY_FOLDS, _SMALL_FOLD = 16, 512
+# A piece holds about this many predictions at most, and a batch this many features.
+_LARGEST_PIECE, _LARGEST_BATCH = 2**24, 2**18
+
+
+class LinearSweep:
+    """A linear model's fits for the folds and sizes of a plan, under each of `alphas`."""
+
+    def __init__(
+        self, design: Design, targets: Array, norms: Array, alphas: Sequence[float], plan: Plan
+    ) -> None:
+        self._design, self._targets, self._norms, self._plan = design, targets, norms, plan
+        self._designs = [design.penalised(alpha) for alpha in alphas]
+        self._splits, self._way = SplitFits(design, targets, norms, plan), self._choose_way()
+        self._batch, self._turn = lru_cache(2)(self._new_batch), threading.Lock()
+
+    def pieces(self) -> list[Piece]:
+        folds, count = self._plan.folds, len(self._designs)
+        if self._way is None:
+            rows = folds.n_rows if self._plan.on_training else max(1, int(folds.test.sizes.max()))
+            held = rows * len(self._targets) * len(self._plan.training_sizes(0))
+            step = max(1, _LARGEST_PIECE // held)
+            models = [range(at, min(at + step, count)) for at in range(0, count, step)]
+            return [Piece(range(k, k + 1), own) for k in range(folds.n_folds) for own in models]
+        per_fold = folds.test.rows.size / folds.n_folds * (self._design.p + len(self._targets))
+        step = max(_MANY_FOLDS, int(_LARGEST_BATCH / max(1, per_fold)))
+        spans = [range(at, min(at + step, folds.n_folds)) for at in range(0, folds.n_folds, step)]
+        return [Piece(span, range(own, own + 1)) for own in range(count) for span in spans]
+
+    def prepare(self) -> None:
+        self._splits.prepare(keeps_tests=self._way is None)
+
+    def predict(self, piece: Piece) -> list[Swept]:
+        designs = [self._designs[own] for own in piece.models]
+        if self._way is None:
+            swept = self._splits.fit(piece.folds[0], designs)
+        else:
+            folds = self._plan.folds.part(piece.folds)
+            with self._turn:
+                batch = self._batch(piece.models[0])
+            out = batch(folds, self._targets.take(folds.test.rows[0], axis=1)[np.newaxis])
+            # What no batch could solve is fitted on its own, with more care.
+            for k in np.flatnonzero(~np.isfinite(out.slack[0]).all(axis=1)).tolist():
+                alone = self._splits.fit(piece.folds[k], designs)[0].test
+                out.values[..., folds.test.span(k)], out.slack[:, k] = (
+                    alone.values,
+                    alone.slack[:, 0],
+                )
+            swept = [Swept(out)]
+        for side in (side for own in swept for side in own if side):
+            np.multiply(side.slack, ROUNDING, out=side.slack)
+        return swept
+
+    def _choose_way(self) -> type | None:
+        design, plan, folds = self._design, self._plan, self._plan.folds
+        if folds.train is not None or plan.sizes is not None or plan.on_training:
+            return None
+        n, p, sizes = design.n, design.p, folds.test.sizes
+        if folds.n_folds >= _MANY_FOLDS and n - sizes.max() > p:
+            has_classes = design.weights is not None and design.weights.n_classes > 1
+            if design.rule.ignores_scaler and not has_classes and np.median(sizes) <= p:
+                return Downdates
+            if sizes.mean() <= _SMALL_FOLD and np.isfinite(MovingGram(design).cost(folds)):
+                return MovingGram
+        # An eigendecomposition costs about ten products of its size.
+        repays = (folds.n_folds - 1) * min(n, p) ** 2 * max(n, p) > 10 * len(self._designs) * n**3
+        return MovingHat if repays and np.isfinite(MovingHat(design).cost(folds)) else None
+
+    def _new_batch(self, model: int) -> Batch:
+        design, everything = self._designs[model], np.arange(self._design.n, dtype=np.uint32)
+        if self._way is MovingHat or self._splits.whole is None:
+            return MovingHat(design).bound_to(self._targets, self._norms, everything[np.newaxis])
+        whole = factor(design, Training.of(design, self._splits.whole, everything))
+        if whole is None or whole.may_warn:
+            return _unsolved
+        if self._way is Downdates:
+            return Downdates(design, whole, self._norms).predict
+        return MovingGram(design).bound_to(self._targets, self._norms, everything[np.newaxis])
+
+
+def _unsolved(folds: Folds, tested: Array) -> Predictions:
+    return Predictions(np.zeros_like(tested), np.full((1, folds.n_folds, tested.shape[1]), np.inf))

@@ -1,0 +1,106 @@
+"""One labelling's splits: as index pairs for real fits, or as compact folds for a solver."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils import indexable
+
+from fastcv import _sklearn, splitters, streams
+from fastcv.config import use_kernels
+from fastcv.rowsets import Folds
+from fastcv.splitters.dropin import count_rows, is_standard, large_groups
+from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
+from fastcv.splitters.resolve import accelerated
+
+# Exact types that train on every row that they do not test, in rising order.
+_TRAIN_ON_THE_REST = tuple(
+    getattr(splitters, name)
+    for name in splitters.__all__
+    if name.endswith("KFold") or name.startswith("Leave")
+)
+# A portion of folds holds about this many row numbers, counting some for each fold's own sake.
+_LARGEST_PORTION, _ROWS_PER_FOLD = 2**26, 1000
+_USUAL_COUNT = 5
+
+
+class Splits:
+    """Splits that are read once, unless they are stored first."""
+
+    def __init__(self, cv: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
+        self._cv, self._X, self._y, self._params = accelerated(cv), X, y, params
+        self._stored: list[Folds] | None = None
+        self.n_rows = count_rows(X)
+
+    def like(self, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
+        """These pairs, of the same rows."""
+        return Splits(_sklearn.CVIterableWrapper(pairs), self._X, None, {})
+
+    @property
+    def is_counted(self) -> bool:
+        return self._count is not None
+
+    @property
+    def expected(self) -> int:
+        """The number of splits, or a guess where only the user's own code could tell."""
+        count = self._count if self.is_counted else getattr(self._cv, "n_splits", None)
+        return count if isinstance(count, int) else _USUAL_COUNT
+
+    def pairs(self) -> Iterator[tuple[Any, Any]]:
+        if self._stored is None:
+            return iter(self._cv.split(self._X, self._y, **self._params))  # type: ignore[no-any-return]
+        return (pair for folds in self._stored for pair in folds.pairs())
+
+    def store(self) -> list[Folds]:
+        """Read all splits now, and keep them."""
+        self._stored = list(self.portions())
+        return self._stored
+
+    def portions(self) -> Iterator[Folds]:
+        """The folds, as many at a time as bounded memory allows."""
+        if self.n_rows > streams.MAX_ROWS:
+            raise ValueError(
+                f"X has {self.n_rows:,} rows; fastcv evaluates at most {streams.MAX_ROWS:,}."
+            )
+        if self._stored is not None:
+            yield from self._stored
+        elif whole := self._from_ids():
+            yield whole
+        else:
+            pairs, is_rest = self.pairs(), type(self._cv) in _TRAIN_ON_THE_REST
+            read = Folds.from_tests if is_rest else Folds.from_pairs
+            while (folds := read(self._portion(pairs, is_rest), self.n_rows)).n_folds:
+                yield folds
+
+    @cached_property
+    def _count(self) -> int | None:
+        if type(self._cv).__module__ == "fastcv" or type(self._cv) is _sklearn.CVIterableWrapper:
+            with suppress(TypeError, ValueError):  # `split` will raise it.
+                return min(int(self._cv.get_n_splits(self._X, self._y, **self._params)), 2**63)
+        return None
+
+    def _portion(self, pairs: Iterator[tuple[Any, Any]], is_rest: bool) -> Iterator[Any]:
+        held = 0
+        for train, test in pairs:
+            yield test if is_rest else (train, test)
+            held += _ROWS_PER_FOLD + (len(test) if is_rest else self.n_rows)
+            if held > _LARGEST_PORTION:
+                return
+
+    def _from_ids(self) -> Folds | None:
+        """Where writing out each training set would cost more than the fits."""
+        cv, n_rows, groups = self._cv, self.n_rows, self._params.get("groups")
+        if not use_kernels(2e-9 * n_rows * self.expected + 2e-5 * self.expected):
+            return None
+        if groups is None and type(cv) is splitters.LeaveOneOut and n_rows > 1:
+            return Folds.from_ids(np.arange(n_rows, dtype=np.int32)[np.newaxis], n_rows)
+        if groups is None and type(cv) is splitters.KFold and is_standard(cv, type(cv), n_rows):
+            ids = shuffled_ids(even_sizes(n_rows, cv.n_splits), generator_of(cv))
+            return Folds.from_ids(ids, cv.n_splits)
+        if type(cv) is splitters.LeaveOneGroupOut and (labels := large_groups(groups, np.inf)):
+            indexable(self._X, groups)
+            if labels.n_labels > 1:
+                return Folds.from_ids(labels.codes()[np.newaxis], labels.n_labels)
+        return None

@@ -1,0 +1,161 @@
+"""Scores along the size of the training set, or along one parameter."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.metrics import check_scoring
+from sklearn.utils import check_random_state, indexable
+
+from fastcv import _sklearn
+from fastcv.engine import Fits, Job, Request, Workers, fit_incrementally, sweep
+from fastcv.validation.describe import NO_FOLDS, check_fits, describe
+from fastcv_kernels import Array
+
+DEFAULT_SIZES = np.linspace(0.1, 1.0, 5)
+_TABLES = "train_score", "test_score", "fit_time", "score_time"
+
+
+@_sklearn.validated_like(model_selection.learning_curve)
+def learning_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    train_sizes: Any = DEFAULT_SIZES,
+    cv: Any = None,
+    scoring: Any = None,
+    exploit_incremental_learning: bool = False,
+    n_jobs: int | None = None,
+    pre_dispatch: Any = "all",
+    verbose: int = 0,
+    shuffle: bool = False,
+    random_state: Any = None,
+    error_score: Any = np.nan,
+    return_times: bool = False,
+    params: dict[str, Any] | None = None,
+) -> tuple[Array, ...]:
+    """Score fits on ever more of each training set.
+
+    The results are those of `sklearn.model_selection.learning_curve`.
+
+    Parameters
+    ----------
+    estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
+        As in `cross_validate`, with one metric.
+    train_sizes : array-like, default=np.linspace(0.1, 1.0, 5)
+        Numbers of rows or, as floats, shares of the first training set.
+    exploit_incremental_learning : bool, default=False
+        Whether each fold grows one model by `partial_fit`.
+    shuffle : bool, default=False
+        Whether each training set is shuffled before its first rows are taken.
+    random_state : int, RandomState or None, default=None
+        The seed for `shuffle`.
+    return_times : bool, default=False
+        Whether to add the fit and the score times.
+
+    Returns
+    -------
+    sizes : ndarray
+        The distinct numbers of rows.
+    train_scores, test_scores, and on request fit_times, score_times : ndarray (sizes, folds)
+
+    Examples
+    --------
+    >>> from fastcv import learning_curve
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> sizes, train, test = learning_curve(Ridge(), X, y, train_sizes=[50, 350])
+    >>> test.mean(axis=1).round(2)
+    array([0.13, 0.41])
+    """
+    is_incremental = bool(exploit_incremental_learning)
+    if is_incremental and not hasattr(estimator, "partial_fit"):
+        raise ValueError(
+            "exploit_incremental_learning=True needs partial_fit, which "
+            f"{type(estimator).__name__} lacks."
+        )
+    job = Job(estimator, X, y, check_scoring(estimator, scoring), params or {})
+    job, splits = describe("learning_curve", job, groups, cv, is_incremental=is_incremental)
+    indexable(X, groups)
+    if not (portions := splits.store()):
+        raise IndexError(NO_FOLDS)
+    sizes = _sklearn.translate_train_sizes(train_sizes, int(portions[0].training_sizes[0, 0]))
+    if verbose:
+        print(f"[learning_curve] Training set sizes: {sizes}")
+    pairs = splits.pairs()
+    if shuffle:
+        rng = check_random_state(random_state)
+        pairs = ((rng.permutation(train), test) for train, test in pairs)
+    request = Request(
+        sizes=sizes.tolist(), on_training=True, error_score=error_score, verbose=verbose
+    )
+    workers = Workers(n_jobs, verbose, pre_dispatch)
+    if is_incremental:
+        tables = tuple(fit_incrementally(job, request, pairs, workers))
+    else:
+        fits = sweep(job, splits.like(pairs) if shuffle else splits, request, workers)
+        check_fits(fits, error_score)
+        tables = _tables(fits, len(sizes))
+    return sizes, *tables[: 4 if return_times else 2]
+
+
+@_sklearn.validated_like(model_selection.validation_curve)
+def validation_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    param_name: str,
+    param_range: Any,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    pre_dispatch: Any = "all",
+    verbose: int = 0,
+    error_score: Any = np.nan,
+    params: dict[str, Any] | None = None,
+) -> tuple[Array, Array]:
+    """Score the estimator under each value of one parameter.
+
+    The scores are those of `sklearn.model_selection.validation_curve`. As there, a fit that fails
+    gets `error_score` with no warning.
+
+    Parameters
+    ----------
+    estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
+        As in `cross_validate`, with one metric.
+    param_name : str
+    param_range : array-like
+
+    Returns
+    -------
+    train_scores, test_scores : ndarray (values, folds)
+
+    Examples
+    --------
+    >>> from fastcv import validation_curve
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> train, test = validation_curve(Ridge(), X, y, param_name="alpha", param_range=[0.1, 1])
+    >>> test.mean(axis=1).round(2)
+    array([0.48, 0.41])
+    """
+    job = Job(estimator, X, y, check_scoring(estimator, scoring), params or {})
+    job, splits = describe("validation_curve", job, groups, cv)
+    indexable(X, groups)
+    candidates = [{param_name: value} for value in param_range]
+    request = Request(candidates, on_training=True, error_score=error_score, verbose=verbose)
+    fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    if not len(fits):
+        raise IndexError(NO_FOLDS if candidates else "param_range is empty.")
+    train, test, *_ = _tables(fits, len(candidates))
+    return train, test
+
+
+def _tables(fits: Fits, n_points: int) -> tuple[Array, ...]:
+    return tuple(fits.columns[key].reshape(-1, n_points).T for key in _TABLES)

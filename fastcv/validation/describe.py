@@ -1,0 +1,41 @@
+"""From the arguments that all evaluations share to a job and its splits."""
+
+from typing import Any
+
+from sklearn.base import is_classifier
+from sklearn.utils import indexable
+
+from fastcv import _sklearn
+from fastcv.engine import Fits, Job, route_params
+from fastcv.splitters import check_cv
+from fastcv.splitters.splits import Splits
+
+NO_FOLDS = "cv gave no folds. An iterator of splits is empty after its first use."
+
+
+def describe(
+    caller: str, job: Job, groups: Any, cv: Any, *, is_incremental: bool | None = None
+) -> tuple[Job, Splits]:
+    """Check the data, and route `job.fit_params`, which are still all of the caller's `params`.
+
+    `is_incremental` is whether `partial_fit` will be called, or None for a caller that never does.
+    """
+    _sklearn.check_groups_routing_disabled(groups)
+    X, y = indexable(job.X, job.y)
+    splitter = check_cv(cv, y, classifier=is_classifier(job.estimator))
+    callees = {"fit": job.estimator, "split": splitter, "score": job.scorer}
+    callees |= {"partial_fit": job.estimator} if is_incremental is not None else {}
+    routed = route_params(caller, job.fit_params, groups, **callees)
+    fit_params = routed.partial_fit if is_incremental else routed.fit
+    return Job(job.estimator, X, y, job.scorer, fit_params, routed.score), Splits(
+        splitter, X, y, routed.split
+    )
+
+
+def check_fits(fits: Fits, error_score: Any) -> None:
+    """Warn if some fits failed. Raise if all did, or there were none."""
+    if not len(fits):
+        raise IndexError(NO_FOLDS)
+    if fits.errors:
+        errors = [error for _, error in sorted(fits.errors.items())]
+        _sklearn.report_failed_fits(errors, len(fits), error_score)

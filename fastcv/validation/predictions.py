@@ -1,0 +1,119 @@
+"""Out-of-fold predictions."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import model_selection
+from sklearn.preprocessing import LabelEncoder
+
+from fastcv import _sklearn
+from fastcv.engine import Job, Request, Workers, sweep
+from fastcv.splitters.splits import Splits
+from fastcv.validation.describe import NO_FOLDS, describe
+from fastcv_kernels import Array
+
+
+@_sklearn.validated_like(model_selection.cross_val_predict)
+def cross_val_predict(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: Any = "2*n_jobs",
+    method: str = "predict",
+) -> Any:
+    """Predict each row with the model that was fitted while it was held out.
+
+    The predictions are those of `sklearn.model_selection.cross_val_predict`.
+
+    Parameters
+    ----------
+    estimator, X, y, groups, cv, n_jobs, verbose, params, pre_dispatch
+        As in `cross_validate`. The splits must test each row exactly once.
+    method : {"predict", "predict_proba", "predict_log_proba", "decision_function"}
+        The last three give a column for each class of `y`, in sorted order. A class that a training
+        fold lacks gets the lowest possible value there, with a warning.
+
+    Returns
+    -------
+    array, sparse matrix or list of arrays
+        What the method gives, in the order of the rows.
+
+    Examples
+    --------
+    >>> from fastcv import LeaveOneOut, cross_val_predict
+    >>> from sklearn.linear_model import LinearRegression
+    >>> cross_val_predict(LinearRegression(), [[0], [1], [2]], [0, 1, 4], cv=LeaveOneOut()).round(9)
+    array([-2.,  2.,  2.])
+    """
+    job, splits = describe(
+        "cross_val_predict", Job(estimator, X, y, None, params or {}), groups, cv
+    )
+    require_partition(splits, "cross_val_predict")
+    job = replace(job, y=_as_fitted(job.y, job.X, method))
+    fits = sweep(job, splits, Request(method=method), Workers(n_jobs, verbose, pre_dispatch))
+    return in_row_order(fits.predictions, splits.n_rows)
+
+
+def require_partition(splits: Splits, caller: str) -> None:
+    """Store the splits, and raise unless they test each row exactly once."""
+    if not (portions := splits.store()):
+        raise ValueError(NO_FOLDS)
+    if not portions[0].is_partition or len(portions) > 1:
+        tested = np.concatenate([folds.test.rows[0] for folds in portions])
+        if (wrong := np.flatnonzero(np.bincount(tested, minlength=splits.n_rows) != 1)).size:
+            raise ValueError(
+                f"{caller} only works for partitions, which test each row once, but cv tests row "
+                f"{wrong[0]} {np.count_nonzero(tested == wrong[0])} times. Use a K-fold splitter."
+            )
+
+
+def in_row_order(pieces: list[tuple[Array, Any]], n_rows: int) -> Any:
+    """Join `Fits.predictions`. The rows of a fit that failed get NaN."""
+    places, done, parts = np.empty(n_rows, np.intp), 0, []
+    for rows, values in pieces:
+        places[rows] = -1 if values is None else np.arange(done, done + len(rows))
+        if values is not None:
+            parts.append(values)
+            done += len(rows)
+    if isinstance(parts[0], list) and getattr(parts[0][0], "ndim", 0) == 2:  # One for each output.
+        return [_taken(list(own), places) for own in zip(*parts, strict=True)]
+    return _taken(parts, places)
+
+
+def _taken(parts: list[Any], places: Array) -> Any:
+    is_lost = places < 0
+    if sparse.issparse(parts[0]):
+        joined = sparse.vstack(parts, format=parts[0].format)
+        if is_lost.any():
+            joined = sparse.vstack([joined, np.full((1, joined.shape[1]), np.nan)], format="csr")
+        return joined[places]
+    xp, _, device = _sklearn.get_namespace_and_device(parts[0])
+    joined = xp.concat(parts)
+    if is_lost.any():
+        if isinstance(joined, np.ndarray) and joined.dtype.kind != "f":
+            joined = joined.astype(np.float64 if joined.dtype.kind in "iu" else object)
+        elif not isinstance(joined, np.ndarray) and not xp.isdtype(joined.dtype, "real floating"):
+            joined = xp.astype(joined, xp.float32)
+        gap = xp.full((1, *joined.shape[1:]), np.nan, dtype=joined.dtype, device=device)
+        joined, places = xp.concat([joined, gap]), np.where(is_lost, joined.shape[0], places)
+    return xp.take(joined, xp.asarray(places, device=device), axis=0)
+
+
+def _as_fitted(y: Any, X: Any, method: str) -> Any:
+    """Classes become their ranks where they name columns, and `y` joins `X` on its device."""
+    if y is not None and method != "predict":
+        y = y if _sklearn.is_foreign_array(y) else np.asarray(y)
+        if y.ndim == 1:
+            y = LabelEncoder().fit_transform(y)
+        elif y.ndim == 2:
+            y = np.apply_along_axis(LabelEncoder().fit_transform, 0, _sklearn.on_host(y))
+    xp, _, device = _sklearn.get_namespace_and_device(X)
+    return _sklearn.move_to(y, xp=xp, device=device)

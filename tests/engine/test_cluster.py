@@ -1,0 +1,123 @@
+"""Both routes on a real Dask cluster, with workers that die."""
+
+import os
+import signal
+from concurrent.futures import CancelledError
+from unittest import mock
+
+import joblib
+import pytest
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin
+from sklearn import model_selection
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.tree import DecisionTreeRegressor
+
+import fastcv
+from fastcv.engine import workers
+from fastcv.solvers.linear.solver import LinearSolver
+from fastcv.solvers.linear.sweep import LinearSweep
+from tests.parity import assert_same_values
+from tests.solvers.test_linear import scaled
+
+X, Y = load_diabetes(return_X_y=True)
+TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
+FOLDS = model_selection.KFold(12)
+CALLS = {
+    "cross_validate": {"cv": FOLDS, "return_train_score": True},
+    "cross_val_predict": {"cv": FOLDS},
+    "learning_curve": {"cv": FOLDS, "train_sizes": [5, 50, 400]},
+    "permutation_test_score": {"n_permutations": 64},
+}
+
+
+class Watcher(WorkerPlugin):
+    """Notes each task that starts, and kills its worker at task number `fatal`, `lives` times."""
+
+    name = "watcher"
+
+    def __init__(self, folder, fatal=None, lives=0):
+        self.folder, self.fatal, self.lives, self.count = folder, fatal, lives, 0
+
+    def transition(self, key, start, finish, **details):
+        if finish == "executing":
+            self.count += 1
+            (self.folder / f"worked-{os.getpid()}").touch()
+        for life in range(self.lives * (finish == "executing" and self.count == self.fatal)):
+            try:
+                (self.folder / f"died-{life}").touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    cluster.wait_for_workers(2)
+    with joblib.parallel_config(backend="dask", client=cluster):
+        yield cluster
+
+
+def assert_unchanged(name, estimator, *data, **keywords):
+    """Nothing is solved in this process, except a permutation test's real labelling."""
+    with (
+        mock.patch.object(LinearSweep, "predict", None),
+        mock.patch.object(
+            LinearSolver, "predict", autospec=True, side_effect=LinearSolver.predict
+        ) as local,
+    ):
+        ours = getattr(fastcv, name)(estimator, *data, **keywords)
+    assert local.call_count <= 1
+    theirs = getattr(model_selection, name)(estimator, *data, n_jobs=1, **keywords)
+    assert_same_values(ours, theirs, exact=estimator is TREE)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
+def test_work_spreads_and_the_data_travel_once(client, name, estimator, tmp_path):
+    client.register_plugin(Watcher(tmp_path))
+    pack = workers._Shipment.__reduce__
+    with mock.patch.object(
+        workers._Shipment, "__reduce__", autospec=True, side_effect=pack
+    ) as sent:
+        assert_unchanged(name, estimator, X, Y, **CALLS[name])
+    assert sent.call_count == 1
+    assert len(list(tmp_path.glob("worked-*"))) == 2
+
+
+def test_moving_folds_penalties_and_hand_backs(client):
+    features, classes = load_breast_cancer(return_X_y=True)
+    assert_unchanged("permutation_test_score", scaled(RidgeClassifier()), features, classes)
+    assert_unchanged("permutation_test_score", Ridge(), X, Y + 1e12, n_permutations=5)
+    assert_unchanged("cross_val_score", Ridge(), X, Y + 1e12)
+    assert_unchanged("validation_curve", Ridge(), X, Y, param_name="alpha", param_range=range(1, 9))
+
+
+@pytest.mark.parametrize("name", ["cross_validate", "permutation_test_score"])
+@pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
+def test_a_worker_dies_mid_run(client, name, estimator, tmp_path):
+    client.register_plugin(Watcher(tmp_path, fatal=3, lives=1))
+    assert_unchanged(name, estimator, X, Y, **CALLS[name])
+    assert (tmp_path / "died-0").exists()
+
+
+def test_the_only_worker_with_the_data_dies(client, tmp_path):
+    client.register_plugin(Watcher(tmp_path, fatal=1, lives=2))
+    assert_unchanged("cross_val_predict", TREE, X, Y)
+    assert (tmp_path / "died-1").exists()
+
+
+def test_work_that_kills_every_worker_is_an_error(client, tmp_path):
+    client.register_plugin(Watcher(tmp_path, fatal=1, lives=100))
+    with pytest.raises((KilledWorker, CancelledError)):
+        fastcv.cross_val_score(TREE, X, Y)
