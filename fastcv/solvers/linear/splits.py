@@ -49,8 +49,9 @@ class SplitFits:
     def fit(self, k: int, designs: Sequence[Design]) -> list[Swept]:
         """Fold k's predictions for each training size, with slack in roundings."""
         plan, features = self._plan, self._design.features
-        sides = [plan.folds.test[k], plan.folds.training_rows(k)][: 1 + plan.on_training]
-        sizes = plan.training_sizes(k)
+        sides, sizes = [plan.folds.test[k]], plan.training_sizes(k)
+        if plan.on_training:
+            sides.append(plan.folds.training_rows(k)[: max(sizes)])
         weights = np.zeros((len(sizes), len(designs), len(self._norms), features.p + 1))
         slack = np.full((len(sizes), len(sides), *weights.shape[1:3]), np.inf)
         if max(sizes) > features.p:
