@@ -28,6 +28,8 @@ def outcome(call):
         warnings.simplefilter("always")
         warnings.filterwarnings("ignore", "Every group has a single value")  # Ours, on purpose,
         warnings.filterwarnings("ignore", ".* leaves a test fold empty")  # and so is this.
+        # A weighted scaler's variance of a constant column may round below zero, to no effect.
+        warnings.filterwarnings("ignore", "invalid value encountered in sqrt")
         try:
             value, error = call(), None
         except AssertionError:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.engine.permutations import Drawn, Permutations
-from fastcv.engine.solved import solve
+from fastcv.engine.solved import Warned, solve
 from fastcv.metrics import Scoring
 from fastcv.rowsets import Block, Folds
 from fastcv.solvers import Solver
@@ -34,7 +34,7 @@ class Batches:
     solver: Solver
     scoring: Scoring
     observed: float
-    _warned: int = 0
+    _warned: Warned = field(default_factory=Warned)
 
     def reproduces_observed(self, folds: Folds) -> bool:
         """False if the solver vouches for another score of the real labelling."""
@@ -76,11 +76,7 @@ class Batches:
         solved = solve(self.solver, self.scoring, block)
         scores, margins, truth = solved.scores, solved.margins, self.scoring.metric.truth
         is_open = np.isinf(margins) | (np.abs(scores - self.observed) < _NEAR * margins)
-        if solved.notes.any():
-            # The first labelling to deserve each warning is refitted, so that scikit-learn warns.
-            for note, b in zip(*np.unique(solved.notes, return_index=True), strict=True):
-                is_open[b] |= bool(int(note) & ~self._warned)
-                self._warned |= int(note)
+        self._warned.open_firsts(solved.notes, is_open)
         singles = {}
         for b in np.flatnonzero(is_open).tolist():
             if block.folds.shared and np.array_equal(truth[:, block.orders[b]], truth):

@@ -55,6 +55,23 @@ def is_sure(metric: Metric, scores: Array, margins: Array, notes: Array, scale: 
     return is_close | (np.isnan(scores) & (notes != 0) & np.isfinite(margins))  # type: ignore[no-any-return]
 
 
+class Warned:
+    """The warnings that scikit-learn has been left to give, as the bits of `FoldScores.notes`."""
+
+    def __init__(self) -> None:
+        self._bits = 0
+
+    def open_firsts(self, notes: Array, is_open: Array) -> None:
+        """Mark in `is_open` the first fit to deserve each new warning, so that it is refitted.
+
+        The notes of fits that are open already rest on doubtful predictions, and do not count.
+        """
+        if int(np.bitwise_or.reduce(notes, axis=None)) & ~self._bits:
+            for note, first in zip(*np.unique(notes * ~is_open, return_index=True), strict=True):
+                is_open.flat[first] |= bool(int(note) & ~self._bits)
+                self._bits |= int(note)
+
+
 def score_folds(
     metric: Metric, truth: Array, predicted: Predictions, bounds: Array, known: Array | None
 ) -> FoldScores:

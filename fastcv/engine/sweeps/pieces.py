@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fastcv.engine.routes import Route
-from fastcv.engine.solved import TOLERANCE, classify, count_classes, is_sure, score_folds
+from fastcv.engine.solved import TOLERANCE, Warned, classify, count_classes, is_sure, score_folds
 from fastcv.engine.sweeps.refitted import Fit, Record
 from fastcv.engine.sweeps.request import Request
 from fastcv.rowsets import Folds, RowSets
@@ -49,7 +49,7 @@ class Pieces:
         self.all = [
             (own, piece) for own, sweep in enumerate(self._sweeps) for piece in sweep.pieces()
         ]
-        self._warned = dict.fromkeys(route.scorings or (), 0)
+        self._warned = {name: Warned() for name in route.scorings or ()}
         self._shared_seconds = 0.0
 
     def prepare(self) -> None:
@@ -135,13 +135,8 @@ class Pieces:
                 else scale
             )
             is_open = ~is_sure(scoring.metric, scores.values, scores.margins, scores.notes, scale)
-            # The first fit to deserve each warning is refitted, so that scikit-learn warns.
-            if (np.bitwise_or.reduce(scores.notes, axis=None) | self._warned[name]) != self._warned[
-                name
-            ]:
-                for note, first in zip(*np.unique(scores.notes, return_index=True), strict=True):
-                    is_open.flat[first] |= bool(int(note) & ~self._warned[name])
-                    self._warned[name] |= int(note)
+            is_open |= part.is_open[:, :, step].T
+            self._warned[name].open_firsts(scores.notes, is_open)
             column = part.columns.setdefault(f"{side}_{name}", np.empty(part.is_open.shape))
             column[:, :, step] = scoring.sign * scores.values.T
             part.is_open[:, :, step] |= is_open.T
