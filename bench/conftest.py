@@ -1,9 +1,14 @@
 """The fixtures that time and weigh a workload beside its rival, and the tables that they fill."""
 
+import re
+from functools import partial
 from timeit import timeit
 
+import numpy as np
 import pytest
+from sklearn import model_selection
 
+import fastcv
 from bench.tables import Tables
 
 TABLES = pytest.StashKey[Tables]()
@@ -55,7 +60,7 @@ def race(benchmark, tables, toy):
         trials = [(timeit(call, "import gc; gc.enable()", number=1), call) for call in calls]
         return min(trials, key=lambda trial: trial[0])
 
-    def run(name, ours, theirs, *, floor=None, goal=None, scale=1):
+    def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None):
         once, call = quickest(theirs)
         again = [call] * (rounds(once) - 1)
         rival = scale * min(once, quickest(again)[0] if again else once)
@@ -63,7 +68,38 @@ def race(benchmark, tables, toy):
         benchmark.pedantic(call, rounds=rounds(once))
         seconds = benchmark.stats.stats.min
         benchmark.extra_info.update(rival=rival, ratio=rival / seconds)
-        tables.add_speed(name, rival, seconds, floor, goal, scaled=scale != 1)
+        tables.add_speed(name, rival, seconds, floor, goal, scale != 1, handed_back)
         assert toy or floor is None or rival / seconds >= floor
+
+    return run
+
+
+@pytest.fixture
+def race_test(race, size, capsys):
+    """Race `permutation_test_score`, each side at the better of one and two jobs.
+
+    scikit-learn runs `timed` of the `total` permutations, and its time is scaled up.
+    """
+
+    def run(title, estimator, X, y, *, total=10_000, timed, floor=None, goal=None, **keywords):
+        title = title if total == 10_000 else f"{title}, {total:,} permutations"
+        total, timed = size(total), size(timed)
+
+        def test(module, features, count, **options):
+            call = module.permutation_test_score
+            return call(estimator, features, y, n_permutations=count, **options, **keywords)
+
+        is_narrow = getattr(X, "dtype", None) == np.float32
+        expected = test(model_selection, X.astype(float) if is_narrow else X, timed, n_jobs=2)
+        score, null, _ = test(fastcv, X, total, n_jobs=2, verbose=1)
+        np.testing.assert_allclose([score, *null[:timed]], np.hstack(expected[:2]), 0, 1e-9)
+        counted = re.search(r"([\d,]+) of them were handed back", capsys.readouterr().err)
+        share = int(counted[1].replace(",", "")) / total if counted else 1.0
+        ours, theirs = (
+            [partial(test, module, X, count, n_jobs=jobs) for jobs in (1, 2)]
+            for module, count in ((fastcv, total), (model_selection, timed))
+        )
+        scale = (total + 1) / (timed + 1)
+        race(title, ours, theirs, floor=floor, goal=goal, scale=scale, handed_back=share)
 
     return run

@@ -1,6 +1,7 @@
 """The seeded data that the workloads share."""
 
 import numpy as np
+import pandas as pd
 
 
 def featureless(n_rows):
@@ -53,3 +54,20 @@ def wide_classes(n_rows, n_features):
     rng = np.random.default_rng(0)
     y = rng.permutation(n_rows) % 2
     return rng.normal(size=(n_rows, n_features)) + 0.05 * y[:, np.newaxis], y
+
+
+def classes_with_gaps(n_rows, n_features):
+    """One row in five is positive, and one value in ten is missing."""
+    X, y, _ = grouped_regression(n_rows, n_features, 1)
+    X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
+    return X, y > np.quantile(y, 0.8)
+
+
+def mixed_frame(n_rows):
+    """Six columns of numbers, and three of strings with 4, 8 and 12 values."""
+    X, y, _ = grouped_regression(n_rows, 6, 1)
+    rng, frame = np.random.default_rng(1), pd.DataFrame(X, columns=list("abcdef"))
+    for count in (4, 8, 12):
+        codes = rng.integers(count, size=n_rows)
+        frame[f"one_of_{count}"], y = [f"kind {code}" for code in codes], y + codes / count
+    return frame, y

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 SPEED = "Workload", "Rival", "fastcv", "Ratio", "Floor", "Goal"
+PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[2:], "Handed back"
 MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
 BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
@@ -13,10 +14,14 @@ class Tables:
     def __init__(self):
         self._rows = defaultdict(list)
 
-    def add_speed(self, name, rival, ours, floor, goal, *, scaled):
+    def add_speed(self, name, rival, ours, floor, goal, scaled, handed_back):
         theirs = duration(rival) + (" (scaled)" if scaled else "")
         ratios = (ratio(value) if value else "" for value in (rival / ours, floor, goal))
-        self._rows[SPEED].append((name, theirs, duration(ours), *ratios))
+        row = name, theirs, duration(ours), *ratios
+        if handed_back is None:
+            self._rows[SPEED].append(row)
+        else:
+            self._rows[PERMUTATIONS].append((*row, f"{rounded(100 * handed_back, 2)}%"))
 
     def add_memory(self, name, *sizes):
         self._rows[MEMORY].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))

@@ -1,9 +1,6 @@
 """`permutation_test_score` beside scikit-learn's, each at the better of one and two jobs."""
 
-from functools import partial
-
 import numpy as np
-import pytest
 from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.ensemble import RandomForestClassifier
@@ -17,30 +14,9 @@ import fastcv
 from bench import data
 
 
-@pytest.fixture
-def race_test(race, size):
-    """scikit-learn runs `timed` of the `total` permutations, and its time is scaled up."""
-
-    def run(title, estimator, X, y, *, total=10_000, timed, floor=None, goal=None, **keywords):
-        total, timed = size(total), size(timed)
-
-        def calls(module, count):
-            test = partial(module.permutation_test_score, estimator, X, y, **keywords)
-            return [partial(test, n_permutations=count, n_jobs=jobs) for jobs in (1, 2)]
-
-        ours, theirs = calls(fastcv, total), calls(model_selection, timed)
-        expected_score, expected, _ = theirs[1]()
-        for call in ours:
-            score, null, _ = call()
-            np.testing.assert_allclose([score, *null[:timed]], [expected_score, *expected], 0, 1e-9)
-        race(title, ours, theirs, floor=floor, goal=goal, scale=(total + 1) / (timed + 1))
-
-    return run
-
-
 def test_ridge(race_test):
     X, y = load_diabetes(return_X_y=True)
-    title = "10,000 permutations, `Ridge`, diabetes"
+    title = "`Ridge`, diabetes"
     race_test(title, Ridge(), X, y, timed=1000, floor=1000, goal=3000)
 
 
@@ -60,45 +36,45 @@ def test_ridge_beside_all_permutations_as_targets(race, size):
         return np.mean(scores, axis=0)
 
     np.testing.assert_allclose(ours(), trick(), rtol=0, atol=1e-9)
-    title = "the same, beside one `Ridge` with all permutations as targets"
+    title = "10,000 permutations, `Ridge`, diabetes, beside one fit with all of them as targets"
     race(title, [ours], [trick], floor=5, goal=15)
 
 
 def test_stratified_folds(race_test):
     X, y = load_breast_cancer(return_X_y=True)
-    title = "10,000 permutations, scaler + `RidgeClassifier`, breast cancer"
+    title = "scaler + `RidgeClassifier`, breast cancer"
     model = make_pipeline(StandardScaler(), RidgeClassifier())
     race_test(title, model, X, y, cv=5, timed=400, floor=300, goal=1000)
 
 
 def test_grouped(race_test):
     X, y, groups = data.grouped_regression(21_000, 7, 60)
-    title = "10,000 permutations, scaler + `LinearRegression`, 21,000 x 7 in 60 groups"
+    title = "scaler + `LinearRegression`, 21,000 x 7 in 60 groups"
     model, cv = make_pipeline(StandardScaler(), LinearRegression()), model_selection.GroupKFold()
     race_test(title, model, X, y, groups=groups, cv=cv, timed=200, floor=150, goal=400)
 
 
 def test_wide(race_test):
     X, y = data.wide_classes(200, 5000)
-    title = "10,000 permutations, `RidgeClassifier`, 200 x 5,000"
+    title = "`RidgeClassifier`, 200 x 5,000"
     race_test(title, RidgeClassifier(), X, y, cv=5, timed=150, floor=300, goal=2000)
 
 
 def test_wide_after_a_scaler(race_test):
     X, y = data.wide_classes(200, 5000)
-    title = "100 permutations, scaler + `RidgeClassifier`, 200 x 5,000"
+    title = "scaler + `RidgeClassifier`, 200 x 5,000"
     model = make_pipeline(StandardScaler(), RidgeClassifier())
     race_test(title, model, X, y, cv=5, total=100, timed=100)
 
 
 def test_tree(race_test):
     X, y = load_iris(return_X_y=True)
-    title = "1,000 permutations, `DecisionTreeClassifier`, iris (refit route)"
+    title = "`DecisionTreeClassifier`, iris (refit route)"
     model = DecisionTreeClassifier(random_state=0)
     race_test(title, model, X, y, total=1000, timed=1000, floor=1.5, goal=2)
 
 
 def test_forest(race_test):
     X, y = load_iris(return_X_y=True)
-    title = "40 permutations, 20-tree `RandomForestClassifier`, iris (refit route)"
+    title = "20-tree `RandomForestClassifier`, iris (refit route)"
     race_test(title, RandomForestClassifier(20, random_state=0), X, y, total=40, timed=40)

@@ -15,6 +15,7 @@ from sklearn.model_selection._split import _validate_shuffle_split as validate_s
 from sklearn.model_selection._validation import (
     _check_groups_routing_disabled as check_groups_routing_disabled,
 )
+from sklearn.svm import _libsvm as libsvm
 from sklearn.utils import _safe_indexing as safe_indexing
 from sklearn.utils._array_api import (
     _is_numpy_namespace,
@@ -32,6 +33,7 @@ from sklearn.utils.extmath import _approximate_mode as approximate_mode
 from sklearn.utils.metaestimators import _safe_split as safe_split
 from sklearn.utils.parallel import _get_threadpool_controller as get_threadpool_controller
 from sklearn.utils.validation import _check_method_params as check_method_params
+from sklearn.utils.validation import _get_feature_names as get_feature_names
 from sklearn.utils.validation import _num_samples as num_samples
 
 __all__ = [
@@ -44,12 +46,14 @@ __all__ = [
     "check_groups_routing_disabled",
     "check_matplotlib_support",
     "check_method_params",
+    "get_feature_names",
     "get_namespace_and_device",
     "get_response_values",
     "get_threadpool_controller",
     "has_callbacks",
     "holdout_sizes",
     "is_foreign_array",
+    "libsvm",
     "move_to",
     "num_samples",
     "openmp_effective_n_threads",
@@ -119,6 +123,11 @@ def has_callbacks(estimator: Any) -> bool:
 def is_foreign_array(data: Any) -> bool:
     """Whether scikit-learn would compute on this with an array library other than NumPy."""
     return not _is_numpy_namespace(get_namespace(data)[0])
+
+
+def searches_by_brute_force(neighbours: Any) -> bool:
+    """Whether a fitted nearest-neighbours model has no tree."""
+    return bool(neighbours._fit_method == "brute")
 
 
 def on_host(data: Any) -> Any:

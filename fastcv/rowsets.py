@@ -46,9 +46,10 @@ class RowSets:
         bounds = self.bounds[:1, span.start : span.stop + 1]
         return RowSets(self.rows[:1, bounds[0, 0] : bounds[0, -1]], bounds - bounds[0, 0])
 
-    def span(self, k: int) -> slice:
-        """Where the first labelling's set k lies in `rows`."""
-        return slice(self.bounds[0, k], self.bounds[0, k + 1])
+    def span(self, k: int, labelling: int = 0) -> slice:
+        """Where a labelling's set k lies in `rows`."""
+        bounds = self.bounds[labelling % len(self.bounds)]
+        return slice(bounds[k], bounds[k + 1])
 
     def __getitem__(self, k: int) -> Array:
         return self.rows[0, self.span(k)]
@@ -140,6 +141,12 @@ class Folds:
         trained = -1 if self.train is None else self.train.rows.shape[1]
         return self.n_folds, self.test.rows.shape[1], trained, self.is_partition, self.shared
 
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """As `kernels.fold_rows` reads them."""
+        train = self.train or RowSets(np.empty((1, 0), np.uint32), np.empty((1, 0), np.int64))
+        return self.test.rows, self.test.bounds, train.rows, train.bounds
+
     def equals(self, other: "Folds") -> bool:
         sides = ((self.test, other.test), (self.train or self.test, other.train or other.test))
         return (self.train is None) == (other.train is None) and all(
@@ -185,6 +192,16 @@ class Block:
 
     orders: Array
     folds: Folds
+
+    @classmethod
+    def real(cls, folds: Folds) -> "Block":
+        """The labelling in which each row keeps its own target."""
+        return cls(np.arange(folds.n_rows, dtype=np.uint32)[np.newaxis], folds)
+
+    @classmethod
+    def usual(cls, n_rows: int) -> "Block":
+        """The real labelling with one fold, which tests every fifth row."""
+        return cls.real(Folds.from_tests([np.arange(0, n_rows, 5)], n_rows))
 
     def __len__(self) -> int:
         return len(self.orders)

@@ -10,7 +10,10 @@ from unittest import mock
 import numpy as np
 from scipy import sparse
 from sklearn import model_selection
+from sklearn.base import is_classifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, SVR
 
 import fastcv
 from fastcv.engine.sweeps.solved import SolvedSweep
@@ -84,10 +87,19 @@ def assert_splits_alike(name, options, X, y=None, groups=None):
         assert same_state(ours.random_state, theirs.random_state)
 
 
+def last_step(estimator):
+    return estimator[-1] if isinstance(estimator, Pipeline) else estimator
+
+
+def tolerance_for(estimator):
+    """The contract's: iterative solvers have more room."""
+    return 1e-6 if isinstance(last_step(estimator), LogisticRegression | SVC | SVR) else 1e-9
+
+
 @contextmanager
 def counted_fits(estimator):
     """A list that grows by one at each real fit of the estimator's last step, in this process."""
-    kind = type(estimator[-1] if isinstance(estimator, Pipeline) else estimator)
+    kind = type(last_step(estimator))
     fit, fits = kind.fit, []
 
     @wraps(fit)
@@ -120,7 +132,8 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None,
     assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
     if theirs.error is not None:
         return None
-    _assert_same_results(ours, theirs, exact or route == "refit", keywords.get("scoring"))
+    exact, scoring = exact or route == "refit", keywords.get("scoring")
+    _assert_same_results(ours, theirs, exact, scoring, tolerance_for(estimator))
     for name in ("random_state", "cv"):
         streams = [getattr(side.get(name), "random_state", side.get(name)) for side in (own, other)]
         assert not isinstance(streams[0], np.random.RandomState) or same_state(*streams)
@@ -128,14 +141,14 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None,
     return (len(our_fits) - observed) / (len(their_fits) - observed)
 
 
-def _assert_same_results(ours, theirs, exact, scoring):
+def _assert_same_results(ours, theirs, exact, scoring, tolerance):
     (score, null, pvalue), (their_score, their_null, their_pvalue) = ours.value, theirs.value
     np.testing.assert_array_equal(score, their_score, strict=True)
     if exact:
         np.testing.assert_array_equal(null, their_null, strict=True)
     else:
-        floor = 0 if "error" in str(scoring) else 1e-9  # A loss has no scale but its own.
-        np.testing.assert_allclose(null, their_null, rtol=1e-9, atol=floor, strict=True)
+        floor = 0 if "error" in str(scoring) else tolerance  # A loss has no scale but its own.
+        np.testing.assert_allclose(null, their_null, rtol=tolerance, atol=floor, strict=True)
     if np.isnan([their_score, *their_null]).any():
         assert np.isnan(pvalue)
         assert ours.warned >= theirs.warned
@@ -164,9 +177,9 @@ def assert_evaluations_alike(
     assert sweeps.called == (route == "solver"), sweeps
     assert ours.warned == theirs.warned, (ours.warned, theirs.warned)
     is_loss = "error" in str(keywords.get("scoring")) or name == "cross_val_predict"
-    assert_same_values(
-        ours.value, theirs.value, exact or route == "refit", unit=0 if is_loss else 1
-    )
+    unit = 0 if is_loss and not is_classifier(estimator) else 1
+    exact = exact or route == "refit"
+    assert_same_values(ours.value, theirs.value, exact, unit, tolerance_for(estimator))
     return (len(our_fits) - (route == "solver")) / max(1, len(their_fits))
 
 
@@ -174,21 +187,23 @@ def counted_sweeps():
     return mock.patch.object(SolvedSweep, "run", autospec=True, side_effect=SolvedSweep.run)
 
 
-def assert_same_values(ours, theirs, exact, unit=1):
-    """Equal, or within 1e-9 of the values' scale, which is at least `unit`."""
+def assert_same_values(ours, theirs, exact, unit=1, tolerance=1e-9):
+    """Equal, or within `tolerance` of the values' scale, which is at least `unit`."""
     assert type(ours) is type(theirs)
     if isinstance(theirs, dict):
         assert list(ours) == list(theirs)
         for key in theirs.keys() - {"fit_time", "score_time", "estimator"}:
-            assert_same_values(ours[key], theirs[key], exact, unit)
+            assert_same_values(ours[key], theirs[key], exact, unit, tolerance)
     elif isinstance(theirs, list | tuple):
         for own, expected in zip(ours, theirs, strict=True):
-            assert_same_values(own, expected, exact, unit)
+            assert_same_values(own, expected, exact, unit, tolerance)
     elif sparse.issparse(theirs):
-        assert_same_values(ours.toarray(), theirs.toarray(), exact, unit)
+        assert_same_values(ours.toarray(), theirs.toarray(), exact, unit, tolerance)
     elif exact or theirs.dtype.kind != "f":
         np.testing.assert_array_equal(ours, theirs, strict=True)
     else:
         scale = np.abs(theirs[np.isfinite(theirs)])
         scale = max(unit, np.quantile(scale, 0.9) if scale.size else 0)
-        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9 * scale, strict=True)
+        np.testing.assert_allclose(
+            ours, theirs, rtol=tolerance, atol=tolerance * scale, strict=True
+        )

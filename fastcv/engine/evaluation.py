@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fastcv import threads
 from fastcv.engine.batches import Batches
 from fastcv.engine.in_turn import InTurn, shares_generator
 from fastcv.engine.job import Job
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter
-from fastcv.engine.routes import Explanation, Route, choose_route, with_metric_kernels
+from fastcv.engine.routes import Explanation, Needs, Route, choose_route, with_metric_kernels
 from fastcv.engine.workers import Workers
-from fastcv.rowsets import Block
-from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
+from fastcv.rowsets import Block, Folds
+from fastcv.splitters.plans import FoldPlan, Splitting, may_draw_globally, plan_folds
 from fastcv_kernels import Array
 
 # A task for a worker lasts about this long, unless its row numbers would outgrow the other limit.
@@ -28,7 +27,8 @@ _REPAYS_WORKERS_SECONDS = 1.0
 
 def evaluate(job: Job, splitting: Splitting, rng: Any, workers: Workers) -> "Evaluation | InTurn":
     """Score the real labelling. `rng` is what the permutations will be drawn from."""
-    route = choose_route(job, worthwhile=splitting.compiled)
+    needs = Needs(shares_global_stream=may_draw_globally(splitting.cv, rng))
+    route = choose_route(job, needs, worthwhile=splitting.compiled)
     route = with_metric_kernels(route) if splitting.compiled else route
     if workers.count == 1 and shares_generator(route, splitting.cv, rng):
         return InTurn(route, splitting, workers.verbose)
@@ -43,12 +43,8 @@ class Evaluation:
     """
 
     def __init__(self, route: Route, plan: FoldPlan, workers: Workers) -> None:
-        self._route, self._plan, self._workers, self._verbose = (
-            route,
-            plan,
-            workers,
-            workers.verbose,
-        )
+        self._route, self._plan, self._workers = route, plan, workers
+        self._verbose = workers.verbose
         started = time.perf_counter()
         self.observed = Refitter(route.job).score_labels(route.job.y, plan.observed)
         self._refit_seconds = max(time.perf_counter() - started, 1e-6)
@@ -61,8 +57,8 @@ class Evaluation:
         explanation = Explanation("solver" if batches else "refit", self._route.reason)
         say(self._verbose, f"{total:,} permutations on the {explanation}")
         blocks: Iterator[Any]
-        if batches and self._workers.is_cluster:
-            blocks = self._solve_on_cluster(batches, permutations, total)
+        if batches and self._workers.take_over(batches.solver.is_threadable(self._plan.observed)):
+            blocks = self._solve_on_workers(batches, permutations, total)
         elif batches:
             blocks = batches.run(permutations, self._plan, total, self._hand_back)
         else:
@@ -80,12 +76,14 @@ class Evaluation:
         return np.concatenate(parts)
 
     def _batches(self) -> Batches | None:
-        solver, scoring = self._route.solver, self._route.scoring
-        if solver is None or scoring is None or not self._plan.observed.n_folds:
+        folds = self._plan.observed
+        if self._route.solver is None or not folds.n_folds:
             return None
-        batches = Batches(solver, scoring, self.observed)
-        if batches.reproduces_observed(self._plan.observed):
+        batches = Batches.prepared(self._route, folds, self.observed)
+        if batches.reproduces_observed(folds):
             return batches
+        if not batches.solver.is_threadable(folds):  # A real step is not deterministic.
+            return None
         warnings.warn(
             "fastcv's solver does not reproduce the estimator's own score, so every permutation "
             "is refitted. The result is right, but slow. Please report this.",
@@ -99,12 +97,12 @@ class Evaluation:
         is_long = len(singles) * self._refit_seconds > _REPAYS_WORKERS_SECONDS
         return Workers(self._workers.n_jobs if is_long else 1).map(self._refitter, iter(singles))
 
-    def _solve_on_cluster(
+    def _solve_on_workers(
         self, batches: Batches, permutations: Permutations, total: int
     ) -> Iterator[Array]:
         size = self._task_size(batches.solver.cost(self._plan.observed), total)
         blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
-        recipe = partial(_on_a_worker, self._route.job, self.observed)
+        recipe = partial(_on_a_worker, self._route.job, self._plan.observed, self.observed)
         for scores, n_refitted in self._workers.map(recipe, blocks):
             self._handed_back += n_refitted
             yield scores
@@ -121,17 +119,15 @@ class Evaluation:
         return max(1, min(by_time, by_memory, total // (16 * self._workers.count)))
 
 
-def _on_a_worker(job: Job, observed: float) -> Callable[[Block], tuple[Array, int]]:
+def _on_a_worker(job: Job, folds: Folds, observed: float) -> Callable[[Block], tuple[Array, int]]:
     """The data are there already, so a worker makes its own hand-backs, and counts them."""
-    route = choose_route(job)
-    assert route.solver is not None
-    assert route.scoring is not None
-    batches, refit = Batches(route.solver, route.scoring, observed), Refitter(job, route.scoring)
+    route = choose_route(job, Needs())
+    batches, refit = Batches.prepared(route, folds, observed), Refitter(job, route.scoring)
 
     def score(block: Block) -> tuple[Array, int]:
-        with threads.serial_blas():
+        with batches.blas_for(folds):
             scores, singles = batches.solve(lambda: block)
-        scores[list(singles)] = [refit(single)[0] for single in singles.values()]
+        scores[list(singles)] = [own.score(refit(own.block)[0]) for own in singles.values()]
         return scores, len(singles)
 
     return score

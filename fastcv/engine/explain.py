@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
-from fastcv.engine.routes import Explanation, choose_route
+from fastcv.engine.routes import Explanation, Needs, choose_route
 from fastcv.engine.routing import route_params
 from fastcv.labels import encode
+from fastcv.solvers import unseen
 from fastcv.splitters import check_cv
+from fastcv.splitters.plans import may_draw_globally
 
 
 def explain(
@@ -29,8 +32,8 @@ def explain(
     """Say which route an evaluation would take, and why. Nothing is split or drawn.
 
     The answer is for a job that is large enough to repay loading the kernels. Under
-    ``accelerate="auto"``, one of a few hundred small fits or fewer is simply refitted, and so is
-    one that returns its estimators.
+    ``accelerate="auto"``, one that would take scikit-learn under about half a second is simply
+    refitted, and so is one that returns its estimators. ``verbose=1`` names the route taken.
 
     Parameters
     ----------
@@ -50,8 +53,8 @@ def explain(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> explain(Ridge(), X, y).route
     'solver'
-    >>> print(explain(Ridge(solver="sag"), X, y))
-    refit route: Ridge(solver='sag') has no solver; solver='auto' or solver='cholesky' does.
+    >>> print(explain(Ridge(solver="sag"), X, y))  # doctest: +ELLIPSIS
+    refit route: Ridge(solver='sag') has no solver; solver='auto' or solver='cholesky' does, ...
     """
     X, y, groups = indexable(X, y, groups)
     if groups is not None and _sklearn.num_samples(groups):
@@ -62,6 +65,8 @@ def explain(
     )
     scorer = check_scoring(estimator, scoring)
     routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
-    route = choose_route(Job(estimator, X, y, scorer, routed.fit, routed.score))
-    doubt = route.solver and route.solver.doubt()
+    job = Job(estimator, X, y, scorer, routed.fit, routed.score)
+    route = choose_route(job, Needs(shares_global_stream=may_draw_globally(splitter)))
+    with unseen(), np.errstate(all="ignore"):
+        doubt = route.solver and route.solver.doubt()
     return replace(route, reason=f"{route.reason} {doubt}" if doubt else route.reason).explanation

@@ -2,19 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
-from sklearn.utils import check_array
 
 from fastcv import _sklearn
 from fastcv.config import get_config
 from fastcv.engine.job import Job
-from fastcv.metrics import ClassMetric, RankingMetric, Scoring, recognise_scorer
-from fastcv.solvers import Model, Solver, params_by_step, recognise_estimator
-from fastcv_kernels import Array
+from fastcv.metrics import (
+    ClassMetric,
+    ProbabilityMetric,
+    RankingMetric,
+    RegressionMetric,
+    Scoring,
+    recognise_scorer,
+)
+from fastcv.solvers import DeclinedError, Model, Recipe, Solver, Targets, params_by_step, widened
+
+_METHODS = {
+    RegressionMetric: ("predict",),
+    ClassMetric: ("predict",),
+    RankingMetric: ("decision_function", "predict_proba"),
+    ProbabilityMetric: ("predict_proba",),
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Family:
     """Candidates that one solver sweeps together, with their positions among all candidates."""
 
     solver: Solver
+    targets: Targets
     models: list[Model]
     positions: list[int]
 
@@ -70,28 +81,33 @@ class Route:
         return Explanation("solver" if self.families else "refit", self.reason)
 
 
-class _DeclinedError(Exception):
-    """The reason why no solver takes a job."""
+class Needs(NamedTuple):
+    """What a solver must serve.
+
+    Attributes
+    ----------
+    method : str or None
+        One whose output is wanted.
+    shares_global_stream : bool
+        Whether splits or permutations may be drawn from NumPy's global generator between fits.
+    """
+
+    candidates: Sequence[dict[str, Any] | None] = (None,)
+    method: str | None = None
+    shares_global_stream: bool = False
 
 
-def choose_route(
-    job: Job,
-    *,
-    worthwhile: bool = True,
-    candidates: Sequence[dict[str, Any] | None] = (None,),
-    method: str | None = None,
-) -> Route:
+def choose_route(job: Job, needs: Needs, *, worthwhile: bool = True) -> Route:
     """Find the quickest way that keeps scikit-learn's answers, for all candidates or none.
 
     A job that is not `worthwhile` loads no kernel, unless it has narrow floats: whether those are
-    cast depends on whether a solver accepts the job, and must not depend on its size. `method` is
-    one whose output is wanted.
+    cast depends on whether a solver accepts the job, and must not depend on its size.
     """
     if get_config()["accelerate"] == "never":
         return Route(job, 'The setting accelerate="never" leaves all arithmetic to scikit-learn.')
     try:
-        return _solver_route(job, worthwhile, candidates, method)
-    except _DeclinedError as declined:
+        return _solver_route(job, worthwhile, needs)
+    except DeclinedError as declined:
         return Route(job, str(declined))
 
 
@@ -106,102 +122,84 @@ def with_metric_kernels(route: Route) -> Route:
     """A refit route that knows its scorer's parts, if a kernel computes it."""
     try:
         return replace(route, scorings=route.scorings or _scorings(route.job, route.job.estimator))
-    except _DeclinedError:
+    except DeclinedError:
         return route
 
 
-def _solver_route(
-    job: Job, worthwhile: bool, candidates: Sequence[dict[str, Any] | None], method: str | None
-) -> Route:
-    try:
-        estimators = [with_candidate(job.estimator, candidates[0])]
-        models = [_accepted(recognise_estimator(estimators[0]))]
-        features = _features(job.X)
-        is_narrow = features.dtype in (np.float32, np.float16)
-        if not (worthwhile or is_narrow):
-            raise _DeclinedError("The job is too small to repay loading the kernels.")
-        estimators += [with_candidate(job.estimator, candidate) for candidate in candidates[1:]]
-        models += [_accepted(recognise_estimator(estimator)) for estimator in estimators[1:]]
-    except (TypeError, ValueError, AttributeError) as error:  # The real fit will raise it too.
-        raise _DeclinedError(str(error)) from None
+def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
+    estimators = [_with_checked(job.estimator, needs.candidates[0])]
+    recipes = [Recipe.of(estimators[0])]
+    if _sklearn.is_foreign_array(job.X):
+        raise DeclinedError("X is not a NumPy array, and stays on its device.")
+    wide = widened(job.X)
+    if not worthwhile and wide is job.X:
+        raise DeclinedError("The job is too small to repay loading the kernels.")
+    estimators += [_with_checked(job.estimator, own) for own in needs.candidates[1:]]
+    recipes += map(Recipe.of, estimators[1:])
     scorings = {} if job.scorer is None else _scorings(job, estimators[0])
-    features = features.astype(np.float64, copy=False)
     families: list[Family] = []
-    for position, (model, estimator) in enumerate(zip(models, estimators, strict=True)):
-        family = next((each for each in families if each.models[0].shares_work_with(model)), None)
-        if family is None:
-            _check_outputs(scorings, method, estimator, is_classifier(estimators[0]))
-            solver = _accepted(model.on(features, job.y, _step_params(estimator, job.fit_params)))
-            families.append(family := Family(solver, [], []))
-        family.models.append(model)
+    for position, (recipe, estimator) in enumerate(zip(recipes, estimators, strict=True)):
+        if is_classifier(estimator) != is_classifier(estimators[0]):
+            raise DeclinedError("Some candidates are classifiers, and others are not.")
+        if needs.shares_global_stream and recipe.model.draws:
+            raise DeclinedError(
+                f"{recipe.name} draws from NumPy's global generator between the splitter's or the "
+                "permutations' draws. Give it an integer random_state, which gives the same model."
+            )
+        alike = (own for own in families if recipes[own.positions[0]].shares_work_with(recipe))
+        if (family := next(alike, None)) is None:
+            _check_outputs(scorings, needs.method, recipe.model)
+            targets = recipe.targets(job.y)
+            solver = recipe.on(wide, targets, _step_params(estimator, job.fit_params))
+            families.append(family := Family(solver, targets, [], []))
+        family.models.append(recipe.model)
         family.positions.append(position)
-    if is_narrow:
-        job = replace(job, X=job.X.astype(np.float64) if hasattr(job.X, "astype") else features)
-    reason = f"{models[0].name} is fitted in batches and scored on a kernel."
-    return Route(job, reason, scorings, families, is_classifier(estimators[0]))
+    reason = f"{recipes[0].name} is fitted in batches and scored on a kernel."
+    return Route(replace(job, X=wide), reason, scorings, families, is_classifier(estimators[0]))
 
 
-def _accepted(verdict: Any) -> Any:
-    if isinstance(verdict, str):
-        raise _DeclinedError(verdict)
-    return verdict
-
-
-def _features(X: Any) -> Array:
-    """X as an array of numbers. The solver finds out if they are finite."""
-    if issparse(X):
-        raise _DeclinedError(
-            "The solvers need dense X; X.toarray() gives that, if it fits in memory."
-        )
-    if _sklearn.is_foreign_array(X):
-        raise _DeclinedError("X is not a NumPy array, and stays on its device.")
+def _with_checked(estimator: Any, candidate: dict[str, Any] | None) -> Any:
     try:
-        features: Array = check_array(X, ensure_all_finite=False)
-    except (TypeError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise _DeclinedError(
-            f"The solvers need X to be a table of finite numbers: {cause}"
-        ) from None
-    if features.dtype.kind not in "biuf":
-        raise _DeclinedError(f"X holds {features.dtype}, not numbers.")
-    return features
+        return with_candidate(estimator, candidate)
+    except (TypeError, ValueError, AttributeError) as error:  # The real fit will raise it too.
+        raise DeclinedError(str(error)) from None
 
 
 def _step_params(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
     try:
-        return params_by_step(estimator, params) if params else [{}]
+        return params_by_step(estimator, params) if params else []
     except (TypeError, ValueError, KeyError) as error:
-        raise _DeclinedError(f"The pipeline does not take these params: {error}") from None
+        raise DeclinedError(f"The pipeline does not take these params: {error}") from None
 
 
 def _scorings(job: Job, estimator: Any) -> dict[str, Scoring]:
     if job.score_params:
         given = ", ".join(job.score_params)
-        raise _DeclinedError(f"The metric kernels take no parameters, and got {given}.")
+        raise DeclinedError(f"The metric kernels take no parameters, and got {given}.")
     if _sklearn.is_foreign_array(job.X) or not _sklearn.num_samples(job.X):
-        raise _DeclinedError("The metric kernels need NumPy arrays with at least one row.")
-    scorers = _sklearn.named_scorers(job.scorer).items()
-    return {name: _accepted(recognise_scorer(one, estimator, job.y)) for name, one in scorers}
+        raise DeclinedError("The metric kernels need NumPy arrays with at least one row.")
+    scorings = {}
+    for name, scorer in _sklearn.named_scorers(job.scorer).items():
+        if isinstance(scoring := recognise_scorer(scorer, estimator, job.y), str):
+            raise DeclinedError(scoring)
+        scorings[name] = scoring
+    return scorings
 
 
-def _check_outputs(
-    scorings: dict[str, Scoring], method: str | None, estimator: Any, classifies: bool
-) -> None:
-    """Solvers give numbers for a regressor, and classes or decision values for a classifier."""
-    if is_classifier(estimator) != classifies:
-        raise _DeclinedError("Some candidates are classifiers, and others are not.")
-    if method not in (None, "predict") and not (classifies and method == "decision_function"):
-        raise _DeclinedError(f"The solver has no {method}.")
+def _check_outputs(scorings: dict[str, Scoring], method: str | None, model: Model) -> None:
+    """The solver must give whatever the metrics and the caller would take from the estimator."""
+    classifies = is_classifier(model.estimator)
+    offered = model.link.methods if classifies else ("predict",)
+    if method is not None and method not in offered:
+        raise DeclinedError(f"The solver has no {method}.")
     for scoring in scorings.values():
-        reads_classes = isinstance(scoring.metric, ClassMetric | RankingMetric)
-        wanted = "decision_function" if isinstance(scoring.metric, RankingMetric) else "predict"
-        methods = [scoring.methods] if isinstance(scoring.methods, str) else scoring.methods
-        offered = next((name for name in methods if hasattr(estimator, name)), None)
-        if reads_classes != classifies or offered != wanted:
-            kind = "classifier" if reads_classes else "regressor"
-            name = scoring.function.__name__
-            raise _DeclinedError(f"The solvers compute {name} only from a {kind}'s {wanted}.")
-    metrics = [scoring.metric for scoring in scorings.values()]
-    if len({metric.positive for metric in metrics if isinstance(metric, RankingMetric)}) > 1:
-        # scikit-learn gives them all the decision values that suit the first.
-        raise _DeclinedError("The solvers need the ranking metrics to share their pos_label.")
+        wanted = next(own for kind, own in _METHODS.items() if isinstance(scoring.metric, kind))
+        reads_classes = not isinstance(scoring.metric, RegressionMetric)
+        if reads_classes != classifies or scoring.method_among(offered.__contains__) not in wanted:
+            raise DeclinedError(
+                f"The solvers compute {scoring.function.__name__} only from a "
+                f"{'classifier' if reads_classes else 'regressor'}'s {' or '.join(wanted)}."
+            )
+    if len({getattr(own.metric, "positive", None) for own in scorings.values()} - {None}) > 1:
+        # scikit-learn gives them all the output that suits the first.
+        raise DeclinedError("The solvers need the metrics to share their pos_label.")

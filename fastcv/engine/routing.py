@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.feature_selection import RFECV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -38,9 +40,8 @@ def route_params(caller: str, params: dict[str, Any] | None, groups: Any, **call
         return Routed(inner | params, {"groups": groups}, {}, params)
     callees = {method: consumer for method, consumer in callees.items() if consumer is not None}
     router = MetadataRouter(owner=caller)
-    for role, consumer in {
-        _ROLES[method]: consumer for method, consumer in callees.items()
-    }.items():
+    consumers = {_ROLES[method]: consumer for method, consumer in callees.items()}
+    for role, consumer in consumers.items():
         mapping = MethodMapping()
         for method in (method for method in callees if _ROLES[method] == role):
             mapping.add(caller="fit", callee=method)
@@ -58,6 +59,8 @@ def _inner_groups(estimator: Any) -> list[str]:
     """The keywords by which searches that split by group would get their groups."""
     if isinstance(estimator, Pipeline):
         return [f"{name}__{key}" for name, step in estimator.steps for key in _inner_groups(step)]
-    is_search = isinstance(estimator, _sklearn.BaseSearchCV)
+    if isinstance(estimator, TransformedTargetRegressor):
+        return _inner_groups(estimator.regressor)
+    is_search = isinstance(estimator, _sklearn.BaseSearchCV | RFECV)
     wanted = is_search and get_routing_for_object(estimator.cv).consumes("split", ["groups"])
     return ["groups"] if wanted else []

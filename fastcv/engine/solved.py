@@ -4,35 +4,48 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import fastcv_kernels as kernels
-from fastcv.metrics import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric, Scoring
-from fastcv.rowsets import Block, RowSets, relabelled
-from fastcv.solvers import Predictions, Solver
+from fastcv.engine.outputs import Outputs
+from fastcv.metrics import (
+    ClassMetric,
+    FoldScores,
+    Metric,
+    OnClasses,
+    RankingMetric,
+    RegressionMetric,
+    Scoring,
+    count_classes,
+)
+from fastcv.rowsets import Block, relabelled
+from fastcv.solvers import Model, Solver
 from fastcv_kernels import Array
-
-# The parity contract's bound on a continuous score's error, as a share of its scale.
-TOLERANCE = 1e-9
-# A decision counts as tied within this many times the bound on its error.
-TIE = 8
 
 
 @dataclass(frozen=True)
 class Solved:
     """For each labelling: its mean score, its margin and its notes, as in `FoldScores`.
 
-    A labelling that the real estimator must score has an infinite margin.
+    A labelling that the real estimator must score has an infinite margin. `folds` has the signed
+    scores that the means are of.
     """
 
     scores: Array
     margins: Array
     notes: Array
+    folds: FoldScores
+
+    def lone_doubt(self, labelling: int) -> int | None:
+        """The one fold to refit, if all the others are exact."""
+        doubted = np.flatnonzero(self.folds.margins[labelling] != 0)
+        return int(doubted[0]) if len(doubted) == 1 and not self.notes[labelling] else None
 
 
-def solve(solver: Solver, scoring: Scoring, block: Block) -> Solved:
+def solve(solver: Solver, model: Model, scoring: Scoring, block: Block) -> Solved:
     """Fit and score a block."""
     metric, test = scoring.metric, block.folds.test
     if not test.sizes.size or not test.sizes.all():
-        return Solved(np.zeros(len(block)), np.full(len(block), np.inf), np.zeros(len(block), int))
+        zeros = np.zeros((len(block), 2))  # Two, so that no fold is alone in doubt.
+        unknown = FoldScores(zeros, zeros + np.inf, zeros.astype(np.uint8))
+        return Solved(unknown.values[:, 0], unknown.margins[:, 0], unknown.notes[:, 0], unknown)
     truth = relabelled(metric.truth, block.orders, test.rows)
     # Overflow and NaN belong to fits that are handed back, and the real estimator speaks for those.
     with np.errstate(all="ignore"):
@@ -40,19 +53,21 @@ def solve(solver: Solver, scoring: Scoring, block: Block) -> Solved:
             predicted, known = solver.predict(block, truth), None
         else:
             predicted, known = solver.predict(block, None), _known_classes(metric, block, truth)
-        folds = score_folds(metric, truth, predicted, test.bounds, known)
-        scores, margins = np.mean(scoring.sign * folds.values, axis=1), folds.margins.mean(axis=1)
+        folds = score_folds(scoring, truth, Outputs(predicted, model.link, test, known))
+        np.multiply(folds.values, scoring.sign, out=folds.values)
+        scores, margins = folds.values.mean(axis=1), folds.margins.mean(axis=1)
         notes = np.bitwise_or.reduce(folds.notes, axis=1)
-        sure = is_sure(metric, scores, margins, notes, np.abs(scores))
-    return Solved(scores, np.where(sure, margins, np.inf), notes)
+        sure = is_sure(metric, FoldScores(scores, margins, notes), np.abs(scores), model.tolerance)
+    return Solved(scores, np.where(sure, margins, np.inf), notes, folds)
 
 
-def is_sure(metric: Metric, scores: Array, margins: Array, notes: Array, scale: Array) -> Array:
+def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
     """Which scores are the real estimator's, to the promised share of `scale`."""
     unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
-    is_close = np.isfinite(scores) & (margins <= TOLERANCE * np.fmax(scale, unit))
+    is_close = np.isfinite(scores.values) & (scores.margins <= tolerance * np.fmax(scale, unit))
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
-    return is_close | (np.isnan(scores) & (notes != 0) & np.isfinite(margins))  # type: ignore[no-any-return]
+    is_undefined = np.isnan(scores.values) & (scores.notes != 0) & np.isfinite(scores.margins)
+    return is_close | is_undefined  # type: ignore[no-any-return]
 
 
 class Warned:
@@ -72,55 +87,38 @@ class Warned:
                 self._bits |= int(note)
 
 
-def score_folds(
-    metric: Metric, truth: Array, predicted: Predictions, bounds: Array, known: Array | None
-) -> FoldScores:
-    """`known` (bool[labellings, folds, classes]) is the classes that each fit has seen."""
+def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
+    metric, predicted, bounds = scoring.metric, outputs.predicted, outputs.sets.bounds
+    is_clear = np.isfinite(predicted.slack).all(axis=2)
     if isinstance(metric, RegressionMetric):
         folds = metric.score(truth, predicted.values, bounds, predicted.slack)
-        folds.margins[~np.isfinite(predicted.slack).all(axis=2)] = np.inf
-        return folds
-    assert known is not None
-    if isinstance(metric, RankingMetric):
+    elif isinstance(metric, ClassMetric):
+        codes, is_clear = outputs.classes
+        folds = metric.score(truth, codes[:, np.newaxis], bounds)
+    elif scoring.method_among(outputs.link.methods.__contains__) == "decision_function":
+        assert isinstance(metric, RankingMetric)
         # The ranking kernel must not meet a NaN, and any fit that has one has no finite slack.
-        ties, scores = _ties(predicted, known), predicted.values
-        scores = scores if np.isfinite(ties).all() else np.nan_to_num(scores)
-        return metric.score(truth, scores if metric.positive else -scores, bounds, ties)
-    codes, is_clear = classify(predicted, bounds, known)
-    folds = metric.score(truth, codes[:, np.newaxis], bounds)
+        scores = predicted.values if is_clear.all() else np.nan_to_num(predicted.values)
+        folds = metric.score(truth, scores if metric.positive else -scores, bounds, outputs.ties)
+    else:
+        wanted = (
+            slice(metric.positive, metric.positive + 1) if len(metric.classes) == 2 else slice(None)
+        )
+        is_clear &= np.all(outputs.known, axis=2)  # Otherwise a column is missing.
+        shares, errors = (np.ascontiguousarray(own[:, wanted]) for own in outputs.probabilities)
+        if isinstance(metric, RankingMetric):
+            folds = metric.score(truth, shares, bounds, 0.0, errors)
+        else:
+            folds = metric.score(truth, shares, bounds, errors)
     folds.margins[~is_clear] = np.inf
     return folds
 
 
-def classify(decided: Predictions, bounds: Array, known: Array) -> tuple[Array, Array]:
-    """The predicted classes [labellings, m], and which folds have no decision near a tie."""
-    codes, gaps = np.empty(decided.values.shape[::2], np.int32), np.empty(known.shape[:2])
-    if known.shape[2] == 2:
-        kernels.decisions.by_sign(decided.values, bounds, codes, gaps)
-    else:
-        kernels.decisions.by_largest(decided.values, bounds, known, codes, gaps)
-    return codes, gaps > _ties(decided, known)
-
-
-def count_classes(codes: Array, sets: RowSets, n_classes: int) -> Array:
-    """int64[labellings, sets, classes], from the codes at the sets' rows, [labellings, m]."""
-    counts = np.zeros((len(codes), sets.bounds.shape[1] - 1, n_classes), np.int64)
-    kernels.gather.count_classes(codes, sets.bounds, counts)
-    return counts
-
-
-def _ties(decided: Predictions, known: Array) -> Array:
-    ties: Array = TIE * decided.slack.max(axis=2)
-    # With fewer classes than this, scikit-learn treats the problem as one of another kind.
-    ties[known.sum(axis=2) < min(3, known.shape[2])] = np.inf
-    return ties
-
-
-def _known_classes(metric: ClassMetric | RankingMetric, block: Block, truth: Array) -> Array:
+def _known_classes(metric: OnClasses, block: Block, truth: Array) -> Array:
     folds, sizes = block.folds, metric.class_sizes
     if folds.train is not None:
         trained = relabelled(metric.truth, block.orders, folds.train.rows)
-        return count_classes(trained[:, 0], folds.train, len(sizes)) > 0
+        return count_classes(trained[:, 0], folds.train.bounds, len(sizes)) > 0
     if sizes.min() > folds.test.sizes.max():
         return np.ones((len(block), folds.n_folds, len(sizes)), bool)
-    return count_classes(truth[:, 0], folds.test, len(sizes)) < sizes
+    return count_classes(truth[:, 0], folds.test.bounds, len(sizes)) < sizes

@@ -33,12 +33,17 @@ class Workers:
 
     @cached_property
     def count(self) -> int:
-        return int(joblib.effective_n_jobs(self.n_jobs))
+        """A cluster with one core counts as two, or joblib would do its work in this process."""
+        return max(1 + self.is_cluster, int(joblib.effective_n_jobs(self.n_jobs)))
 
     @cached_property
     def is_cluster(self) -> bool:
         """Whether the backend is other than joblib's processes and threads on this machine."""
-        return self.count > 1 and type(_backend()).__module__ != _LOCAL_BACKENDS
+        return self.n_jobs != 1 and type(_backend()).__module__ != _LOCAL_BACKENDS
+
+    def take_over(self, is_threadable: bool) -> bool:
+        """Whether a solver runs on these workers, and not on the threads of this process."""
+        return self.is_cluster or (self.count > 1 and not is_threadable)
 
     def map(
         self, recipe: Callable[[], Callable[[Item], Result]], items: Iterator[Item], batch: Any = 1

@@ -1,16 +1,27 @@
 """Metrics on kernels, and the recognition of the scorers that they stand in for."""
 
-from fastcv.metrics.families import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric
-from fastcv.metrics.scorers import Scoring, recognise_scorer
+from fastcv.metrics.families import (
+    ClassMetric,
+    FoldScores,
+    OnClasses,
+    RankingMetric,
+    RegressionMetric,
+    count_classes,
+)
+from fastcv.metrics.probabilities import ProbabilityMetric
+from fastcv.metrics.scorers import Metric, Scoring, recognise_scorer
 from fastcv.metrics.stand_ins import on_kernels
 
 __all__ = [
     "ClassMetric",
     "FoldScores",
     "Metric",
+    "OnClasses",
+    "ProbabilityMetric",
     "RankingMetric",
     "RegressionMetric",
     "Scoring",
+    "count_classes",
     "on_kernels",
     "recognise_scorer",
 ]

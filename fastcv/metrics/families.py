@@ -1,4 +1,4 @@
-"""The three families of metric, by what they read: classes, rankings or numbers.
+"""The families of metric, by what they read: classes, rankings or numbers.
 
 Each holds `truth` for all rows, as [outputs, n], and scores many folds of many labellings at once.
 Truth and predictions lie fold after fold along the last axis, cut by `bounds`.
@@ -36,7 +36,7 @@ class FoldScores:
 
 
 @dataclass(frozen=True)
-class _OnClasses:
+class OnClasses:
     truth: Array
     class_sizes: Array
     classes: Array
@@ -57,7 +57,7 @@ class _OnClasses:
 
 
 @dataclass(frozen=True)
-class ClassMetric(_OnClasses):
+class ClassMetric(OnClasses):
     """Reads predicted classes. `recipe` is that of `kernels.class_scores.score`."""
 
     recipe: tuple[int, int, int, float]
@@ -74,7 +74,7 @@ class ClassMetric(_OnClasses):
 
 
 @dataclass(frozen=True)
-class RankingMetric(_OnClasses):
+class RankingMetric(OnClasses):
     """Reads a score for the positive class, whose code is `positive`."""
 
     kind: int
@@ -87,16 +87,12 @@ class RankingMetric(_OnClasses):
             return None
         return response.astype(np.float64)[np.newaxis] if np.isfinite(response).all() else None
 
-    def score(self, truth: Array, predicted: Array, bounds: Array, tie: Any = None) -> FoldScores:
-        """A fold where two scores are within `tie` of each other gets an infinite margin."""
-        out, gaps = (
-            FoldScores.blank(predicted, bounds),
-            np.empty((len(predicted), bounds.shape[1] - 1)),
-        )
-        positive, scores = truth[:, 0] == self.positive, np.ascontiguousarray(predicted[:, 0])
-        kernels.ranking_scores.score(
-            self.kind, positive, scores, scores.argsort(), bounds, out.values, out.notes, gaps
-        )
+    def score(
+        self, truth: Array, predicted: Array, bounds: Array, tie: Any = None, errors: Any = None
+    ) -> FoldScores:
+        """A fold has an infinite margin if two scores are within `tie`, after their `errors`."""
+        own = None if errors is None else errors[:, 0]
+        out, gaps = rank(self.kind, truth[:, 0] == self.positive, predicted[:, 0], bounds, own)
         if tie is not None:
             out.margins[~(gaps > tie)] = np.inf
         return out
@@ -133,4 +129,20 @@ class RegressionMetric:
         return out
 
 
-Metric = ClassMetric | RankingMetric | RegressionMetric
+def rank(
+    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, orders: Any = None
+) -> tuple[FoldScores, Array]:
+    """The scores and the least gaps of `kernels.ranking_scores.score`."""
+    out, scores = FoldScores.blank(scores, bounds), np.ascontiguousarray(scores)
+    errors = np.empty((0, 0)) if errors is None else np.ascontiguousarray(errors)
+    orders = scores.argsort() if orders is None else np.ascontiguousarray(orders)
+    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, orders)
+    kernels.ranking_scores.score(kind, *given, bounds, out.values, out.notes, gaps)
+    return out, gaps
+
+
+def count_classes(codes: Array, bounds: Array, n_classes: int) -> Array:
+    """int64[labellings, folds, classes], from codes [labellings, m]."""
+    counts = np.zeros((len(codes), bounds.shape[1] - 1, n_classes), np.int64)
+    kernels.gather.count_classes(codes, bounds, counts)
+    return counts

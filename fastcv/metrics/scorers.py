@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
 import fastcv_kernels as kernels
 from fastcv import _sklearn
-from fastcv.metrics.families import ClassMetric, Metric, RankingMetric, RegressionMetric
-from fastcv.targets import read_classes, read_numbers
+from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
+from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
+from fastcv.targets import Classes, read_classes, read_numbers
+
+Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
 
 _AVERAGES = ("binary", "micro", "macro", "weighted")
 _RATIO = {"average": _AVERAGES, "zero_division": ("warn", 0, 1), "labels": (None,)}
@@ -30,8 +35,15 @@ _CLASS_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.f1_score: ("F1", _RATIO),
 }
 _RANKING_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
-    metrics.roc_auc_score: ("ROC_AUC", {}),
+    metrics.roc_auc_score: (
+        "ROC_AUC",
+        {"multi_class": ("raise", "ovr", "ovo"), "average": ("macro", "weighted")},
+    ),
     metrics.average_precision_score: ("AVERAGE_PRECISION", {}),
+}
+_PROPER_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
+    metrics.log_loss: ("LOG_LOSS", {"normalize": (True,)}),
+    metrics.brier_score_loss: ("BRIER", {"scale_by_half": ("auto",)}),
 }
 _REGRESSION_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.r2_score: ("R2", _NORMALISED),
@@ -40,7 +52,7 @@ _REGRESSION_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.root_mean_squared_error: ("RMSE", _REGRESSION),
     metrics.mean_absolute_error: ("MAE", _REGRESSION),
 }
-_KNOWN = _CLASS_SCORES | _RANKING_SCORES | _REGRESSION_SCORES
+_KNOWN = _CLASS_SCORES | _RANKING_SCORES | _PROPER_SCORES | _REGRESSION_SCORES
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,12 @@ class Scoring:
     keywords: dict[str, Any]
     methods: Any
     pos_label: Any
+
+    def method_among(self, offered: Callable[[str], bool]) -> str | None:
+        """The method that the scorer would call, of those that are `offered`."""
+        return next(
+            filter(offered, [self.methods] if isinstance(self.methods, str) else self.methods), None
+        )
 
     def respond(self, estimator: Any, X: Any) -> Any:
         """What the scorer would take from a fitted estimator."""
@@ -70,12 +88,14 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     if parts is None or not any(parts[0] is known for known in _KNOWN):
         return (
             f"The scorer {scorer!r} has no kernel. Accuracy, balanced accuracy, precision, recall, "
-            "F1, MCC, ROC AUC, average precision, R2, explained variance, MSE, RMSE and MAE do."
+            "F1, MCC, ROC AUC, average precision, log loss, the Brier score, R2, explained "
+            "variance, MSE, RMSE and MAE do."
         )
     function, sign, keywords, methods, pos_label = parts
     for name, value in keywords.items():
         known = _KNOWN[function][1].get(name, ())
-        if name != "pos_label" and not (np.ndim(value) == 0 and value in known):
+        is_label = name == "pos_label" and name in signature(function).parameters
+        if not (is_label or (np.ndim(value) == 0 and value in known)):
             return f"The kernel for {function.__name__} does not take {name}={value!r}."
     if function in _REGRESSION_SCORES:
         metric = _regression_metric(function, y)
@@ -89,13 +109,14 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
 
 
 def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
-    """What `estimator.score` computes, if that is inherited from one of scikit-learn's mixins."""
+    """What `estimator.score` computes, if that is one of scikit-learn's own methods."""
     while type(estimator) is Pipeline and estimator.steps:
         if _sklearn.routing_enabled() and not _can_route_score(estimator):
             return None
         estimator = estimator.steps[-1][1]
     defaults = {
         ClassifierMixin.score: metrics.accuracy_score,
+        KNeighborsClassifier.score: metrics.accuracy_score,
         RegressorMixin.score: metrics.r2_score,
     }
     function = defaults.get(getattr(getattr(estimator, "score", None), "__func__", None))
@@ -126,8 +147,13 @@ def _classification_metric(
     classes = read_classes(y)
     if classes is None:
         return "y to be one column of classes: whole numbers in a numeric type, or strings"
-    truth, values = classes.labels.codes()[np.newaxis], classes.values.tolist()
-    name, known = _KNOWN[function]
+    shared = classes.labels.codes()[np.newaxis], classes.labels.counts, classes.values
+    (name, known), values = _KNOWN[function], classes.values.tolist()
+    if function in _PROPER_SCORES:
+        return _proper_score(function, pos_label, classes)
+    if len(values) > 2 and (scheme := keywords.get("multi_class", "raise")) != "raise":
+        is_weighted = keywords.get("average") == "weighted"
+        return MulticlassAuc(*shared, len(values) - 1, scheme == "ovo", is_weighted)
     average = keywords.get("average", "binary") if known is _RATIO else "micro"
     if function in _RANKING_SCORES or average == "binary":
         positive = values[-1] if function is metrics.roc_auc_score else pos_label
@@ -140,13 +166,29 @@ def _classification_metric(
     else:
         code = getattr(kernels.class_scores, average.upper())
     if function in _RANKING_SCORES:
-        return RankingMetric(
-            truth,
-            classes.labels.counts,
-            classes.values,
-            getattr(kernels.ranking_scores, name),
-            code,
-        )
+        return RankingMetric(*shared, getattr(kernels.ranking_scores, name), code)
     undefined = float(keywords.get("zero_division") == 1)
     recipe = getattr(kernels.class_scores, name), len(values), code, undefined
-    return ClassMetric(truth, classes.labels.counts, classes.values, recipe)
+    return ClassMetric(*shared, recipe)
+
+
+def _proper_score(function: Any, pos_label: Any, classes: Classes) -> Metric | str:
+    values = classes.values.tolist()
+    is_binary_brier = function is metrics.brier_score_loss and len(values) == 2
+    if len(values) < 2:
+        return "two or more classes"
+    if (
+        is_binary_brier
+        and pos_label not in values
+        and (pos_label is not None or isinstance(values[0], str))
+    ):
+        return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
+    is_named = is_binary_brier and pos_label is not None
+    return ProperScore(
+        classes.labels.codes()[np.newaxis],
+        classes.labels.counts,
+        classes.values,
+        positive=values.index(pos_label) if is_named else len(values) - 1,
+        kind=getattr(kernels.probability_scores, _KNOWN[function][0]),
+        takes_one_class=is_named or (is_binary_brier and values in ([0, 1], [-1, 1])),
+    )

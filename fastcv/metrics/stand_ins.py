@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcv import _sklearn
-from fastcv.metrics.families import Metric
-from fastcv.metrics.scorers import default_parts, recognise_scorer
+from fastcv.metrics.scorers import Metric, default_parts, recognise_scorer
 
 
 def on_kernels(scorer: Any, estimator: Any, y: Any) -> Any:
@@ -37,7 +36,7 @@ class _KernelMetric:
 
     def __call__(self, y_true: Any, response: Any, **keywords: Any) -> Any:
         truth, predicted = self.metric.read_truth(np.asarray(y_true)), self.metric.read(response)
-        if truth is not None and predicted is not None and truth.size == predicted.size > 0:
+        if truth is not None and predicted is not None and truth.size == predicted.shape[1] > 0:
             bounds = np.array([[0, truth.size]])
             scores = self.metric.score(truth[np.newaxis], predicted[np.newaxis], bounds)
             if np.isfinite(scores.values[0, 0]) and not scores.notes[0, 0]:

@@ -1,35 +1,27 @@
-"""Batched stand-ins for estimators. A family is a function that recognises its own."""
+"""Batched stand-ins for estimators and pipelines. `families.py` lists the models."""
 
-from collections.abc import Callable
-from typing import Any
-
-from fastcv.solvers import linear
+from fastcv.solvers.data import DeclinedError, Targets
+from fastcv.solvers.leading import trial_rows, unseen
+from fastcv.solvers.links import Link, Probabilities
 from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Sweep
-from fastcv.solvers.steps import Steps, params_by_step, split_steps
+from fastcv.solvers.recipe import Recipe
+from fastcv.solvers.steps import params_by_step
+from fastcv.solvers.tables import widened
 
 __all__ = [
+    "DeclinedError",
+    "Link",
     "Model",
     "Piece",
     "Plan",
     "Predictions",
+    "Probabilities",
+    "Recipe",
     "Solver",
     "Sweep",
+    "Targets",
     "params_by_step",
-    "recognise_estimator",
+    "trial_rows",
+    "unseen",
+    "widened",
 ]
-
-# By the exact type of the last step.
-_FAMILIES: dict[type, Callable[[Steps], Model | str]] = dict.fromkeys(
-    linear.ESTIMATORS, linear.recognise
-)
-
-
-def recognise_estimator(estimator: Any) -> Model | str:
-    """The model that an estimator or pipeline stands for, or the reason why no solver takes it."""
-    steps = split_steps(estimator)
-    if isinstance(steps, str):
-        return steps
-    if type(steps.last) not in _FAMILIES:
-        known = ", ".join(family.__name__ for family in _FAMILIES)
-        return f"{type(steps.last).__name__} has no solver. These exact classes do: {known}."
-    return _FAMILIES[type(steps.last)](steps)

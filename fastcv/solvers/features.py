@@ -6,22 +6,10 @@ from functools import cached_property
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv import threads
 from fastcv_kernels import Array
 
 _SAMPLE_FOR_MEDIAN = 255
 _CACHED_SIZE, _FEWEST_ROWS = 2**15, 512
-
-
-def magnitudes(table: Array) -> Array:
-    """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
-
-    def scan(rows: slice) -> Array:
-        out = np.zeros(table.shape[1], np.int64)
-        kernels.features.largest(_read_only(table).view(np.int64), rows.start, rows.stop, out)
-        return out
-
-    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return]
 
 
 class Features:
@@ -32,7 +20,7 @@ class Features:
     """
 
     def __init__(self, X: Array) -> None:
-        self.X = _read_only(X)
+        self.X = read_only(X)
         self.n: int = len(X)
         self.p: int = X.shape[1]
         sample = X[:: max(1, self.n // _SAMPLE_FOR_MEDIAN)].T.copy()
@@ -74,7 +62,7 @@ class Features:
         return out.reshape(*weights.shape[:-1], len(rows))
 
 
-def _read_only(table: Array) -> Array:
+def read_only(table: Array) -> Array:
     """Kernels then compile once for each order, whether or not the user's array is writable."""
     view = np.require(table, requirements=["ALIGNED", "ENSUREARRAY"]).view()
     view.flags.writeable = False

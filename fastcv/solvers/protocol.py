@@ -1,11 +1,21 @@
 """What the engine asks of a model family."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from math import inf
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
 
 from fastcv.rowsets import Block, Folds
+from fastcv.solvers.data import Data
+from fastcv.solvers.links import Link
+from fastcv.solvers.preparation import Preparation
 from fastcv_kernels import Array
+
+# The error of one rounding, times a factor of safety. Every slack is a multiple of this.
+ROUNDING = 8 * 2.0**-52
 
 
 @dataclass(frozen=True)
@@ -19,11 +29,22 @@ class Predictions:
         Two classes have one output; more have one each.
     slack : float64[labellings, folds, outputs]
         A bound on the Euclidean distance of a fold's values from the real estimator's. A fit that
-        is handed back has an infinite or NaN slack.
+        is handed back has an infinite or NaN slack. See also `Link.bounds_each`.
     """
 
     values: Array
     slack: Array
+
+    @classmethod
+    def unsolved(cls, count: int, n_outputs: int, folds: Folds) -> "Predictions":
+        values = np.zeros((count, n_outputs, folds.test.rows.shape[1]))
+        return cls(values, np.full((count, folds.n_folds, n_outputs), np.inf))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        return cls(
+            np.vstack([own.values for own in parts]), np.vstack([own.slack for own in parts])
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +102,12 @@ class Solver(Protocol):
     def n_outputs(self) -> int:
         """How many values it predicts for each row."""
 
+    def is_threadable(self, folds: Folds) -> bool:
+        """False if it must run where a real fit would: in joblib's workers, with BLAS as it is."""
+
+    def prepare(self, folds: Folds) -> None:
+        """Do what all labellings with such folds share. Threads have not started yet."""
+
     def cost(self, folds: Folds) -> float:
         """About how many seconds one labelling with such folds takes."""
 
@@ -94,15 +121,65 @@ class Solver(Protocol):
         """Why most fits on these data are likely to be handed back, if they are."""
 
 
-class Model(Protocol):
-    """An estimator that a family has recognised."""
+class Model(ABC):
+    """A family of estimators. An instance stands for one, with any scaler that it absorbs.
+
+    Attributes
+    ----------
+    KNOWN
+        For each exact class, each parameter's accepted values, or `ANY`.
+    tolerance
+        The parity contract's bound on a continuous result's error, as a share of its scale.
+    takes_weights
+        Whether it follows `sample_weight`.
+    follows_blas_from
+        From this many features on, the real answer depends on the number of BLAS threads.
+    """
+
+    KNOWN: ClassVar[dict[type, dict[str, Any]]]
+    tolerance: ClassVar[float] = 1e-9
+    takes_weights: ClassVar[bool] = False
+    follows_blas_from: ClassVar[float] = inf
+
+    def __init__(self, estimator: Any, scaler: Any = None) -> None:
+        """Raises `DeclinedError` for parameters that `KNOWN` cannot rule out."""
+        self.estimator, self.scaler = estimator, scaler
+
+    @staticmethod
+    def absorbs_scaler(estimator: Any) -> bool:
+        """Whether the model does the work of a `StandardScaler` that comes just before it."""
+        return False
 
     @property
-    def name(self) -> str:
-        """How to call it in an explanation."""
+    def link(self) -> Link:
+        """What a classifier's values mean."""
+        return Link()
+
+    @property
+    def draws(self) -> bool:
+        """Whether a real fit moves NumPy's global generator on."""
+        return False
+
+    def check(self, data: Data) -> None:  # noqa: B027
+        """Raise `DeclinedError` for targets or weights that the solver does not take."""
 
     def shares_work_with(self, other: "Model") -> bool:
-        """Whether one solver can sweep both."""
+        """Whether one solver can sweep both, given the same leading steps."""
+        kinds = [(type(own.estimator), own.link, own.class_weight) for own in (self, other)]
+        return kinds[0] == kinds[1]
 
-    def on(self, X: Array, y: Any, params: Sequence[dict[str, Any]]) -> Solver | str:
-        """The solver for float64 features, `y` and each step's keywords for `fit`, or why not."""
+    @property
+    def class_weight(self) -> Any:
+        return getattr(self.estimator, "class_weight", None)
+
+    def seconds(self, n_rows: int, n_features: int) -> float:
+        """About how long one fit takes."""
+        return 1e-4 + 2e-10 * n_rows * n_features * min(n_rows, n_features)
+
+    def after(self, preparation: Preparation, data: Data, block: Block) -> Predictions | None:
+        """Prepare each fit's table and fit it in one kernel, if the model has such a kernel."""
+        return None
+
+    @abstractmethod
+    def on(self, data: Data) -> Solver:
+        """The solver for checked data. This is quick: it may be called for each fit."""

@@ -1,12 +1,15 @@
 """Take a pipeline apart, and make sure that every parameter of a step is understood."""
 
-from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
+from fastcv.solvers.data import DeclinedError
+from fastcv.solvers.hints import remedy
 
 # In a table of known parameters: every valid value is either followed or makes no difference.
 ANY = object()
@@ -14,26 +17,13 @@ ANY = object()
 _PIPELINE = {"steps": ANY, "memory": (None,), "verbose": (False,), "transform_input": (None,)}
 
 
-@dataclass(frozen=True)
-class Steps:
-    leading: tuple[Any, ...]
-    last: Any
-
-
-def split_steps(estimator: Any) -> Steps | str:
-    """The steps that do something, nested pipelines opened, or the reason why that is unsafe."""
+def split_steps(estimator: Any) -> list[Any]:
+    """The steps that do something, with nested pipelines opened. The last one may be idle."""
     if type(estimator) is not Pipeline:
-        return Steps((), estimator)
-    if reason := unknown_parameter(estimator, _PIPELINE):
-        return reason
-    found: list[Any] = []
-    for _, step in estimator.steps:
-        inner = split_steps(step)
-        if isinstance(inner, str):
-            return inner
-        found += [*inner.leading, inner.last]
-    leading = (step for step in found[:-1] if step is not None and step != "passthrough")
-    return Steps(tuple(leading), found[-1] if found else None)
+        return [estimator]
+    check_parameters(estimator, _PIPELINE)
+    *leading, last = [inner for _, step in estimator.steps for inner in split_steps(step)] or [None]
+    return [*(step for step in leading if step is not None and step != "passthrough"), last]
 
 
 def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
@@ -45,18 +35,38 @@ def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any
     return [own for name, step in steps for own in params_by_step(step, routed[name])]
 
 
-def unknown_parameter(estimator: Any, known: dict[str, Any]) -> str | None:
-    """The reason to decline an estimator, given the values that a solver knows for each name."""
+def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
+    """Decline an estimator unless a solver knows the value of each of its parameters."""
     kind = type(estimator).__name__
     if _sklearn.has_callbacks(estimator):
-        return f"{kind} has callbacks, which need real fits."
+        raise DeclinedError(f"{kind} has callbacks, which need real fits.")
     try:
         _sklearn.validate_estimator(estimator)
     except (TypeError, ValueError) as error:
-        return str(error)
+        raise DeclinedError(str(error)) from None
     for name, value in estimator.get_params(deep=False).items():
         values = known.get(name, ())
         if values is not ANY and not (np.ndim(value) == 0 and value in values):
-            remedy = " or ".join(f"{name}={option!r}" for option in values)
-            return f"{kind}({name}={value!r}) has no solver{f'; {remedy} does' if remedy else ''}."
-    return None
+            raise DeclinedError(f"{kind}({name}={value!r}) has no solver{remedy(name, values)}.")
+
+
+def has_known_parameters(estimator: Any, known: dict[str, Any]) -> bool:
+    try:
+        check_parameters(estimator, known)
+    except DeclinedError:
+        return False
+    return True
+
+
+def are_alike(one: Any, other: Any) -> bool:
+    """Whether two unfitted steps, parameters or sequences of them are sure to be the same."""
+    if one is other or type(one) is not type(other):
+        return one is other
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(are_alike, one, other))
+    if isinstance(one, dict):
+        return are_alike(list(one.items()), list(other.items()))
+    if isinstance(one, BaseEstimator):
+        return are_alike(one.get_params(deep=False), other.get_params(deep=False))
+    is_plain = isinstance(one, str | Number | slice | np.ndarray)
+    return is_plain and np.array_equal(one, other)

@@ -100,6 +100,13 @@ def may_draw(cv: Any) -> bool:
     return not is_known or _stream_of(cv) is not None
 
 
+def may_draw_globally(cv: Any, rng: Any = None) -> bool:
+    """Whether a splitter may draw from NumPy's global generator, or `rng` is that generator."""
+    cv, shared = accelerated(cv), check_random_state(None)
+    is_own = type(cv).__module__ == "fastcv" and _stream_of(cv) is not shared
+    return rng is shared or (may_draw(cv) and not is_own)
+
+
 def _is_blind_to_y(cv: Any) -> bool:
     return type(cv) in _BLIND_TO_Y or (type(cv) is splitters.BalancedGroupKFold and not cv.stratify)
 

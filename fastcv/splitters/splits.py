@@ -13,6 +13,7 @@ from fastcv.config import use_kernels
 from fastcv.rowsets import Folds
 from fastcv.splitters.dropin import count_rows, is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
+from fastcv.splitters.plans import may_draw_globally
 from fastcv.splitters.resolve import accelerated
 
 # Exact types that train on every row that they do not test, in rising order.
@@ -41,6 +42,11 @@ class Splits:
     @property
     def is_counted(self) -> bool:
         return self._count is not None
+
+    @property
+    def may_draw_globally(self) -> bool:
+        """Whether the splits still to come may draw from NumPy's global generator."""
+        return self._stored is None and may_draw_globally(self._cv)
 
     @property
     def expected(self) -> int:
@@ -84,7 +90,7 @@ class Splits:
     def _portion(self, pairs: Iterator[tuple[Any, Any]], is_rest: bool) -> Iterator[Any]:
         held = 0
         for train, test in pairs:
-            yield test if is_rest else (train, test)
+            yield test if is_rest else (_as_rows(train), _as_rows(test))
             held += _ROWS_PER_FOLD + (len(test) if is_rest else self.n_rows)
             if held > _LARGEST_PORTION:
                 return
@@ -104,3 +110,14 @@ class Splits:
             if labels.n_labels > 1:
                 return Folds.from_ids(labels.codes()[np.newaxis], labels.n_labels)
         return None
+
+
+def _as_rows(side: Any) -> Any:
+    """One side of a user's split, which scikit-learn would turn into an array too."""
+    rows = _sklearn.on_host(side)
+    if rows.ndim != 1 or rows.dtype.kind not in "biu":
+        raise ValueError(
+            "Each side of a split must be a flat sequence of row numbers or a mask, but cv gave "
+            f"{rows.dtype} values in the shape {rows.shape}."
+        )
+    return rows

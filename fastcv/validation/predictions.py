@@ -59,12 +59,16 @@ def cross_val_predict(
     require_partition(splits, "cross_val_predict")
     job = replace(job, y=_as_fitted(job.y, job.X, method))
     fits = sweep(job, splits, Request(method=method), Workers(n_jobs, verbose, pre_dispatch))
-    return in_row_order(fits.predictions, splits.n_rows)
+    return in_row_order(fits.predictions, splits.n_rows, method)
 
 
 def require_partition(splits: Splits, caller: str) -> None:
     """Store the splits, and raise unless they test each row exactly once."""
-    if not (portions := splits.store()):
+    try:
+        portions = splits.store()
+    except IndexError as error:
+        raise ValueError(f"{caller} only works for partitions of the rows: {error}") from error
+    if not portions:
         raise ValueError(NO_FOLDS)
     if not portions[0].is_partition or len(portions) > 1:
         tested = np.concatenate([folds.test.rows[0] for folds in portions])
@@ -75,15 +79,17 @@ def require_partition(splits: Splits, caller: str) -> None:
             )
 
 
-def in_row_order(pieces: list[tuple[Array, Any]], n_rows: int) -> Any:
-    """Join `Fits.predictions`. The rows of a fit that failed get NaN."""
+def in_row_order(pieces: list[tuple[Array, Any]], n_rows: int, method: str) -> Any:
+    """Join `Fits.predictions`. The rows of a fit that failed, or failed to predict, get NaN."""
     places, done, parts = np.empty(n_rows, np.intp), 0, []
     for rows, values in pieces:
         places[rows] = -1 if values is None else np.arange(done, done + len(rows))
         if values is not None:
             parts.append(values)
             done += len(rows)
-    if isinstance(parts[0], list) and getattr(parts[0][0], "ndim", 0) == 2:  # One for each output.
+    if not parts:
+        return np.full(n_rows, np.nan)
+    if isinstance(parts[0], list) and method != "predict":  # One array for each output.
         return [_taken(list(own), places) for own in zip(*parts, strict=True)]
     return _taken(parts, places)
 

@@ -109,7 +109,7 @@ def cross_validate(
         results["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
     results |= fits.columns
     if method:
-        results["predictions"] = in_row_order(fits.predictions, splits.n_rows)
+        results["predictions"] = in_row_order(fits.predictions, splits.n_rows, method)
     return results
 
 

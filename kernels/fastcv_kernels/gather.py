@@ -1,4 +1,6 @@
-"""Read relabelled targets. Where `rows` or `bounds` has one row, all labellings share it."""
+"""Gather targets and features. Where `rows` or `bounds` has one row, all labellings share it."""
+
+import numpy as np
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
@@ -23,3 +25,13 @@ def count_classes(codes: Array, bounds: Array, counts: Array) -> None:
         for fold in range(len(edges) - 1):
             for i in range(edges[fold], edges[fold + 1]):
                 counts[labelling, fold, codes[labelling, i]] += 1
+
+
+@kernel
+def submatrix(by_column: Array, rows: Array, columns: Array, out: Array) -> None:
+    """out[i, j] = by_column[columns[j], rows[i]], a cache line of columns at a time."""
+    for start in range(0, len(columns), 8):
+        own = columns[start : start + 8]
+        for i in range(len(rows)):
+            for j in range(len(own)):
+                out[i, np.uint64(start + j)] = by_column[np.uint64(own[j]), rows[i]]

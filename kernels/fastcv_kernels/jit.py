@@ -32,11 +32,16 @@ def reordering_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+def inner_kernel(function: Function) -> Function:
+    """Compile for use inside a loop that is to be vectorised. Products may fuse, sums keep order."""
+    return _compile(function, fastmath={"contract"}, forceinline=True)
+
+
+def _compile(function: Function, **options: Any) -> Function:
     # Numba's cache watches a kernel's own file only. The cache entry is named after the function,
     # so a checksum in that name makes it notice changes to callees in other files too.
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if compiled is not function:  # It is the function itself under NUMBA_DISABLE_JIT.
         with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
             compiled.enable_caching()

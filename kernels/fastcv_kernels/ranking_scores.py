@@ -68,6 +68,7 @@ def score(
     kind: int,
     positive: Array,
     scores: Array,
+    errors: Array,
     orders: Array,
     bounds: Array,
     values: Array,
@@ -76,7 +77,9 @@ def score(
 ) -> None:
     """Fill values, notes (uint8) and the least gap between two scores, all [labellings, folds].
 
-    `positive` (bool), `scores` (float64) and their argsort `orders` are [labellings, m].
+    `positive` (int8: 1, 0, or -1 for a row to leave out), `scores` (float64) and their argsort
+    `orders` are [labellings, m]. So is `errors`, unless it is empty: a gap is then what remains
+    after both scores' errors, and two scores that have none leave no gap to doubt.
     """
     m = scores.shape[1]
     folds, ranked = np.empty(m, np.int64), np.empty(m, np.int64)
@@ -84,18 +87,21 @@ def score(
     hits, misses, terms = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64), np.empty(m)
     hits[0] = misses[0] = 0
     for labelling in range(len(scores)):
-        edges = bounds[labelling % len(bounds)]
+        edges, wanted = bounds[labelling % len(bounds)], positive[labelling % len(positive)]
         _rank_within_folds(orders[labelling], edges, folds, cursors, ranked)
         for fold in range(len(edges) - 1):
-            points = found = 0
-            above = least = np.inf
+            points = found = seen = 0
+            above, least, doubt = np.inf, np.inf, 0.0
             for i in range(edges[fold], edges[fold + 1]):
-                value = scores[labelling, ranked[i]]
-                least = min(least, above - value)
+                value, hit = scores[labelling, ranked[i]], wanted[ranked[i]]
+                if hit < 0:
+                    continue
+                error = errors[labelling, ranked[i]] if errors.size else 0.0
+                if error or doubt or not errors.size:
+                    least = min(least, above - value - error - doubt)
                 points += value != above
-                above = value
-                found += positive[labelling % len(positive), ranked[i]]
-                hits[points], misses[points] = found, i + 1 - edges[fold] - found
+                above, doubt, found, seen = value, error, found + hit, seen + 1
+                hits[points], misses[points] = found, seen - found
             if kind == ROC_AUC:
                 area, note = _roc_auc(hits, misses, points, terms)
             else:

@@ -117,6 +117,12 @@ def test_the_only_worker_with_the_data_dies(client, tmp_path):
     assert (tmp_path / "died-1").exists()
 
 
+def test_a_cluster_with_one_core_still_does_the_work(client):
+    with mock.patch.object(client, "ncores", return_value={"worker": 1}):
+        pids = fastcv.cross_val_score(TREE, X, Y, scoring=lambda *_: os.getpid())
+    assert os.getpid() not in pids
+
+
 def test_work_that_kills_every_worker_is_an_error(client, tmp_path):
     client.register_plugin(Watcher(tmp_path, fatal=1, lives=100))
     with pytest.raises((KilledWorker, CancelledError)):

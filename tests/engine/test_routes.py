@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_diabetes
-from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 
 import fastcv
 from tests.parity import assert_tests_alike
@@ -21,14 +22,18 @@ class Doubled(Ridge):
     ("estimator", "changes", "reason"),
     [
         (Lasso(), {}, "Lasso has no solver"),
-        (Doubled(), {}, "Doubled has no solver"),
+        (Doubled(), {}, "Its parent Ridge does"),
         (Ridge(solver="svd"), {}, "solver='auto' or solver='cholesky'"),
         (Ridge(alpha=np.array([2.0])), {}, "one number"),
         (Ridge(alpha=-1), {}, "'alpha' parameter"),
-        (LinearRegression(positive=True), {}, "positive=False"),
+        (LinearRegression(positive=True), {}, "positive=False does, but that changes the model"),
         (RidgeClassifier(class_weight={0: -1}), {"y": y > 100}, "at least 0"),
         (RidgeClassifier(class_weight={7: 1}), {"y": y > 100}, "does not suit y"),
-        (make_pipeline(MinMaxScaler(), Ridge()), {}, "not after MinMaxScaler"),
+        (Ridge(copy_X=False), {}, "copy_X=True does, with the same model"),
+        (make_pipeline(StandardScaler(copy=False), Ridge()), {}, "copy=False"),
+        (make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()), {}, "sparse_output=False"),
+        (LinearSVC(random_state=0), {"y": y > 100}, 'SVC(kernel="linear") does, but that changes'),
+        (LogisticRegression(solver="newton-cg"), {"y": y > 100}, "slightly different model"),
         (Ridge(), {"X": sparse.csr_array(X)}, "toarray"),
         (Ridge(), {"X": np.where(X > 0.1, np.nan, X)}, "finite numbers"),
         (Ridge(), {"X": X * 1e-200}, "Rescale"),

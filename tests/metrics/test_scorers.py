@@ -58,6 +58,31 @@ def test_ranking_scores(scorer, size, rng, decimals):
     assert_same_score(scorer, RidgeClassifier(), everything, size, response)
 
 
+@given(st.data(), sizes, strategies.generators, st.sampled_from([2, 2, 3, 9]))
+def test_probability_scores(data, size, rng, n_classes):
+    areas = [f"roc_auc_{way}{mean}" for way in ("ovr", "ovo") for mean in ("", "_weighted")]
+    scorer = data.draw(st.sampled_from(["neg_log_loss", "neg_brier_score", *areas]))
+    everything = np.append(range(n_classes), rng.choice(n_classes, size))
+    votes = rng.multinomial(
+        data.draw(st.sampled_from([3, 10**9])), np.ones(n_classes) / n_classes, len(everything)
+    )
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    response = shares[:, 1].copy() if n_classes == 2 else shares
+    assert_same_score(scorer, RidgeClassifier(), everything, len(everything), response)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "labels", "tested"),
+    [({"pos_label": "a"}, "babb", 4), ({"pos_label": "b"}, "bbba", 2), ({}, [0, 0, 0, 1], 3)],
+)
+def test_brier_scores_positive_class(keywords, labels, tested):
+    scorer = metrics.make_scorer(
+        metrics.brier_score_loss, response_method="predict_proba", **keywords
+    )
+    response = np.array([0.1, 0.7, 0.4, 1])[:tested]
+    assert_same_score(scorer, RidgeClassifier(), np.array(list(labels)), tested, response)
+
+
 @given(st.sampled_from(REGRESSION[1:]), sizes, strategies.generators, st.sampled_from([-1, 0, 15]))
 def test_regression_scores(scorer, size, rng, decimals):
     truth, response = rng.normal(size=(2, size)).round(decimals) + rng.choice([0, 0.1, 1e6])

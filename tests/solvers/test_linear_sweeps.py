@@ -112,6 +112,32 @@ def test_class_weights_hand_nothing_back(class_weight, load, cv):
     assert assert_tests_alike(*data, n_permutations=3, **options) == 0
 
 
+@pytest.mark.parametrize("shape", [(300, 150), (600, 10)], ids=["squat", "many classes"])
+def test_fits_that_would_share_little_are_made_afresh(shape, monkeypatch):
+    monkeypatch.setattr(SplitFits, "fit", None)
+    rng = np.random.default_rng(0)
+    model = scaled(RidgeClassifier(class_weight="balanced"))
+    data = model, rng.normal(size=shape), np.arange(shape[0]) % (shape[0] // 50)
+    options = {
+        "route": "solver",
+        "params": {"ridgeclassifier__sample_weight": rng.random(shape[0])},
+    }
+    assert assert_evaluations_alike("learning_curve", *data, **options) == 0
+    assert (
+        assert_evaluations_alike("cross_val_predict", *data, method="decision_function", **options)
+        == 0
+    )
+    assert assert_tests_alike(*data, n_permutations=2, **options) == 0
+
+
+def test_float32_weights():
+    params = {"sample_weight": WEIGHTS.astype(np.float32)}
+    assert (
+        assert_evaluations_alike("cross_val_score", Ridge(), X, Y, params=params, route="solver")
+        == 0
+    )
+
+
 def test_routed_weights_reach_the_steps_that_ask():
     with sklearn.config_context(enable_metadata_routing=True):
         model = scaled(Ridge().set_fit_request(sample_weight="w"))

@@ -9,14 +9,16 @@ import sklearn
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.cluster import KMeans
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -29,6 +31,7 @@ X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 GROUPS, WEIGHTS = np.arange(150) % 7, np.linspace(0.1, 3, 150)
 SHUFFLED = model_selection.KFold(4, shuffle=True, random_state=0)
+SEARCH = model_selection.GridSearchCV(Ridge(), {"alpha": [0.1, 9]}, cv=fastcv.GroupKFold(2))
 ROUTES = pytest.mark.parametrize(
     ("estimator", "route"), [(RidgeClassifier(), "solver"), (TREE, "refit")], ids=["ridge", "tree"]
 )
@@ -198,11 +201,17 @@ def test_metadata_routing():
 
 
 @pytest.mark.usefixtures("_every_mode")
-@pytest.mark.parametrize("in_pipeline", [False, True])
-def test_a_search_gets_its_training_rows_groups(in_pipeline):
-    search = model_selection.GridSearchCV(Ridge(), {"alpha": [0.1, 9]}, cv=fastcv.GroupKFold(2))
-    estimator = make_pipeline(StandardScaler(), search) if in_pipeline else search
-    by_hand = {"gridsearchcv__groups" if in_pipeline else "groups": GROUPS}
+@pytest.mark.parametrize(
+    ("estimator", "keyword"),
+    [
+        (SEARCH, "groups"),
+        (make_pipeline(StandardScaler(), SEARCH), "gridsearchcv__groups"),
+        (TransformedTargetRegressor(SEARCH), "groups"),
+        (make_pipeline(RFECV(Ridge(), cv=SEARCH.cv), Ridge()), "rfecv__groups"),
+    ],
+)
+def test_a_search_gets_its_training_rows_groups(estimator, keyword):
+    by_hand = {keyword: GROUPS}
     options = {"groups": GROUPS, "cv": model_selection.GroupKFold(3)}
     expected = model_selection.cross_val_score(estimator, X, y, params=by_hand, **options)
     np.testing.assert_array_equal(fastcv.cross_val_score(estimator, X, y, **options), expected)
@@ -241,6 +250,24 @@ def test_predictions_of_a_failed_fit_are_nan():
     with pytest.warns(FitFailedWarning):
         found = fastcv.cross_validate(Picky(), X, y, cv=fastcv.KFold(), return_predictions=True)
     np.testing.assert_array_equal(np.isnan(found["predictions"]), np.arange(150) < 30)
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed")
+def test_a_fit_that_cannot_predict_spoils_only_its_own_rows():
+    model, kinds = make_pipeline(OneHotEncoder(), Ridge()), np.append(9, GROUPS[1:]).reshape(-1, 1)
+    with pytest.warns(UserWarning, match="predict failed.*unknown categories"):
+        found = fastcv.cross_validate(model, kinds, y, return_predictions=True)
+    np.testing.assert_array_equal(np.isnan(found["predictions"]), np.arange(150) < 30)
+
+
+@ROUTES
+@pytest.mark.parametrize("name", ["cross_val_score", "learning_curve"])
+def test_ranges_as_splits(name, estimator, route):
+    cv = [(range(0, 150, step), range(1, 150, 9)) for step in (2, 3)]
+    options = {"train_sizes": [40]} if name == "learning_curve" else {}
+    assert (
+        assert_evaluations_alike(name, estimator, X, y, cv=cv, route=route, **options) is not None
+    )
 
 
 def test_predictions_need_a_partition_and_a_method():

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fastcv.engine.outputs import Outputs
 from fastcv.engine.routes import Route
-from fastcv.engine.solved import TOLERANCE, Warned, classify, count_classes, is_sure, score_folds
+from fastcv.engine.solved import Warned, is_sure, score_folds
 from fastcv.engine.sweeps.refitted import Fit, Record
 from fastcv.engine.sweeps.request import Request
+from fastcv.metrics import count_classes
 from fastcv.rowsets import Folds, RowSets
-from fastcv.solvers import Piece, Plan, Predictions
+from fastcv.solvers import Piece, Plan
 from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
@@ -52,6 +54,10 @@ class Pieces:
         self._warned = {name: Warned() for name in route.scorings or ()}
         self._shared_seconds = 0.0
 
+    @property
+    def is_threadable(self) -> bool:
+        return all(family.solver.is_threadable(self._folds) for family in self._route.families)
+
     def prepare(self) -> None:
         started = time.perf_counter()
         with np.errstate(all="ignore"):
@@ -64,7 +70,8 @@ class Pieces:
 
     def solve(self, task: tuple[int, Piece]) -> Part:
         own, piece = task
-        positions = [self._route.families[own].positions[model] for model in piece.models]
+        family = self._route.families[own]
+        model, positions = family.models[0], [family.positions[at] for at in piece.models]
         folds = self._folds.part(piece.folds)
         shape = len(piece.folds), len(positions), len(self._plan.training_sizes(0))
         part = Part(piece.folds, positions, {}, np.zeros(shape, bool))
@@ -84,11 +91,13 @@ class Pieces:
                 if trained is not None or self._request.sizes is not None:
                     train = RowSets.of([folds.training_rows(0)[:size]])
                 known = self._known(part, step, folds, train)
-                self._score(part, step, "test", tested, folds.test, known)
-                if trained is not None and train is not None:
-                    self._score(part, step, "train", trained, train, known)
+                outputs = Outputs(tested, model.link, folds.test, known)
+                self._score(part, step, "test", outputs, model.tolerance)
                 if self._request.method is not None:
-                    part.predictions = self._respond(part, tested, folds.test, known)
+                    part.predictions = self._respond(part, outputs, model.tolerance)
+                if trained is not None and train is not None:
+                    outputs = Outputs(trained, model.link, train, known)
+                    self._score(part, step, "train", outputs, model.tolerance)
         seconds = (fitted - started, time.perf_counter() - fitted)
         fit_time, score_time = np.divide(seconds, part.is_open.size)
         part.columns["fit_time"] = np.full(shape, fit_time + self._shared_seconds)
@@ -109,51 +118,45 @@ class Pieces:
             return None
         sizes, trained = self._classes.labels.counts, train or folds.train
         sets = trained or folds.test
-        counts = count_classes(self._codes.take(sets.rows), sets, len(sizes))
+        counts = count_classes(self._codes.take(sets.rows), sets.bounds, len(sizes))
         counts = counts if trained else sizes - counts
         known, n_rows = counts > 0, counts[0].sum(axis=1)
         part.is_open[(n_rows > _FEW_ROWS) & (2 * known[0].sum(axis=1) > n_rows), :, step] = True
         return known.repeat(len(part.candidates), axis=0)
 
-    def _score(
-        self,
-        part: Part,
-        step: int,
-        side: str,
-        predicted: Predictions,
-        sets: RowSets,
-        known: Array | None,
-    ) -> None:
+    def _score(self, part: Part, step: int, side: str, outputs: Outputs, tolerance: float) -> None:
         for name, scoring in (self._route.scorings or {}).items():
-            truth = scoring.metric.truth.take(sets.rows[0], axis=1)[np.newaxis]
-            scores = score_folds(scoring.metric, truth, predicted, sets.bounds, known)
-            # Rows left out one at a time have losses near zero, whose scale is that of the rest.
+            truth = scoring.metric.truth.take(outputs.sets.rows[0], axis=1)[np.newaxis]
+            scores = score_folds(scoring, truth, outputs)
             scale = np.abs(scores.values)
-            scale = (
-                np.maximum(scale, np.median(scale, axis=1, keepdims=True))
-                if scale.shape[1] > 1
-                else scale
+            if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.
+                scale = np.maximum(scale, np.median(scale, axis=1, keepdims=True))
+            is_open = (
+                ~is_sure(scoring.metric, scores, scale, tolerance) | part.is_open[:, :, step].T
             )
-            is_open = ~is_sure(scoring.metric, scores.values, scores.margins, scores.notes, scale)
-            is_open |= part.is_open[:, :, step].T
             self._warned[name].open_firsts(scores.notes, is_open)
             column = part.columns.setdefault(f"{side}_{name}", np.empty(part.is_open.shape))
-            column[:, :, step] = scoring.sign * scores.values.T
-            part.is_open[:, :, step] |= is_open.T
+            column[:, :, step], part.is_open[:, :, step] = scoring.sign * scores.values.T, is_open.T
 
-    def _respond(
-        self, part: Part, predicted: Predictions, test: RowSets, known: Array | None
-    ) -> Array:
+    def _respond(self, part: Part, outputs: Outputs, tolerance: float) -> Array:
         """The requested method's output, [rows, outputs]."""
-        if known is not None and self._classes is not None and self._request.method == "predict":
-            codes, is_clear = classify(predicted, test.bounds, known)
+        method, test, known = self._request.method, outputs.sets, outputs.known
+        if self._classes is not None and method == "predict":
+            codes, is_clear = outputs.classes
             part.is_open[~is_clear[0]] = True
             return self._classes.values.take(codes.T)
-        values, slack = predicted.values[0], predicted.slack[0]
-        scale = np.abs(np.where(np.isfinite(values), values, 0))
-        scale = np.maximum(scale.mean(axis=1), 0.0 if known is None else 1.0)
-        spread = np.minimum(np.sqrt(test.sizes.T), _MOST_SPREAD)
-        part.is_open[~np.all(slack <= TOLERANCE * scale * spread, axis=1)] = True
+        values, slack = outputs.predicted.values[0], outputs.predicted.slack[0]
+        if method in ("predict_proba", "predict_log_proba"):
+            values, errors = (own[0] for own in outputs.probabilities)
+            if method == "predict_log_proba":
+                errors, values = errors / values, np.log(values)
+            errors = np.maximum.reduceat(errors, test.bounds[0, :-1], axis=1).T
+            slack = np.where(np.isfinite(slack), errors, np.inf)
+        scale = np.abs(np.where(np.isfinite(values), values, 0)).mean(axis=1)
+        allowed = tolerance * np.maximum(scale, 0.0 if known is None else 1.0)
+        if known is None or not outputs.link.bounds_each:
+            allowed = allowed * np.minimum(np.sqrt(test.sizes.T), _MOST_SPREAD)
+        part.is_open[~np.all(slack <= allowed, axis=1)] = True
         if known is not None:  # A class that training lacks brings a warning or an error.
             part.is_open[~known[0].all(axis=1)] = True
         return values.T  # type: ignore[no-any-return]

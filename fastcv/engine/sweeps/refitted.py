@@ -1,5 +1,6 @@
 """A sweep's refit route. Each fit is made and scored by scikit-learn's own functions."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -55,18 +56,25 @@ class Fitter:
         )
         if request.method is not None:
             fitted = record["estimator"] if request.keeps_estimators else record.pop("estimator")
-            record["predictions"] = (
-                fit.test,
-                None if record["fit_error"] else self._respond(fitted, fit),
-            )
+            response = None if record["fit_error"] else self._try_to_respond(fitted, fit)
+            record["predictions"] = fit.test, response
         return record
+
+    def _try_to_respond(self, fitted: Any, fit: Fit) -> Any:
+        """`error_score` rules a failure here as it does a scorer's."""
+        try:
+            return self._respond(fitted, fit)
+        except Exception as error:
+            if self.request.error_score == "raise":
+                raise
+            message = f"{self.request.method} failed, so this fold's predictions are NaN: {error!r}"
+            warnings.warn(message, UserWarning, stacklevel=2)
+            return None
 
     def _respond(self, fitted: Any, fit: Fit) -> Any:
         """The method's output, with a column for every class of y, seen in training or not."""
-        method, X = (
-            str(self.request.method),
-            _sklearn.safe_split(fitted, self.job.X, None, fit.test, fit.train)[0],
-        )
+        method, (train, test) = str(self.request.method), map(np.asarray, fit[:2])
+        X = _sklearn.safe_split(fitted, self.job.X, None, test, train)[0]
         response = getattr(fitted, method)(X)
         if method == "predict" or not is_classifier(fitted):
             return response

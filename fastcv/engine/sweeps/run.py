@@ -7,10 +7,11 @@ from fastcv import _sklearn
 from fastcv.config import use_kernels
 from fastcv.engine.job import Job
 from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.routes import choose_route
+from fastcv.engine.routes import Needs, choose_route
 from fastcv.engine.sweeps.refitted import fits_of, refit, tabulate
 from fastcv.engine.sweeps.request import Fits, Request
-from fastcv.engine.sweeps.solved import SolvedSweep, trial_output
+from fastcv.engine.sweeps.solved import SolvedSweep
+from fastcv.engine.sweeps.trial import trial_output
 from fastcv.engine.workers import Workers
 from fastcv.metrics import on_kernels
 from fastcv.splitters.splits import Splits
@@ -25,12 +26,13 @@ def sweep(job: Job, splits: Splits, request: Request, workers: Workers) -> Fits:
     route = like = None
     if not request.keeps_estimators and len(request.candidates):
         worthwhile = use_kernels(n_fits * job.fit_seconds, identical=False)
-        route = choose_route(
-            job, worthwhile=worthwhile, candidates=request.candidates, method=request.method
-        )
+        needs = Needs(request.candidates, request.method, splits.may_draw_globally)
+        route = choose_route(job, needs, worthwhile=worthwhile)
         like = trial_output(job, route, request) if route.solver else None
     with progress_bar(n_fits if splits.is_counted else None, "fit") as advance:
         if route is None or like is None:
+            if route is not None and route.solver is None:
+                say(request.verbose, f"Taking the {route.explanation}")
             return _refit_all(job, splits, request, workers, advance)
         say(request.verbose, f"Taking the {route.explanation}")
         parts = list(

@@ -1,58 +1,29 @@
 """A sweep's solver route: pieces on threads or a cluster, then the fits that were handed back."""
 
-import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgWarning
-from sklearn.base import clone
 
-from fastcv import _sklearn, threads
+from fastcv import threads
 from fastcv.engine.job import Job
 from fastcv.engine.progress import say
-from fastcv.engine.routes import Route, choose_route, with_candidate
+from fastcv.engine.routes import Needs, Route, choose_route
 from fastcv.engine.sweeps.pieces import Part, Pieces
 from fastcv.engine.sweeps.refitted import Fitter, refit, tabulate
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.workers import Workers
-from fastcv.rowsets import Folds, take_rows
+from fastcv.rowsets import Folds
 from fastcv.solvers import Piece
-from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # Hand-backs of more rows than this in all repay starting workers.
 _REPAYS_WORKERS = 2**21
 _ROWS_PER_FIT = 2000
-
-
-def trial_output(job: Job, route: Route, request: Request) -> Array | None:
-    """What the real estimator predicts after a fit on a few rows, or None if that fails.
-
-    The fit gives any warning or error that is due to the form of the data, such as a column for a
-    vector. The output shows the type and shape that predictions must have.
-    """
-    rows = np.arange(min(_sklearn.num_samples(job.X), 4))
-    if route.is_classifier and (classes := read_classes(job.y)):
-        rows = np.append(rows, classes.labels.first_rows())
-    rows, everything = rows.repeat(3), np.arange(3 * len(rows))
-    X, y = take_rows(job.X, rows), take_rows(job.y, rows)
-    estimator = clone(with_candidate(job.estimator, request.candidates[0]))
-    try:
-        with warnings.catch_warnings():
-            # These two are due to the few rows.
-            warnings.simplefilter("ignore", LinAlgWarning)
-            warnings.filterwarnings("ignore", "Singular matrix")
-            if job.scorer is not None:
-                return np.asarray(getattr(estimator.fit(X, y), request.method or "predict")(X))
-            data = X, y, everything, everything
-            return np.asarray(_sklearn.fit_and_predict(estimator, *data, {}, request.method))
-    except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
-        return None
 
 
 @dataclass(frozen=True)
@@ -97,17 +68,17 @@ class SolvedSweep:
         return fits
 
     def _solve(self, pieces: Pieces, folds: Folds) -> list[Part]:
-        if self.workers.is_cluster:
+        if self.workers.take_over(pieces.is_threadable):
             recipe = partial(_on_a_worker, self.route.job, self.request, folds)
             return list(map(self._counted, self.workers.map(recipe, iter(pieces.all))))
         count = min(threads.thread_count(), len(pieces.all))
         # A few large fits on many cores do better with BLAS's threads than with ours.
-        is_few = 2 * count <= threads.thread_count()
-        with threads.serial_blas():
+        is_alone = 2 * count <= threads.thread_count() or not pieces.is_threadable
+        with _blas_for(pieces):
             pieces.prepare()
-        with nullcontext() if is_few else threads.serial_blas():
+        with nullcontext() if is_alone else threads.serial_blas():
             return threads.drain(
-                lambda task: self._counted(pieces.solve(task)), pieces.all, 1 if is_few else count
+                lambda task: self._counted(pieces.solve(task)), pieces.all, 1 if is_alone else count
             )
 
     def _counted(self, part: Part) -> Part:
@@ -149,14 +120,18 @@ class SolvedSweep:
             print(f"[CV] END {listed}total time={seconds:6.1f}s")
 
 
+def _blas_for(pieces: Pieces) -> AbstractContextManager[None]:
+    return threads.serial_blas() if pieces.is_threadable else nullcontext()
+
+
 def _on_a_worker(job: Job, request: Request, folds: Folds) -> Callable[[tuple[int, Piece]], Part]:
     """The data are there already, so a worker makes its own hand-backs."""
-    route = choose_route(job, candidates=request.candidates, method=request.method)
+    route = choose_route(job, Needs(request.candidates, request.method))
     pieces, fitter = Pieces(route, request, folds), Fitter(job, request)
     pieces.prepare()
 
     def solve(task: tuple[int, Piece]) -> Part:
-        with threads.serial_blas():
+        with _blas_for(pieces):
             part = pieces.solve(task)
         part.records += map(fitter, pieces.open_fits(part))
         return part

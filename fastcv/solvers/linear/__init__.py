@@ -1,5 +1,5 @@
 """`LinearRegression`, `Ridge` and `RidgeClassifier`, alone or after a `StandardScaler`."""
 
-from fastcv.solvers.linear.model import ESTIMATORS, recognise
+from fastcv.solvers.linear.model import Linear
 
-__all__ = ["ESTIMATORS", "recognise"]
+__all__ = ["Linear"]

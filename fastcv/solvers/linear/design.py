@@ -7,11 +7,9 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.solvers.features import Features
-from fastcv.solvers.weights import Weights
+from fastcv.solvers.linear.weights import Weights
 from fastcv_kernels import Array
 
-# The error of one rounding, times a factor of safety. Every slack is a multiple of this.
-ROUNDING = 8 * 2.0**-52
 # From this many penalties on, one eigendecomposition is cheaper than a Cholesky factor for each.
 MANY_PENALTIES = 4
 

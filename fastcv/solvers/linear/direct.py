@@ -8,7 +8,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 import fastcv_kernels as kernels
-from fastcv.solvers.linear.design import MANY_PENALTIES, ROUNDING, Design, Moments
+from fastcv.solvers.linear.design import MANY_PENALTIES, Design, Moments
+from fastcv.solvers.protocol import ROUNDING
 from fastcv_kernels import Array
 
 # The maps, their error in roundings, and a bound on |weights| / |y|.

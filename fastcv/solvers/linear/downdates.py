@@ -27,9 +27,7 @@ class Downdates:
     def predict(self, folds: Folds, tested: Array) -> Predictions:
         """`tested` is the targets at the test rows, [1, outputs, m]."""
         design, fit, test = self._design, self._fit, folds.test
-        out = Predictions(
-            np.zeros_like(tested), np.full((1, folds.n_folds, len(self._norms)), np.inf)
-        )
+        out = Predictions.unsolved(1, len(self._norms), folds)
         if not 4 * design.rule.tol**2 * fit.condition < 1 - _MOST_LEVERAGE:
             return out
         equations, whitened = kernels.normal_equations, fit.training.by_output @ fit.root

@@ -91,8 +91,7 @@ class FactoredFolds:
         count, outputs, m = tested.shape
         values = np.empty((count * outputs, m))
         if not self.is_solved:
-            slack = np.full((count, self.folds.n_folds, outputs), np.inf)
-            return Predictions(np.zeros_like(tested), slack)
+            return Predictions.unsolved(count, outputs, self.folds)
         slack = np.tile(self.by_target[:, np.newaxis] * norms, (count, 1, 1))
         if self.primal:
             sums = self._training_sums(targets, orders, tested.reshape(-1, m))

@@ -1,35 +1,61 @@
 """Choose how to fit each block."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastcv.rowsets import Block, Folds, RowSets, relabelled
-from fastcv.solvers.linear.design import ROUNDING, Design
+from fastcv.rowsets import Block, Folds, relabelled
+from fastcv.solvers.by_fold import FoldSweep
+from fastcv.solvers.data import Data
+from fastcv.solvers.linear.afresh import Afresh
+from fastcv.solvers.linear.design import MANY_PENALTIES, Design, Rule
 from fastcv.solvers.linear.fixed import FactoredFolds
 from fastcv.solvers.linear.moving import MovingGram, MovingHat
 from fastcv.solvers.linear.sweep import LinearSweep
-from fastcv.solvers.protocol import Plan, Predictions
+from fastcv.solvers.linear.weights import Weights
+from fastcv.solvers.protocol import ROUNDING, Plan, Predictions, Sweep
 from fastcv_kernels import Array
 
 _SECONDS_PER_MULTIPLY = 2e-10
 _SECONDS_PER_FACTORING = 2e-4
+# Sharing sums among fits does not repay with this many features and fewer rows than this for each,
+_MANY_FEATURES, _ROWS_PER_FEATURE = 64, 8
+# nor where more classes than this have weights, since each then needs sums of its own.
+_MANY_CLASSES = 8
 
 
 class LinearSolver:
-    """A linear model on one data set, with `targets` (float64[outputs, n]) to regress on."""
+    """A linear model on one data set."""
 
-    def __init__(self, design: Design, targets: Array, is_classifier: bool) -> None:
-        self._design, self._targets, self._is_classifier = design, targets, is_classifier
-        self._norms = np.sqrt(np.einsum("ti,ti->t", targets, targets))
-        self._ways: list[MovingGram | MovingHat] = [MovingGram(design), MovingHat(design)]
-        self._has_class_weights = design.weights is not None and design.weights.n_classes > 1
+    def __init__(self, data: Data, rule: Rule) -> None:
+        self._data, self._rule, self._is_classifier = data, rule, bool(data.targets.n_classes)
+        self._targets, self._norms = data.targets.numbers, data.targets.norms
+        self._weights, self._has_class_weights = (
+            Weights.given(data),
+            data.targets.class_weight is not None,
+        )
+        self._has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
         self._shared: FactoredFolds | None = None
+
+    @cached_property
+    def _design(self) -> Design:
+        return Design(self._data.features, self._rule, self._weights).penalised(self._rule.alpha)
+
+    @cached_property
+    def _ways(self) -> list[MovingGram | MovingHat]:
+        return [MovingGram(self._design), MovingHat(self._design)]
 
     @property
     def n_outputs(self) -> int:
         return len(self._targets)
+
+    def is_threadable(self, folds: Folds) -> bool:
+        return True
+
+    def prepare(self, folds: Folds) -> None:
+        """Shared folds are factored by the first call of `predict`."""
 
     def cost(self, folds: Folds) -> float:
         n, p = self._design.n, self._design.p
@@ -44,10 +70,13 @@ class LinearSolver:
         return products / folds.n_folds + folds.n_folds * each
 
     def predict(self, block: Block, tested: Array | None) -> Predictions:
-        folds = block.folds
+        folds, is_fixed = block.folds, block.folds.shared and not self._has_class_weights
+        is_alone = not is_fixed and self._way(folds) is None
+        if is_alone and (fresh := Afresh(self._rule).in_batch(self._data, block)):
+            return fresh
         if tested is None or self._is_classifier:
             tested = relabelled(self._targets, block.orders, folds.test.rows)
-        if folds.shared and not self._has_class_weights:
+        if is_fixed:
             if self._shared is None:
                 self._shared = FactoredFolds(self._design, folds)
             out = self._shared.predict(self._targets, self._norms, block.orders, tested)
@@ -56,17 +85,23 @@ class LinearSolver:
         np.multiply(out.slack, ROUNDING, out=out.slack)
         return out
 
-    def sweep(self, models: Sequence[Any], plan: Plan) -> LinearSweep:
+    def sweep(self, models: Sequence[Any], plan: Plan) -> Sweep:
         alphas = [model.rule.alpha for model in models]
-        return LinearSweep(self._design, self._targets, self._norms, alphas, plan)
+        n, p = np.mean(plan.training_sizes(0)), self._design.p
+        shared = LinearSweep(self._design, self._targets, self._norms, alphas, plan)
+        is_squat = (
+            p >= _MANY_FEATURES and n < _ROWS_PER_FEATURE * p and len(models) < MANY_PENALTIES
+        )
+        fresh = [Afresh(model.rule) for model in models]
+        shares_little = self._has_many_weights or (is_squat and not shared.batches_folds)
+        if shares_little and all(own.suits(self._data) for own in fresh):
+            return FoldSweep(fresh, self._data, plan)
+        return shared
 
     def doubt(self) -> str | None:
-        n = self._design.n
-        rows = np.arange(n, dtype=np.uint32)
-        held_out = rows % 5 == 0
-        train, test = RowSets.of([rows[~held_out]]), RowSets.of([rows[held_out]])
-        fit = FactoredFolds(self._design, Folds(n, test, train, is_partition=False))
-        orders = rows[np.newaxis]
+        block = Block.usual(self._design.n)
+        orders, test = block.orders, block.folds.test
+        fit = FactoredFolds(self._design.relabelled(orders[0]), block.folds)
         tested = relabelled(self._targets, orders, test.rows)
         slack = ROUNDING * fit.predict(self._targets, self._norms, orders, tested).slack
         allowed = 1e-6 if self._is_classifier else 1e-9 * np.sqrt(test.rows.size) / 2
@@ -78,7 +113,7 @@ class LinearSolver:
         )
 
     def _way(self, folds: Folds) -> MovingGram | MovingHat | None:
-        if folds.train is not None:
+        if folds.train is not None or not self._data.is_reused or self._has_many_weights:
             return None
         best = min(self._ways, key=lambda way: way.cost(folds))
         return best if np.isfinite(best.cost(folds)) else None
@@ -87,8 +122,7 @@ class LinearSolver:
         if way := self._way(block.folds):
             out = way.bound_to(self._targets, self._norms, block.orders)(block.folds, tested)
         else:
-            shape = len(block), block.folds.n_folds, len(self._targets)
-            out = Predictions(np.empty_like(tested), np.full(shape, np.inf))
+            out = Predictions.unsolved(len(block), len(self._targets), block.folds)
         # What no batch could solve is factored on its own, with more care.
         for b in np.flatnonzero(~np.isfinite(out.slack).all(axis=(1, 2))).tolist():
             design, one = self._design.relabelled(block.orders[b]), slice(b, b + 1)

@@ -6,14 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from fastcv.rowsets import Folds
-from fastcv.solvers.linear.design import ROUNDING, Design
+from fastcv.solvers.linear.design import Design
 from fastcv.solvers.linear.downdates import Downdates
 from fastcv.solvers.linear.moving import Batch, MovingGram, MovingHat
 from fastcv.solvers.linear.primal import factor
 from fastcv.solvers.linear.splits import SplitFits
 from fastcv.solvers.linear.sums import Training
-from fastcv.solvers.protocol import Piece, Plan, Predictions, Swept
+from fastcv.solvers.protocol import ROUNDING, Piece, Plan, Predictions, Swept
 from fastcv_kernels import Array
 
 # Folds are worth batching from this many on, if they have at most so many rows on average.
@@ -32,6 +31,10 @@ class LinearSweep:
         self._designs = [design.penalised(alpha) for alpha in alphas]
         self._splits, self._way = SplitFits(design, targets, norms, plan), self._choose_way()
         self._batch, self._turn = lru_cache(2)(self._new_batch), threading.Lock()
+
+    @property
+    def batches_folds(self) -> bool:
+        return self._way is not None
 
     def pieces(self) -> list[Piece]:
         folds, count = self._plan.folds, len(self._designs)
@@ -91,11 +94,7 @@ class LinearSweep:
             return MovingHat(design).bound_to(self._targets, self._norms, everything[np.newaxis])
         whole = factor(design, Training.of(design, self._splits.whole, everything))
         if whole is None or whole.may_warn:
-            return _unsolved
+            return lambda folds, tested: Predictions.unsolved(1, len(self._targets), folds)
         if self._way is Downdates:
             return Downdates(design, whole, self._norms).predict
         return MovingGram(design).bound_to(self._targets, self._norms, everything[np.newaxis])
-
-
-def _unsolved(folds: Folds, tested: Array) -> Predictions:
-    return Predictions(np.zeros_like(tested), np.full((1, folds.n_folds, tested.shape[1]), np.inf))

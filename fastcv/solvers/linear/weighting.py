@@ -7,7 +7,7 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv.rowsets import RowSets
 from fastcv.solvers.linear.design import Design
-from fastcv.solvers.weights import Weights
+from fastcv.solvers.linear.weights import Weights
 from fastcv_kernels import Array
 
 
@@ -16,7 +16,9 @@ class Weighting:
 
     def __init__(self, design: Design, weights: Weights, orders: Array, targets: Array) -> None:
         Z, self._weights, self._codes = design.features.Z, weights, weights.codes[orders]
-        self._class_sizes = np.bincount(weights.codes)
+        self._class_sizes = np.array(
+            [np.bincount(own, None, weights.n_classes) for own in self._codes]
+        )
         roots, q = np.sqrt(weights.rows), design.p + 1
         self._grams = np.empty(
             (len(orders) if weights.n_classes > 1 else 1, weights.n_classes, q, q)
@@ -43,7 +45,7 @@ class Weighting:
         codes = np.take_along_axis(self._codes, test.rows, axis=1)
         counts = np.zeros((count, n_folds, self._weights.n_classes), np.int64)
         kernels.gather.count_classes(codes, test.bounds, counts)
-        factors = self._weights.factors(self._class_sizes - counts)
+        factors = self._weights.factors(self._class_sizes[:, np.newaxis] - counts)
         fits = np.repeat(np.arange(count * n_folds), test.sizes.ravel()).reshape(codes.shape)
         loads = self._weights.rows[test.rows] * factors.reshape(count * n_folds, -1)[fits, codes]
         sums = np.ascontiguousarray(np.einsum("bkc,btcq->bktq", factors, self._sums))

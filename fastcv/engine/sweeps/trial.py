@@ -1,0 +1,51 @@
+"""One small real fit, before a solver takes a sweep."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import DataConversionWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
+
+from fastcv.engine.job import Job
+from fastcv.engine.routes import Route, with_candidate
+from fastcv.engine.sweeps.request import Request
+from fastcv.rowsets import take_rows
+from fastcv.solvers import trial_rows, unseen
+from fastcv_kernels import Array
+
+# The second count of rows is for an estimator that fails on the first.
+_ROWS, _COLUMNS = (32, 2048), 4
+
+
+def trial_output(job: Job, route: Route, request: Request) -> Array | None:
+    """What the real estimator predicts after a fit on some rows, or None if that fails.
+
+    The fit gives any warning or error that is due to the form of the data, such as a column for a
+    vector. The output shows the type and shape that predictions must have.
+    """
+    targets = route.families[0].targets
+    for count in _ROWS:
+        rows = trial_rows(targets.values[0], targets.n_classes, count)
+        estimator = clone(with_candidate(job.estimator, request.candidates[0]))
+        try:
+            with unseen() as caught:
+                output = _fit(estimator, take_rows(job.X, rows), take_rows(job.y, rows), request)
+        except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
+            continue
+        for warning in caught:
+            if issubclass(warning.category, DataConversionWarning):
+                warnings.warn(warning.message, stacklevel=2)
+        return output
+    return None
+
+
+def _fit(estimator: Any, X: Any, y: Any, request: Request) -> Array:
+    """The last step gets only a few columns, since its time may grow with their cube."""
+    while type(estimator) is Pipeline:
+        X = estimator[:-1].fit_transform(X, y) if len(estimator) > 1 else X
+        estimator = estimator[-1]
+    X = check_array(X)[:, :_COLUMNS]
+    return np.asarray(getattr(estimator.fit(X, y), request.method or "predict")(X))

@@ -1,0 +1,115 @@
+"""Which discriminants the solver accepts, and how it fits each."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+import fastcv_kernels as kernels
+from fastcv.rowsets import Block, Folds
+from fastcv.solvers.by_fold import FoldFit, FoldModel, one_by_one
+from fastcv.solvers.data import Data, DeclinedError
+from fastcv.solvers.discriminant.shrunk import fit_shrunk
+from fastcv.solvers.discriminant.whitened import fit_whitened
+from fastcv.solvers.features import Features
+from fastcv.solvers.links import Logits
+from fastcv.solvers.priors import read_priors
+from fastcv.solvers.protocol import ROUNDING, Predictions
+from fastcv.solvers.steps import ANY
+from fastcv_kernels import Array
+
+_LARGEST_IN_LANES, _MOST_KEPT_FOLDS = 160, 64
+
+
+class Discriminant(FoldModel):
+    KNOWN: ClassVar = {
+        LinearDiscriminantAnalysis: {
+            **dict.fromkeys(("priors", "shrinkage", "store_covariance", "tol"), ANY),
+            "covariance_estimator": (None,),
+            "n_components": (None,),
+            "solver": ("svd", "lsqr"),
+        }
+    }
+    link = Logits()
+
+    def __init__(self, estimator: Any, scaler: Any = None) -> None:
+        super().__init__(estimator, scaler)
+        if estimator.solver == "svd" and estimator.shrinkage is not None:
+            raise DeclinedError("LinearDiscriminantAnalysis takes shrinkage with solver='lsqr'.")
+        if estimator.solver == "svd" and estimator.store_covariance:
+            raise DeclinedError("store_covariance=False has a solver, and gives the same model.")
+
+    @staticmethod
+    def absorbs_scaler(estimator: Any) -> bool:
+        """The default solver scales each column for itself."""
+        return bool(estimator.solver == "svd")
+
+    def check(self, data: Data) -> None:
+        read_priors(self.estimator.priors, data.targets.n_classes)
+
+    def seconds(self, n_rows: int, n_features: int) -> float:
+        is_batched = self.estimator.solver == "svd" and n_features < min(n_rows, _LARGEST_IN_LANES)
+        return super().seconds(n_rows, n_features) / (8 if is_batched else 1)
+
+    def in_batch(self, data: Data, block: Block) -> Predictions | None:
+        folds, targets, (n, p) = block.folds, data.targets, data.X.shape
+        is_tall = p <= _LARGEST_IN_LANES and p + targets.n_classes < n - folds.test.sizes.max()
+        if self.estimator.solver != "svd" or folds.train is not None or not is_tall:
+            return None
+        features, tol, count = data.features, float(self.estimator.tol), targets.n_classes
+        if (whole := data.keep(Discriminant, lambda: _whole_scatter(features))) is None:
+            return None
+        grams = np.empty((0, p + 1, p + 1))
+        if folds.shared and folds.n_folds <= _MOST_KEPT_FOLDS:
+            grams = data.keep((Discriminant, Folds), lambda: _test_grams(features, folds))
+        out = Predictions.unsolved(len(block), targets.n_outputs, folds)
+        between = np.empty((len(block), folds.n_folds, count, count))
+        kernels.discriminant.predict(
+            tol,
+            (features.Z, features.gram, features.shift, *whole, grams),
+            (targets.values[0], block.orders, read_priors(self.estimator.priors, count)),
+            folds.arrays,
+            (out.values, out.slack, between),
+        )
+        if count > 2:  # The real fit drops any direction in which the classes barely differ.
+            spreads = np.linalg.eigvalsh(np.nan_to_num(between))
+            out.slack[~(spreads[..., -min(count - 1, p)] > 4 * tol**2 * spreads[..., -1])] = np.inf
+        return Predictions(out.values, ROUNDING * out.slack)
+
+    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+        model, targets = self.estimator, data.targets
+        if len(train) <= targets.n_classes:
+            return None
+        rows, given = (data.X[train], data.X[test]), read_priors(model.priors, targets.n_classes)
+        if model.solver == "svd":
+            fit = partial(fit_whitened, *rows, model.tol)
+        else:
+            fit = partial(fit_shrunk, *rows, model.shrinkage)
+
+        def decide(codes: Array) -> tuple[Array, float] | None:
+            priors = np.where(np.isnan(given), np.bincount(codes) / len(codes), given)
+            if (found := fit(codes, priors)) is None:
+                return None
+            values = found[0] + np.log(priors)[:, np.newaxis]
+            return values[1:] - values[0] if len(values) == 2 else values, ROUNDING * (
+                found[1] + 64
+            )
+
+        return one_by_one(decide, (targets.n_outputs, len(test)))
+
+
+def _whole_scatter(features: Features) -> tuple[Array, float] | None:
+    """The diagonal of the inverse scatter of all rows, and their largest leverage."""
+    try:
+        whitening = np.linalg.inv(np.linalg.cholesky(features.gram)).T
+    except np.linalg.LinAlgError:
+        return None
+    return (whitening[:-1] ** 2).sum(axis=1), float(
+        ((features.Z @ whitening) ** 2).sum(axis=1).max()
+    )
+
+
+def _test_grams(features: Features, folds: Folds) -> Array:
+    tests = (features.take(folds.test[k]) for k in range(folds.n_folds))
+    return np.array([Z.T @ Z for Z in tests])

@@ -1,0 +1,49 @@
+"""`SimpleImputer` by the mean or the median, and a `StandardScaler` that no model absorbs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastcv.solvers.data import Data, Targets
+from fastcv.solvers.leading.fast import FastForm
+from fastcv.solvers.leading.stage import Fit, Table
+from fastcv.solvers.preparation import Preparation
+from fastcv.solvers.steps import ANY
+
+
+class _Preparing(FastForm):
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        assert self.preparation is not None
+        for fit in fits:
+            values = self.preparation.table(data, fit.train, np.concatenate(fit.sides))
+            # The real imputer drops an empty column, and warns.
+            yield self.for_real(data, fit) if values is None else Table(values)
+
+
+class Scaling(_Preparing):
+    KNOWN: ClassVar = {"copy": (True,), "with_mean": ANY, "with_std": ANY}
+
+    @property
+    def preparation(self) -> Preparation:
+        centres, divides = bool(self.step.with_mean), bool(self.step.with_std)
+        return Preparation(scales_by_column=self.by_column, centres=centres, divides=divides)
+
+
+class Imputing(_Preparing):
+    KNOWN: ClassVar = {
+        **dict.fromkeys(("fill_value", "keep_empty_features", "missing_values"), ANY),
+        "add_indicator": (False,),
+        "copy": (True,),
+        "strategy": ("mean", "median"),
+    }
+    fills_gaps = True
+
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        is_nan = isinstance(step.missing_values, float) and np.isnan(step.missing_values)
+        return bool(is_nan) and super().takes(step, targets, dtype)
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.step.strategy, self.by_column)

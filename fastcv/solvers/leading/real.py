@@ -1,0 +1,75 @@
+"""Leading steps that are fitted for real."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fastcv.rowsets import take_rows
+from fastcv.solvers.by_fold import BUDGET_BYTES
+from fastcv.solvers.data import Data
+from fastcv.solvers.leading.blind import is_blind
+from fastcv.solvers.leading.stage import Fit, Layout, Stage, Table
+
+# The rows that train, and then each of the sides.
+Parts = list[Any]
+
+
+def transform(step: Any, parts: Parts, y: Any) -> Parts:
+    """Fit a step as a pipeline would, and transform every part."""
+    train, *sides = parts
+    has_shortcut = hasattr(step, "fit_transform")
+    train = step.fit_transform(train, y) if has_shortcut else step.fit(train, y).transform(train)
+    return [train, *map(step.transform, sides)]
+
+
+def labels_of(data: Data, fit: Fit) -> Any:
+    return take_rows(data.targets.given, fit.order[fit.train].astype(np.intp))
+
+
+def stream_position() -> tuple[Any, ...]:
+    """Something that changes with every draw from NumPy's global generator."""
+    state = np.random.get_state(legacy=False)["state"]
+    return tuple(np.asarray(value).tobytes() for value in state.values())
+
+
+class RealSteps(Stage):
+    """Where a later step depends on y, the blind ones before it are fitted once a shared fold."""
+
+    takes_containers = True
+
+    def __init__(self, steps: Sequence[Any], gives: Layout) -> None:
+        n_blind = next((at for at, step in enumerate(steps) if not is_blind(step)), len(steps))
+        self.is_blind, self.gives = n_blind == len(steps), gives
+        self._blind, self._rest = list(steps[:n_blind]), list(steps[n_blind:])
+        self._kept: dict[int, Parts] = {}
+        self._room, self._errors = BUDGET_BYTES, np.geterr()
+
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        rest = clone(self._rest)
+        for fit in fits:
+            rest, position = rest if fit.follows else clone(self._rest), stream_position()
+            try:
+                with np.errstate(**self._errors):
+                    parts = self._after_blind_steps(data, fit)
+                    for step in rest:
+                        parts = transform(step, parts, labels_of(data, fit))
+                table = self.table_of(parts)
+                is_whole = list(map(len, parts)) == [len(fit.train), *map(len, fit.sides)]
+            except Exception:  # The real pipeline will meet it too, or will take such output.
+                is_whole = False
+            yield table if is_whole and position == stream_position() else None
+
+    def _after_blind_steps(self, data: Data, fit: Fit) -> Parts:
+        if fit.fold in self._kept:
+            return deepcopy(self._kept[fit.fold])  # The later steps may write in place.
+        parts = [take_rows(data.X, rows.astype(np.intp)) for rows in (fit.train, *fit.sides)]
+        for step in clone(self._blind):
+            parts = transform(step, parts, labels_of(data, fit))
+        if fit.fold is not None and self._blind and self._rest:
+            self._room -= sum(8 * np.prod(part.shape) for part in parts)
+            if self._room >= 0:
+                self._kept[fit.fold] = deepcopy(parts)
+        return parts

@@ -1,0 +1,66 @@
+"""`LogisticRegression` with an L2 penalty or none, by lbfgs."""
+
+from typing import ClassVar
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+import fastcv_kernels as kernels
+from fastcv.rowsets import Block
+from fastcv.solvers.by_fold import FoldModel
+from fastcv.solvers.data import Data
+from fastcv.solvers.links import Logits
+from fastcv.solvers.preparation import Preparation
+from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.steps import ANY
+from fastcv_kernels import Array
+
+# SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
+_MOST_ITERATIONS = 500
+
+
+class Logistic(FoldModel):
+    KNOWN: ClassVar = {
+        LogisticRegression: {
+            **dict.fromkeys(("C", "class_weight", "fit_intercept", "max_iter", "tol"), ANY),
+            **dict.fromkeys(("intercept_scaling", "random_state"), ANY),
+            "dual": (False,),
+            "l1_ratio": (0.0,),
+            "n_jobs": (None,),
+            "penalty": ("deprecated",),
+            "solver": ("lbfgs",),
+            "verbose": (0,),
+            "warm_start": (False,),
+        }
+    }
+    tolerance = 1e-6
+    takes_weights = True
+    link = Logits()
+
+    def seconds(self, n_rows: int, n_features: int) -> float:
+        return 5e-5 + 2e-8 * n_rows * (n_features + 20)
+
+    def in_batch(self, data: Data, block: Block) -> Predictions:
+        return self.after(Preparation(), data, block)
+
+    def after(self, preparation: Preparation, data: Data, block: Block) -> Predictions:
+        model, targets, (n, p) = self.estimator, data.targets, data.X.shape
+        limits = float(model.C), float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
+        features = data.table, np.empty((0, 0))
+        if data.is_reused and p > 2 * n and preparation == Preparation():
+            features = data.keep(Logistic, lambda: _rotated(data.table))
+        out = Predictions.unsolved(len(block), targets.n_outputs, block.folds)
+        kernels.logistic.predict(
+            (*limits, bool(model.fit_intercept), targets.is_balanced),
+            (*features, preparation.steps(data)),
+            (targets.values[0], block.orders, data.row_weights, targets.fixed_factors),
+            block.folds.arrays,
+            (out.values, out.slack),
+        )
+        return out
+
+
+def _rotated(X: Array) -> tuple[Array, Array]:
+    """Wide X in a basis of its rows. The weights stay in that span, by the same steps."""
+    basis, triangle = np.linalg.qr(X.T)
+    return np.ascontiguousarray(triangle.T), np.ascontiguousarray(basis)

@@ -1,0 +1,89 @@
+"""From an estimator or pipeline, and the user's data, to a solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.preprocessing import StandardScaler
+
+from fastcv import _sklearn
+from fastcv.solvers.data import Data, DeclinedError, Targets, read_row_weights
+from fastcv.solvers.families import FAMILIES
+from fastcv.solvers.hints import nearest
+from fastcv.solvers.leading import Scaling, plan_stages, solver_after
+from fastcv.solvers.protocol import Model, Solver
+from fastcv.solvers.steps import are_alike, check_parameters, has_known_parameters, split_steps
+from fastcv.solvers.tables import check_sizes, read_table
+
+_BY_TYPE = {kind: family for family in FAMILIES for kind in family.KNOWN}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model, and the steps that lead to it, without any scaler that it absorbs."""
+
+    leading: Sequence[Any]
+    model: Model
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Recipe":
+        """Raises `DeclinedError` unless a family takes the last step."""
+        *leading, last = split_steps(estimator)
+        if (family := _BY_TYPE.get(type(last))) is None:
+            raise DeclinedError(nearest(last, _BY_TYPE))
+        check_parameters(last, family.KNOWN[type(last)])
+        is_scaled = bool(leading) and type(leading[-1]) is StandardScaler
+        is_absorbed = is_scaled and family.absorbs_scaler(last)
+        if is_absorbed and has_known_parameters(leading[-1], Scaling.KNOWN):
+            return cls(leading[:-1], family(last, leading[-1]))
+        return cls(leading, family(last))
+
+    @property
+    def steps(self) -> list[Any]:
+        model = self.model
+        return [*self.leading, *([] if model.scaler is None else [model.scaler]), model.estimator]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(type(step).__name__ for step in self.steps)
+
+    def shares_work_with(self, other: "Recipe") -> bool:
+        """Whether one solver can sweep both models."""
+        is_led_alike = are_alike(self.steps[:-1], other.steps[:-1])
+        return is_led_alike and self.model.shares_work_with(other.model)
+
+    def targets(self, y: Any) -> Targets:
+        if is_classifier(self.model.estimator):
+            return Targets.of_classes(y, self.model.class_weight)
+        targets = Targets.of_numbers(y)
+        check_sizes(np.abs(targets.values).max(axis=1))
+        return targets
+
+    def on(self, X: Any, targets: Targets, params: Sequence[dict[str, Any]]) -> Solver:
+        """`params` is each step's keywords for `fit`. Raises `DeclinedError`."""
+        model, weights = self.model, self._weights(params, _sklearn.num_samples(X))
+        stages = plan_stages(self.leading, X, targets)
+        if stages and stages[0].takes_containers:
+            data = Data(X, targets, *weights)
+        else:
+            table, dtype = read_table(X, has_gaps=bool(stages) and stages[0].fills_gaps)
+            data = Data(table, targets, *weights, dtype)
+        model.check(data)
+        return solver_after(stages, model, data)
+
+    def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
+        """The `sample_weight` of the model and of its scaler."""
+        weights = []
+        for place, (step, own) in enumerate(zip(self.steps, params, strict=False)):
+            takes = self.model.takes_weights and place >= len(self.leading)
+            if unknown := own.keys() - ({"sample_weight"} if takes else set()):
+                raise DeclinedError(
+                    f"The solver takes no parameter for {type(step).__name__}'s fit"
+                    f"{' but sample_weight' * takes}, and got {min(unknown)}."
+                )
+            weights.append(read_row_weights(own.get("sample_weight"), n_rows))
+        if not weights:
+            return None, None
+        return weights[-1], None if self.model.scaler is None else weights[-2]

@@ -1,0 +1,73 @@
+"""Read the user's features, or what real steps made of them, as a table that solvers can take."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn, threads
+from fastcv.solvers.data import DeclinedError
+from fastcv.solvers.features import read_only
+from fastcv_kernels import Array
+
+_NARROW = np.float32, np.float16
+
+
+def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
+    """X as float64, and the type that it had. It must be finite, or with `has_gaps` NaN."""
+    if issparse(X):
+        raise DeclinedError(
+            "The solvers need dense X; X.toarray() gives that, if it fits in memory."
+        )
+    try:
+        _sklearn.get_feature_names(X)
+        given: Array = check_array(X, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise DeclinedError(
+            f"The solvers need X to be a table of finite numbers: {cause}"
+        ) from None
+    if given.dtype.kind not in "biuf" or given.itemsize > 8:
+        raise DeclinedError(f"X holds {given.dtype}, not numbers that float64 can take.")
+    table = given.astype(np.float64, copy=False)
+    check_sizes(_magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table))
+    return table, given.dtype
+
+
+def check_sizes(magnitudes: Array) -> None:
+    """Decline columns whose squares would not be safe, given their largest magnitudes."""
+    if not np.isfinite(magnitudes).all():
+        raise DeclinedError(
+            "The solvers need X to be a table of finite numbers, and it has NaN or infinity."
+        )
+    if not np.all((magnitudes == 0) | ((magnitudes > 1e-100) & (magnitudes < 1e100))):
+        raise DeclinedError(
+            "A column of X or y is above 1e100 or below 1e-100 in size. Rescale it."
+        )
+
+
+def widened(X: Any) -> Any:
+    """X with its narrow floats as float64, or X itself if it has none."""
+    if nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        narrow = [
+            name for name, kind in frame.schema.items() if kind.is_float() and kind != nw.Float64
+        ]
+        return frame.with_columns(nw.col(narrow).cast(nw.Float64)).to_native() if narrow else X
+    if isinstance(X, list | tuple) and len(X) and getattr(X[0], "dtype", None) in _NARROW:
+        return [widened(row) for row in X]
+    return X.astype(np.float64) if getattr(X, "dtype", None) in _NARROW else X
+
+
+def _magnitudes(table: Array) -> Array:
+    """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
+
+    def scan(rows: slice) -> Array:
+        out = np.zeros(table.shape[1], np.int64)
+        kernels.features.largest(read_only(table).view(np.int64), rows.start, rows.stop, out)
+        return out
+
+    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return]

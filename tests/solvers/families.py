@@ -1,0 +1,58 @@
+"""For each family of solver, a strategy for its estimators."""
+
+import numpy as np
+from hypothesis import strategies as st
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR
+
+
+def models(kind, **options):
+    return st.builds(kind, **{name: st.sampled_from(values) for name, values in options.items()})
+
+
+WEIGHTS = [None, None, "balanced", {0: 3.0, 1: 0.5}]
+INTERCEPT = [True, True, False]
+ALPHAS = [(0.1, 1.0, 10.0), np.logspace(-4, 4, 5), [2.0]]
+# A limit on iterations keeps libsvm from spending hours on unscaled data.
+SVM = {
+    "kernel": ["linear", "rbf", "rbf", "poly", "sigmoid"],
+    "C": [0.05, 1, 20],
+    "gamma": ["scale", "scale", "auto", 0.02],
+    "coef0": [0, 0.7],
+    "max_iter": [20_000],
+}
+NEIGHBOURS = {
+    "n_neighbors": [1, 2, 5],
+    "weights": ["uniform", "uniform", "distance"],
+    "algorithm": ["auto", "auto", "brute", "kd_tree"],
+    "metric": ["minkowski", "minkowski", "euclidean", "manhattan"],
+}
+FAMILIES = {
+    "logistic": models(
+        LogisticRegression,
+        C=[0.01, 1, 1, 30, 1000, np.inf],
+        class_weight=WEIGHTS,
+        fit_intercept=INTERCEPT,
+        tol=[1e-4, 1e-4, 1e-2, 1e-8],
+        max_iter=[100, 100, 8, 1000],
+    ),
+    "svm": models(SVC, **SVM, class_weight=WEIGHTS, break_ties=[False, True], random_state=[0])
+    | models(SVR, **SVM, epsilon=[0.1, 0.5]),
+    "discriminant": models(LinearDiscriminantAnalysis, tol=[1e-4, 1e-4, 0.1])
+    | models(LinearDiscriminantAnalysis, solver=["lsqr"], shrinkage=[None, "auto", "auto", 0.2, 1]),
+    "bayes": models(GaussianNB, var_smoothing=[1e-9, 1e-9, 0.1, 0]),
+    "neighbours": models(KNeighborsClassifier, **NEIGHBOURS)
+    | models(KNeighborsRegressor, **NEIGHBOURS),
+    "kernel_ridge": models(
+        KernelRidge,
+        kernel=["linear", "rbf", "poly", "laplacian", "cosine"],
+        alpha=[1, 1, 1e-4, 100],
+        gamma=[None, 0.03],
+    ),
+    "tuned_ridge": models(RidgeCV, alphas=ALPHAS, fit_intercept=INTERCEPT, gcv_mode=[None, "svd"])
+    | models(RidgeClassifierCV, alphas=ALPHAS, fit_intercept=INTERCEPT, class_weight=WEIGHTS),
+}
