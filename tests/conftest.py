@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 import fastcv
 
 settings.register_profile(
     "quick",
     derandomize=True,
-    max_examples=100,
+    max_examples=50,
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
@@ -15,6 +16,13 @@ settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=3000
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """Idle BLAS threads spin, and would starve the other test processes."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -97,17 +97,17 @@ def tolerance_for(estimator):
 
 
 @contextmanager
-def counted_fits(estimator):
+def counted_fits(estimator, method="fit"):
     """A list that grows by one at each real fit of the estimator's last step, in this process."""
     kind = type(last_step(estimator))
-    fit, fits = kind.fit, []
+    fit, fits = getattr(kind, method), []
 
     @wraps(fit)
     def spy(self, *arguments, **keywords):
         fits.append(self)
         return fit(self, *arguments, **keywords)
 
-    with mock.patch.object(kind, "fit", spy):
+    with mock.patch.object(kind, method, spy):
         yield fits
 
 

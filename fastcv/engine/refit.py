@@ -1,7 +1,7 @@
 """The refit route: fit the real estimator on each fold of each labelling."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastcv import _sklearn
+from fastcv.engine.head import Head
 from fastcv.engine.job import Job
 from fastcv.metrics import Scoring
 from fastcv.rowsets import Block, Folds, relabelled, take_rows
@@ -32,6 +33,7 @@ class Refitter:
     job: Job
     scoring: Scoring | None = None
     validated: bool = False
+    _head: list[Head | None] = field(default_factory=list, init=False)
 
     def __call__(self, block: Block) -> list[Any]:
         """The mean score over the folds, for each labelling."""
@@ -77,9 +79,15 @@ class Refitter:
 
     def _score_on_kernel(self, scoring: Scoring, y: Any, one: Block) -> Any:
         """Score all folds in one call. The real metric takes any that is odd or should warn."""
-        metric, test, estimator = scoring.metric, one.folds.test, clone(self.job.estimator)
-        fits = self._fits(estimator, y, one.folds.pairs())
-        responses = [scoring.respond(estimator, X_test) for X_test, _ in fits]
+        metric, test = scoring.metric, one.folds.test
+        if one.folds.shared and not self._head:
+            self._head.append(Head.of(self.job, one.folds))
+        if one.folds.shared and (head := self._head[0]):
+            responses = [scoring.respond(*fit) for fit in head.fits(y, one.folds)]
+        else:
+            estimator = clone(self.job.estimator)
+            fits = self._fits(estimator, y, one.folds.pairs())
+            responses = [scoring.respond(estimator, X_test) for X_test, _ in fits]
         parts = [part for part in map(metric.read, responses) if part is not None and part.size]
         values, real = np.empty(len(responses)), np.ones(len(responses), bool)
         if parts and [part.shape[1] for part in parts] == test.sizes[0].tolist():

@@ -1,11 +1,11 @@
 """Batched stand-ins for estimators and pipelines. `families.py` lists the models."""
 
 from fastcv.solvers.data import DeclinedError, Targets
-from fastcv.solvers.leading import trial_rows, unseen
+from fastcv.solvers.leading import blind_outputs, trial_rows, unseen
 from fastcv.solvers.links import Link, Probabilities
 from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Sweep
 from fastcv.solvers.recipe import Recipe
-from fastcv.solvers.steps import params_by_step
+from fastcv.solvers.steps import params_by_step, split_steps
 from fastcv.solvers.tables import widened
 
 __all__ = [
@@ -20,7 +20,9 @@ __all__ = [
     "Solver",
     "Sweep",
     "Targets",
+    "blind_outputs",
     "params_by_step",
+    "split_steps",
     "trial_rows",
     "unseen",
     "widened",

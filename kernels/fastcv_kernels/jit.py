@@ -33,7 +33,7 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """Compile for use inside a loop that is to be vectorised. Products may fuse, sums keep order."""
+    """Compile for use inside a loop that is to be vectorised. Only products may fuse."""
     return _compile(function, fastmath={"contract"}, forceinline=True)
 
 

@@ -8,6 +8,8 @@ A `rule` is (C, tol, max_iter, fit_intercept, whether classes are balanced). `ba
 float64[p, d] with orthonormal columns, if the table is X @ basis.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastcv_kernels import Array, lbfgs
@@ -103,7 +105,7 @@ def _optimise(
 
 @reordering_kernel
 def _weigh(codes: Array, weights: Array, factors: Array, is_balanced: bool) -> float:
-    """Apply the classes' factors, and scale to a sum of 1. Returns the sum, or 0 if a class lacks."""
+    """Apply the classes' factors, and scale to a sum of 1. Returns the sum; 0 if one lacks."""
     totals = np.zeros(len(factors))
     for i in range(len(codes)):
         totals[codes[i]] += weights[i]
@@ -118,8 +120,9 @@ def _weigh(codes: Array, weights: Array, factors: Array, is_balanced: bool) -> f
 
 @reordering_kernel
 def _decide(rows: Array, points: Array, q: int, values: Array, start: int) -> float:
-    """Fill values[:, start:] with the rows' decisions, and return how far the twin's are from them."""
-    d, error = rows.shape[1], 0.0
+    """Fill values[:, start:] with the rows' decisions, and return the twin's distance."""
+    d = rows.shape[1]
+    error: Any = 0.0
     for t in range(len(values)):
         first, twin = points[0, t * q :], points[1, t * q :]
         for i in range(len(rows)):
@@ -132,7 +135,7 @@ def _decide(rows: Array, points: Array, q: int, values: Array, start: int) -> fl
             if not size < np.inf:
                 return np.inf
             error = max(error, abs(gap) + NOISE * EPS * (size + 1.0))
-    return error
+    return error  # type: ignore[no-any-return]
 
 
 @reordering_kernel

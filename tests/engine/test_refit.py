@@ -12,18 +12,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.metrics import get_scorer, make_scorer, mean_absolute_error
-from sklearn.model_selection import GroupKFold
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
-from tests.parity import assert_tests_alike
+from tests.parity import assert_tests_alike, counted_fits
 from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
 
 X, y = load_iris(return_X_y=True)
@@ -49,10 +51,8 @@ def assert_refitted(estimator, X, y, **keywords):
 
 
 @pytest.mark.parametrize("scoring", [*MULTICLASS, *BINARY, "neg_log_loss"])
-@pytest.mark.parametrize("estimator", [TREE, SVC(), LogisticRegression()])
+@pytest.mark.parametrize("estimator", [TREE, QuadraticDiscriminantAnalysis()])
 def test_classifiers(estimator, scoring):
-    if scoring == "neg_log_loss" and isinstance(estimator, SVC):
-        estimator = GaussianNB()
     assert_refitted(estimator, X, y % 2 if scoring in BINARY else y, scoring=scoring, cv=3)
 
 
@@ -68,7 +68,7 @@ def test_regressors(target, scoring):
         (TREE, sparse.coo_array(X)),
         (TREE, X.tolist()),
         (TREE, pl.DataFrame(X)),
-        (GaussianNB(), X.astype(np.float32)),
+        (MultinomialNB(), X.astype(np.float32)),
         (SVC(kernel="precomputed"), X @ X.T),
         (make_pipeline(CountVectorizer(), MultinomialNB()), [f"w{row[2]:.0f} all" for row in X]),
         (
@@ -91,6 +91,25 @@ def test_array_api_arrays_stay_as_they_are(monkeypatch):
 def test_estimators_that_write_in_place_and_keep_state():
     assert_refitted(Vandal(), X, WEIGHTS)
     assert_refitted(SGDClassifier(warm_start=True, random_state=0), X, y)
+
+
+def test_blind_steps_are_fitted_once_a_fixed_fold():
+    model, cv = make_pipeline(PCA(2), Vandal()), KFold(3)
+    assert_refitted(model, X, WEIGHTS, cv=cv)
+    with counted_fits(PCA(), "fit_transform") as fits:
+        fastcv.permutation_test_score(model, X, WEIGHTS, cv=cv, n_permutations=9)
+    assert len(fits) == 3 + 3  # The real labels, and all permutations.
+
+
+def test_steps_that_draw_are_fitted_every_time():
+    model, found = (
+        make_pipeline(PCA(1, svd_solver="randomized", iterated_power=0, n_oversamples=1), TREE),
+        [],
+    )
+    for module in (fastcv, sklearn.model_selection):
+        np.random.seed(0)
+        found.append(module.permutation_test_score(model, X, y, cv=KFold(4), n_permutations=3)[1])
+    np.testing.assert_array_equal(*found)
 
 
 def test_scorers_of_the_users_own():

@@ -15,6 +15,7 @@ def test_passes_on_our_names(module, pytestconfig, tmp_path):
     (tmp_path / "pytest.ini").touch()
     command += ["-c", "pytest.ini"]
     environment = {**os.environ, "PYTHONPATH": str(pytestconfig.rootpath), "SCIPY_ARRAY_API": "1"}
+    environment["OPENBLAS_NUM_THREADS"] = "1"
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     print(run.stdout, run.stderr)
     assert run.returncode == 0

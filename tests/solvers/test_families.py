@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
 import fastcv
 from tests import strategies
@@ -149,7 +150,8 @@ def test_an_svm_on_so_many_features_that_blas_shares_out_each_product():
     rng = np.random.default_rng(0)
     data = SVC(kernel="linear"), rng.normal(size=(40, 12_000)), np.arange(40) % 2
     options = {"route": "solver", "method": "decision_function"}
-    assert assert_evaluations_alike("cross_val_predict", *data, **options) == 0
+    with threadpool_limits(2, "blas"):
+        assert assert_evaluations_alike("cross_val_predict", *data, **options) == 0
 
 
 @pytest.mark.parametrize("name", ["cross_val_score", "permutation_test_score"])

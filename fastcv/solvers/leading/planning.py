@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import joblib
@@ -15,12 +16,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import check_array, get_tags
 
-from fastcv.rowsets import take_rows
+from fastcv.rowsets import Folds, take_rows
+from fastcv.solvers.by_fold import BUDGET_BYTES
 from fastcv.solvers.data import DeclinedError, Targets
 from fastcv.solvers.leading.blind import is_blind
 from fastcv.solvers.leading.fast import FastForm
 from fastcv.solvers.leading.preparing import Imputing, Scaling
-from fastcv.solvers.leading.real import RealSteps, stream_position, transform
+from fastcv.solvers.leading.real import RealSteps, size_of, stream_position, transform
 from fastcv.solvers.leading.selecting import Selecting
 from fastcv.solvers.leading.stage import Layout, Stage
 from fastcv.solvers.tables import read_table
@@ -53,6 +55,28 @@ def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
         stages.insert(0, form(steps[at], Layout.of(given).by_column, gives))
         gives = Layout.of(given)
     return stages
+
+
+def blind_outputs(steps: Sequence[Any], X: Any, folds: Folds) -> tuple[int, list[Any]] | None:
+    """How many of the first steps are blind, and their output for each fold's two sides.
+
+    None if there is none, or they fail, draw or give too much to keep.
+    """
+    blind, outputs, room = list(takewhile(is_blind, steps)), [], BUDGET_BYTES
+    if not blind:
+        return None
+    with unseen(), suppress(Exception):  # The real pipeline will meet any error too.
+        _check_steps(blind)
+        position = stream_position()
+        for pair in folds.pairs():
+            parts = [take_rows(X, rows) for rows in pair]
+            for step in clone(blind):
+                parts = transform(step, parts, None)
+            outputs.append(parts)
+            if (room := room - size_of(parts)) < 0 or position != stream_position():
+                return None
+        return len(blind), outputs
+    return None
 
 
 def trial_rows(targets: Array, n_classes: int, count: int) -> Array:

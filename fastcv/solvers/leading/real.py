@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone
 
 from fastcv.rowsets import take_rows
@@ -27,6 +29,11 @@ def transform(step: Any, parts: Parts, y: Any) -> Parts:
 
 def labels_of(data: Data, fit: Fit) -> Any:
     return take_rows(data.targets.given, fit.order[fit.train].astype(np.intp))
+
+
+def size_of(parts: Parts) -> int:
+    """About how many bytes they take."""
+    return sum(12 * part.nnz if issparse(part) else 8 * prod(np.shape(part)) for part in parts)
 
 
 def stream_position() -> tuple[Any, ...]:
@@ -69,7 +76,7 @@ class RealSteps(Stage):
         for step in clone(self._blind):
             parts = transform(step, parts, labels_of(data, fit))
         if fit.fold is not None and self._blind and self._rest:
-            self._room -= sum(8 * np.prod(part.shape) for part in parts)
+            self._room -= size_of(parts)
             if self._room >= 0:
                 self._kept[fit.fold] = deepcopy(parts)
         return parts
