@@ -115,6 +115,11 @@ def validate_estimator(estimator: Any) -> None:
     estimator._validate_params()
 
 
+def validate_steps(pipeline: Any) -> None:
+    """Raise what `fit` would for a pipeline's names and kinds of step."""
+    pipeline._validate_steps()
+
+
 def has_callbacks(estimator: Any) -> bool:
     """Whether `set_callbacks` gave the estimator any callbacks, which expect real fits."""
     return bool(getattr(estimator, "_skl_callbacks", None))

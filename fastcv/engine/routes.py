@@ -17,7 +17,15 @@ from fastcv.metrics import (
     Scoring,
     recognise_scorer,
 )
-from fastcv.solvers import DeclinedError, Model, Recipe, Solver, Targets, params_by_step, widened
+from fastcv.solvers import (
+    Data,
+    DeclinedError,
+    Model,
+    Recipe,
+    Solver,
+    params_by_step,
+    widened,
+)
 
 _METHODS = {
     RegressionMetric: ("predict",),
@@ -51,7 +59,7 @@ class Family:
     """Candidates that one solver sweeps together, with their positions among all candidates."""
 
     solver: Solver
-    targets: Targets
+    data: Data
     models: list[Model]
     positions: list[int]
 
@@ -144,14 +152,15 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
         if needs.shares_global_stream and recipe.model.draws:
             raise DeclinedError(
                 f"{recipe.name} draws from NumPy's global generator between the splitter's or the "
-                "permutations' draws. Give it an integer random_state, which gives the same model."
+                "permutations' draws. Give those, or an SVC, an integer random_state."
             )
         alike = (own for own in families if recipes[own.positions[0]].shares_work_with(recipe))
         if (family := next(alike, None)) is None:
             _check_outputs(scorings, needs.method, recipe.model)
-            targets = recipe.targets(job.y)
-            solver = recipe.on(wide, targets, _step_params(estimator, job.fit_params))
-            families.append(family := Family(solver, targets, [], []))
+            solver, data = recipe.on(wide, job.X, job.y, _step_params(estimator, job.fit_params))
+            families.append(family := Family(solver, data, [], []))
+        else:
+            recipe.model.check(family.data)
         family.models.append(recipe.model)
         family.positions.append(position)
     reason = f"{recipes[0].name} is fitted in batches and scored on a kernel."

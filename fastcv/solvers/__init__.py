@@ -1,6 +1,6 @@
 """Batched stand-ins for estimators and pipelines. `families.py` lists the models."""
 
-from fastcv.solvers.data import DeclinedError, Targets
+from fastcv.solvers.data import Data, DeclinedError, Targets
 from fastcv.solvers.leading import blind_outputs, trial_rows, unseen
 from fastcv.solvers.links import Link, Probabilities
 from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Sweep
@@ -9,6 +9,7 @@ from fastcv.solvers.steps import params_by_step, split_steps
 from fastcv.solvers.tables import widened
 
 __all__ = [
+    "Data",
     "DeclinedError",
     "Link",
     "Model",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -66,8 +67,9 @@ def doubt_about(predictions: Predictions) -> str | None:
     if np.isfinite(predictions.slack).all():
         return None
     return (
-        "Rounding would decide a fit on these data, so many will be handed back to the real "
-        "estimator. A StandardScaler or a stronger penalty may help, though each changes the model."
+        "A trial fit was handed back to the real estimator, and many more may be: it fails or "
+        "warns on these data, or rounding decides it. For the last, a StandardScaler or a stronger "
+        "penalty may help, though each changes the model."
     )
 
 
@@ -102,7 +104,11 @@ class FoldSolver:
         return out
 
     def sweep(self, models: Sequence[Model], plan: Plan) -> "FoldSweep":
-        return FoldSweep([own for own in models if isinstance(own, FoldModel)], self._data, plan)
+        data, sizes = self._data, plan.folds.training_sizes.astype(float)
+        sizes = sizes if plan.sizes is None else np.minimum(sizes.T, plan.sizes)
+        if 2 * len(models) * np.sum(sizes**2) < len(data.X) ** 2:
+            data = replace(data, pairs_repay=False)
+        return FoldSweep([own for own in models if isinstance(own, FoldModel)], data, plan)
 
     def doubt(self) -> str | None:
         return doubt_about(self.predict(Block.usual(len(self._data.X))))

@@ -119,8 +119,13 @@ class Data:
         The `sample_weight` of the model, and of a scaler that it absorbs.
     dtype
         The type in which the real estimator would get `X`.
+    by_column : bool
+        Whether it would get some rows of `X` stored column by column. That changes the order of
+        NumPy's sums, and so a step's last bits.
     is_reused : bool
         Whether these data serve many fits, so that work on all rows at once may repay.
+    pairs_repay : bool
+        Whether the fits together need enough pairs of rows to repay a kernel matrix of all.
     """
 
     X: Any
@@ -128,7 +133,9 @@ class Data:
     weight: Array | None = None
     scaler_weight: Array | None = None
     dtype: Any = np.float64
+    by_column: bool = False
     is_reused: bool = True
+    pairs_repay: bool = True
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
     _turn: Any = field(default_factory=threading.RLock, init=False)
 

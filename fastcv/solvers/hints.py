@@ -30,12 +30,14 @@ _NEAREST = {
 }
 # Parameters that leave the model as it is, and those that change only how it is found.
 _HARMLESS = ("verbose", "memory", "n_jobs", "store_cv_results", "n_components", "copy_X")
-_SAME_OBJECTIVE = ("solver", "dual")
+_SAME_OBJECTIVE = ("solver", "dual", "warm_start")
 
 
 def nearest(estimator: Any, solved: Iterable[type]) -> str:
     """Why a last step has no solver, and what to use in its place."""
     kind, names = type(estimator), {known: known.__name__ for known in solved}
+    if estimator is None or isinstance(estimator, str):
+        return "The pipeline's last step does nothing."
     if kind.__name__ in _NEAREST:
         other, change = _NEAREST[kind.__name__]
         return f"{kind.__name__} has no solver. {other} does, but {change}."

@@ -25,6 +25,7 @@ class KernelRegression(FoldModel):
         }
     }
     takes_weights = True
+    widens_weights = False
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
@@ -68,7 +69,7 @@ class KernelRegression(FoldModel):
                 *tables, metric=self.estimator.kernel, filter_params=True, **self._form
             )
 
-        if len(data.X) > _MOST_KEPT_ROWS:
+        if len(data.X) > _MOST_KEPT_ROWS or not data.pairs_repay:
             return between(data.table[rows], data.table[columns])
         key = KernelRegression, self.estimator.kernel, *self._form.values()
         return data.keep(key, lambda: between(data.table))[rows].take(columns, axis=1)

@@ -1,6 +1,6 @@
 """`LogisticRegression` with an L2 penalty or none, by lbfgs."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import fastcv_kernels as kernels
 from fastcv.rowsets import Block
 from fastcv.solvers.by_fold import FoldModel
-from fastcv.solvers.data import Data
+from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Logits
 from fastcv.solvers.preparation import Preparation
 from fastcv.solvers.protocol import Predictions
@@ -23,11 +23,10 @@ class Logistic(FoldModel):
     KNOWN: ClassVar = {
         LogisticRegression: {
             **dict.fromkeys(("C", "class_weight", "fit_intercept", "max_iter", "tol"), ANY),
-            **dict.fromkeys(("intercept_scaling", "random_state"), ANY),
+            **dict.fromkeys(("intercept_scaling", "n_jobs", "random_state"), ANY),
             "dual": (False,),
             "l1_ratio": (0.0,),
-            "n_jobs": (None,),
-            "penalty": ("deprecated",),
+            "penalty": ("deprecated", "l2", None),
             "solver": ("lbfgs",),
             "verbose": (0,),
             "warm_start": (False,),
@@ -37,6 +36,13 @@ class Logistic(FoldModel):
     takes_weights = True
     link = Logits()
 
+    def __init__(self, estimator: Any, scaler: Any = None) -> None:
+        super().__init__(estimator, scaler)
+        if estimator.penalty is None and estimator.C != 1:
+            raise DeclinedError(
+                "penalty=None ignores C. C=np.inf alone is fast, and the same model."
+            )
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 5e-5 + 2e-8 * n_rows * (n_features + 20)
 
@@ -45,7 +51,8 @@ class Logistic(FoldModel):
 
     def after(self, preparation: Preparation, data: Data, block: Block) -> Predictions:
         model, targets, (n, p) = self.estimator, data.targets, data.X.shape
-        limits = float(model.C), float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
+        C = np.inf if model.penalty is None else float(model.C)
+        limits = C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
         features = data.table, np.empty((0, 0))
         if data.is_reused and p > 2 * n and preparation == Preparation():
             features = data.keep(Logistic, lambda: _rotated(data.table))

@@ -20,7 +20,16 @@ from fastcv_kernels import Array
 
 _KNOWN = {
     **dict.fromkeys(("algorithm", "leaf_size", "n_jobs", "n_neighbors", "p"), ANY),
-    "metric": ("minkowski", "euclidean", "manhattan", "cityblock", "chebyshev", "cosine"),
+    "metric": (
+        "minkowski",
+        "euclidean",
+        "l2",
+        "manhattan",
+        "cityblock",
+        "l1",
+        "chebyshev",
+        "cosine",
+    ),
     "metric_params": (None,),
     "weights": ("uniform", "distance", None),
 }
@@ -42,7 +51,7 @@ class Neighbours(FoldModel):
             raise DeclinedError("The solver needs a number for n_neighbors, and a p of at least 1.")
         self._k, self._by_distance = int(estimator.n_neighbors), estimator.weights == "distance"
         is_default = estimator.metric == "minkowski" and estimator.p == 2
-        self._is_euclidean = is_default or estimator.metric == "euclidean"
+        self._is_euclidean = is_default or estimator.metric in ("euclidean", "l2")
 
     def check(self, data: Data) -> None:
         if not data.targets.n_classes and data.targets.is_narrow:

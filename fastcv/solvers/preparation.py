@@ -13,8 +13,6 @@ class Preparation(NamedTuple):
     """The `steps` of `kernels.preprocessing`, but for what comes from the data."""
 
     strategy: str = "nothing"
-    imputes_by_column: bool = False
-    scales_by_column: bool = False
     centres: bool = False
     divides: bool = False
 
@@ -22,13 +20,18 @@ class Preparation(NamedTuple):
         """Both in one, unless this scales or the later one imputes."""
         if self.centres or self.divides or later.strategy != "nothing":
             return None
-        return Preparation(*self[:2], *later[2:])
+        return later._replace(strategy=self.strategy)
 
     def steps(self, data: Data) -> Any:
         ranks = np.empty((0, 0), np.uint32), np.empty(0, np.intp)
         if self.strategy == "median":
             ranks = data.keep(Preparation, lambda: _ranked(data.table))
-        return getattr(kernels.preprocessing, self.strategy.upper()), *self[1:], *ranks
+        return (
+            getattr(kernels.preprocessing, self.strategy.upper()),
+            data.by_column,
+            *self[1:],
+            *ranks,
+        )
 
     def table(self, data: Data, train: Array, others: Array) -> Array | None:
         """The training rows above the others, or None if a column has nothing to impute from."""

@@ -132,6 +132,8 @@ class Model(ABC):
         The parity contract's bound on a continuous result's error, as a share of its scale.
     takes_weights
         Whether it follows `sample_weight`.
+    widens_weights
+        Whether the real estimator casts float32 weights to float64.
     follows_blas_from
         From this many features on, the real answer depends on the number of BLAS threads.
     """
@@ -139,6 +141,7 @@ class Model(ABC):
     KNOWN: ClassVar[dict[type, dict[str, Any]]]
     tolerance: ClassVar[float] = 1e-9
     takes_weights: ClassVar[bool] = False
+    widens_weights: ClassVar[bool] = True
     follows_blas_from: ClassVar[float] = inf
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array
 
 from fastcv import _sklearn
+from fastcv.rowsets import take_rows
 from fastcv.solvers.data import Data, DeclinedError, Targets, read_row_weights
 from fastcv.solvers.families import FAMILIES
 from fastcv.solvers.hints import nearest
 from fastcv.solvers.leading import Scaling, plan_stages, solver_after
 from fastcv.solvers.protocol import Model, Solver
 from fastcv.solvers.steps import are_alike, check_parameters, has_known_parameters, split_steps
-from fastcv.solvers.tables import check_sizes, read_table
+from fastcv.solvers.tables import check_sizes, is_by_column, read_table, widened
 
 _BY_TYPE = {kind: family for family in FAMILIES for kind in family.KNOWN}
 
@@ -54,24 +56,31 @@ class Recipe:
         is_led_alike = are_alike(self.steps[:-1], other.steps[:-1])
         return is_led_alike and self.model.shares_work_with(other.model)
 
-    def targets(self, y: Any) -> Targets:
+    def _targets(self, y: Any) -> Targets:
         if is_classifier(self.model.estimator):
             return Targets.of_classes(y, self.model.class_weight)
         targets = Targets.of_numbers(y)
         check_sizes(np.abs(targets.values).max(axis=1))
         return targets
 
-    def on(self, X: Any, targets: Targets, params: Sequence[dict[str, Any]]) -> Solver:
-        """`params` is each step's keywords for `fit`. Raises `DeclinedError`."""
-        model, weights = self.model, self._weights(params, _sklearn.num_samples(X))
-        stages = plan_stages(self.leading, X, targets)
+    def on(
+        self, X: Any, narrow: Any, y: Any, params: Sequence[dict[str, Any]]
+    ) -> tuple[Solver, Data]:
+        """X is `narrow` widened, and `params` is each step's keywords for `fit`."""
+        model, targets, n_rows = self.model, self._targets(y), _sklearn.num_samples(X)
+        weights, stages = (
+            self._weights(params, n_rows),
+            plan_stages(self.leading, X, targets, narrow),
+        )
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
         else:
             table, dtype = read_table(X, has_gaps=bool(stages) and stages[0].fills_gaps)
-            data = Data(table, targets, *weights, dtype)
+            # Containers differ in how they store the rows that are taken from them.
+            some = check_array(take_rows(X, np.array([0, n_rows - 1, 0])), ensure_all_finite=False)
+            data = Data(table, targets, *weights, dtype, is_by_column(some))
         model.check(data)
-        return solver_after(stages, model, data)
+        return solver_after(stages, model, data), data
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
         """The `sample_weight` of the model and of its scaler."""
@@ -83,7 +92,9 @@ class Recipe:
                     f"The solver takes no parameter for {type(step).__name__}'s fit"
                     f"{' but sample_weight' * takes}, and got {min(unknown)}."
                 )
-            weights.append(read_row_weights(own.get("sample_weight"), n_rows))
+            weights.append(read_row_weights(given := own.get("sample_weight"), n_rows))
+            if not self.model.widens_weights and widened(given) is not given:
+                raise DeclinedError("This solver needs sample_weight in float64.")
         if not weights:
             return None, None
         return weights[-1], None if self.model.scaler is None else weights[-2]

@@ -22,6 +22,10 @@ def split_steps(estimator: Any) -> list[Any]:
     if type(estimator) is not Pipeline:
         return [estimator]
     check_parameters(estimator, _PIPELINE)
+    try:
+        _sklearn.validate_steps(estimator)
+    except (TypeError, ValueError) as error:
+        raise DeclinedError(str(error)) from None
     *leading, last = [inner for _, step in estimator.steps for inner in split_steps(step)] or [None]
     return [*(step for step in leading if step is not None and step != "passthrough"), last]
 

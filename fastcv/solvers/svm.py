@@ -33,7 +33,7 @@ class SupportVectors(FoldModel):
             **_SHARED,
             **dict.fromkeys(("break_ties", "class_weight", "random_state"), ANY),
             "decision_function_shape": ("ovr",),
-            "probability": ("deprecated",),
+            "probability": ("deprecated", False),
         },
         SVR: {**_SHARED, "epsilon": ANY},
     }
@@ -142,4 +142,5 @@ def _products(data: Data) -> Any:
         kernels.support_vectors.products(data.table, dots)
         return dots
 
-    return data.keep(SupportVectors, compute) if _repays_products(*data.X.shape) else None
+    repays = data.pairs_repay and _repays_products(*data.X.shape)
+    return data.keep(SupportVectors, compute) if repays else None

@@ -37,6 +37,10 @@ def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
     return table, given.dtype
 
 
+def is_by_column(table: Array) -> bool:
+    return table.strides[0] < table.strides[1]
+
+
 def check_sizes(magnitudes: Array) -> None:
     """Decline columns whose squares would not be safe, given their largest magnitudes."""
     if not np.isfinite(magnitudes).all():
@@ -52,7 +56,10 @@ def check_sizes(magnitudes: Array) -> None:
 def widened(X: Any) -> Any:
     """X with its narrow floats as float64, or X itself if it has none."""
     if nw.dependencies.is_into_dataframe(X):
-        frame = nw.from_native(X, eager_only=True)
+        try:
+            frame = nw.from_native(X, eager_only=True)
+        except (TypeError, ValueError) as error:
+            raise DeclinedError(str(error)) from None
         narrow = [
             name for name, kind in frame.schema.items() if kind.is_float() and kind != nw.Float64
         ]

@@ -3,9 +3,9 @@
 A `table` is float64[rows, p], whose first `n` rows train. NumPy sums a table that is stored row by
 row in the order of its rows, and one that is stored `by_column` pairwise.
 
-`steps` is (NOTHING, MEAN or MEDIAN; the imputer's by_column; the scaler's by_column, with_mean and
-with_std; ranked; present). For a median, ranked[j, :present[j]] (uint32) is the rows where column j
-is not NaN, in rising order of their values, and the other rows follow.
+`steps` is (NOTHING, MEAN or MEDIAN; by_column; the scaler's with_mean and with_std; ranked;
+present). For a median, ranked[j, :present[j]] (uint32) is the rows where column j is not NaN, in
+rising order of their values, and the other rows follow.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
 from fastcv_kernels.summation import pairwise_sum
 
-Steps = tuple[int, bool, bool, bool, bool, Array, Array]
+Steps = tuple[int, bool, bool, bool, Array, Array]
 NOTHING, MEAN, MEDIAN = range(3)
 EPS = 2.0**-52
 # Rows are scaled in runs of at least this many values, so that a narrow table vectorises too.
@@ -105,7 +105,7 @@ def _medians(X: Array, ranked: Array, present: Array, train: Array, out: Array) 
 @kernel
 def prepare(steps: Steps, X: Array, train: Array, others: Array, table: Array) -> bool:
     """Fill `table` with X[train] above X[others], imputed and scaled. False for an empty column."""
-    strategy, imputes_by_column, scales_by_column, centres, divides, ranked, present = steps
+    strategy, by_column, centres, divides, ranked, present = steps
     n, p = len(train), X.shape[1]
     fills = np.zeros(p)
     if strategy == MEDIAN:
@@ -115,10 +115,10 @@ def prepare(steps: Steps, X: Array, train: Array, others: Array, table: Array) -
         for j in range(p):
             table[i, j] = fills[j] if strategy == MEDIAN and np.isnan(X[row, j]) else X[row, j]
     if strategy == MEAN:
-        _means(table, n, imputes_by_column, fills)
+        _means(table, n, by_column, fills)
         for i in range(len(table)):
             for j in range(p):
                 table[i, j] = fills[j] if np.isnan(table[i, j]) else table[i, j]
     if centres or divides:
-        _standardise(table, n, scales_by_column, centres, divides)
+        _standardise(table, n, by_column, centres, divides)
     return not np.isnan(fills.sum())

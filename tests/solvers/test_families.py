@@ -1,5 +1,7 @@
 """Every family but the linear one, through every engine function."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,6 +173,31 @@ def test_an_unseeded_svm_keeps_its_turn_at_the_global_generator(name):
 def test_priors(kind):
     data = kind(priors=[0.25, 0.25, 0.5]), *load_wine(return_X_y=True)
     assert assert_tests_alike(*data, route="solver", scoring="neg_log_loss") == 0
+    axis = {"param_name": "priors", "param_range": [None, [1, 1, 2]]}
+    assert assert_evaluations_alike("validation_curve", *data, route="refit", **axis) == 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LogisticRegression("l2"), LogisticRegression(None, tol=0.05), SVC(probability=False)],
+    ids=str,
+)
+def test_deprecated_spellings_are_fast_and_still_warn(model):
+    data = scaled(model), *load_wine(return_X_y=True)
+    assert assert_evaluations_alike("cross_val_score", *data, route="solver", exact=True) == 0
+
+
+@pytest.mark.parametrize("model", [SVR(), KernelRidge()], ids=str)
+def test_small_splits_build_no_whole_kernel_matrix(model):
+    table = np.random.default_rng(0).normal(size=(3000, 80))
+    cv = model_selection.ShuffleSplit(2, train_size=30, test_size=9, random_state=0)
+    options = {"route": "solver", "cv": cv}
+    assert assert_evaluations_alike("cross_val_score", model, table, table[:, 0], **options) == 0
+    tracemalloc.start()
+    fastcv.cross_val_score(model, table, table[:, 0], cv=cv)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 3000**2 / 4
 
 
 @pytest.mark.parametrize("model", [own[0] for own in CLASSIFIERS], ids=str)

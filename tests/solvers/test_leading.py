@@ -1,5 +1,7 @@
 """Leading steps: their fast forms, real ones, and what is fitted only once."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
@@ -37,6 +39,7 @@ from tests.solvers.families import FAMILIES, WEIGHTS, models
 from tests.solvers.test_families import assert_some_evaluation_alike, jobs
 from tests.solvers.test_linear import MOVING, record
 
+TICKS = itertools.count()
 X, Y = load_wine(return_X_y=True)
 FIXED = model_selection.KFold(3, shuffle=True, random_state=0)
 TABLE = pd.DataFrame(
@@ -109,11 +112,14 @@ def test_fast_forms_equal_the_real_steps_to_the_last_bit(data, table, step, rng)
         lambda: np.vstack([step.fit_transform(parts[0], y[train]), step.transform(parts[1])])
     )
     targets = Targets.of_classes(y, None)
-    stages = outcome(lambda: plan_stages([step], given, targets)).value
+    stages = outcome(lambda: plan_stages([step], given, targets, given)).value
     assume(stages and isinstance(stage := stages[0], FastForm))
+    by_column = np.asarray(parts[0]).flags.f_contiguous
     fit = Fit(np.arange(len(y), dtype=np.uint32), train, [test])
     with np.errstate(all="ignore"):
-        found = outcome(lambda: next(stage.tables(Data(table, targets), [fit])))
+        found = outcome(
+            lambda: next(stage.tables(Data(table, targets, by_column=by_column), [fit]))
+        )
     assert found.error is None
     assume(found.value)
     np.testing.assert_array_equal(found.value.values, expected.value)
@@ -145,7 +151,7 @@ def test_an_imputer_that_drops_a_column_in_one_fold():
     table = with_gaps(X, np.random.default_rng(0))
     table[:, 0] = np.where(np.arange(178) < 5, X[:, 0], np.nan)
     model = make_pipeline(SimpleImputer(), StandardScaler(), SVR())
-    assert assert_evaluations_alike("cross_val_predict", model, table, Y, route="solver") == 1 / 5
+    assert assert_evaluations_alike("cross_val_predict", model, table, Y, route="solver") == 0
 
 
 def test_selection_sees_only_the_training_rows():
@@ -163,7 +169,7 @@ def test_selection_on_narrow_integers_follows_scikit_learns_float32():
     assert assert_tests_alike(model, genes, Y, route="solver", exact=True) == 0
 
 
-@pytest.mark.parametrize("after", [[], [SelectKBest(f_regression, k=3)], [Drifting()]], ids=str)
+@pytest.mark.parametrize("after", [[], [SelectKBest(f_regression, k=3)], [Drifting()]])
 def test_blind_steps_are_fitted_once_a_fixed_fold(after):
     model = make_pipeline(ENCODED, *after, Ridge())
     assert assert_tests_alike(model, TABLE, X[:, 2], route="solver", cv=FIXED) == 0
@@ -223,6 +229,31 @@ def test_float32_columns_of_a_frame_are_widened():
     assert assert_tests_alike(make_pipeline(ENCODED, Ridge()), narrow, Y, **options) == 0
 
 
+@pytest.mark.parametrize(
+    ("step", "table"),
+    [
+        (
+            make_column_transformer(
+                (StandardScaler(), make_column_selector(dtype_include="float64"))
+            ),
+            TABLE.astype({"a": np.float32}),
+        ),
+        (SimpleImputer(missing_values=-999.9), np.where(X > 1000, -999.9, X).astype(np.float32)),
+    ],
+    ids=["chosen by type", "marked gaps"],
+)
+def test_float32_that_widening_would_change_is_refitted(step, table):
+    assert (
+        assert_tests_alike(make_pipeline(step, Ridge()), table, Y, route="refit", n_permutations=2)
+        == 1
+    )
+
+
+def test_a_step_whose_layout_changes_with_the_number_of_rows():
+    model, table = make_pipeline(PCA(2), StandardScaler(), SVR()), X[:132]
+    assert assert_tests_alike(model, table, X[:132, 0], route="solver", n_permutations=2) == 0
+
+
 def scribble(table):
     table += 1
     return table
@@ -235,7 +266,8 @@ def scribble(table):
         (PCA(2, svd_solver="randomized", random_state=np.random.RandomState(0)), "is a generator"),
         (FunctionTransformer(scribble), "writes to its input"),
         (FunctionTransformer(np.float32), "give float32"),
-        (PCA(200), "PCA fails on 178 of the rows"),
+        (FunctionTransformer(lambda X: X + next(TICKS)), "differently each time"),
+        (PCA(200), "fail on 178 of the rows"),
     ],
 )
 def test_steps_that_no_solver_follows(step, reason):

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from sklearn import model_selection
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.naive_bayes import GaussianNB
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import fastcv
 from fastcv.rowsets import Folds
@@ -55,7 +54,8 @@ def test_shuffles_within_groups(groups, random_state, options, module):
 
 
 @pytest.mark.parametrize(
-    ("model", "route"), [(RidgeClassifier(), "solver"), (GaussianNB(), "refit")]
+    ("model", "route"),
+    [(RidgeClassifier(), "solver"), (DecisionTreeClassifier(random_state=0), "refit")],
 )
 @pytest.mark.parametrize(
     "cv",

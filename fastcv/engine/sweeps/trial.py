@@ -23,10 +23,10 @@ _ROWS, _COLUMNS = (32, 2048), 4
 def trial_output(job: Job, route: Route, request: Request) -> Array | None:
     """What the real estimator predicts after a fit on some rows, or None if that fails.
 
-    The fit gives any warning or error that is due to the form of the data, such as a column for a
-    vector. The output shows the type and shape that predictions must have.
+    The fit gives any warning or error due to a deprecated parameter or to the form of the data,
+    such as a column for a vector. The output shows the type and shape that predictions must have.
     """
-    targets = route.families[0].targets
+    targets = route.families[0].data.targets
     for count in _ROWS:
         rows = trial_rows(targets.values[0], targets.n_classes, count)
         estimator = clone(with_candidate(job.estimator, request.candidates[0]))
@@ -36,7 +36,7 @@ def trial_output(job: Job, route: Route, request: Request) -> Array | None:
         except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
             continue
         for warning in caught:
-            if issubclass(warning.category, DataConversionWarning):
+            if issubclass(warning.category, DataConversionWarning | FutureWarning):
                 warnings.warn(warning.message, stacklevel=2)
         return output
     return None

@@ -7,23 +7,17 @@ from sklearn.base import clone
 
 from fastcv.solvers.data import Data, Targets
 from fastcv.solvers.leading.real import labels_of, transform
-from fastcv.solvers.leading.stage import Fit, Layout, Stage, Table
+from fastcv.solvers.leading.stage import Fit, Stage, Table
 from fastcv.solvers.steps import has_known_parameters
 
 
 class FastForm(Stage):
-    """One step on a table of numbers. The real step takes any fit that is odd or should warn.
-
-    Attributes
-    ----------
-    by_column : bool
-        Whether the real step gets its input column by column.
-    """
+    """One step on a table of numbers. The real step takes any fit that is odd or should warn."""
 
     KNOWN: ClassVar[dict[str, Any]]
 
-    def __init__(self, step: Any, by_column: bool, gives: Layout) -> None:
-        self.step, self.by_column, self.gives = step, by_column, gives
+    def __init__(self, step: Any, width: int) -> None:
+        self.step, self.width = step, width
         self._errors = np.geterr()
 
     @classmethod
@@ -32,13 +26,13 @@ class FastForm(Stage):
         return has_known_parameters(step, cls.KNOWN)
 
     def for_real(self, data: Data, fit: Fit) -> Table | None:
-        order: Any = "F" if self.by_column else "C"
+        order: Any = "F" if data.by_column else "C"
         parts = [
             np.array(data.X[rows], data.dtype, order=order) for rows in (fit.train, *fit.sides)
         ]
         try:
             with np.errstate(**self._errors):
                 parts = transform(clone(self.step), parts, labels_of(data, fit))
-            return self.table_of(parts)
+            return Table.joined(parts)
         except Exception:  # The real pipeline will meet it too.
             return None

@@ -18,7 +18,11 @@ class _Preparing(FastForm):
         for fit in fits:
             values = self.preparation.table(data, fit.train, np.concatenate(fit.sides))
             # The real imputer drops an empty column, and warns.
-            yield self.for_real(data, fit) if values is None else Table(values)
+            yield (
+                self.for_real(data, fit)
+                if values is None
+                else Table(values, np.float64, data.by_column)
+            )
 
 
 class Scaling(_Preparing):
@@ -27,7 +31,7 @@ class Scaling(_Preparing):
     @property
     def preparation(self) -> Preparation:
         centres, divides = bool(self.step.with_mean), bool(self.step.with_std)
-        return Preparation(scales_by_column=self.by_column, centres=centres, divides=divides)
+        return Preparation(centres=centres, divides=divides)
 
 
 class Imputing(_Preparing):
@@ -46,4 +50,4 @@ class Imputing(_Preparing):
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.step.strategy, self.by_column)
+        return Preparation(self.step.strategy)

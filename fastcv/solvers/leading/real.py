@@ -13,7 +13,7 @@ from fastcv.rowsets import take_rows
 from fastcv.solvers.by_fold import BUDGET_BYTES
 from fastcv.solvers.data import Data
 from fastcv.solvers.leading.blind import is_blind
-from fastcv.solvers.leading.stage import Fit, Layout, Stage, Table
+from fastcv.solvers.leading.stage import Fit, Stage, Table
 
 # The rows that train, and then each of the sides.
 Parts = list[Any]
@@ -47,9 +47,9 @@ class RealSteps(Stage):
 
     takes_containers = True
 
-    def __init__(self, steps: Sequence[Any], gives: Layout) -> None:
+    def __init__(self, steps: Sequence[Any], width: int) -> None:
         n_blind = next((at for at, step in enumerate(steps) if not is_blind(step)), len(steps))
-        self.is_blind, self.gives = n_blind == len(steps), gives
+        self.is_blind, self.width = n_blind == len(steps), width
         self._blind, self._rest = list(steps[:n_blind]), list(steps[n_blind:])
         self._kept: dict[int, Parts] = {}
         self._room, self._errors = BUDGET_BYTES, np.geterr()
@@ -63,7 +63,7 @@ class RealSteps(Stage):
                     parts = self._after_blind_steps(data, fit)
                     for step in rest:
                         parts = transform(step, parts, labels_of(data, fit))
-                table = self.table_of(parts)
+                table = Table.joined(parts)
                 is_whole = list(map(len, parts)) == [len(fit.train), *map(len, fit.sides)]
             except Exception:  # The real pipeline will meet it too, or will take such output.
                 is_whole = False

@@ -49,7 +49,7 @@ class Selecting(FastForm):
                 else:
                     values = np.empty((len(rows := fit.rows), len(columns)))
                     kernels.gather.submatrix(by_column, rows, columns, values)
-                    yield Table(values, data.dtype)
+                    yield Table(values, data.dtype, by_column=True)
 
     def _cuts(self, width: int) -> tuple[list[int], float] | None:
         """How many columns are kept, then other counts that must not cut through a tie; and how

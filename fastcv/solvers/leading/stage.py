@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcv.solvers.data import Data
 from fastcv.solvers.preparation import Preparation
-from fastcv.solvers.tables import read_table
+from fastcv.solvers.tables import is_by_column, read_table
 from fastcv_kernels import Array
 
 
@@ -39,24 +39,17 @@ class Fit(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A stage's output for a fit's `rows`, as float64, with the type that the real steps give."""
+    """A stage's output for a fit's `rows`, as float64. The other fields are as in `Data`."""
 
     values: Array
-    dtype: np.dtype = np.dtype(np.float64)
-
-
-class Layout(NamedTuple):
-    """A table's number of columns, and whether it is stored column by column.
-
-    The order of NumPy's sums, and so the last bits of a later step, depend on the second.
-    """
-
-    width: int
+    dtype: Any
     by_column: bool
 
     @classmethod
-    def of(cls, table: Array) -> "Layout":
-        return cls(table.shape[1], table.strides[0] < table.strides[1])
+    def joined(cls, parts: Sequence[Any]) -> "Table":
+        """From real steps' outputs."""
+        values, (dtype, *_) = zip(*map(read_table, parts), strict=True)
+        return cls(np.concatenate(values), dtype, is_by_column(values[0]))
 
 
 class Stage(ABC):
@@ -70,24 +63,18 @@ class Stage(ABC):
         Whether it runs real steps on X as the user gave it. Only the first stage can.
     fills_gaps : bool
         Whether it takes NaN.
-    gives : Layout
-        That of the real steps' output in a trial. The width may differ from fit to fit.
+    width : int
+        About how many columns it gives.
     """
 
     is_blind = True
     takes_containers = fills_gaps = False
-    gives: Layout
+    width: int
 
     @property
     def preparation(self) -> Preparation | None:
         """The stage in a form that a model's kernel can run for itself, if it has one."""
         return None
-
-    def table_of(self, parts: Sequence[Any]) -> Table | None:
-        """Join real steps' outputs, unless they are not laid out as later stages expect."""
-        values, (dtype, *_) = zip(*map(read_table, parts), strict=True)
-        is_expected = Layout.of(values[0]).by_column == self.gives.by_column
-        return Table(np.concatenate(values), dtype) if is_expected else None
 
     @abstractmethod
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:

@@ -28,7 +28,7 @@ class StagedSolver:
 
     def __init__(self, stages: Sequence[Stage], model: Model, data: Data) -> None:
         self._stage, *self._later = stages
-        self._model, self._data, self._width = model, data, stages[-1].gives.width
+        self._model, self._data, self._width = model, data, stages[-1].width
         self._preparation = _as_one([stage.preparation for stage in stages])
         self._kept: list[tuple[Array, Folds, Solver] | None] | None = None
 
@@ -43,7 +43,7 @@ class StagedSolver:
 
     def prepare(self, folds: Folds) -> None:
         # A table is held about three times over by the time that a model has prepared it.
-        size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.gives.width
+        size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.width
         if not (folds.shared and self._stage.is_blind and size <= BUDGET_BYTES):
             return
         self._kept, block = [], Block.real(folds)
@@ -57,7 +57,7 @@ class StagedSolver:
         if folds.shared and self._kept is not None:
             return sum(solver.cost(own) for _, own, solver in filter(None, self._kept)) or 1e-3
         each = 2e-3 if self._stage.takes_containers else 1e-4
-        each += 2e-9 * folds.n_rows * self._stage.gives.width
+        each += 2e-9 * folds.n_rows * self._stage.width
         return folds.n_folds * (each + self._model.seconds(folds.n_rows, self._width))
 
     def predict(self, block: Block, tested: Array | None = None) -> Predictions:
@@ -196,5 +196,6 @@ def _on_table(
         weight=None if data.weight is None else data.weight[rows],
         scaler_weight=None if data.scaler_weight is None else data.scaler_weight[rows],
         dtype=table.dtype,
+        by_column=table.by_column,
         is_reused=is_reused,
     )

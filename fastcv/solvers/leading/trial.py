@@ -1,0 +1,152 @@
+"""Try a pipeline's leading steps on some rows, to find what would keep a solver from them."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, SelectPercentile
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
+
+from fastcv.rowsets import take_rows
+from fastcv.solvers.data import DeclinedError, Targets
+from fastcv.solvers.leading.blind import is_blind
+from fastcv.solvers.leading.real import stream_position, transform
+from fastcv.solvers.tables import read_table
+from fastcv_kernels import Array
+
+# Steps that treat any number of rows, and any type of float, alike.
+_PLAIN = SimpleImputer, StandardScaler, SelectKBest, SelectPercentile
+FEW_ROWS, MANY_ROWS = 32, 2048
+# Widening float32 may move a step's output by this share of its size, and no more.
+_MOST_MOVED = 1e-3
+
+
+def trial_rows(targets: Array, n_classes: int, count: int) -> Array:
+    """About `count` rows from all over the data, with some of every class."""
+    rows = np.linspace(0, len(targets) - 1, min(count, len(targets))).astype(np.intp)
+    missing = np.setdiff1d(np.arange(n_classes), targets[rows]) if n_classes else ()
+    return np.concatenate([rows, *(np.flatnonzero(targets == code)[:5] for code in missing)])
+
+
+@contextmanager
+def unseen() -> Iterator[list[warnings.WarningMessage]]:
+    """Hold back a trial's warnings, and undo its draws from NumPy's global generator."""
+    state, position = np.random.get_state(legacy=False), stream_position()
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            yield caught
+    finally:
+        if position != stream_position():
+            np.random.set_state(state)
+
+
+def _parameters(steps: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for step in steps:
+        yield "", step
+        yield from step.get_params().items()
+
+
+def check_steps(steps: Sequence[Any]) -> None:
+    if not all(hasattr(step, "get_params") and hasattr(step, "__sklearn_tags__") for step in steps):
+        raise DeclinedError("The solvers need every leading step to be a scikit-learn estimator.")
+    if get_tags(steps[0]).input_tags.pairwise:
+        raise DeclinedError("The solvers need X to be features, not a kernel or distances.")
+    for name, value in _parameters(steps):
+        if isinstance(value, np.random.RandomState | np.random.Generator):
+            raise DeclinedError(f"A leading step's {name} is a generator; an integer seed is fast.")
+        if name.rpartition("__")[2] == "copy" and not value:
+            raise DeclinedError(
+                f"A leading step has {name}=False; True is fast, and the same model."
+            )
+
+
+def try_steps(steps: Sequence[Any], X: Any, targets: Targets, narrow: Any) -> list[Any]:
+    """Some rows, as each step gets them and as the last one gives them.
+
+    `narrow` is X as the user gave it. Whether a step draws or gives a sparse matrix may depend on
+    the number of rows.
+    """
+    check_steps(steps)
+    may_draw = any(
+        name.endswith("random_state") and value is None for name, value in _parameters(steps)
+    )
+    are_plain = all(type(step) in _PLAIN for step in steps)
+    are_known = all(is_blind(step) or type(step) in _PLAIN for step in steps)
+    for count in (
+        (MANY_ROWS,) if may_draw or (are_known and not are_plain) else (FEW_ROWS, MANY_ROWS)
+    ):
+        rows = trial_rows(targets.values[0], targets.n_classes, count)
+        y = take_rows(targets.given, rows)
+        try:
+            inputs = _run(steps, take_rows(X, rows), y, are_known)
+            original = (
+                inputs
+                if narrow is X or are_plain
+                else _run(steps, take_rows(narrow, rows), y, True)
+            )
+        except DeclinedError:
+            raise
+        except Exception as error:
+            cause = f"The leading steps fail on {len(rows):,} of the rows: {error!r}"
+            continue
+        _check_output(steps, inputs[-1])
+        if narrow is not X:
+            _check_widening(steps, inputs[-1], original[-1])
+        return inputs
+    raise DeclinedError(cause)
+
+
+def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
+    """scikit-learn transforms a test set once for each method, so a step must not mind that."""
+    inputs = [X]
+    with unseen():
+        for step in clone(list(steps)):
+            name, position = type(step).__name__, stream_position()
+            before = are_known or joblib.hash(inputs[-1])
+            inputs += transform(step, inputs[-1:], y)
+            again = {joblib.hash(step.transform(inputs[-2])) for _ in range(0 if are_known else 2)}
+            if position != stream_position():
+                raise DeclinedError(
+                    f"{name} draws random numbers. An integer random_state is fast, and fixes one "
+                    "of the models that it could give."
+                )
+            if before != (are_known or joblib.hash(inputs[-2])):
+                raise DeclinedError(f"{name} writes to its input. A step that copies it is fast.")
+            if len(again) > 1:
+                raise DeclinedError(f"{name} transforms the same rows differently each time.")
+    return inputs
+
+
+def _check_widening(steps: Sequence[Any], wide: Any, narrow: Any) -> None:
+    """Columns may be chosen by their type, and a marker of gaps may not survive rounding."""
+    markers = [value for name, value in _parameters(steps) if name.endswith("missing_values")]
+    is_marked = any(isinstance(own, float) and own % 1 > 0 for own in markers)
+    if not is_marked and not issparse(narrow) and np.shape(wide) == np.shape(narrow):
+        wide, narrow = np.asarray(wide, np.float64), np.asarray(narrow, np.float64)
+        if np.abs(wide - narrow).max() <= _MOST_MOVED * np.abs(wide).max():
+            return
+    raise DeclinedError(
+        "The solvers compute in float64, and the leading steps would then give other features. "
+        "Steps that are written for float64 X are fast."
+    )
+
+
+def _check_output(steps: Sequence[Any], output: Any) -> None:
+    if issparse(output):
+        has_encoder = any(type(value) is OneHotEncoder for _, value in _parameters(steps))
+        raise DeclinedError(
+            "The leading steps give a sparse matrix, and the solvers need a dense one. "
+            + ("OneHotEncoder(sparse_output=False)" if has_encoder else "A step that densifies")
+            + " gives that, if it fits in memory. The model is the same, though scikit-learn may "
+            "then fit it by another algorithm."
+        )
+    if (dtype := read_table(output)[1]).kind == "f" and dtype != np.float64:
+        raise DeclinedError(f"The leading steps give {dtype}, and the solvers need float64.")
