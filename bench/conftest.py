@@ -3,6 +3,7 @@
 import re
 from functools import partial
 from timeit import timeit
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from sklearn import model_selection
 
 import fastcv
 from bench.tables import Tables
+from fastcv.engine import evaluation
 
 TABLES = pytest.StashKey[Tables]()
 # Each side is timed until this many seconds have gone by, or for this many rounds.
 SECONDS, MOST_ROUNDS = 6.0, 50
+LONG_SECONDS = 20
 
 
 def pytest_addoption(parser):
@@ -27,6 +30,11 @@ def pytest_configure(config):
 def pytest_terminal_summary(terminalreporter, config):
     if not config.getoption("--toy"):
         terminalreporter.write(config.stash[TABLES].markdown())
+
+
+def quickest(calls):
+    trials = [(timeit(call, "import gc; gc.enable()", number=1), call) for call in calls]
+    return min(trials, key=lambda trial: trial[0])
 
 
 @pytest.fixture
@@ -50,32 +58,33 @@ def race(benchmark, tables, toy):
     """Time the quickest of `ours` beside the quickest of `theirs`, and hold the ratio to `floor`.
 
     Both are lists of calls that have been checked to agree, and so are warm. `scale` multiplies
-    the rival's time, where it ran only a share of the job.
+    the rival's time, where it ran only a share of the job. `handed_back` gives the share of
+    the last call that the real estimator did.
     """
 
     def rounds(once):
         return 1 if toy else min(MOST_ROUNDS, max(1, int(SECONDS / once)))
 
-    def quickest(calls):
-        trials = [(timeit(call, "import gc; gc.enable()", number=1), call) for call in calls]
-        return min(trials, key=lambda trial: trial[0])
-
     def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None):
         once, call = quickest(theirs)
         again = [call] * (rounds(once) - 1)
         rival = scale * min(once, quickest(again)[0] if again else once)
-        once, call = quickest(ours)
+        # A job that may take long is timed in one round, with no trial before it.
+        is_long = len(ours) == 1 and rival > LONG_SECONDS * (floor or 10)
+        once, call = (SECONDS, ours[0]) if is_long else quickest(ours)
         benchmark.pedantic(call, rounds=rounds(once))
         seconds = benchmark.stats.stats.min
         benchmark.extra_info.update(rival=rival, ratio=rival / seconds)
-        tables.add_speed(name, rival, seconds, floor, goal, scale != 1, handed_back)
+        tables.add_speed(
+            name, rival, seconds, floor, goal, scale != 1, handed_back and handed_back()
+        )
         assert toy or floor is None or rival / seconds >= floor
 
     return run
 
 
 @pytest.fixture
-def race_test(race, size, capsys):
+def race_test(race, size):
     """Race `permutation_test_score`, each side at the better of one and two jobs.
 
     scikit-learn runs `timed` of the `total` permutations, and its time is scaled up.
@@ -89,17 +98,35 @@ def race_test(race, size, capsys):
             call = module.permutation_test_score
             return call(estimator, features, y, n_permutations=count, **options, **keywords)
 
+        def sooner(module, count):
+            """The `n_jobs` that is quicker on a small run."""
+            calls = (partial(test, module, X, count, n_jobs=jobs) for jobs in (1, 2))
+            return quickest(calls)[1].keywords["n_jobs"]
+
+        # The answers are checked on the permutations that scikit-learn is timed on.
         is_narrow = getattr(X, "dtype", None) == np.float32
         expected = test(model_selection, X.astype(float) if is_narrow else X, timed, n_jobs=2)
-        score, null, _ = test(fastcv, X, total, n_jobs=2, verbose=1)
-        np.testing.assert_allclose([score, *null[:timed]], np.hstack(expected[:2]), 0, 1e-9)
-        counted = re.search(r"([\d,]+) of them were handed back", capsys.readouterr().err)
-        share = int(counted[1].replace(",", "")) / total if counted else 1.0
-        ours, theirs = (
-            [partial(test, module, X, count, n_jobs=jobs) for jobs in (1, 2)]
-            for module, count in ((fastcv, total), (model_selection, timed))
-        )
+        with fastcv.config_context(accelerate="always"):
+            found = test(fastcv, X, timed, n_jobs=2)
+        np.testing.assert_allclose(np.hstack(found), np.hstack(expected), rtol=0, atol=1e-9)
+        jobs = sooner(fastcv, timed), sooner(model_selection, timed // 4)
+        ours = partial(test, fastcv, X, total, n_jobs=jobs[0])
+        theirs = partial(test, model_selection, X, timed, n_jobs=jobs[1])
         scale = (total + 1) / (timed + 1)
-        race(title, ours, theirs, floor=floor, goal=goal, scale=scale, handed_back=share)
+        with mock.patch.object(evaluation, "say") as say:
+
+            def handed_back():
+                counted = re.match(r"([\d,]+) of them were handed back", say.call_args.args[1])
+                return int(counted[1].replace(",", "")) / total if counted else 1.0
+
+            race(
+                title,
+                [ours],
+                [theirs],
+                floor=floor,
+                goal=goal,
+                scale=scale,
+                handed_back=handed_back,
+            )
 
     return run

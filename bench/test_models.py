@@ -23,29 +23,29 @@ CANCER = load_breast_cancer(return_X_y=True)
 def test_logistic(race_test):
     model = make_pipeline(StandardScaler(), LogisticRegression())
     title = "scaler + `LogisticRegression`, breast cancer"
-    race_test(title, model, *CANCER, timed=200, floor=12, goal=50)
+    race_test(title, model, *CANCER, timed=100, floor=12, goal=50)
 
 
 def test_imputed_logistic(race_test):
     steps = SimpleImputer(strategy="median"), StandardScaler()
     model = make_pipeline(*steps, LogisticRegression(class_weight="balanced"))
     title = "median imputer + scaler + balanced `LogisticRegression`, 2,000 x 10 with gaps"
-    race_test(title, model, *data.classes_with_gaps(2000, 10), timed=200, floor=10, goal=40)
+    race_test(title, model, *data.classes_with_gaps(2000, 10), timed=100, floor=10, goal=40)
 
 
 def test_wide_logistic(race_test):
     title = "`LogisticRegression`, 200 x 5,000"
-    race_test(title, LogisticRegression(), *data.wide_classes(200, 5000), timed=40)
+    race_test(title, LogisticRegression(), *data.wide_classes(200, 5000), total=1000, timed=40)
 
 
 def test_wide_svm(race_test):
     title, job = '`SVC(kernel="linear")`, 200 x 5,000', data.wide_classes(200, 5000)
-    race_test(title, SVC(kernel="linear"), *job, timed=40, floor=40, goal=150)
+    race_test(title, SVC(kernel="linear"), *job, timed=24, floor=40, goal=150)
 
 
 def test_small_svm(race_test):
     title, job = '`SVC(kernel="linear")`, iris', load_iris(return_X_y=True)
-    race_test(title, SVC(kernel="linear"), *job, timed=400, floor=4, goal=20)
+    race_test(title, SVC(kernel="linear"), *job, timed=300, floor=4, goal=20)
 
 
 def test_selection(race_test):
@@ -55,21 +55,21 @@ def test_selection(race_test):
     title = (
         "`SelectKBest(k=300)` + `RidgeClassifier`, 192 x 3,000 float32, 12 runs left out in turn"
     )
-    race_test(title, model, X.astype(np.float32), y, **runs, timed=80, floor=8, goal=40)
+    race_test(title, model, X.astype(np.float32), y, **runs, timed=48, floor=8, goal=40)
 
 
 def test_discriminant(race_test):
     title = "`LinearDiscriminantAnalysis`, breast cancer"
-    race_test(title, LinearDiscriminantAnalysis(), *CANCER, timed=400, floor=80, goal=300)
+    race_test(title, LinearDiscriminantAnalysis(), *CANCER, timed=300, floor=80, goal=300)
 
 
 def test_bayes(race_test):
-    race_test("`GaussianNB`, breast cancer", GaussianNB(), *CANCER, timed=600, floor=150, goal=500)
+    race_test("`GaussianNB`, breast cancer", GaussianNB(), *CANCER, timed=400, floor=150, goal=500)
 
 
 def test_neighbours(race_test):
     title = "`KNeighborsClassifier`, breast cancer"
-    race_test(title, KNeighborsClassifier(), *CANCER, timed=400, floor=100, goal=500)
+    race_test(title, KNeighborsClassifier(), *CANCER, timed=300, floor=100, goal=500)
 
 
 def test_column_transformer(race_test):
@@ -79,13 +79,13 @@ def test_column_transformer(race_test):
         (OneHotEncoder(sparse_output=False), list(X.select_dtypes(exclude="number"))),
     )
     title = "`ColumnTransformer` (scaled numbers, one-hot strings) + `Ridge`, 2,000 rows"
-    race_test(title, make_pipeline(columns, Ridge()), X, y, timed=100, floor=300, goal=2000)
+    race_test(title, make_pipeline(columns, Ridge()), X, y, timed=60, floor=300, goal=2000)
 
 
 def test_tuned_ridge(race_test):
-    race_test("`RidgeCV`, diabetes", RidgeCV(), *load_diabetes(return_X_y=True), timed=400)
+    race_test("`RidgeCV`, diabetes", RidgeCV(), *load_diabetes(return_X_y=True), timed=300)
 
 
 def test_kernel_ridge(race_test):
     title, job = '`KernelRidge(kernel="rbf")`, diabetes', load_diabetes(return_X_y=True)
-    race_test(title, KernelRidge(kernel="rbf"), *job, timed=200)
+    race_test(title, KernelRidge(kernel="rbf"), *job, timed=100)

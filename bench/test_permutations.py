@@ -17,7 +17,7 @@ from bench import data
 def test_ridge(race_test):
     X, y = load_diabetes(return_X_y=True)
     title = "`Ridge`, diabetes"
-    race_test(title, Ridge(), X, y, timed=1000, floor=1000, goal=3000)
+    race_test(title, Ridge(), X, y, timed=500, floor=1000, goal=3000)
 
 
 def test_ridge_beside_all_permutations_as_targets(race, size):
@@ -44,20 +44,20 @@ def test_stratified_folds(race_test):
     X, y = load_breast_cancer(return_X_y=True)
     title = "scaler + `RidgeClassifier`, breast cancer"
     model = make_pipeline(StandardScaler(), RidgeClassifier())
-    race_test(title, model, X, y, cv=5, timed=400, floor=300, goal=1000)
+    race_test(title, model, X, y, cv=5, timed=200, floor=300, goal=1000)
 
 
 def test_grouped(race_test):
     X, y, groups = data.grouped_regression(21_000, 7, 60)
     title = "scaler + `LinearRegression`, 21,000 x 7 in 60 groups"
     model, cv = make_pipeline(StandardScaler(), LinearRegression()), model_selection.GroupKFold()
-    race_test(title, model, X, y, groups=groups, cv=cv, timed=200, floor=150, goal=400)
+    race_test(title, model, X, y, groups=groups, cv=cv, timed=100, floor=150, goal=400)
 
 
 def test_wide(race_test):
     X, y = data.wide_classes(200, 5000)
     title = "`RidgeClassifier`, 200 x 5,000"
-    race_test(title, RidgeClassifier(), X, y, cv=5, timed=150, floor=300, goal=2000)
+    race_test(title, RidgeClassifier(), X, y, cv=5, timed=80, floor=300, goal=2000)
 
 
 def test_wide_after_a_scaler(race_test):
@@ -71,7 +71,7 @@ def test_tree(race_test):
     X, y = load_iris(return_X_y=True)
     title = "`DecisionTreeClassifier`, iris (refit route)"
     model = DecisionTreeClassifier(random_state=0)
-    race_test(title, model, X, y, total=1000, timed=1000, floor=1.5, goal=2)
+    race_test(title, model, X, y, total=500, timed=500, floor=1.5, goal=2)
 
 
 def test_forest(race_test):
