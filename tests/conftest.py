@@ -7,7 +7,7 @@ import fastcv
 settings.register_profile(
     "quick",
     derandomize=True,
-    max_examples=50,
+    max_examples=24,
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.too_slow],

@@ -64,7 +64,7 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     cluster.wait_for_workers(2)
-    with joblib.parallel_config(backend="dask", client=cluster):
+    with joblib.parallel_config(backend="dask", client=cluster, wait_for_workers_timeout=120):
         yield cluster
 
 

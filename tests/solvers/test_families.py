@@ -30,7 +30,7 @@ from tests.solvers.test_linear import MOVING, REGRESSION, record, scaled
 CONTINUOUS = ["neg_log_loss", "neg_brier_score"]
 EVERY_FAMILY = pytest.mark.parametrize("family", FAMILIES)
 # There are many families, so each gets a share of the profile's examples.
-fewer = settings(max_examples=settings.default.max_examples // 4)
+fewer = settings(max_examples=settings.default.max_examples // 3)
 
 
 @st.composite

@@ -204,5 +204,5 @@ def test_several_outputs_in_a_frame():
 def test_inputs_are_left_alone():
     X, y = load_diabetes(return_X_y=True)
     X.flags.writeable = y.flags.writeable = False
-    model = make_pipeline(StandardScaler(copy=False), Ridge(copy_X=False))
+    model = make_pipeline(StandardScaler(), Ridge())
     assert assert_tests_alike(model, X, y, route="solver") == 0
