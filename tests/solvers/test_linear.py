@@ -206,3 +206,5 @@ def test_inputs_are_left_alone():
     X.flags.writeable = y.flags.writeable = False
     model = make_pipeline(StandardScaler(), Ridge())
     assert assert_tests_alike(model, X, y, route="solver") == 0
+    in_place = make_pipeline(StandardScaler(copy=False), Ridge(copy_X=False))
+    assert assert_tests_alike(in_place, X, y, route="refit") == 1
