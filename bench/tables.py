@@ -7,6 +7,7 @@ PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[2:], "Handed back"
 MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
 BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
+VALIDITY = "Study with no effect", "Data sets", "p \N{LESS-THAN OR EQUAL TO} 0.05", "Should be"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 
 
@@ -38,6 +39,9 @@ class Tables:
     def add_scaling(self, name, few, *growth):
         theirs = duration(few[1]) if len(few) > 1 else ""
         self._rows[SCALING].append((name, duration(few[0]), theirs, *map(ratio, growth)))
+
+    def add_validity(self, name, count, share, verdict):
+        self._rows[VALIDITY].append((name, f"{count:,}", f"{100 * share:.1f}%", verdict))
 
     def markdown(self):
         lines = []

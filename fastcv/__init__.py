@@ -35,11 +35,15 @@ from fastcv.splitters import (
 )
 from fastcv.validation import (
     LearningCurveDisplay,
+    PermutationMap,
+    PermutationTest,
     ValidationCurveDisplay,
     cross_val_predict,
     cross_val_score,
     cross_validate,
     learning_curve,
+    permutation_map,
+    permutation_test,
     permutation_test_score,
     validation_curve,
 )
@@ -62,6 +66,8 @@ __all__ = [
     "LeavePGroupsOut",
     "LeavePOut",
     "MultilabelStratifiedKFold",
+    "PermutationMap",
+    "PermutationTest",
     "PredefinedSplit",
     "RepeatedGroupKFold",
     "RepeatedKFold",
@@ -82,6 +88,8 @@ __all__ = [
     "explain",
     "get_config",
     "learning_curve",
+    "permutation_map",
+    "permutation_test",
     "permutation_test_score",
     "set_config",
     "train_test_split",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,16 @@ from sklearn.utils._array_api import (
 from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_effective_n_threads
 from sklearn.utils._optional_dependencies import check_matplotlib_support
-from sklearn.utils._param_validation import validate_parameter_constraints, validate_params
+from sklearn.utils._param_validation import (
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+    validate_params,
+)
 from sklearn.utils._plotting import _validate_score_name as validate_score_name
 from sklearn.utils._response import _get_response_values as get_response_values
 from sklearn.utils.extmath import _approximate_mode as approximate_mode
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import _safe_split as safe_split
 from sklearn.utils.parallel import _get_threadpool_controller as get_threadpool_controller
 from sklearn.utils.validation import _check_method_params as check_method_params
@@ -41,7 +48,9 @@ __all__ = [
     "BaseSearchCV",
     "CVIterableWrapper",
     "GroupsConsumerMixin",
+    "Interval",
     "PassthroughScorer",
+    "StrOptions",
     "approximate_mode",
     "check_groups_routing_disabled",
     "check_matplotlib_support",
@@ -90,9 +99,9 @@ SPLIT_HOOKS = (
 )
 
 
-def validated_like(namesake: Any) -> Callable[[Any], Any]:
-    """A decorator that checks a function's arguments by the rules of its scikit-learn namesake."""
-    rules = namesake._skl_parameter_constraints
+def validated_like(namesake: Any, **own: list[Any]) -> Callable[[Any], Any]:
+    """A decorator that checks arguments by a scikit-learn function's rules, and by their `own`."""
+    rules = namesake._skl_parameter_constraints | own
     decorator: Callable[[Any], Any] = validate_params(rules, prefer_skip_nested_validation=False)
     return decorator
 
@@ -152,6 +161,16 @@ def named_scorers(scorer: Any) -> dict[str, Any]:
     return scorer._scorers if type(scorer) is _MultimetricScorer else {"score": scorer}
 
 
+def scorer_calls(scorer: Any, params: dict[str, Any]) -> dict[str, Callable[..., Any]]:
+    """Each of `named_scorers`, bound to the keywords that metadata routing sends it."""
+    if not params:
+        return named_scorers(scorer)
+    if type(scorer) is not _MultimetricScorer:
+        return {"score": partial(scorer, **params)}
+    routed = process_routing(scorer, "score", **params)
+    return {name: partial(own, **routed[name].score) for name, own in scorer._scorers.items()}
+
+
 def map_scorers(scorer: Any, function: Callable[[Any], Any]) -> Any:
     """Apply a function to a lone scorer, or to each member in a copy of a set."""
     if type(scorer) is not _MultimetricScorer:
@@ -177,6 +196,14 @@ def pipeline_fit_params(pipeline: Any, params: dict[str, Any]) -> dict[str, dict
         name: {**own.get("fit", {}), **own.get("fit_transform", {}), **own.get("transform", {})}
         for name, own in routed.items()
     }
+
+
+def scorer_essence(scorer: Any) -> list[Any]:
+    """What decides the scores, in a form that does not depend on scikit-learn's classes."""
+    return [
+        (name, None if type(own) is PassthroughScorer else scorer_parts(own) or own)
+        for name, own in named_scorers(scorer).items()
+    ]
 
 
 def scorer_parts(scorer: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:

@@ -10,23 +10,46 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcv import threads
-from fastcv.engine.permutations import Drawn, Permutations
+from fastcv.engine.labellings import Drawn, Labellings
 from fastcv.engine.routes import Route
-from fastcv.engine.solved import Warned, solve
-from fastcv.metrics import Scoring
+from fastcv.engine.solved import Solved, Warned, solve
 from fastcv.rowsets import Block, Folds
-from fastcv.solvers import Model, Solver
-from fastcv.splitters.plans import FoldPlan
+from fastcv.solvers import Solver
 from fastcv_kernels import Array
 
 # Sizes count one number for each row, output and labelling. A block should fit the cache, yet
 # hold enough labellings for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BLOCK = 2**18, 2**21
 _ENOUGH_LABELLINGS, _BLOCK_SECONDS = 16, 0.05
+# Threads need several blocks to share.
+_FEWEST_BLOCKS = 4
 # A round of blocks ends with its hand-backs, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
-# A score within this many margins of the observed one could lie on either side of it.
+# A score within this many margins of a threshold could lie on either side of it.
 _NEAR = 4
+
+
+class Bars(NamedTuple):
+    """What scores are held against.
+
+    Attributes
+    ----------
+    observed : float64[metrics]
+        The real labelling's scores.
+    thresholds : float64[metrics, count], rising
+        A score must be on the same side of each of these as the real estimator's.
+    """
+
+    observed: Array
+    thresholds: Array
+
+    def distances(self, scores: Array) -> Array:
+        """From each of scores[labellings, metrics] to its nearest threshold."""
+        out = np.empty_like(scores)
+        for own, bars, distances in zip(scores.T, self.thresholds, out.T, strict=True):
+            places = bars.searchsorted(own) - np.c_[:2]
+            distances[:] = np.abs(own - bars.take(places, mode="clip")).min(axis=0)
+        return out
 
 
 class HandBack(NamedTuple):
@@ -36,80 +59,89 @@ class HandBack(NamedTuple):
     values: Array | None = None
     fold: int = 0
 
-    def score(self, refitted: Any) -> Any:
+    def scores(self, refitted: Array) -> Any:
         if self.values is None:
             return refitted
-        self.values[self.fold] = refitted
-        return np.mean(self.values)
+        self.values[:, self.fold] = refitted
+        return self.values.mean(axis=1)
 
 
 @dataclass
 class Batches:
-    """A solver's scores for labellings that are to be compared with the `observed` score."""
+    """A solver's scores for labellings, as far as it can vouch for them."""
 
+    route: Route
     solver: Solver
-    model: Model
-    scoring: Scoring
-    observed: float
+    bars: Bars
     _warned: Warned = field(default_factory=Warned)
 
     @classmethod
-    def prepared(cls, route: Route, folds: Folds, observed: float) -> "Batches":
+    def prepared(cls, route: Route, folds: Folds, bars: Bars | None = None) -> "Batches":
         """For a solver route, and labellings with folds like these."""
-        family = route.families[0]
-        assert route.scoring is not None
+        solver = route.families[0].solver
         with np.errstate(all="ignore"):
-            family.solver.prepare(folds)
-        return cls(family.solver, family.models[0], route.scoring, observed)
+            solver.prepare(folds)
+        return cls(route, solver, bars or Bars(np.empty(0), np.empty(0)))
 
     def blas_for(self, folds: Folds) -> AbstractContextManager[None]:
         return threads.serial_blas() if self.solver.is_threadable(folds) else nullcontext()
 
+    def exact_scores(self, folds: Folds) -> dict[str, Array] | None:
+        """The real labelling's scores by metric and fold, if they are right to the last bit."""
+        solved = self._solve_real(folds)
+        if solved.margins.any() or solved.notes.any() or not self.solver.is_threadable(folds):
+            return None
+        return dict(zip(self.route.scorings or (), solved.folds.values[0], strict=True))
+
     def reproduces_observed(self, folds: Folds) -> bool:
         """False if the solver vouches for another score of the real labelling."""
-        with self.blas_for(folds):
-            solved = solve(self.solver, self.model, self.scoring, Block.real(folds))
-        score, margin = solved.scores[0], solved.margins[0]
-        same = np.isclose(score, self.observed, rtol=0, atol=0, equal_nan=True)
-        return bool(same or np.isinf(margin) or abs(score - self.observed) <= _NEAR * margin)
+        solved, observed = self._solve_real(folds), self.bars.observed
+        scores, margins = solved.scores[0], solved.margins[0]
+        same = np.isclose(scores, observed, rtol=0, atol=0, equal_nan=True)
+        with np.errstate(invalid="ignore"):
+            is_near = abs(scores - observed) <= _NEAR * margins
+        return bool(np.all(same | np.isinf(margins) | is_near))
 
     def run(
-        self,
-        permutations: Permutations,
-        plan: FoldPlan,
-        total: int,
-        refit: Callable[[list[Block]], Iterator[list[Any]]],
+        self, labellings: Labellings, refit: Callable[[list[Block]], Iterator[Array]]
     ) -> Iterator[Array]:
-        """Yield the scores of `total` labellings, block by block."""
-        held = plan.observed.footprint * self.solver.n_outputs
+        """Yield scores [labellings, metrics], block by block."""
+        folds = labellings.plan.observed
+        held = folds.footprint * self.solver.n_outputs
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_LABELLINGS, _LARGEST_BLOCK // held))
-        size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(plan.observed))))
-        blocks = permutations.blocks(plan, total, size)
-        workers = min(threads.thread_count(), -(-total // size))
-        workers = workers if self.solver.is_threadable(plan.observed) else 1
-        most = max(workers, _LARGEST_ROUND // (size * plan.observed.footprint))
-        while total:
-            with self.blas_for(plan.observed):
-                results = threads.drain(self.solve, _one_round(blocks, most), workers)
+        by_count = max(8 * _ENOUGH_LABELLINGS, -(-labellings.total // _FEWEST_BLOCKS))
+        size = max(1, min(by_memory, by_count, int(_BLOCK_SECONDS / self.solver.cost(folds))))
+        blocks = labellings.blocks(size)
+        workers = min(threads.thread_count(), -(-labellings.total // size))
+        workers = workers if self.solver.is_threadable(folds) else 1
+        most = max(workers, _LARGEST_ROUND // (size * folds.footprint))
+        length = most if labellings.is_wanted is None else workers
+        while (first := next(blocks, None)) is not None:
+            with self.blas_for(folds):
+                one_round = _one_round(chain([first], blocks), length)
+                results = threads.drain(self.solve, one_round, workers)
             left_open = [single.block for _, singles in results for single in singles.values()]
             refitted = chain.from_iterable(refit(left_open))
             for scores, singles in results:
-                scores[list(singles)] = [own.score(next(refitted)) for own in singles.values()]
-                total -= len(scores)
+                for b, own in singles.items():
+                    scores[b] = own.scores(next(refitted))
                 yield scores
             next(refitted, None)  # joblib keeps its workers only if its generator runs to the end.
+            length = min(most, length + -(-length // 2))
 
     def solve(self, drawn: Drawn) -> tuple[Array, dict[int, HandBack]]:
         """A block's scores, and by position the labellings that are to be refitted."""
         block = drawn()
-        solved = solve(self.solver, self.model, self.scoring, block)
-        scores, margins, truth = solved.scores, solved.margins, self.scoring.metric.truth
-        is_open = np.isinf(margins) | (np.abs(scores - self.observed) < _NEAR * margins)
-        self._warned.open_firsts(solved.notes, is_open)
+        solved, truth = solve(self.route, block), self.route.families[0].data.targets.values
+        scores, margins = solved.scores, solved.margins
+        is_doubted = np.isinf(margins) | (self.bars.distances(scores) < _NEAR * margins)
+        is_open: Any = is_doubted.any(axis=1)
+        if not self.route.job.terms.is_lenient:
+            self._warned.open_firsts(solved.notes[:, 0], is_open)
         singles = {}
         for b in np.flatnonzero(is_open).tolist():
             if block.folds.shared and np.array_equal(truth[:, block.orders[b]], truth):
-                scores[b] = self.observed
+                scores[b] = self.bars.observed
             elif (k := solved.lone_doubt(b)) is not None and self.solver.is_threadable(block.folds):
                 # Such a solver runs no step that could remember the folds before.
                 alone = Block(block.orders[[b]], block.folds.pick(b).part(range(k, k + 1)))
@@ -117,6 +149,10 @@ class Batches:
             else:
                 singles[b] = HandBack(block.pick(b))
         return scores, singles
+
+    def _solve_real(self, folds: Folds) -> Solved:
+        with self.blas_for(folds):
+            return solve(self.route, Block.real(folds))
 
 
 def _one_round(blocks: Iterator[Drawn], most: int) -> Iterator[Drawn]:

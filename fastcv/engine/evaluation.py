@@ -1,16 +1,18 @@
-"""Score the real labelling, and then any number of permuted ones by the chosen route."""
+"""Score any number of labellings by the chosen route."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastcv.engine.batches import Batches
+from fastcv.engine.batches import Bars, Batches
 from fastcv.engine.in_turn import InTurn, shares_generator
 from fastcv.engine.job import Job
+from fastcv.engine.labellings import Labellings
+from fastcv.engine.observed import Observed
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter
@@ -27,60 +29,72 @@ _REPAYS_WORKERS_SECONDS = 1.0
 
 def evaluate(job: Job, splitting: Splitting, rng: Any, workers: Workers) -> "Evaluation | InTurn":
     """Score the real labelling. `rng` is what the permutations will be drawn from."""
-    needs = Needs(shares_global_stream=may_draw_globally(splitting.cv, rng))
-    route = choose_route(job, needs, worthwhile=splitting.compiled)
-    route = with_metric_kernels(route) if splitting.compiled else route
+    route = route_for(
+        job, splitting, Needs(shares_global_stream=may_draw_globally(splitting.cv, rng))
+    )
     if workers.count == 1 and shares_generator(route, splitting.cv, rng):
         return InTurn(route, splitting, workers.verbose)
-    return Evaluation(route, plan_folds(splitting, route.job.y), workers)
+    plan = plan_folds(splitting, route.job.y)
+    return Evaluation(route, plan, Observed.refitted(route.job, plan.observed), workers)
+
+
+def route_for(job: Job, splitting: Splitting, needs: Needs) -> Route:
+    """The route for many labellings."""
+    route = choose_route(job, needs, worthwhile=splitting.compiled)
+    return with_metric_kernels(route) if splitting.compiled else route
+
+
+def observe_like(other: Observed, route: Route, folds: Folds) -> Observed:
+    """The real labelling's scores on a job's other X: the solver's, if those are exact."""
+    if route.solver and (columns := Batches.prepared(route, folds).exact_scores(folds)):
+        return replace(other, columns=columns, is_solved=True)
+    return Observed.refitted(route.job, folds)
 
 
 class Evaluation:
-    """An estimator's `observed` score, and the means to score other labellings.
+    """The means to score other labellings than the real one, which a solver is checked against."""
 
-    The observed score always comes from the real estimator and scorer. That one run raises
-    scikit-learn's own errors and warnings, and is what the solver is checked against.
-    """
-
-    def __init__(self, route: Route, plan: FoldPlan, workers: Workers) -> None:
+    def __init__(self, route: Route, plan: FoldPlan, observed: Observed, workers: Workers) -> None:
         self._route, self._plan, self._workers = route, plan, workers
-        self._verbose = workers.verbose
-        started = time.perf_counter()
-        self.observed = Refitter(route.job).score_labels(route.job.y, plan.observed)
-        self._refit_seconds = max(time.perf_counter() - started, 1e-6)
-        self._refitter = partial(Refitter, route.job, route.scoring, validated=True)
+        self._observed, self._verbose = observed, workers.verbose
+        self._refitter = partial(Refitter, route.job, observed.names, route.scorings)
         self.n_folds, self._handed_back = plan.observed.n_folds, 0
 
+    @property
+    def observed(self) -> Any:
+        """The first metric's score."""
+        return self._observed.scores[0]
+
     def scores(self, permutations: Permutations, total: int) -> Array:
-        """The scores of `total` permuted labellings."""
-        batches = self._batches()
-        explanation = Explanation("solver" if batches else "refit", self._route.reason)
-        say(self._verbose, f"{total:,} permutations on the {explanation}")
-        blocks: Iterator[Any]
-        if batches and self._workers.take_over(batches.solver.is_threadable(self._plan.observed)):
-            blocks = self._solve_on_workers(batches, permutations, total)
-        elif batches:
-            blocks = batches.run(permutations, self._plan, total, self._hand_back)
-        else:
-            blocks = self._refit_all(permutations, total)
-        parts = []
+        """The first metric's scores for `total` permuted labellings."""
+        labellings, parts = Labellings(lambda: permutations, self._plan, total), []
         with progress_bar(total, "permutation") as advance:
-            for scores in blocks:
-                parts.append(scores)
+            for scores in self.stream(labellings, self._observed.scores[:, np.newaxis]):
+                parts.append(scores[:, 0])
                 advance(len(scores))
-        if batches:
-            say(
-                self._verbose,
-                f"{self._handed_back:,} of them were handed back to the real estimator.",
-            )
         return np.concatenate(parts)
 
-    def _batches(self) -> Batches | None:
+    def stream(self, labellings: Labellings, thresholds: Array) -> Iterator[Array]:
+        """Yield scores [labellings, metrics], block by block. See `Bars` for `thresholds`."""
+        batches = self._batches(Bars(self._observed.scores, thresholds))
+        explanation = Explanation("solver" if batches else "refit", self._route.reason)
+        say(self._verbose, f"{labellings.total:,} permutations on the {explanation}")
+        if not batches:
+            yield from self._refit_all(labellings)
+            return
+        if self._workers.take_over(batches.solver.is_threadable(self._plan.observed)):
+            yield from self._solve_on_workers(batches, labellings)
+        else:
+            yield from batches.run(labellings, self._hand_back)
+        count = self._handed_back
+        say(self._verbose, f"{count:,} of them were handed back to the real estimator.")
+
+    def _batches(self, bars: Bars) -> Batches | None:
         folds = self._plan.observed
         if self._route.solver is None or not folds.n_folds:
             return None
-        batches = Batches.prepared(self._route, folds, self.observed)
-        if batches.reproduces_observed(folds):
+        batches = Batches.prepared(self._route, folds, bars)
+        if self._observed.is_solved or batches.reproduces_observed(folds):
             return batches
         if not batches.solver.is_threadable(folds):  # A real step is not deterministic.
             return None
@@ -92,26 +106,24 @@ class Evaluation:
         )
         return None
 
-    def _hand_back(self, singles: list[Block]) -> Iterator[list[Any]]:
+    def _hand_back(self, singles: list[Block]) -> Iterator[Array]:
         self._handed_back += len(singles)
-        is_long = len(singles) * self._refit_seconds > _REPAYS_WORKERS_SECONDS
+        is_long = len(singles) * self._observed.seconds > _REPAYS_WORKERS_SECONDS
         return Workers(self._workers.n_jobs if is_long else 1).map(self._refitter, iter(singles))
 
-    def _solve_on_workers(
-        self, batches: Batches, permutations: Permutations, total: int
-    ) -> Iterator[Array]:
-        size = self._task_size(batches.solver.cost(self._plan.observed), total)
-        blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
-        recipe = partial(_on_a_worker, self._route.job, self._plan.observed, self.observed)
+    def _solve_on_workers(self, batches: Batches, labellings: Labellings) -> Iterator[Array]:
+        size = self._task_size(batches.solver.cost(self._plan.observed), labellings.total)
+        blocks = (drawn() for drawn in labellings.blocks(size))
+        recipe = partial(_on_a_worker, self._route.job, self._plan.observed, batches.bars)
         for scores, n_refitted in self._workers.map(recipe, blocks):
             self._handed_back += n_refitted
             yield scores
 
-    def _refit_all(self, permutations: Permutations, total: int) -> Iterator[list[Any]]:
+    def _refit_all(self, labellings: Labellings) -> Iterator[Array]:
         # On one worker, draws alternate with fits, in case the estimator shares the generator.
-        size = self._task_size(self._refit_seconds, total) if self._workers.count > 1 else 1
-        blocks = (drawn() for drawn in permutations.blocks(self._plan, total, size))
-        return self._workers.map(self._refitter, blocks)
+        is_alone = self._workers.count == 1
+        size = 1 if is_alone else self._task_size(self._observed.seconds, labellings.total)
+        return self._workers.map(self._refitter, (drawn() for drawn in labellings.blocks(size)))
 
     def _task_size(self, seconds_each: float, total: int) -> int:
         by_memory = _LARGEST_TASK // self._plan.observed.footprint
@@ -119,15 +131,17 @@ class Evaluation:
         return max(1, min(by_time, by_memory, total // (16 * self._workers.count)))
 
 
-def _on_a_worker(job: Job, folds: Folds, observed: float) -> Callable[[Block], tuple[Array, int]]:
+def _on_a_worker(job: Job, folds: Folds, bars: Bars) -> Callable[[Block], tuple[Array, int]]:
     """The data are there already, so a worker makes its own hand-backs, and counts them."""
     route = choose_route(job, Needs())
-    batches, refit = Batches.prepared(route, folds, observed), Refitter(job, route.scoring)
+    batches = Batches.prepared(route, folds, bars)
+    refit = Refitter(job, tuple(route.scorings or ()), route.scorings)
 
     def score(block: Block) -> tuple[Array, int]:
         with batches.blas_for(folds):
             scores, singles = batches.solve(lambda: block)
-        scores[list(singles)] = [own.score(refit(own.block)[0]) for own in singles.values()]
+        for b, own in singles.items():
+            scores[b] = own.scores(refit(own.block)[0])
         return scores, len(singles)
 
     return score

@@ -1,11 +1,10 @@
 """On the refit route, fit a pipeline's blind leading steps once for each shared fold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -38,10 +37,10 @@ class Head:
         rest = [(str(place), step) for place, step in enumerate(steps[count:])]
         return cls(rest[0][1] if len(rest) == 1 else Pipeline(rest), inputs)
 
-    def fits(self, y: Any, folds: Folds) -> Iterator[tuple[Any, Any]]:
-        """Fit one clone on each fold in turn, and yield it with its test input."""
-        estimator = clone(self.rest)
-        for (train, _), parts in zip(folds.pairs(), self.inputs, strict=True):
+    def fits(self, clones: Callable[[], Any], y: Any, folds: Folds) -> Iterator[tuple[Any, ...]]:
+        """Fit a clone of the rest on each fold, and yield it with its test input and rows."""
+        for (train, test), parts in zip(folds.pairs(), self.inputs, strict=True):
             trained, tested = deepcopy(parts)  # The later steps may write in place.
+            estimator = clones()
             estimator.fit(trained, take_rows(y, train))
-            yield estimator, tested
+            yield estimator, tested, test

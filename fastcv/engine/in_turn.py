@@ -26,7 +26,7 @@ def shares_generator(route: Route, cv: Any, rng: Any) -> bool:
     estimator = route.job.estimator
     params = estimator.get_params() if hasattr(estimator, "get_params") else {}
     seeds = [value for name, value in params.items() if name.endswith("random_state")]
-    is_seeded = route.scoring and is_plain(estimator) and all(seed is not None for seed in seeds)
+    is_seeded = route.scorings and is_plain(estimator) and all(seed is not None for seed in seeds)
     return any(seed is rng for seed in seeds) or (may_draw(cv) and not is_seeded)
 
 
@@ -52,7 +52,8 @@ class InTurn:
         return np.array(scores)
 
     def _score(self, estimator: Any, y: Any) -> Any:
-        return Refitter(self._job).score_pairs(estimator, y, self._counted_pairs(y))
+        pairs = self._counted_pairs(y)
+        return np.mean(Refitter(self._job).score_pairs(lambda: estimator, y, pairs)["score"])
 
     def _counted_pairs(self, y: Any) -> Iterator[tuple[Any, Any]]:
         for count, pair in enumerate(self._splitting.pairs(y), start=1):

@@ -5,11 +5,42 @@ from math import prod
 from typing import Any
 
 from fastcv.splitters.dropin import count_rows
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How labellings are treated. The defaults are those of `permutation_test_score`.
+
+    Attributes
+    ----------
+    is_lenient : bool
+        Whether a labelling that cannot be scored gets NaN in silence, and a scorer may give a dict.
+    reuses_clone : bool
+        Whether one clone is fitted on all of a labelling's folds in turn.
+    keeps_counts : bool
+        Whether each target goes to exactly one row. Not so where groups of unequal size trade.
+    """
+
+    is_lenient: bool = False
+    reuses_clone: bool = True
+    keeps_counts: bool = True
+
+    @property
+    def forgiven(self) -> tuple[type[Exception], ...]:
+        """The errors that a labelling may be to blame for. Any other could be the machine's."""
+        return (ValueError, ArithmeticError, IndexError) if self.is_lenient else ()
 
 
 @dataclass(frozen=True)
 class Job:
-    """An unfitted estimator, its data and its scorer, with keywords for `fit` and the scorer."""
+    """An unfitted estimator, its data and its scorer, with keywords for `fit` and the scorer.
+
+    Attributes
+    ----------
+    scored_groups : int32[n] or None
+        Each row's group, to score one mean prediction for each group in a test set.
+    """
 
     estimator: Any
     X: Any
@@ -17,6 +48,8 @@ class Job:
     scorer: Any
     fit_params: dict[str, Any] = field(default_factory=dict)
     score_params: dict[str, Any] = field(default_factory=dict)
+    scored_groups: Array | None = None
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def fit_seconds(self) -> float:

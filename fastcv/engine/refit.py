@@ -1,7 +1,8 @@
 """The refit route: fit the real estimator on each fold of each labelling."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from sklearn.utils import get_tags
 from fastcv import _sklearn
 from fastcv.engine.head import Head
 from fastcv.engine.job import Job
-from fastcv.metrics import Scoring
-from fastcv.rowsets import Block, Folds, relabelled, take_rows
+from fastcv.metrics import ByGroup, Scoring
+from fastcv.rowsets import Block, Folds, RowSets, relabelled, take_rows
 from fastcv_kernels import Array
+
+# By metric, the score of each fold.
+Columns = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,50 +28,69 @@ class Refitter:
 
     Attributes
     ----------
-    scoring : Scoring or None
-        The scorer's parts, to use its kernel.
-    validated : bool
-        Whether a fit has succeeded, so that the estimator's parameters are known to be valid.
+    names
+        The metrics. None is for the real labelling, whose errors are all raised. After it, the
+        estimator's parameters are known to be valid.
+    scorings : dict or None
+        The scorers' parts, to use their kernels.
     """
 
     job: Job
-    scoring: Scoring | None = None
-    validated: bool = False
+    names: tuple[str, ...] | None = None
+    scorings: dict[str, Scoring] | None = None
     _head: list[Head | None] = field(default_factory=list, init=False)
 
-    def __call__(self, block: Block) -> list[Any]:
-        """The mean score over the folds, for each labelling."""
-        scores = []
-        trusted = self.validated and is_plain(self.job.estimator)
+    def __call__(self, block: Block) -> Array:
+        """The mean score over the folds, as [labellings, metrics]."""
+        trusted = is_plain(self.job.estimator)
         with sklearn.config_context(skip_parameter_validation=trusted or None):
-            for b in range(len(block)):
-                one = block.pick(b)
-                y = take_rows(self.job.y, one.orders[0].astype(np.intp))
-                if self.scoring is None:
-                    scores.append(self.score_labels(y, one.folds))
-                else:
-                    scores.append(self._score_on_kernel(self.scoring, y, one))
-        return scores
+            return np.array([self._means(block.pick(b)) for b in range(len(block))])
 
-    def score_labels(self, y: Any, folds: Folds) -> Any:
-        """The mean of the real scorer over the folds, for these labels."""
-        return self.score_pairs(clone(self.job.estimator), y, folds.pairs())
-
-    def score_pairs(self, estimator: Any, y: Any, pairs: Iterable[tuple[Any, Any]]) -> Any:
-        """The same for a clone, taking each pair only when the one before has been scored."""
-        job, scores = self.job, []
-        for X_test, test in self._fits(estimator, y, pairs):
+    def score_pairs(self, clones: Callable[[], Any], y: Any, pairs: Iterable[Any]) -> Columns:
+        """The real scorers' values, taking each pair only when the one before has been scored."""
+        job, columns = self.job, Columns()
+        for fitted, X_test, test in self._by_group(self._fits(clones, y, pairs)):
             params = _sklearn.check_method_params(job.X, job.score_params, test)
             y_test = None if y is None else take_rows(y, test)
-            scores.append(job.scorer(estimator, X_test, y_test, **params))
-        return np.mean(scores)
+            for name, call in _sklearn.scorer_calls(job.scorer, params).items():
+                value = self._attempt(partial(call, fitted, X_test, y_test))
+                is_several = isinstance(value, dict) and job.terms.is_lenient
+                for key, own in (value if is_several else {name: value}).items():
+                    columns.setdefault(key, []).append(own)
+        return columns or {"score": []}
+
+    def clones(self, estimator: Any = None) -> Callable[[], Any]:
+        """What gives each of one labelling's folds its estimator."""
+        estimator = self.job.estimator if estimator is None else estimator
+        if not self.job.terms.reuses_clone:
+            return partial(clone, estimator)
+        only = clone(estimator)
+        return lambda: only
+
+    def _attempt(self, call: Callable[[], Any], otherwise: Any = np.nan) -> Any:
+        forgiven = () if self.names is None else self.job.terms.forgiven
+        try:
+            return call()
+        except forgiven:
+            return otherwise
+
+    def _means(self, one: Block) -> list[Any]:
+        y = take_rows(self.job.y, one.orders[0].astype(np.intp))
+        if self.scorings and one.folds.n_folds:
+            call = partial(self._score_on_kernels, self.scorings, y, one)
+        else:
+            call = partial(self.score_pairs, self.clones(), y, one.folds.pairs())
+        columns = self._attempt(call, {})
+        is_whole = {name: len(own) == one.folds.n_folds > 0 for name, own in columns.items()}
+        return [np.mean(columns[own]) if is_whole.get(own) else np.nan for own in self.names or ()]
 
     def _fits(
-        self, estimator: Any, y: Any, pairs: Iterable[tuple[Any, Any]]
-    ) -> Iterator[tuple[Any, Array]]:
-        """Fit a clone on each fold in turn. Slices are new, as estimators may write to them."""
-        job, pairwise = self.job, get_tags(estimator).input_tags.pairwise
+        self, clones: Callable[[], Any], y: Any, pairs: Iterable[tuple[Any, Any]]
+    ) -> Iterator[tuple[Any, Any, Array]]:
+        """Yield each fold's fit, test input and test rows. Estimators may write to the slices."""
+        job, pairwise = self.job, get_tags(self.job.estimator).input_tags.pairwise
         for train, test in pairs:
+            estimator = clones()
             if pairwise:
                 X_train = _sklearn.safe_split(estimator, job.X, None, train)[0]
                 X_test = _sklearn.safe_split(estimator, job.X, None, test, train)[0]
@@ -75,29 +98,54 @@ class Refitter:
                 X_train, X_test = take_rows(job.X, train), take_rows(job.X, test)
             params = _sklearn.check_method_params(job.X, job.fit_params, train)
             estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
-            yield X_test, test
+            yield estimator, X_test, test
 
-    def _score_on_kernel(self, scoring: Scoring, y: Any, one: Block) -> Any:
-        """Score all folds in one call. The real metric takes any that is odd or should warn."""
-        metric, test = scoring.metric, one.folds.test
+    def _by_group(self, fits: Iterator[tuple[Any, Any, Array]]) -> Iterator[tuple[Any, Any, Array]]:
+        """Where groups are scored, one of each group's test rows stands for it."""
+        groups = self.job.scored_groups
+        for fitted, X_test, test in fits:
+            if groups is None:
+                yield fitted, X_test, test
+            else:
+                pooled = ByGroup(fitted, groups[test])
+                yield pooled, X_test, test[pooled.firsts]
+
+    def _score_on_kernels(self, scorings: dict[str, Scoring], y: Any, one: Block) -> Columns:
         if one.folds.shared and not self._head:
             self._head.append(Head.of(self.job, one.folds))
         if one.folds.shared and (head := self._head[0]):
-            responses = [scoring.respond(*fit) for fit in head.fits(y, one.folds)]
+            fits = head.fits(self.clones(head.rest), y, one.folds)
         else:
-            estimator = clone(self.job.estimator)
-            fits = self._fits(estimator, y, one.folds.pairs())
-            responses = [scoring.respond(estimator, X_test) for X_test, _ in fits]
-        parts = [part for part in map(metric.read, responses) if part is not None and part.size]
-        values, real = np.empty(len(responses)), np.ones(len(responses), bool)
-        if parts and [part.shape[1] for part in parts] == test.sizes[0].tolist():
-            truth = relabelled(metric.truth, one.orders, test.rows)
-            scores = metric.score(truth, np.hstack(parts)[np.newaxis], test.bounds)
-            values, real = scores.values[0], (scores.notes[0] != 0) | ~np.isfinite(scores.values[0])
-        for k in np.flatnonzero(real).tolist():
-            y_test = take_rows(y, test[k].astype(np.intp))
-            values[k] = scoring.function(y_test, responses[k], **scoring.keywords)
-        return np.mean(scoring.sign * values)
+            fits = self._fits(self.clones(), y, one.folds.pairs())
+        asked = {name: repr((own.methods, own.pos_label)) for name, own in scorings.items()}
+        askers = {asked[name]: own for name, own in scorings.items()}
+        responses: dict[str, list[Any]] = {key: [] for key in askers}
+        tests = []
+        for fitted, X_test, test in self._by_group(fits):
+            tests.append(test.astype(np.uint32))
+            for key, own in askers.items():
+                responses[key].append(self._attempt(partial(own.respond, fitted, X_test), None))
+        tested = Block(one.orders, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
+        return {
+            name: self._attempt(partial(_score_folds, own, y, tested, responses[asked[name]]), [])
+            for name, own in scorings.items()
+            if not (self.job.terms.is_lenient and any(r is None for r in responses[asked[name]]))
+        }
+
+
+def _score_folds(scoring: Scoring, y: Any, one: Block, responses: list[Any]) -> Array:
+    """Score all folds in one call. The real metric takes any that is odd or should warn."""
+    metric, test = scoring.metric, one.folds.test
+    parts = [part for part in map(metric.read, responses) if part is not None and part.size]
+    values, real = np.empty(len(responses)), np.ones(len(responses), bool)
+    if [part.shape[1] for part in parts] == test.sizes[0].tolist():
+        truth = relabelled(metric.truth, one.orders, test.rows)
+        scores = metric.score(truth, np.hstack(parts)[np.newaxis], test.bounds)
+        values, real = scores.values[0], (scores.notes[0] != 0) | ~np.isfinite(scores.values[0])
+    for k in np.flatnonzero(real).tolist():
+        y_test = take_rows(y, test[k].astype(np.intp))
+        values[k] = scoring.function(y_test, responses[k], **scoring.keywords)
+    return scoring.sign * values
 
 
 def is_plain(estimator: Any) -> bool:

@@ -80,11 +80,6 @@ class Route:
         return self.families[0].solver if self.families else None
 
     @property
-    def scoring(self) -> Scoring | None:
-        """The first metric's."""
-        return next(iter((self.scorings or {}).values()), None)
-
-    @property
     def explanation(self) -> Explanation:
         return Explanation("solver" if self.families else "refit", self.reason)
 
@@ -98,11 +93,14 @@ class Needs(NamedTuple):
         One whose output is wanted.
     shares_global_stream : bool
         Whether splits or permutations may be drawn from NumPy's global generator between fits.
+    like : Route or None
+        That of the same job on another X, whose reading of y and the scorer serves again.
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
     method: str | None = None
     shares_global_stream: bool = False
+    like: Route | None = None
 
 
 def choose_route(job: Job, needs: Needs, *, worthwhile: bool = True) -> Route:
@@ -144,7 +142,10 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
         raise DeclinedError("The job is too small to repay loading the kernels.")
     estimators += [_with_checked(job.estimator, own) for own in needs.candidates[1:]]
     recipes += map(Recipe.of, estimators[1:])
-    scorings = {} if job.scorer is None else _scorings(job, estimators[0])
+    if needs.like and needs.like.families:
+        scorings, y = needs.like.scorings or {}, needs.like.families[0].data.targets
+    else:
+        scorings, y = {} if job.scorer is None else _scorings(job, estimators[0]), job.y
     families: list[Family] = []
     for position, (recipe, estimator) in enumerate(zip(recipes, estimators, strict=True)):
         if is_classifier(estimator) != is_classifier(estimators[0]):
@@ -157,7 +158,7 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
         alike = (own for own in families if recipes[own.positions[0]].shares_work_with(recipe))
         if (family := next(alike, None)) is None:
             _check_outputs(scorings, needs.method, recipe.model)
-            solver, data = recipe.on(wide, job.X, job.y, _step_params(estimator, job.fit_params))
+            solver, data = recipe.on(wide, job.X, y, _step_params(estimator, job.fit_params))
             families.append(family := Family(solver, data, [], []))
         else:
             recipe.model.check(family.data)

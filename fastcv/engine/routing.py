@@ -55,6 +55,18 @@ def route_params(caller: str, params: dict[str, Any] | None, groups: Any, **call
     return Routed(**{method: dict(routed[_ROLES[method]][method]) for method in callees})
 
 
+def route_grouped(
+    caller: str, params: dict[str, Any] | None, groups: Any, **callees: Any
+) -> Routed:
+    """The same where `groups` is an argument even with routing on: it goes to whoever asks."""
+    if groups is not None and _sklearn.routing_enabled():
+        requests = ((get_routing_for_object(own), method) for method, own in callees.items())
+        params = {name: value for name, value in (params or {}).items() if name != "groups"}
+        if any(request.consumes(method, ["groups"]) for request, method in requests):
+            params["groups"] = groups
+    return route_params(caller, params, groups, **callees)
+
+
 def _inner_groups(estimator: Any) -> list[str]:
     """The keywords by which searches that split by group would get their groups."""
     if isinstance(estimator, Pipeline):

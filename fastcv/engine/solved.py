@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastcv.engine.outputs import Outputs
+from fastcv.engine.pooled import Pool, Pooled
+from fastcv.engine.routes import Route
 from fastcv.metrics import (
     ClassMetric,
     FoldScores,
@@ -16,16 +18,15 @@ from fastcv.metrics import (
     count_classes,
 )
 from fastcv.rowsets import Block, relabelled
-from fastcv.solvers import Model, Solver
 from fastcv_kernels import Array
 
 
 @dataclass(frozen=True)
 class Solved:
-    """For each labelling: its mean score, its margin and its notes, as in `FoldScores`.
+    """Mean scores, their margins and notes as in `FoldScores`, all [labellings, metrics].
 
-    A labelling that the real estimator must score has an infinite margin. `folds` has the signed
-    scores that the means are of.
+    What the real estimator must score has an infinite margin. `folds` has the signed scores that
+    the means are of, as [labellings, metrics, folds].
     """
 
     scores: Array
@@ -35,30 +36,64 @@ class Solved:
 
     def lone_doubt(self, labelling: int) -> int | None:
         """The one fold to refit, if all the others are exact."""
-        doubted = np.flatnonzero(self.folds.margins[labelling] != 0)
-        return int(doubted[0]) if len(doubted) == 1 and not self.notes[labelling] else None
+        doubted = np.flatnonzero((self.folds.margins[labelling] != 0).any(axis=0))
+        return int(doubted[0]) if len(doubted) == 1 and not self.notes[labelling].any() else None
 
 
-def solve(solver: Solver, model: Model, scoring: Scoring, block: Block) -> Solved:
+def solve(route: Route, block: Block) -> Solved:
     """Fit and score a block."""
-    metric, test = scoring.metric, block.folds.test
-    if not test.sizes.size or not test.sizes.all():
-        zeros = np.zeros((len(block), 2))  # Two, so that no fold is alone in doubt.
-        unknown = FoldScores(zeros, zeros + np.inf, zeros.astype(np.uint8))
-        return Solved(unknown.values[:, 0], unknown.margins[:, 0], unknown.notes[:, 0], unknown)
-    truth = relabelled(metric.truth, block.orders, test.rows)
+    scorings, tolerance = [*(route.scorings or {}).values()], route.families[0].models[0].tolerance
     # Overflow and NaN belong to fits that are handed back, and the real estimator speaks for those.
     with np.errstate(all="ignore"):
-        if isinstance(metric, RegressionMetric):
-            predicted, known = solver.predict(block, truth), None
-        else:
-            predicted, known = solver.predict(block, None), _known_classes(metric, block, truth)
-        folds = score_folds(scoring, truth, Outputs(predicted, model.link, test, known))
-        np.multiply(folds.values, scoring.sign, out=folds.values)
-        scores, margins = folds.values.mean(axis=1), folds.margins.mean(axis=1)
-        notes = np.bitwise_or.reduce(folds.notes, axis=1)
-        sure = is_sure(metric, FoldScores(scores, margins, notes), np.abs(scores), model.tolerance)
-    return Solved(scores, np.where(sure, margins, np.inf), notes, folds)
+        folds = _fold_scores(route, scorings, block)
+        notes = np.bitwise_or.reduce(folds.notes, axis=2)
+        scores, margins = folds.values.mean(axis=2), folds.margins.mean(axis=2)
+        for at, scoring in enumerate(scorings):
+            own = FoldScores(scores[:, at], margins[:, at], notes[:, at])
+            own.margins[~is_sure(scoring.metric, own, np.abs(own.values), tolerance)] = np.inf
+    return Solved(scores, margins, notes, folds)
+
+
+def _fold_scores(route: Route, scorings: list[Scoring], block: Block) -> FoldScores:
+    test, groups, pool = block.folds.test, route.job.scored_groups, None
+    if not test.sizes.size or not test.sizes.all():
+        if len(test.rows) > 1:
+            return _one_by_one(route, scorings, block)
+        # Two folds at least, so that none is alone in doubt.
+        zeros = np.zeros((len(block), len(scorings), max(2, block.folds.n_folds)))
+        return FoldScores(zeros, zeros + np.inf, zeros.astype(np.uint8))
+    if groups is not None and (pool := Pool.of(groups, test)) is None:
+        return _one_by_one(route, scorings, block)
+    metric = scorings[0].metric  # They all hold the same truth.
+    truth = relabelled(metric.truth, block.orders, test.rows)
+    outputs = _predict(route, metric, block, truth)
+    if pool is not None:
+        outputs = Pooled.of(outputs, pool)
+        truth = relabelled(metric.truth, block.orders, pool.firsts.rows)
+    parts = [score_folds(scoring, truth, outputs) for scoring in scorings]
+    for own, scoring in zip(parts, scorings, strict=True):
+        np.multiply(own.values, scoring.sign, out=own.values)
+    return FoldScores.stack(parts)
+
+
+def _one_by_one(route: Route, scorings: list[Scoring], block: Block) -> FoldScores:
+    parts = [_fold_scores(route, scorings, block.pick(b)) for b in range(len(block))]
+    both = FoldScores.stack(parts)
+    return FoldScores(both.values[0], both.margins[0], both.notes[0])
+
+
+def _predict(route: Route, metric: Metric, block: Block, truth: Array) -> Outputs:
+    family, keeps_counts = route.families[0], route.job.terms.keeps_counts
+    if isinstance(metric, RegressionMetric):
+        predicted, known = family.solver.predict(block, truth), None
+        if not keeps_counts:  # A slack may rest on the norm of the real targets.
+            norms = np.linalg.norm(relabelled(metric.truth, block.orders), axis=2)
+            growth = np.fmax(1, norms / family.data.targets.norms)
+            np.multiply(predicted.slack, growth[:, np.newaxis], out=predicted.slack)
+    else:
+        predicted = family.solver.predict(block, None)
+        known = _known_classes(metric, block, truth, keeps_counts)
+    return Outputs(predicted, family.models[0].link, block.folds.test, known)
 
 
 def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
@@ -114,11 +149,17 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
     return folds
 
 
-def _known_classes(metric: OnClasses, block: Block, truth: Array) -> Array:
-    folds, sizes = block.folds, metric.class_sizes
+def _known_classes(metric: OnClasses, block: Block, truth: Array, keeps_counts: bool) -> Array:
+    folds, sizes, n_classes = block.folds, metric.class_sizes, len(metric.class_sizes)
     if folds.train is not None:
         trained = relabelled(metric.truth, block.orders, folds.train.rows)
-        return count_classes(trained[:, 0], folds.train.bounds, len(sizes)) > 0
-    if sizes.min() > folds.test.sizes.max():
-        return np.ones((len(block), folds.n_folds, len(sizes)), bool)
-    return count_classes(truth[:, 0], folds.test.bounds, len(sizes)) < sizes
+        return count_classes(trained[:, 0], folds.train.bounds, n_classes) > 0
+    if keeps_counts and sizes.min() > folds.test.sizes.max():
+        return np.ones((len(block), folds.n_folds, n_classes), bool)
+    tested = count_classes(truth[:, 0], folds.test.bounds, n_classes)
+    if folds.is_partition:
+        sizes = tested.sum(axis=1, keepdims=True)
+    elif not keeps_counts:
+        codes = relabelled(metric.truth, block.orders)[:, 0]
+        sizes = count_classes(codes, np.array([[0, folds.n_rows]]), n_classes)
+    return tested < sizes

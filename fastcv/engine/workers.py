@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 _LOCAL_BACKENDS = "joblib._parallel_backends"
 # Work that loses its worker this many times in a row is probably what kills it.
 _MOST_LOSSES = 3
+# A backend that returns all results at once gets this many tasks for each worker at a time.
+_TASKS_PER_LIST = 32
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,21 @@ class Workers:
         settings = get_config() | ({"threads": 1} if self.is_cluster else {})
         feed, losses = _Feed(items), 0
         return_as = "generator" if _backend().supports_return_generator else "list"
+        most = _TASKS_PER_LIST * self.count if return_as == "list" else None
         options = {"verbose": self.verbose, "pre_dispatch": self.pre_dispatch, "batch_size": batch}
         while True:
             shipment = _Shipment(recipe, settings)
-            tasks = (delayed(_run)(shipment, _Parcel(item)) for item in feed.unfinished())
+            some, n_done = islice(feed.unfinished(), most), 0
+            tasks = (delayed(_run)(shipment, _Parcel(item)) for item in some)
             try:
                 backend = reporting_losses(_backend()) if self.is_cluster else None
                 parallel = Parallel(self.count, backend, return_as, **options)
                 for result in parallel(tasks):
                     feed.finish()
-                    losses = 0
+                    losses, n_done = 0, n_done + 1
                     yield result
-                return
+                if n_done != most:
+                    return
             except Exception as error:
                 losses += 1
                 if not (self.is_cluster and is_loss(error)) or losses == _MOST_LOSSES:

@@ -69,6 +69,12 @@ class Labels:
         """The rows, label after label and in rising order within each."""
         return np.argsort(self.narrow_codes(), kind="stable")  # A radix sort, up to 16 bits.
 
+    def first_stray(self, other: "Labels") -> int | None:
+        """The first row whose `other` label is not that of its own label's first row, if any."""
+        codes = other.codes()
+        is_stray = self.spread(codes[self.first_rows()]) != codes
+        return int(is_stray.argmax()) if is_stray.any() else None
+
     def detached(self) -> "Labels":
         """The same labels, safe from later changes to the array that they were read from."""
         return replace(self, slots=frozen(self.slots.copy(), self.slots.dtype.type))

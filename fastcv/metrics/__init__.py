@@ -1,5 +1,6 @@
 """Metrics on kernels, and the recognition of the scorers that they stand in for."""
 
+from fastcv.metrics.by_group import ByGroup
 from fastcv.metrics.families import (
     ClassMetric,
     FoldScores,
@@ -9,10 +10,11 @@ from fastcv.metrics.families import (
     count_classes,
 )
 from fastcv.metrics.probabilities import ProbabilityMetric
-from fastcv.metrics.scorers import Metric, Scoring, recognise_scorer
+from fastcv.metrics.scorers import Metric, Scoring, is_unitless, recognise_scorer
 from fastcv.metrics.stand_ins import on_kernels
 
 __all__ = [
+    "ByGroup",
     "ClassMetric",
     "FoldScores",
     "Metric",
@@ -22,6 +24,7 @@ __all__ = [
     "RegressionMetric",
     "Scoring",
     "count_classes",
+    "is_unitless",
     "on_kernels",
     "recognise_scorer",
 ]

@@ -4,6 +4,7 @@ Each holds `truth` for all rows, as [outputs, n], and scores many folds of many 
 Truth and predictions lie fold after fold along the last axis, cut by `bounds`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,12 @@ class FoldScores:
     def blank(cls, predicted: Array, bounds: Array) -> "FoldScores":
         shape = len(predicted), bounds.shape[1] - 1
         return cls(np.empty(shape), np.zeros(shape), np.empty(shape, np.uint8))
+
+    @classmethod
+    def stack(cls, parts: Sequence["FoldScores"]) -> "FoldScores":
+        """Side by side, along a new second axis."""
+        fields = zip(*((own.values, own.margins, own.notes) for own in parts), strict=True)
+        return cls(*(np.stack(arrays, axis=1) for arrays in fields))
 
 
 @dataclass(frozen=True)

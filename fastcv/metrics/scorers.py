@@ -123,6 +123,13 @@ def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] |
     return function and (function, 1, {}, "predict", None)
 
 
+def is_unitless(scorer: Any, estimator: Any) -> bool:
+    """Whether a scorer is known to be one of those whose best value is 1."""
+    parts = default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
+    name = getattr((parts or _sklearn.scorer_parts(scorer) or [None])[0], "__name__", "")
+    return name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
+
+
 def _can_route_score(pipeline: Pipeline) -> bool:
     """`Pipeline.score` routes its `sample_weight` even when that is None."""
     try:

@@ -3,12 +3,13 @@
 from fastcv.solvers.data import Data, DeclinedError, Targets
 from fastcv.solvers.leading import blind_outputs, trial_rows, unseen
 from fastcv.solvers.links import Link, Probabilities
-from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Sweep
+from fastcv.solvers.protocol import ROUNDING, Model, Piece, Plan, Predictions, Solver, Sweep
 from fastcv.solvers.recipe import Recipe
 from fastcv.solvers.steps import params_by_step, split_steps
 from fastcv.solvers.tables import widened
 
 __all__ = [
+    "ROUNDING",
     "Data",
     "DeclinedError",
     "Link",

@@ -57,6 +57,8 @@ class Recipe:
         return is_led_alike and self.model.shares_work_with(other.model)
 
     def _targets(self, y: Any) -> Targets:
+        if isinstance(y, Targets):
+            return y
         if is_classifier(self.model.estimator):
             return Targets.of_classes(y, self.model.class_weight)
         targets = Targets.of_numbers(y)
@@ -66,7 +68,10 @@ class Recipe:
     def on(
         self, X: Any, narrow: Any, y: Any, params: Sequence[dict[str, Any]]
     ) -> tuple[Solver, Data]:
-        """X is `narrow` widened, and `params` is each step's keywords for `fit`."""
+        """X is `narrow` widened, and `params` is each step's keywords for `fit`.
+
+        `y` may be the `Targets` of an earlier call.
+        """
         model, targets, n_rows = self.model, self._targets(y), _sklearn.num_samples(X)
         weights, stages = (
             self._weights(params, n_rows),

@@ -14,6 +14,7 @@ from fastcv.splitters.dropin import has_known_stream, is_seed
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.resolve import accelerated
 from fastcv.splitters.stratified import stratified_ids
+from fastcv.splitters.stratified_group import stratified_group_ids
 from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
@@ -38,16 +39,29 @@ _REPEATS = {
     splitters.RepeatedKFold: splitters.KFold,
     splitters.RepeatedStratifiedKFold: splitters.StratifiedKFold,
 }
+_LARGEST_CROSSTAB = 2**24
+# From orders to each row's test fold, as [labellings * repeats, n].
+_Ids = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
 class Splitting:
-    """A splitter with its arguments but `y`, and whether kernels may stand in for it."""
+    """A splitter with its arguments but `y`, and whether kernels may stand in for it.
+
+    Attributes
+    ----------
+    keeps_counts : bool
+        Whether every labelling has as many rows of each class as the real one.
+    forgiven
+        The errors of `split` that leave a permuted labelling with no folds, and are not raised.
+    """
 
     cv: Any
     X: Any
     params: dict[str, Any]
     compiled: bool
+    keeps_counts: bool = True
+    forgiven: tuple[type[Exception], ...] = ()
 
     def pairs(self, y: Any) -> Iterable[tuple[Any, Any]]:
         return accelerated(self.cv).split(self.X, y, **self.params)  # type: ignore[no-any-return]
@@ -80,14 +94,17 @@ def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
         raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {streams.MAX_ROWS:,}.")
     observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
-    if _is_blind_to_y(cv) and _stream_of(cv) is None:
+    if _is_blind_to_y(cv) and stream_of(cv) is None:
         return FoldPlan(shared, lambda orders: shared)
-    if splitting.compiled and (split := _kernel_rule(cv, y, splitting.params, n_rows)):
-        return FoldPlan(observed, split, _stream_of(cv))
+    if splitting.compiled and (split := _kernel_rule(splitting, cv, y)):
+        return FoldPlan(observed, split, stream_of(cv))
 
     def ask(orders: Array) -> Folds:
         permuted = take_rows(y, orders[0].astype(np.intp))
-        folds = Folds.from_pairs(splitting.pairs(permuted), n_rows)
+        try:
+            folds = Folds.from_pairs(splitting.pairs(permuted), n_rows)
+        except splitting.forgiven:
+            folds = Folds.from_pairs([], n_rows)
         return shared if folds.equals(shared) else folds
 
     return FoldPlan(shared, ask, one_by_one=True)
@@ -97,13 +114,13 @@ def may_draw(cv: Any) -> bool:
     """Whether a splitter may draw from a generator that other code can see."""
     cv = accelerated(cv)
     is_known = type(cv).__module__ == "fastcv" or type(cv) is _sklearn.CVIterableWrapper
-    return not is_known or _stream_of(cv) is not None
+    return not is_known or stream_of(cv) is not None
 
 
 def may_draw_globally(cv: Any, rng: Any = None) -> bool:
     """Whether a splitter may draw from NumPy's global generator, or `rng` is that generator."""
     cv, shared = accelerated(cv), check_random_state(None)
-    is_own = type(cv).__module__ == "fastcv" and _stream_of(cv) is not shared
+    is_own = type(cv).__module__ == "fastcv" and stream_of(cv) is not shared
     return rng is shared or (may_draw(cv) and not is_own)
 
 
@@ -111,7 +128,7 @@ def _is_blind_to_y(cv: Any) -> bool:
     return type(cv) in _BLIND_TO_Y or (type(cv) is splitters.BalancedGroupKFold and not cv.stratify)
 
 
-def _stream_of(cv: Any) -> Any:
+def stream_of(cv: Any) -> Any:
     """The generator that outlives a known splitter's call, if it draws from one."""
     seed = getattr(cv, "random_state", 0)
     if is_seed(seed) or not getattr(cv, "shuffle", True):
@@ -119,34 +136,66 @@ def _stream_of(cv: Any) -> Any:
     return check_random_state(seed)
 
 
-def _kernel_rule(
-    cv: Any, y: Any, params: dict[str, Any], n_rows: int
-) -> Callable[[Array], Folds] | None:
+def _kernel_rule(splitting: Splitting, cv: Any, y: Any) -> Callable[[Array], Folds] | None:
     """A function from orders to folds, for the splitters that kernels can run in batches."""
-    kind = _REPEATS.get(type(cv), type(cv))
-    is_batched = kind in (splitters.KFold, splitters.GroupKFold, splitters.StratifiedKFold)
-    if not (is_batched and has_known_stream(cv)):
+    rule = _RULES.get(_REPEATS.get(type(cv), type(cv)))
+    if rule is None or not has_known_stream(cv):
         return None
     repeats = int(cv.n_repeats) if type(cv) in _REPEATS else 1
     n_folds = int(cv.get_n_splits()) // repeats
-    if kind is splitters.StratifiedKFold:
-        if (classes := read_classes(y)) is None:
-            return None
-        codes, counts = classes.labels.codes()[np.newaxis], classes.labels.counts
+    ids = rule(replace(splitting, cv=cv), y, n_folds, repeats)
+    return ids and (lambda orders: Folds.from_ids(ids(orders), n_folds, repeats))
 
-        def ids(orders: Array) -> Array:
-            permuted = relabelled(codes, orders)[:, 0]
-            permuted = permuted.repeat(repeats, axis=0) if repeats > 1 else permuted
-            return stratified_ids(cv, n_folds, permuted, counts, repeats)
 
-    else:
-        of_row = None
-        if kind is splitters.GroupKFold:
-            of_row = encode(params["groups"], "groups", compiled=True, checked=True).codes()
-        sizes = even_sizes(n_rows if of_row is None else int(of_row.max()) + 1, n_folds)
+def _shuffled(splitting: Splitting, y: Any, n_folds: int, repeats: int) -> _Ids | None:
+    of_row = _group_codes(splitting) if type(splitting.cv) is splitters.GroupKFold else None
+    n_items = _sklearn.num_samples(splitting.X) if of_row is None else int(of_row.max()) + 1
+    sizes = even_sizes(n_items, n_folds)
 
-        def ids(orders: Array) -> Array:
-            drawn = shuffled_ids(sizes, generator_of(cv), len(orders) * repeats)
-            return drawn if of_row is None else drawn.take(of_row, axis=1)
+    def ids(orders: Array) -> Array:
+        drawn = shuffled_ids(sizes, generator_of(splitting.cv), len(orders) * repeats)
+        return drawn if of_row is None else drawn.take(of_row, axis=1)
 
-    return lambda orders: Folds.from_ids(ids(orders), n_folds, repeats)
+    return ids
+
+
+def _stratified(splitting: Splitting, y: Any, n_folds: int, repeats: int) -> _Ids | None:
+    if not splitting.keeps_counts or (classes := read_classes(y)) is None:
+        return None
+    codes, counts = classes.labels.codes()[np.newaxis], classes.labels.counts
+
+    def ids(orders: Array) -> Array:
+        permuted = relabelled(codes, orders)[:, 0]
+        permuted = permuted.repeat(repeats, axis=0) if repeats > 1 else permuted
+        return stratified_ids(splitting.cv, n_folds, permuted, counts, repeats)
+
+    return ids
+
+
+def _stratified_groups(splitting: Splitting, y: Any, n_folds: int, repeats: int) -> _Ids | None:
+    if (classes := read_classes(y)) is None:
+        return None
+    codes, count = classes.labels.codes()[np.newaxis], classes.labels.n_labels
+    of_row = _group_codes(splitting, checked=False)
+    # `split` refuses a labelling in which every class has fewer rows than there are folds.
+    may_be_refused = not splitting.keeps_counts and len(of_row) <= count * (n_folds - 1)
+    if may_be_refused or int(of_row.max()) * count > _LARGEST_CROSSTAB:
+        return None
+
+    def ids(orders: Array) -> Array:
+        permuted = relabelled(codes, orders)[:, 0]
+        return stratified_group_ids(splitting.cv, of_row, permuted, count).take(of_row, axis=1)
+
+    return ids
+
+
+def _group_codes(splitting: Splitting, *, checked: bool = True) -> Array:
+    return encode(splitting.params["groups"], "groups", compiled=True, checked=checked).codes()
+
+
+_RULES = {
+    splitters.KFold: _shuffled,
+    splitters.GroupKFold: _shuffled,
+    splitters.StratifiedKFold: _stratified,
+    splitters.StratifiedGroupKFold: _stratified_groups,
+}

@@ -76,6 +76,15 @@ def check_cv(
     return accelerated(splitter) if is_count else splitter
 
 
+def check_grouped_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
+    """`check_cv`, except that a number of folds keeps any groups whole."""
+    splitter = check_cv(cv, y, classifier=classifier)
+    if groups is None or not (cv is None or isinstance(cv, Integral)):
+        return splitter
+    kind = StratifiedGroupKFold if type(splitter) is StratifiedKFold else GroupKFold
+    return kind(splitter.n_splits)
+
+
 def accelerated(splitter: Any) -> Any:
     """fastcv's twin of one of scikit-learn's splitters, sharing its state; any other as it is."""
     if type(splitter) not in _NAMESAKES:

@@ -10,8 +10,8 @@ from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
 from fastcv.config import use_kernels
-from fastcv.labels import Labels, crosstab, encode
-from fastcv.splitters.dropin import count_rows, is_large, overrides_hook
+from fastcv.labels import Crosstab, Labels, crosstab, encode
+from fastcv.splitters.dropin import count_rows, is_large, is_seed, overrides_hook
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.splitters.stratified import warn_of_rare_class
 from fastcv.streams import MAX_ROWS
@@ -95,3 +95,27 @@ class StratifiedGroupKFold(model_selection.StratifiedGroupKFold):
         totals = classes.labels.counts
         kernels.stratified_groups.fill_evenest(table, totals, order, self.n_splits, ids)
         return ids
+
+
+def stratified_group_ids(splitter: Any, groups: Array, codes: Array, n_classes: int) -> Array:
+    """The fold of each group [labellings, groups], as calls of `split` on codes[:, n] would give.
+
+    `groups` has each row's code. Every labelling must have every class.
+    """
+    count, n_groups, own = len(codes), int(groups.max()) + 1, kernels.stratified_groups
+    most = count * min(len(groups), n_groups * n_classes) + 1
+    starts = np.empty(count * n_groups + 1, np.int64)
+    table = Crosstab(starts, np.empty(most, np.int32), np.empty(most, np.int32)).unsigned()
+    totals, deviations = np.zeros((count, n_classes), np.int32), np.empty((count, n_groups))
+    own.tabulate_each(groups, n_groups, codes, totals, table)
+    own.class_deviations(table, n_classes, deviations.reshape(-1))
+    if (rng := generator_of(splitter)) is None:
+        orders = np.argsort(-deviations, kind="stable")
+    else:
+        draws = 1 if is_seed(splitter.random_state) else count
+        turns = np.array([rng.permutation(n_groups) for _ in range(draws)])
+        ranks = np.argsort(-np.take_along_axis(deviations, turns, axis=1), kind="stable")
+        orders = np.take_along_axis(turns, ranks, axis=1)
+    ids = np.empty((count, n_groups), id_dtype(splitter.n_splits))
+    own.fill_each(table, totals, orders, splitter.n_splits, ids)
+    return ids

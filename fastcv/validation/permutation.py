@@ -135,7 +135,7 @@ def _has_one_label_per_group(y: Any, groups: Labels, compiled: bool) -> bool:
     if y is None or _sklearn.is_foreign_array(y):
         return False
     try:
-        codes = encode(y, "y", compiled=compiled).codes()
+        labels = encode(y, "y", compiled=compiled)
     except (TypeError, ValueError):  # A y that only the estimator understands.
         return False
-    return np.array_equal(groups.spread(codes[groups.first_rows()]), codes)
+    return groups.first_stray(labels) is None

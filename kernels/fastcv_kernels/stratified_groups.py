@@ -34,7 +34,15 @@ def class_deviations(table: tuple[Array, Array, Array], n_classes: int, out: Arr
             row[code] = 0.0
         for entry in range(starts[group], starts[group + 1]):
             row[classes[entry]] = counts[entry]
-        out[group] = _row_deviation(row)
+        if n_classes >= IN_ORDER_BELOW:
+            out[group] = _row_deviation(row)
+            continue
+        total = squares = 0.0
+        for code in range(n_classes):
+            total += row[code]
+        for code in range(n_classes):
+            squares += (row[code] - total / n_classes) * (row[code] - total / n_classes)
+        out[group] = np.sqrt(squares / n_classes)
 
 
 @kernel
@@ -91,3 +99,37 @@ def fill_evenest(
             shares[code, best] = held[code, best] / totals[code]
             for fold in range(n_folds):
                 spreads[fold, code] = spreads[best, code]
+
+
+@kernel
+def tabulate_each(
+    groups: Array, n_groups: int, codes: Array, totals: Array, table: tuple[Array, Array, Array]
+) -> None:
+    """Count codes (int32[labellings, n]) by group, and in totals[labellings, classes] (zeroed).
+
+    In `table`, labelling b's group g is number b * n_groups + g.
+    """
+    starts, classes, counts = table
+    dense, entry = np.zeros((n_groups, totals.shape[1]), np.int32), 0
+    starts[0] = 0
+    for labelling in range(len(codes)):
+        for row in range(len(groups)):
+            dense[np.uint32(groups[row]), np.uint32(codes[labelling, row])] += 1
+        for group in range(n_groups):
+            for code in range(totals.shape[1]):
+                classes[entry], counts[entry] = code, dense[group, code]
+                totals[labelling, code] += dense[group, code]
+                entry += dense[group, code] > 0
+                dense[group, code] = 0
+            starts[labelling * n_groups + group + 1] = entry
+
+
+@kernel
+def fill_each(
+    table: tuple[Array, Array, Array], totals: Array, orders: Array, n_folds: int, folds: Array
+) -> None:
+    """`fill_evenest` for each labelling of `tabulate_each`, in folds[labellings, groups]."""
+    starts, classes, counts = table
+    for labelling in range(len(orders)):
+        own = starts[labelling * orders.shape[1] :], classes, counts
+        fill_evenest(own, totals[labelling], orders[labelling], n_folds, folds[labelling])

@@ -1,0 +1,84 @@
+"""What `ByGroup` would give, from a solver's values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv.engine.outputs import Outputs
+from fastcv.rowsets import RowSets
+from fastcv.solvers import ROUNDING, Link, Predictions, Probabilities
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Sets of rows, each cut into cells by group. `firsts` has one row of every cell."""
+
+    cells: Array
+    firsts: RowSets
+
+    @classmethod
+    def of(cls, groups: Array, sets: RowSets) -> "Pool | None":
+        """None if the labellings have unequal numbers of cells, which one array cannot hold."""
+        cells, firsts, ends = map(np.empty_like, (sets.rows, sets.rows, sets.bounds))
+        given = np.ascontiguousarray(sets.rows), sets.bounds
+        kernels.pooling.find_cells(groups, int(groups.max()) + 1, given, cells, (firsts, ends))
+        if np.ptp(ends[:, -1]):
+            return None
+        return cls(cells, RowSets(np.ascontiguousarray(firsts[:, : ends[0, -1]]), ends))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return self._sums(np.ones((len(self.cells), 1, self.cells.shape[1])))
+
+    @cached_property
+    def rounding(self) -> Array:
+        """The error of each cell's mean, as a share of its largest term."""
+        return ROUNDING / 4 * (self.sizes - 1)  # type: ignore[no-any-return]
+
+    def means(self, values: Array) -> Array:
+        return self._sums(values) / self.sizes
+
+    def _sums(self, values: Array) -> Array:
+        sums = np.zeros((*values.shape[:2], self.firsts.rows.shape[1]))
+        kernels.pooling.add_up(np.ascontiguousarray(values), self.cells, sums)
+        return sums
+
+
+@dataclass(frozen=True)
+class Pooled(Outputs):
+    """The means of `rows` over the cells of `pool`."""
+
+    rows: Outputs
+    pool: Pool
+
+    @classmethod
+    def of(cls, rows: Outputs, pool: Pool) -> "Pooled":
+        # Averaging lengthens no vector of errors, so only its own rounding is new.
+        values, slack = rows.predicted.values, rows.predicted.slack
+        sizes = np.fmax.reduce(np.abs(values), axis=2) * np.linalg.norm(pool.rounding, axis=2)
+        predicted = Predictions(pool.means(values), slack + sizes[:, np.newaxis])
+        return cls(predicted, rows.link, pool.firsts, rows.known, rows, pool)
+
+    @cached_property
+    def classes(self) -> tuple[Array, Array]:
+        assert self.known is not None
+        rows, predicted, plain = self.rows, self.predicted, Link(bounds_each=self.link.bounds_each)
+        own, is_clear = rows.classes
+        if "predict_proba" in self.link.methods:
+            shares = self.probabilities.values
+            leads = shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
+            slack = rows.predicted.slack + self.pool.rounding.max() + ROUNDING
+            predicted, is_clear = Predictions(leads, slack), is_clear & self.known.all(axis=2)
+        elif rows.link != plain:  # It may predict another class than its largest decision's.
+            largest, is_sure = replace(rows, link=plain).classes
+            is_clear = is_clear & is_sure & (largest == own).all(axis=1, keepdims=True)
+        codes, is_sure = Outputs(predicted, plain, self.sets, self.known).classes
+        return codes, is_clear & is_sure
+
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        shares, errors = map(self.pool.means, self.rows.probabilities)
+        return Probabilities(shares, errors + self.pool.rounding * shares * (shares != 1))

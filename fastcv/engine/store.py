@@ -1,0 +1,109 @@
+"""The checkpoint file: values that are written once, under keys, in SQLite."""
+
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+APPLICATION_ID, VERSION = int.from_bytes(b"FcvC"), 1
+_TABLE = "entries (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL)"
+# How long to wait for another process that is writing.
+_PATIENCE_SECONDS = 120
+# Each write waits for the disk, so the next one comes only after this many times as long.
+_WORK_PER_WRITE = 20
+
+
+@contextmanager
+def opened_store(path: str | os.PathLike[str]) -> Iterator["Store"]:
+    """Open or create a checkpoint. Any other file raises a ValueError, and stays as it is."""
+    file = Path(path).expanduser().absolute()
+    try:
+        connection = sqlite3.connect(file, _PATIENCE_SECONDS, isolation_level=None)
+    except sqlite3.Error as error:
+        raise OSError(
+            f"The checkpoint {path} cannot be opened: {error}. It must be a file, in a folder that "
+            "exists."
+        ) from None
+    with closing(connection):
+        store = Store(connection, file)
+        try:
+            yield store
+        finally:
+            store.flush()
+
+
+class Store:
+    """Several processes may share the file. The first value written under a key stands."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.path, self._connection = path, connection
+        self._pending: dict[str, bytes] = {}
+        self._due = 0.0
+        try:
+            with connection:
+                connection.execute("BEGIN")
+                self._is_blank = self._check()
+        except (sqlite3.Error, UnicodeDecodeError, TypeError) as error:
+            raise self.refusal(f"it is damaged, or is no checkpoint ({error})") from None
+
+    def refusal(self, cause: str) -> ValueError:
+        return ValueError(
+            f"The checkpoint {self.path} cannot be used: {cause}. The file is unchanged. To start "
+            "afresh, give another path or delete it."
+        )
+
+    def get(self, key: str) -> bytes | None:
+        if key in self._pending or self._is_blank:
+            return self._pending.get(key)
+        found = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key])
+        return next((value for (value,) in found.fetchall()), None)
+
+    def put(self, key: str, value: bytes) -> None:
+        """Write now, or with the next values if the last write was only just made."""
+        self._pending[key] = value
+        if time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._pending:
+            return
+        started, run = time.monotonic(), self._connection.execute
+        rows = [(key, value, _checksum(key, value)) for key, value in self._pending.items()]
+        self._pending.clear()
+        try:
+            with self._connection:
+                run("BEGIN IMMEDIATE")
+                if self._is_blank:
+                    run(f"PRAGMA application_id = {APPLICATION_ID}")
+                    run(f"PRAGMA user_version = {VERSION}")
+                    run(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
+                self._connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
+        except sqlite3.Error as error:
+            raise OSError(f"The checkpoint {self.path} cannot be written: {error}.") from None
+        self._is_blank, ended = False, time.monotonic()
+        self._due = ended + min(1.0, _WORK_PER_WRITE * (ended - started))
+
+    def _check(self) -> bool:
+        """Whether the file is empty. The first read rolls back any write that a crash cut short."""
+        run = self._connection.execute
+        application, version = (
+            run(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+        )
+        if not self.path.stat().st_size:
+            return True
+        if application != APPLICATION_ID:
+            raise self.refusal("it is not one of fastcv's checkpoints")
+        if version != VERSION:
+            raise self.refusal(f"it has format version {version}, and this fastcv reads {VERSION}")
+        entries = run("SELECT key, value, checksum FROM entries")
+        is_whole = all(_checksum(key, value) == checksum for key, value, checksum in entries)
+        if not is_whole or run("PRAGMA integrity_check").fetchall() != [("ok",)]:
+            raise self.refusal("it is damaged")
+        return False
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(bytes(key, "utf-8")))

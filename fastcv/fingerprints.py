@@ -1,0 +1,158 @@
+"""Digests of data, estimators and scorers, which are the same in every process.
+
+Checkpoints hold these, so what goes into one must not change from release to release.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from inspect import signature
+from numbers import Number
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+
+from fastcv import _sklearn
+
+# Their classes and functions count by name, so that an upgrade does not void a checkpoint.
+_LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
+# Parameters that change no result.
+_IDLE = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
+_CHUNK = 2**20
+
+
+def fingerprint(value: Any, *, with_captured: bool = True) -> str:
+    """A digest of the value's content. A user's own classes and functions count by their code.
+
+    `with_captured` adds the values that a function takes from its closure or its module.
+    """
+    return _Reader(with_captured).digest(value)
+
+
+@dataclass
+class _Reader:
+    with_captured: bool
+    _open: set[int] = field(default_factory=set)
+
+    def digest(self, value: Any) -> str:
+        digest = hashlib.sha256()
+        for part in self.parts(value):
+            data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+            digest.update(len(data).to_bytes(8))
+            digest.update(data)
+        return digest.hexdigest()
+
+    def parts(self, value: Any) -> Iterator[Any]:
+        value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+        if value is None or isinstance(value, str | bytes | Number | slice | np.dtype):
+            yield repr(value)
+        elif id(value) in self._open:
+            yield "itself"
+        else:
+            self._open.add(id(value))
+            yield "("
+            yield from self._content(value)
+            yield ")"
+            self._open.remove(id(value))
+
+    def _content(self, value: Any) -> Iterator[Any]:
+        if isinstance(value, np.ndarray) and not np.ma.isMaskedArray(value):
+            yield from self._array(value)
+        elif isinstance(value, list | tuple):
+            yield "list" if isinstance(value, list) else "tuple"
+            for item in value:
+                yield from self.parts(item)
+        else:
+            for item in self._simpler(value):
+                yield from self.parts(item)
+
+    def _array(self, values: Any) -> Iterator[Any]:
+        yield repr(values.shape)
+        if values.dtype.kind in "OUT":
+            yield from self.parts(values.ravel().tolist())
+            return
+        yield values.dtype.str
+        rows = np.atleast_1d(values)
+        step = max(1, _CHUNK * len(rows) // max(1, rows.size))
+        yield from (rows[start : start + step].tobytes() for start in range(0, len(rows), step))
+
+    def _simpler(self, value: Any) -> list[Any]:
+        """What any other value is made of."""
+        if isinstance(value, Mapping | set | frozenset):
+            items = value.items() if isinstance(value, Mapping) else value
+            return ["set", *sorted(map(self.digest, items))]
+        if issparse(value):
+            rows = value.tocsr(copy=True)
+            rows.sum_duplicates()
+            return ["sparse", rows.shape, rows.data, *map(np.int64, (rows.indices, rows.indptr))]
+        if nw.dependencies.is_into_dataframe(value):
+            columns = nw.from_native(value, eager_only=True).iter_columns()
+            return ["frame", *((own.name, str(own.dtype), own.to_numpy()) for own in columns)]
+        if isinstance(value, type | FunctionType):
+            return self._definition(value)
+        if isinstance(value, CodeType):
+            return [value.co_code, value.co_consts, value.co_names]
+        if isinstance(value, MethodType):
+            return [value.__func__, value.__self__]
+        if isinstance(value, ModuleType | np.ufunc):
+            return [value.__name__]
+        if isinstance(value, BaseEstimator):
+            return [type(value), _settings(value)]
+        if hasattr(value, "__array__") or _sklearn.is_foreign_array(value):
+            return ["array", _sklearn.on_host(value)]
+        try:
+            recipe = value.__reduce_ex__(4)
+        except TypeError as error:
+            raise TypeError(f"A checkpoint cannot recognise {value!r} again: {error}") from None
+        if isinstance(recipe, str):
+            return [recipe, getattr(value, "__wrapped__", None)]
+        return [list(own) if isinstance(own, Iterator) else own for own in recipe]
+
+    def _definition(self, value: Any) -> list[Any]:
+        package = (value.__module__ or "").partition(".")[0]
+        if package in _LIBRARIES and "<" not in value.__qualname__:  # Not a lambda or a wrapper.
+            return [package, value.__qualname__]
+        if isinstance(value, type):
+            # A class's own data are as often a count or a cache as a setting.
+            members = {name: getattr(own, "__func__", own) for name, own in vars(value).items()}
+            methods = {name: own for name, own in members.items() if isinstance(own, FunctionType)}
+            return [value.__qualname__, value.__bases__, _Reader(False, self._open).digest(methods)]
+        code = [value.__code__, getattr(value, "__wrapped__", None)]
+        return [*code, _captured(value)] if self.with_captured else code
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Its attributes, less those at their defaults, which a later release may add to."""
+    parameters = signature(type(estimator).__init__).parameters
+    defaults = {name: own.default for name, own in parameters.items()}
+    is_known = type(estimator).__module__.partition(".")[0] in _LIBRARIES
+    return {
+        name: value
+        for name, value in vars(estimator).items()
+        if name not in _IDLE
+        and not (is_known and name in defaults and _is_same(value, defaults[name]))
+    }
+
+
+def _is_same(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and repr(value) == repr(default)
+
+
+def _captured(function: Any) -> list[Any]:
+    """The function's defaults, and the variables that it reads from outside itself."""
+    names, codes = set(), [function.__code__]
+    for code in codes:
+        names.update(code.co_names)
+        codes += [own for own in code.co_consts if isinstance(own, CodeType)]
+    found = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+    # Following functions from other modules would take in whole libraries.
+    for name, value in found.items():
+        if isinstance(value, FunctionType) and value.__module__ != function.__module__:
+            found[name] = value.__code__
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__defaults__, function.__kwdefaults__, cells, found]

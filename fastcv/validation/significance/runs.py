@@ -1,0 +1,98 @@
+"""Score a study's labellings, on one X or several."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fastcv.engine import (
+    Evaluation,
+    Needs,
+    Observed,
+    Route,
+    Workers,
+    observe_like,
+    progress_bar,
+    route_for,
+)
+from fastcv.validation.significance.journal import Journal
+from fastcv.validation.significance.pvalues import Tally, thresholds_for
+from fastcv.validation.significance.study import Study, quietly
+from fastcv_kernels import Array
+
+# Solvers wait for their table's permutations while they take about this much. Others start again.
+_KEPT_BYTES = 2**28
+
+
+class Run:
+    """The real labels' scores on each table, and the means to get the permuted ones.
+
+    Attributes
+    ----------
+    observed : list of Observed
+    thresholds : float64[tables, metrics]
+        See `thresholds_for`.
+    """
+
+    def __init__(
+        self, study: Study, journal: Journal, tables: Callable[[int], Any], places: Sequence[str]
+    ) -> None:
+        """`tables` gives each X by number, and `places` is how messages name them."""
+        self._study, self._journal, self._tables = study, journal, tables
+        self._first = route_for(replace(study.job, X=tables(0)), study.splitting, Needs())
+        self._routes, self._room = {0: self._first}, _KEPT_BYTES
+        self.observed: list[Observed] = []
+        for table, place in enumerate(places):
+            self.observed.append(self._observe(table, place))
+        journal.begin(self.observed)
+        self.thresholds = np.array([thresholds_for(own, study.job) for own in self.observed])
+
+    def permuted(self, workers: Workers, stop_after: int | None = None) -> Iterator[Array]:
+        """Yield each table's scores, as [labellings, metrics]."""
+        study, count = self._study, len(self.observed)
+        shared = replace(study.labellings(self._journal.seed), is_reread=count > 1)
+        bars = np.sort(self.thresholds, axis=0).T.copy()
+        with progress_bar(count * study.total, "permutation") as advance:
+            for table, observed in enumerate(self.observed):
+                tally = Tally(self.thresholds[table], stop_after)
+                self._recall(table, tally)
+                advance(tally.count)
+                if tally.count < study.total and tally.wants_more():
+                    shared.start = tally.count
+                    shared.is_wanted = tally.wants_more if count == 1 else None
+                    route = self._routes.pop(table, None) or self._route(table)
+                    evaluation = Evaluation(route, study.plan, observed, workers)
+                    with quietly():
+                        for scores in evaluation.stream(shared, bars):
+                            self._journal.write(table, tally.count, scores)
+                            tally.add(scores)
+                            advance(len(scores))
+                yield tally.scores[: study.total]
+
+    def _route(self, table: int) -> Route:
+        job = replace(self._study.job, X=self._tables(table))
+        return route_for(job, self._study.splitting, Needs(like=self._first))
+
+    def _observe(self, table: int, place: str) -> Observed:
+        study, folds = self._study, self._study.plan.observed
+        route = self._routes.get(table) or self._route(table)
+        if route.solver is not None:
+            # A solver may hold a table and a kernel matrix for each fold.
+            width = folds.n_rows + prod(np.shape(route.families[0].data.X)[1:])
+            self._room -= 8 * folds.n_folds * folds.n_rows * width
+            if self._room >= 0:
+                self._routes[table] = route
+        observe = partial(Observed.refitted, route.job, folds)
+        if table:
+            observe = partial(observe_like, self.observed[0], route, folds)
+        again = partial(study.observed, observe, place)
+        return self._journal.settled(table, again(), again)
+
+    def _recall(self, table: int, tally: Tally) -> None:
+        while tally.count < self._study.total:
+            if (scores := self._journal.read(table, tally.count, len(tally.thresholds))) is None:
+                return
+            tally.add(scores)

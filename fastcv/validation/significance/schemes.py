@@ -1,0 +1,85 @@
+"""From `permute`, the groups and the blocks to what may trade labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from fastcv import _sklearn
+from fastcv.engine import Exchange
+from fastcv.labels import Labels, encode
+
+SCHEMES = {
+    "rows": "between rows",
+    "within_groups": "within each group",
+    "between_groups": "between whole groups",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each row's label, group and block."""
+
+    labels: Labels
+    groups: Labels | None
+    blocks: Labels | None
+    compiled: bool
+
+    @classmethod
+    def of(cls, y: Any, groups: Any, blocks: Any, *, compiled: bool) -> "Layout":
+        y = y.toarray() if issparse(y) else y
+
+        def read(values: Any, name: str) -> Any:
+            if values is None:
+                return None
+            values = _sklearn.on_host(values) if _sklearn.is_foreign_array(values) else values
+            return encode(values, name, compiled=compiled)
+
+        return cls(read(y, "y"), read(groups, "groups"), read(blocks, "blocks"), compiled)
+
+    def scheme(self, permute: str) -> str:
+        """What "auto" stands for, or the scheme that was asked for."""
+        if permute != "auto":
+            return permute
+        if self.groups is None:
+            return "rows"
+        is_mixed = self.groups.first_stray(self.labels) is not None
+        return "within_groups" if is_mixed else "between_groups"
+
+    def exchange(self, scheme: str) -> Exchange:
+        if scheme == "rows":
+            return Exchange(self.labels, self.blocks, compiled=self.compiled)
+        asker = f'permute="{scheme}"'
+        if scheme == "within_groups":
+            cells = self._groups_for(asker)
+            if self.blocks is not None:
+                both = np.column_stack([cells.codes(), self.blocks.codes()])
+                cells = encode(both, "groups", compiled=self.compiled)
+            return Exchange(self.labels, cells, compiled=self.compiled)
+        groups, blocks = self.uniform_groups(asker), None
+        firsts = groups.first_rows()
+        if self.blocks is not None:
+            _require_one(groups, self.blocks, f"{asker} needs each group in one block", "blocks")
+            blocks = encode(self.blocks.codes()[firsts], "blocks", compiled=self.compiled)
+        labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
+        return Exchange(labels, blocks, groups, self.compiled)
+
+    def uniform_groups(self, asker: str) -> Labels:
+        """The groups, of which `asker` needs each to have one label."""
+        groups = self._groups_for(asker)
+        _require_one(groups, self.labels, f"{asker} needs one label a group", "values of y")
+        return groups
+
+    def _groups_for(self, asker: str) -> Labels:
+        if self.groups is None:
+            raise ValueError(f"{asker} needs groups, one label a row.")
+        return self.groups
+
+
+def _require_one(groups: Labels, other: Labels, need: str, what: str) -> None:
+    if (row := groups.first_stray(other)) is not None:
+        first = groups.first_rows()[groups.codes()[row]]
+        raise ValueError(
+            f"{need}, but rows {first} and {row} are in the same group and have different {what}."
+        )
