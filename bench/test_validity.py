@@ -20,7 +20,7 @@ def frozen_folds(seed):
 
 VALID = {
     '`"rows"`, independent rows': studies.rows,
-    '`"within_groups"`, patients whose level shifts both features and labels': studies.within_groups,
+    '`"within_groups"`, a patient shifts both features and labels': studies.within_groups,
     '`"between_groups"`, one label a patient': studies.between_groups,
     'the same, `score_by="group"`': partial(studies.between_groups, score_by="group"),
     "the same, `stop_after=5`": partial(studies.between_groups, stop_after=5),

@@ -21,8 +21,6 @@ from fastcv_kernels import Array
 # hold enough labellings for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BLOCK = 2**18, 2**21
 _ENOUGH_LABELLINGS, _BLOCK_SECONDS = 16, 0.05
-# Threads need several blocks to share.
-_FEWEST_BLOCKS = 4
 # A round of blocks ends with its hand-backs, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
 # A score within this many margins of a threshold could lie on either side of it.
@@ -109,8 +107,7 @@ class Batches:
         folds = labellings.plan.observed
         held = folds.footprint * self.solver.n_outputs
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_LABELLINGS, _LARGEST_BLOCK // held))
-        by_count = max(8 * _ENOUGH_LABELLINGS, -(-labellings.total // _FEWEST_BLOCKS))
-        size = max(1, min(by_memory, by_count, int(_BLOCK_SECONDS / self.solver.cost(folds))))
+        size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(folds))))
         blocks = labellings.blocks(size)
         workers = min(threads.thread_count(), -(-labellings.total // size))
         workers = workers if self.solver.is_threadable(folds) else 1
