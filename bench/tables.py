@@ -8,6 +8,7 @@ MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
 BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
 VALIDITY = "Study with no effect", "Data sets", "p \N{LESS-THAN OR EQUAL TO} 0.05", "Should be"
+GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 
 
@@ -42,6 +43,11 @@ class Tables:
 
     def add_validity(self, name, count, share, verdict):
         self._rows[VALIDITY].append((name, f"{count:,}", f"{100 * share:.1f}%", verdict))
+
+    def add_growth(self, name, seconds, peaks):
+        time, memory = duration(seconds[1]), f"{peaks[1] / 1e6:,.0f} MB"
+        growth = ratio(seconds[1] / seconds[0]), ratio(peaks[1] / peaks[0])
+        self._rows[GROWTH].append((name, time, growth[0], memory, growth[1]))
 
     def markdown(self):
         lines = []

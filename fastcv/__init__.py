@@ -3,10 +3,24 @@
 The names in `__all__` are the whole public interface.
 """
 
-from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    BaseShuffleSplit,
+    FixedThresholdClassifier,
+    ParameterGrid,
+    ParameterSampler,
+)
 
 from fastcv.config import config_context, get_config, set_config
 from fastcv.engine import Explanation, explain
+from fastcv.search import (
+    GridSearchCV,
+    HalvingGridSearchCV,
+    HalvingRandomSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+    one_std_rule,
+)
 from fastcv.splitters import (
     BalancedGroupKFold,
     BinnedStratifiedKFold,
@@ -56,9 +70,13 @@ __all__ = [
     "BaseShuffleSplit",
     "BinnedStratifiedKFold",
     "Explanation",
+    "FixedThresholdClassifier",
+    "GridSearchCV",
     "GroupKFold",
     "GroupShuffleSplit",
     "GroupTimeSeriesSplit",
+    "HalvingGridSearchCV",
+    "HalvingRandomSearchCV",
     "KFold",
     "LearningCurveDisplay",
     "LeaveOneGroupOut",
@@ -66,9 +84,12 @@ __all__ = [
     "LeavePGroupsOut",
     "LeavePOut",
     "MultilabelStratifiedKFold",
+    "ParameterGrid",
+    "ParameterSampler",
     "PermutationMap",
     "PermutationTest",
     "PredefinedSplit",
+    "RandomizedSearchCV",
     "RepeatedGroupKFold",
     "RepeatedKFold",
     "RepeatedStratifiedGroupKFold",
@@ -79,6 +100,7 @@ __all__ = [
     "StratifiedKFold",
     "StratifiedShuffleSplit",
     "TimeSeriesSplit",
+    "TunedThresholdClassifierCV",
     "ValidationCurveDisplay",
     "check_cv",
     "config_context",
@@ -88,6 +110,7 @@ __all__ = [
     "explain",
     "get_config",
     "learning_curve",
+    "one_std_rule",
     "permutation_map",
     "permutation_test",
     "permutation_test_score",

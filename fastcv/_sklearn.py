@@ -6,10 +6,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import _fit_context as fit_context
+from sklearn.metrics._scorer import _CurveScorer as CurveScorer
 from sklearn.metrics._scorer import _MultimetricScorer, _Scorer
 from sklearn.metrics._scorer import _PassthroughScorer as PassthroughScorer
 from sklearn.model_selection import _validation
 from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection._search import _yield_masked_array_for_each_param as parameter_columns
+from sklearn.model_selection._search_successive_halving import (
+    BaseSuccessiveHalving,
+    HalvingGridSearchCV,
+    HalvingRandomSearchCV,
+)
 from sklearn.model_selection._split import GroupsConsumerMixin
 from sklearn.model_selection._split import _CVIterableWrapper as CVIterableWrapper
 from sklearn.model_selection._split import _validate_shuffle_split as validate_shuffle_split
@@ -46,8 +54,12 @@ from sklearn.utils.validation import _num_samples as num_samples
 __all__ = [
     "SPLIT_HOOKS",
     "BaseSearchCV",
+    "BaseSuccessiveHalving",
     "CVIterableWrapper",
+    "CurveScorer",
     "GroupsConsumerMixin",
+    "HalvingGridSearchCV",
+    "HalvingRandomSearchCV",
     "Interval",
     "PassthroughScorer",
     "StrOptions",
@@ -55,6 +67,7 @@ __all__ = [
     "check_groups_routing_disabled",
     "check_matplotlib_support",
     "check_method_params",
+    "fit_context",
     "get_feature_names",
     "get_namespace_and_device",
     "get_response_values",
@@ -66,6 +79,7 @@ __all__ = [
     "move_to",
     "num_samples",
     "openmp_effective_n_threads",
+    "parameter_columns",
     "pipeline_fit_params",
     "routing_enabled",
     "safe_indexing",
@@ -86,6 +100,7 @@ fit_and_score = _validation._fit_and_score
 incremental_fit_estimator = _validation._incremental_fit_estimator
 insert_error_scores = _validation._insert_error_scores
 normalize_score_results = _validation._normalize_score_results
+score = _validation._score
 translate_train_sizes = _validation._translate_train_sizes
 
 # The methods through which a subclass changes a splitter's folds without overriding `split`.
@@ -159,6 +174,17 @@ def report_failed_fits(errors: list[str], n_fits: int, error_score: Any) -> None
 def named_scorers(scorer: Any) -> dict[str, Any]:
     """The members of a set of scorers, or a lone one under the name "score"."""
     return scorer._scorers if type(scorer) is _MultimetricScorer else {"score": scorer}
+
+
+def unwrapped(scorer: Any) -> Any:
+    """The dict of a set of scorers, or a lone one as it is."""
+    return scorer._scorers if type(scorer) is _MultimetricScorer else scorer
+
+
+def reads_only_outputs(scorer: Any) -> bool:
+    """Whether scoring a pipeline is the same as scoring its last step on the others' output."""
+    members = named_scorers(scorer).values()
+    return not routing_enabled() and all(type(s) in (_Scorer, PassthroughScorer) for s in members)
 
 
 def scorer_calls(scorer: Any, params: dict[str, Any]) -> dict[str, Callable[..., Any]]:

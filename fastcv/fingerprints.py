@@ -3,6 +3,7 @@
 Checkpoints hold these, so what goes into one must not change from release to release.
 """
 
+import dis
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
@@ -23,19 +24,19 @@ from fastcv import _sklearn
 _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 # Parameters that change no result.
 _IDLE = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
+_ADDING = "append", "add", "extend"
 _CHUNK = 2**20
 
 
-def fingerprint(value: Any, *, with_captured: bool = True) -> str:
-    """A digest of the value's content. A user's own classes and functions count by their code.
-
-    `with_captured` adds the values that a function takes from its closure or its module.
-    """
-    return _Reader(with_captured).digest(value)
+def fingerprint(value: Any) -> str:
+    """A digest of the value's content. A user's own classes and functions count by their code."""
+    return _Reader(with_captured=True).digest(value)
 
 
 @dataclass
 class _Reader:
+    """`with_captured` adds the values that a function takes from its closure or its module."""
+
     with_captured: bool
     _open: set[int] = field(default_factory=set)
 
@@ -122,7 +123,12 @@ class _Reader:
             members = {name: getattr(own, "__func__", own) for name, own in vars(value).items()}
             methods = {name: own for name, own in members.items() if isinstance(own, FunctionType)}
             return [value.__qualname__, value.__bases__, _Reader(False, self._open).digest(methods)]
-        code = [value.__code__, getattr(value, "__wrapped__", None)]
+        code = [
+            value.__code__,
+            value.__defaults__,
+            value.__kwdefaults__,
+            getattr(value, "__wrapped__", None),
+        ]
         return [*code, _captured(value)] if self.with_captured else code
 
 
@@ -143,16 +149,26 @@ def _is_same(value: Any, default: Any) -> bool:
     return type(value) is type(default) and repr(value) == repr(default)
 
 
-def _captured(function: Any) -> list[Any]:
-    """The function's defaults, and the variables that it reads from outside itself."""
-    names, codes = set(), [function.__code__]
+def _captured(function: Any) -> dict[str, Any]:
+    """The variables that a function reads from outside itself, less its own counts and logs."""
+    codes, read, written = [function.__code__], set[str](), set[str]()
     for code in codes:
-        names.update(code.co_names)
         codes += [own for own in code.co_consts if isinstance(own, CodeType)]
-    found = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
-    # Following functions from other modules would take in whole libraries.
+        steps = list(dis.get_instructions(code))
+        for at, step in enumerate(steps):
+            ahead = steps[at + 1 : at + 3]
+            if step.opname in ("STORE_DEREF", "STORE_GLOBAL"):
+                written.add(step.argval)
+            elif step.opname in ("LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME"):
+                is_appended = ahead[0].opname != "LOAD_CONST" and ahead[0].argval in _ADDING
+                is_raised = [own.opname for own in ahead] == ["LOAD_CONST", "COPY"]  # n[0] += 1
+                (written if is_appended or is_raised else read).add(step.argval)
+    found = {name: function.__globals__[name] for name in read & function.__globals__.keys()}
     for name, value in found.items():
+        # Following the functions of other modules would take in whole libraries.
         if isinstance(value, FunctionType) and value.__module__ != function.__module__:
-            found[name] = value.__code__
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [function.__defaults__, function.__kwdefaults__, cells, found]
+            is_known = (value.__module__ or "").partition(".")[0] in _LIBRARIES
+            found[name] = value.__qualname__ if is_known else value.__code__
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    found |= {name: cell.cell_contents for name, cell in cells}
+    return {name: value for name, value in found.items() if name not in written}

@@ -47,6 +47,20 @@ def test_storage_does_not_count():
     assert fingerprint(np.array(["a"])) == fingerprint(np.array(["a"], object))
 
 
+def test_a_function_may_count_its_calls():
+    log, table, count = [], {"calls": 0}, 0
+
+    def counted():
+        nonlocal count
+        count += 1
+        table["calls"] += 1
+        log.append(count)
+
+    before = fingerprint(counted)
+    counted()
+    assert fingerprint(counted) == before
+
+
 def test_what_has_no_content_is_an_error():
     with pytest.raises(TypeError, match="cannot recognise"):
         fingerprint(threading.Lock())

@@ -11,10 +11,19 @@ from fastcv.engine.progress import progress_bar
 from fastcv.engine.routes import Explanation, Needs, Route
 from fastcv.engine.routing import route_grouped, route_params
 from fastcv.engine.store import Store, opened_store
-from fastcv.engine.sweeps import Fits, Request, fit_incrementally, sweep
+from fastcv.engine.sweeps import (
+    Contest,
+    Fits,
+    Record,
+    Request,
+    fit_incrementally,
+    settle_ties,
+    sweep,
+)
 from fastcv.engine.workers import Workers
 
 __all__ = [
+    "Contest",
     "Evaluation",
     "Exchange",
     "Explanation",
@@ -24,6 +33,7 @@ __all__ = [
     "Needs",
     "Observed",
     "Permutations",
+    "Record",
     "Request",
     "Route",
     "Store",
@@ -38,5 +48,6 @@ __all__ = [
     "route_for",
     "route_grouped",
     "route_params",
+    "settle_ties",
     "sweep",
 ]

@@ -1,10 +1,12 @@
 """Decide whether a solver or the real estimator does the fitting."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.config import get_config
@@ -95,12 +97,15 @@ class Needs(NamedTuple):
         Whether splits or permutations may be drawn from NumPy's global generator between fits.
     like : Route or None
         That of the same job on another X, whose reading of y and the scorer serves again.
+    recipes : list of Recipe or None
+        The candidates', if they are at hand.
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
     method: str | None = None
     shares_global_stream: bool = False
     like: Route | None = None
+    recipes: Sequence[Recipe] | None = None
 
 
 def choose_route(job: Job, needs: Needs, *, worthwhile: bool = True) -> Route:
@@ -124,6 +129,33 @@ def with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:
     return clone(estimator).set_params(**clone(candidate, safe=False))
 
 
+def varied(estimator: Any, candidate: dict[str, Any] | None) -> Any:
+    """As `with_candidate`, to be read and never fitted. Unchanged steps are not copied.
+
+    None if the real call would raise, or the class is not scikit-learn's, so that nothing could be
+    learnt from it.
+    """
+    if not type(estimator).__module__.startswith("sklearn."):
+        return None
+    try:
+        return _varied(estimator, candidate or {})
+    except Exception:
+        return None
+
+
+def _varied(estimator: Any, candidate: dict[str, Any]) -> Any:
+    if type(estimator) is Pipeline:
+        changes: dict[str, dict[str, Any]] = {name: {} for name, _ in estimator.steps}
+        keys = [key.partition("__") for key in candidate]
+        if all(name in changes and inner for name, _, inner in keys):
+            for (name, _, inner), value in zip(keys, candidate.values(), strict=True):
+                changes[name][inner] = value
+            twin = copy(estimator)
+            twin.steps = [(name, _varied(step, changes[name])) for name, step in estimator.steps]
+            return twin
+    return with_candidate(estimator, candidate or None)
+
+
 def with_metric_kernels(route: Route) -> Route:
     """A refit route that knows its scorer's parts, if a kernel computes it."""
     try:
@@ -133,44 +165,47 @@ def with_metric_kernels(route: Route) -> Route:
 
 
 def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
-    estimators = [_with_checked(job.estimator, needs.candidates[0])]
-    recipes = [Recipe.of(estimators[0])]
+    first = _with_checked(job.estimator, needs.candidates[0])
+    recipes = list(needs.recipes or [Recipe.of(first)])
     if _sklearn.is_foreign_array(job.X):
         raise DeclinedError("X is not a NumPy array, and stays on its device.")
     wide = widened(job.X)
     if not worthwhile and wide is job.X:
         raise DeclinedError("The job is too small to repay loading the kernels.")
-    estimators += [_with_checked(job.estimator, own) for own in needs.candidates[1:]]
-    recipes += map(Recipe.of, estimators[1:])
+    recipes += (
+        Recipe.of(_with_checked(job.estimator, own)) for own in needs.candidates[len(recipes) :]
+    )
     if needs.like and needs.like.families:
         scorings, y = needs.like.scorings or {}, needs.like.families[0].data.targets
     else:
-        scorings, y = {} if job.scorer is None else _scorings(job, estimators[0]), job.y
-    families: list[Family] = []
-    for position, (recipe, estimator) in enumerate(zip(recipes, estimators, strict=True)):
-        if is_classifier(estimator) != is_classifier(estimators[0]):
-            raise DeclinedError("Some candidates are classifiers, and others are not.")
+        scorings, y = {} if job.scorer is None else _scorings(job, first), job.y
+    families: dict[Any, Family] = {}
+    for position, recipe in sorted(enumerate(recipes), key=lambda own: own[1].model.turn):
         if needs.shares_global_stream and recipe.model.draws:
             raise DeclinedError(
                 f"{recipe.name} draws from NumPy's global generator between the splitter's or the "
                 "permutations' draws. Give those, or an SVC, an integer random_state."
             )
-        alike = (own for own in families if recipes[own.positions[0]].shares_work_with(recipe))
-        if (family := next(alike, None)) is None:
+        if (family := families.get(recipe.kin)) is None:
+            estimator = (
+                _with_checked(job.estimator, needs.candidates[position]) if position else first
+            )
+            if is_classifier(estimator) != is_classifier(first):
+                raise DeclinedError("Some candidates are classifiers, and others are not.")
             _check_outputs(scorings, needs.method, recipe.model)
             solver, data = recipe.on(wide, job.X, y, _step_params(estimator, job.fit_params))
-            families.append(family := Family(solver, data, [], []))
+            family = families[recipe.kin] = Family(solver, data, [], [])
         else:
             recipe.model.check(family.data)
         family.models.append(recipe.model)
         family.positions.append(position)
     reason = f"{recipes[0].name} is fitted in batches and scored on a kernel."
-    return Route(replace(job, X=wide), reason, scorings, families, is_classifier(estimators[0]))
+    return Route(replace(job, X=wide), reason, scorings, [*families.values()], is_classifier(first))
 
 
 def _with_checked(estimator: Any, candidate: dict[str, Any] | None) -> Any:
     try:
-        return with_candidate(estimator, candidate)
+        return _varied(estimator, candidate or {})
     except (TypeError, ValueError, AttributeError) as error:  # The real fit will raise it too.
         raise DeclinedError(str(error)) from None
 

@@ -12,6 +12,7 @@ from fastcv.metrics.families import (
 from fastcv.metrics.probabilities import ProbabilityMetric
 from fastcv.metrics.scorers import Metric, Scoring, is_unitless, recognise_scorer
 from fastcv.metrics.stand_ins import on_kernels
+from fastcv.metrics.thresholds import ThresholdCurve
 
 __all__ = [
     "ByGroup",
@@ -23,6 +24,7 @@ __all__ = [
     "RankingMetric",
     "RegressionMetric",
     "Scoring",
+    "ThresholdCurve",
     "count_classes",
     "is_unitless",
     "on_kernels",

@@ -1,7 +1,15 @@
 """Batched stand-ins for estimators and pipelines. `families.py` lists the models."""
 
 from fastcv.solvers.data import Data, DeclinedError, Targets
-from fastcv.solvers.leading import blind_outputs, trial_rows, unseen
+from fastcv.solvers.leading import (
+    blind_outputs,
+    size_of,
+    stream_position,
+    transform,
+    trial_rows,
+    unseen,
+)
+from fastcv.solvers.likeness import likeness
 from fastcv.solvers.links import Link, Probabilities
 from fastcv.solvers.protocol import ROUNDING, Model, Piece, Plan, Predictions, Solver, Sweep
 from fastcv.solvers.recipe import Recipe
@@ -23,8 +31,12 @@ __all__ = [
     "Sweep",
     "Targets",
     "blind_outputs",
+    "likeness",
     "params_by_step",
+    "size_of",
     "split_steps",
+    "stream_position",
+    "transform",
     "trial_rows",
     "unseen",
     "widened",

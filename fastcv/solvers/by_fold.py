@@ -10,7 +10,7 @@ import numpy as np
 
 from fastcv.rowsets import Block, Folds, RowSets, relabelled
 from fastcv.solvers.data import Data
-from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Swept
+from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Sweep, Swept
 from fastcv_kernels import Array
 
 # From the `Targets.values` of a fold's training rows [labellings, outputs, rows] to the values
@@ -33,6 +33,10 @@ class FoldModel(Model):
 
     def prepare(self, data: Data) -> None:
         """Do the work on all rows that needs BLAS as the real estimator has it."""
+
+    def sweep(self, models: Sequence["FoldModel"], data: Data, plan: Plan) -> Sweep:
+        """Fit the real labelling under models of this one's kin."""
+        return FoldSweep(models, data, plan)
 
     def in_batch(self, data: Data, block: Block) -> Predictions | None:
         """Fit every fold of every labelling at once, if there is a way."""
@@ -103,12 +107,13 @@ class FoldSolver:
                 self._fill(out, block, np.array([b]), k)
         return out
 
-    def sweep(self, models: Sequence[Model], plan: Plan) -> "FoldSweep":
+    def sweep(self, models: Sequence[Model], plan: Plan) -> Sweep:
         data, sizes = self._data, plan.folds.training_sizes.astype(float)
         sizes = sizes if plan.sizes is None else np.minimum(sizes.T, plan.sizes)
         if 2 * len(models) * np.sum(sizes**2) < len(data.X) ** 2:
             data = replace(data, pairs_repay=False)
-        return FoldSweep([own for own in models if isinstance(own, FoldModel)], data, plan)
+        data = replace(data, repeats_folds=True) if len(models) > 1 else data
+        return self._model.sweep([own for own in models if isinstance(own, FoldModel)], data, plan)
 
     def doubt(self) -> str | None:
         return doubt_about(self.predict(Block.usual(len(self._data.X))))

@@ -126,6 +126,8 @@ class Data:
         Whether these data serve many fits, so that work on all rows at once may repay.
     pairs_repay : bool
         Whether the fits together need enough pairs of rows to repay a kernel matrix of all.
+    repeats_folds : bool
+        Whether several models are fitted on each fold, one soon after another.
     """
 
     X: Any
@@ -136,6 +138,7 @@ class Data:
     by_column: bool = False
     is_reused: bool = True
     pairs_repay: bool = True
+    repeats_folds: bool = False
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
     _turn: Any = field(default_factory=threading.RLock, init=False)
 
@@ -145,6 +148,16 @@ class Data:
             if key not in self._kept:
                 self._kept[key] = make()
             kept: Kept = self._kept[key]
+            return kept
+
+    def keep_latest(self, key: Any, make: Callable[[], Kept]) -> Kept:
+        """Do some work on a fold once for all its models, and forget it at the next key."""
+        if not self.repeats_folds:
+            return make()
+        with self._turn:
+            if self._kept.get("latest", [None])[0] != key:
+                self._kept["latest"] = key, make()
+            kept: Kept = self._kept["latest"][1]
             return kept
 
     @property

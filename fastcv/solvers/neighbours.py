@@ -3,6 +3,7 @@
 Where distances tie, the choice among them is the real estimator's, so its own search is used.
 """
 
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,8 @@ from fastcv.rowsets import Block, relabelled
 from fastcv.solvers.by_fold import FoldFit, FoldModel
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Shares
-from fastcv.solvers.protocol import ROUNDING, Predictions
+from fastcv.solvers.neighbour_sweep import NeighbourSweep
+from fastcv.solvers.protocol import ROUNDING, Plan, Predictions, Sweep
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 
@@ -49,7 +51,7 @@ class Neighbours(FoldModel):
         super().__init__(estimator, scaler)
         if estimator.n_neighbors is None or not (estimator.p or 0) >= 1:
             raise DeclinedError("The solver needs a number for n_neighbors, and a p of at least 1.")
-        self._k, self._by_distance = int(estimator.n_neighbors), estimator.weights == "distance"
+        self.k, self.by_distance = int(estimator.n_neighbors), estimator.weights == "distance"
         is_default = estimator.metric == "minkowski" and estimator.p == 2
         self._is_euclidean = is_default or estimator.metric in ("euclidean", "l2")
 
@@ -59,18 +61,45 @@ class Neighbours(FoldModel):
                 "KNeighborsRegressor averages in y's type; the solver needs float64."
             )
 
+    @property
+    def kin(self) -> Hashable:
+        model = self.estimator
+        return super().kin, self._is_euclidean or (model.metric, model.p)
+
+    def sweep(self, models: Sequence[FoldModel], data: Data, plan: Plan) -> Sweep:
+        is_shared = len(models) > 1 and plan.sizes is None
+        if is_shared and (plan.folds.n_folds < _MANY_FOLDS or not self._is_euclidean):
+            return NeighbourSweep(models, data, plan)
+        return super().sweep(models, data, plan)
+
+    def nearest(self, data: Data, train: Array, test: Array, depth: int) -> tuple[Array, ...]:
+        """As `_candidates`, by this model's distance."""
+        if self._is_euclidean:
+            return _candidates(data, train, test, depth)
+        search = NearestNeighbors(metric=self.estimator.metric, p=self.estimator.p)
+        distances, rows = search.fit(data.X[train]).kneighbors(data.X[test], depth)
+        reach = distances[:, -1] + (self.estimator.metric == "cosine")
+        return rows, distances**2, ROUNDING * (2 + data.X.shape[1]) * distances[:, -1] * reach
+
+    @staticmethod
+    def doubt(squares: Array, errors: Array) -> float:
+        """The relative error of weights by distance, or infinity if that is too large."""
+        doubt = float(np.max(errors / squares[:, 0]))
+        return doubt if doubt <= _MOST_DOUBT else np.inf
+
     def seconds(self, n_rows: int, n_features: int) -> float:
-        return 2e-6 + 4e-9 * n_rows * self._k
+        return 2e-6 + 4e-9 * n_rows * self.k
 
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
-        return 2 * n_test * self._k
+        return 2 * n_test * self.k
 
     def in_batch(self, data: Data, block: Block) -> Predictions | None:
         folds, n = block.folds, len(data.X)
         repays = len(block) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
         if not (self._is_euclidean and repays) or folds.shared or folds.train is not None:
             return None
-        rows, depth = np.arange(n, dtype=np.uint32), min(n, 3 * self._k + 32)
+        # Models with about as many neighbours share one list.
+        rows, depth = np.arange(n, dtype=np.uint32), min(n, 3 * 2 ** (self.k - 1).bit_length() + 32)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
         out = Predictions.unsolved(len(block), data.targets.n_outputs, folds)
         doubts, targets = (
@@ -78,23 +107,23 @@ class Neighbours(FoldModel):
             relabelled(data.targets.numbers, block.orders),
         )
         arrays = lists, targets, folds.arrays, (out.values, doubts)
-        kernels.neighbours.vote(self._k, self._by_distance, *arrays)
+        kernels.neighbours.vote(self.k, self.by_distance, *arrays)
         doubts[~(doubts <= _MOST_DOUBT)] = np.inf
         return Predictions(
-            out.values, self._slack(data, doubts[..., None], folds.test.sizes[..., None])
+            out.values, self.slack(data, doubts[..., None], folds.test.sizes[..., None])
         )
 
     def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
-        if len(train) < self._k:
+        if len(train) < self.k:
             return None
         found = self._search_here(data, train, test) or self._search_for_real(data, train, test)
         if found is None:
             return None
         rows, distances, doubt = found
-        weights = 1 / distances if self._by_distance else np.ones_like(distances)
+        weights = 1 / distances if self.by_distance else np.ones_like(distances)
         is_on_a_row = np.isinf(weights).any(axis=1, keepdims=True)
         weights = np.where(is_on_a_row, np.isinf(weights), weights)
-        rows, slack = np.ascontiguousarray(rows, np.uint32), self._slack(data, doubt, len(test))
+        rows, slack = np.ascontiguousarray(rows, np.uint32), self.slack(data, doubt, len(test))
 
         def vote(targets: Array) -> tuple[Array, Array]:
             values = np.empty((len(targets), data.targets.n_outputs, len(test)))
@@ -103,10 +132,10 @@ class Neighbours(FoldModel):
 
         return vote
 
-    def _slack(self, data: Data, doubt: Any, n_rows: Any) -> Array:
+    def slack(self, data: Data, doubt: Any, n_rows: Any) -> Array:
         """From the weights' relative error. Equal votes for classes are counted exactly."""
-        is_exact = data.targets.n_classes and not self._by_distance
-        each = 2 * doubt + (0.0 if is_exact else ROUNDING * np.sqrt(self._k))
+        is_exact = data.targets.n_classes and not self.by_distance
+        each = 2 * doubt + (0.0 if is_exact else ROUNDING * np.sqrt(self.k))
         if data.targets.n_classes:
             return each * np.ones(data.targets.n_outputs)  # type: ignore[no-any-return]
         return each * np.sqrt(n_rows) * np.abs(data.targets.values).max(axis=1)  # type: ignore[no-any-return]
@@ -114,18 +143,18 @@ class Neighbours(FoldModel):
     def _search_here(
         self, data: Data, train: Array, test: Array
     ) -> tuple[Array, Array, float] | None:
-        k = self._k
+        k = self.k
         if not (self._is_euclidean and k < len(train) and len(train) * len(test) <= _FEW_DISTANCES):
             return None
         rows, squares, errors = _candidates(data, train, test, k + 1)
-        doubt = np.max(errors / squares[:, 0]) if self._by_distance else 0.0
-        is_sure = doubt <= _MOST_DOUBT and np.all(squares[:, k] - squares[:, k - 1] > errors)
+        doubt = self.doubt(squares, errors) if self.by_distance else 0.0
+        is_sure = np.isfinite(doubt) and np.all(squares[:, k] - squares[:, k - 1] > errors)
         return (rows[:, :k], np.sqrt(squares[:, :k]), doubt) if is_sure else None
 
     def _search_for_real(
         self, data: Data, train: Array, test: Array
     ) -> tuple[Array, Array, float] | None:
-        k, tested = self._k, data.X[test].astype(data.dtype)
+        k, tested = self.k, data.X[test].astype(data.dtype)
         options = self.estimator.get_params()
         del options["weights"]
         try:
@@ -135,7 +164,7 @@ class Neighbours(FoldModel):
             return None
         # Such a classifier votes in a search of its own, which may break a tie another way.
         is_apart = data.targets.n_classes and _sklearn.searches_by_brute_force(fitted)
-        if is_apart and not (self._is_euclidean or self._by_distance) and k < len(train):
+        if is_apart and not (self._is_euclidean or self.by_distance) and k < len(train):
             last, beyond = fitted.kneighbors(tested, k + 1)[0][:, -2:].T
             if np.any(beyond - last <= ROUNDING * beyond):
                 return None

@@ -1,7 +1,7 @@
 """What the engine asks of a model family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -10,6 +10,7 @@ import numpy as np
 
 from fastcv.rowsets import Block, Folds
 from fastcv.solvers.data import Data
+from fastcv.solvers.likeness import likeness
 from fastcv.solvers.links import Link
 from fastcv.solvers.preparation import Preparation
 from fastcv_kernels import Array
@@ -166,10 +167,15 @@ class Model(ABC):
     def check(self, data: Data) -> None:  # noqa: B027
         """Raise `DeclinedError` for targets or weights that the solver does not take."""
 
-    def shares_work_with(self, other: "Model") -> bool:
-        """Whether one solver can sweep both, given the same leading steps."""
-        kinds = [(type(own.estimator), own.link, own.class_weight) for own in (self, other)]
-        return kinds[0] == kinds[1]
+    @property
+    def kin(self) -> Hashable:
+        """Equal for models that one solver can sweep, given the same leading steps."""
+        return id(type(self.estimator)), self.link, likeness(self.class_weight)
+
+    @property
+    def turn(self) -> str:
+        """A sweep takes its models in the order of this."""
+        return ""
 
     @property
     def class_weight(self) -> Any:

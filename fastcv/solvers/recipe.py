@@ -1,7 +1,8 @@
 """From an estimator or pipeline, and the user's data, to a solver."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from fastcv.solvers.data import Data, DeclinedError, Targets, read_row_weights
 from fastcv.solvers.families import FAMILIES
 from fastcv.solvers.hints import nearest
 from fastcv.solvers.leading import Scaling, plan_stages, solver_after
+from fastcv.solvers.likeness import likeness
 from fastcv.solvers.protocol import Model, Solver
-from fastcv.solvers.steps import are_alike, check_parameters, has_known_parameters, split_steps
+from fastcv.solvers.steps import check_parameters, has_known_parameters, split_steps
 from fastcv.solvers.tables import check_sizes, is_by_column, read_table, widened
 
 _BY_TYPE = {kind: family for family in FAMILIES for kind in family.KNOWN}
@@ -51,10 +53,10 @@ class Recipe:
     def name(self) -> str:
         return " + ".join(type(step).__name__ for step in self.steps)
 
-    def shares_work_with(self, other: "Recipe") -> bool:
-        """Whether one solver can sweep both models."""
-        is_led_alike = are_alike(self.steps[:-1], other.steps[:-1])
-        return is_led_alike and self.model.shares_work_with(other.model)
+    @cached_property
+    def kin(self) -> Hashable:
+        """Equal for recipes that one solver can sweep."""
+        return likeness(self.steps[:-1]), self.model.kin
 
     def _targets(self, y: Any) -> Targets:
         if isinstance(y, Targets):

@@ -1,10 +1,8 @@
 """Take a pipeline apart, and make sure that every parameter of a step is understood."""
 
-from numbers import Number
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
@@ -60,17 +58,3 @@ def has_known_parameters(estimator: Any, known: dict[str, Any]) -> bool:
     except DeclinedError:
         return False
     return True
-
-
-def are_alike(one: Any, other: Any) -> bool:
-    """Whether two unfitted steps, parameters or sequences of them are sure to be the same."""
-    if one is other or type(one) is not type(other):
-        return one is other
-    if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(are_alike, one, other))
-    if isinstance(one, dict):
-        return are_alike(list(one.items()), list(other.items()))
-    if isinstance(one, BaseEstimator):
-        return are_alike(one.get_params(deep=False), other.get_params(deep=False))
-    is_plain = isinstance(one, str | Number | slice | np.ndarray)
-    return is_plain and np.array_equal(one, other)

@@ -1,5 +1,6 @@
 """`SVC` and `SVR`: scikit-learn's own libsvm, on products of rows that are computed once."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,6 +50,12 @@ class SupportVectors(FoldModel):
     def draws(self) -> bool:
         return self.estimator.random_state is None
 
+    @property
+    def turn(self) -> str:
+        """Models that differ only in `C` and the like follow each other, and share a matrix."""
+        model = self.estimator
+        return repr((model.kernel, model.gamma, model.coef0, model.degree))
+
     def check(self, data: Data) -> None:
         if not data.targets.n_classes and data.targets.n_outputs > 1:
             raise DeclinedError("SVR takes one column of y.")
@@ -79,8 +86,9 @@ class SupportVectors(FoldModel):
             trained, tested = data.table[train], data.table[test]
         else:
             rule = _KERNELS.index(model.kernel), gamma, float(model.coef0), int(model.degree)
-            both = np.empty((len(train) + len(test), len(train)))
-            kernels.support_vectors.matrix(rule, dots, np.concatenate([train, test]), train, both)
+            rows = np.concatenate([train, test])
+            make = partial(_matrix, rule, dots, rows, len(train))
+            both = data.keep_latest((rule, len(train), rows.tobytes()), make)
             trained, tested, form["kernel"] = both[: len(train)], both[len(train) :], "precomputed"
         names = "C", "tol", "shrinking", "cache_size", "max_iter", "epsilon"
         options = form | {name: getattr(model, name) for name in names}
@@ -130,6 +138,13 @@ class SupportVectors(FoldModel):
             else 1 + inner
         )
         return float(ROUNDING * size)
+
+
+def _matrix(rule: tuple[int, float, float, int], dots: Array, rows: Array, n_train: int) -> Array:
+    """The kernel between some rows and the first of them."""
+    out = np.empty((len(rows), n_train))
+    kernels.support_vectors.matrix(rule, dots, rows, rows[:n_train], out)
+    return out
 
 
 def _repays_products(n_rows: int, n_features: int) -> bool:

@@ -124,6 +124,11 @@ def may_draw_globally(cv: Any, rng: Any = None) -> bool:
     return rng is shared or (may_draw(cv) and not is_own)
 
 
+def is_unseeded(cv: Any) -> bool:
+    """Whether a splitter shuffles by NumPy's global generator, as far as its attributes show."""
+    return getattr(cv, "random_state", 0) is None and bool(getattr(cv, "shuffle", True))
+
+
 def _is_blind_to_y(cv: Any) -> bool:
     return type(cv) in _BLIND_TO_Y or (type(cv) is splitters.BalancedGroupKFold and not cv.stratify)
 

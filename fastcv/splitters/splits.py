@@ -1,6 +1,6 @@
 """One labelling's splits: as index pairs for real fits, or as compact folds for a solver."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -33,6 +33,7 @@ class Splits:
     def __init__(self, cv: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
         self._cv, self._X, self._y, self._params = accelerated(cv), X, y, params
         self._stored: list[Folds] | None = None
+        self._listed: Sequence[tuple[Any, Any]] | None = None
         self.n_rows = count_rows(X)
 
     def like(self, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
@@ -61,8 +62,21 @@ class Splits:
 
     def store(self) -> list[Folds]:
         """Read all splits now, and keep them."""
-        self._stored = list(self.portions())
+        self._stored = self._stored or list(self.portions())
         return self._stored
+
+    def listed(self) -> Sequence[tuple[Any, Any]]:
+        """Read all splits now. A user's own stay as they are, and fastcv's are kept compact."""
+        if self._listed is None:
+            is_compact = (
+                type(self._cv) in _TRAIN_ON_THE_REST and 0 < self.n_rows <= streams.MAX_ROWS
+            )
+            if is_compact and not _sklearn.is_foreign_array(self._X):
+                self._listed = _Pairs(self.store())
+            else:
+                self._listed = list(self.pairs())
+                self._cv, self._params = _sklearn.CVIterableWrapper(self._listed), {}
+        return self._listed
 
     def portions(self) -> Iterator[Folds]:
         """The folds, as many at a time as bounded memory allows."""
@@ -110,6 +124,19 @@ class Splits:
             if labels.n_labels > 1:
                 return Folds.from_ids(labels.codes()[np.newaxis], labels.n_labels)
         return None
+
+
+class _Pairs(Sequence[tuple[Any, Any]]):
+    """Writes out each index pair when it is asked for."""
+
+    def __init__(self, portions: list[Folds]) -> None:
+        self._places = [(folds, k) for folds in portions for k in range(folds.n_folds)]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, at: Any) -> Any:
+        return Folds.pair(*self._places[at])
 
 
 def _as_rows(side: Any) -> Any:

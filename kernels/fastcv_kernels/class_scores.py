@@ -90,6 +90,26 @@ def _mean_ratio(
 
 
 @kernel
+def _of_counts(
+    recipe: tuple[int, int, int, float], counts: Array, terms: Array
+) -> tuple[float, int]:
+    kind, n_classes, average, undefined = recipe
+    hits = n = 0.0
+    for code in range(n_classes):
+        hits += counts[HITS, code]
+        n += counts[TRUE, code]
+    if kind == BALANCED_ACCURACY:
+        return _balanced_accuracy(counts, terms)
+    if kind == MCC:
+        return _mcc(counts, n, hits)
+    if kind == ACCURACY or average == MICRO:
+        return hits / n, 0
+    if average < 0:
+        return _mean_ratio(kind, counts, average == WEIGHTED, undefined, terms)
+    return _ratio(kind, counts, average, undefined)
+
+
+@kernel
 def score(
     recipe: tuple[int, int, int, float],
     truth: Array,
@@ -103,24 +123,29 @@ def score(
     The recipe is the kind of score, the number of classes, the average (or else the code of the
     one class to score), and the value of a ratio whose denominator is zero.
     """
-    kind, n_classes, average, undefined = recipe
+    n_classes = recipe[1]
     counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
     for labelling in range(len(predicted)):
         edges, true = bounds[labelling % len(bounds)], truth[labelling % len(truth)]
         for fold in range(len(edges) - 1):
             start, stop = edges[fold], edges[fold + 1]
             _tally(true[start:stop], predicted[labelling, start:stop], counts)
-            hits = 0.0
-            for code in range(n_classes):
-                hits += counts[HITS, code]
-            if kind == BALANCED_ACCURACY:
-                value, note = _balanced_accuracy(counts, terms)
-            elif kind == MCC:
-                value, note = _mcc(counts, float(stop - start), hits)
-            elif kind == ACCURACY or average == MICRO:
-                value, note = hits / (stop - start), 0
-            elif average < 0:
-                value, note = _mean_ratio(kind, counts, average == WEIGHTED, undefined, terms)
-            else:
-                value, note = _ratio(kind, counts, average, undefined)
-            values[labelling, fold], notes[labelling, fold] = value, note
+            values[labelling, fold], notes[labelling, fold] = _of_counts(recipe, counts, terms)
+
+
+@kernel
+def score_tables(
+    recipe: tuple[int, int, int, float], tables: Array, values: Array, notes: Array
+) -> None:
+    """The same from confusion tables, int64[count, true class, predicted class]."""
+    n_classes = recipe[1]
+    counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
+    for at in range(len(tables)):
+        for code in range(n_classes):
+            true = predicted = 0
+            for other in range(n_classes):
+                true += tables[at, code, other]
+                predicted += tables[at, other, code]
+            counts[HITS, code] = tables[at, code, code]
+            counts[TRUE, code], counts[PREDICTED, code] = true, predicted
+        values[at], notes[at] = _of_counts(recipe, counts, terms)

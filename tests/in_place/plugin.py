@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 from sklearn import model_selection
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 
 import fastcv
 

@@ -6,11 +6,13 @@ import sys
 
 import pytest
 
+MODULES = "split", "validation", "plot", "search", "successive_halving", "classification_threshold"
 
-@pytest.mark.parametrize("module", ["test_split", "test_validation", "test_plot"])
+
+@pytest.mark.parametrize("module", MODULES)
 def test_passes_on_our_names(module, pytestconfig, tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.in_place.plugin"]
-    command += ["--pyargs", f"sklearn.model_selection.tests.{module}"]
+    command += ["--pyargs", f"sklearn.model_selection.tests.test_{module}"]
     # An empty file keeps this project's pytest settings away from them.
     (tmp_path / "pytest.ini").touch()
     command += ["-c", "pytest.ini"]

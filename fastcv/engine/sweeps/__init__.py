@@ -1,7 +1,9 @@
 """Fit the real labelling's folds, under any number of candidates and training sizes."""
 
-from fastcv.engine.sweeps.refitted import fit_incrementally
+from fastcv.engine.sweeps.contest import Contest
+from fastcv.engine.sweeps.refitted import Record, fit_incrementally
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.sweeps.run import sweep
+from fastcv.engine.sweeps.ties import settle_ties
 
-__all__ = ["Fits", "Request", "fit_incrementally", "sweep"]
+__all__ = ["Contest", "Fits", "Record", "Request", "fit_incrementally", "settle_ties", "sweep"]

@@ -39,6 +39,7 @@ class Part:
     is_open: Array
     predictions: Array | None = None
     records: list[Record] = field(default_factory=list)
+    margins: dict[str, Array] = field(default_factory=dict)
 
 
 class Pieces:
@@ -137,6 +138,9 @@ class Pieces:
             self._warned[name].open_firsts(scores.notes, is_open)
             column = part.columns.setdefault(f"{side}_{name}", np.empty(part.is_open.shape))
             column[:, :, step], part.is_open[:, :, step] = scoring.sign * scores.values.T, is_open.T
+            if side == "test":
+                margins = part.margins.setdefault(name, np.empty(part.is_open.shape))
+                margins[:, :, step] = scores.margins.T
 
     def _respond(self, part: Part, outputs: Outputs, tolerance: float) -> Array:
         """The requested method's output, [rows, outputs]."""

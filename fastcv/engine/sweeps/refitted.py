@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib.logger import short_format_time
 from sklearn.base import clone, is_classifier
 
 from fastcv import _sklearn
@@ -20,9 +21,12 @@ Record = dict[str, Any]
 
 
 class Fit(NamedTuple):
+    """In a search, `places` is (number, count) among the folds, and among the candidates."""
+
     train: Any
     test: Any
     candidate: dict[str, Any] | None
+    places: tuple[Any, Any] = None, None
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Fitter:
             return_times=True,
             return_estimator=request.keeps_estimators or request.method is not None,
             error_score=request.error_score,
+            split_progress=fit.places[0],
+            candidate_progress=fit.places[1],
         )
         if request.method is not None:
             fitted = record["estimator"] if request.keeps_estimators else record.pop("estimator")
@@ -124,6 +130,44 @@ def tabulate(records: list[Record], error_score: Any) -> Fits:
     scores = {side: _sklearn.normalize_score_results(table[f"{side}_scores"]) for side in sides}
     columns |= {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
     return Fits(columns, errors, predictions)
+
+
+def records_of(fits: Fits, scorer: Any) -> Iterator[Record]:
+    """Turn a solver's columns into records. Those whose scores are not exact have "margins"."""
+    names, is_several = _sklearn.named_scorers(scorer), _sklearn.unwrapped(scorer) is not scorer
+    columns = {key: values.tolist() for key, values in fits.columns.items()}
+    margins = {name: values.tolist() for name, values in fits.margins.items()}
+    sides = [side for side in ("test", "train") if all(f"{side}_{n}" in columns for n in names)]
+    for at in range(len(fits)):
+        record = {key: columns[key][at] for key in ("fit_time", "score_time")}
+        for side in sides:
+            scores = {name: columns[f"{side}_{name}"][at] for name in names}
+            record[f"{side}_scores"] = scores if is_several else scores.get("score")
+        if inexact := {name: own[at] for name, own in margins.items() if own[at]}:
+            record["margins"] = inexact
+        yield record | {"fit_error": fits.errors.get(at)}
+
+
+def print_fit(verbose: int, fit: Fit, record: Record) -> None:
+    """The line that scikit-learn would have printed, had it made this fit."""
+    if verbose <= 1:
+        return
+    fold = f" {fit.places[0][0] + 1}/{fit.places[0][1]}" if verbose > 2 and fit.places[0] else ""
+    text = ", ".join(f"{name}={value}" for name, value in sorted((fit.candidate or {}).items()))
+    text += ";" * bool(text)
+    if verbose > 2:
+        sides = {
+            own: record[f"{own}_scores"] for own in ("train", "test") if f"{own}_scores" in record
+        }
+        if isinstance(sides["test"], dict):
+            for name in sorted(sides["test"]):
+                both = ", ".join(f"{side}={own[name]:.3f}" for side, own in sides.items())
+                text += f" {name}: ({both})"
+        else:
+            both = ", ".join(f"{side}={own:.3f}" for side, own in sides.items())
+            text += f", score=({both})" if len(sides) > 1 else f", score={sides['test']:.3f}"
+    text += f" total time={short_format_time(record['fit_time'] + record['score_time'])}"
+    print(f"[CV{fold}] END ".ljust(80 - len(text), ".") + text)
 
 
 def fit_incrementally(

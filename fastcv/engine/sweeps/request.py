@@ -1,7 +1,7 @@
 """What a sweep is asked for, and what it gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,14 @@ class Fits:
         The traceback of each fit that failed, by its position.
     predictions : list of (rows, values)
         A row's last entry counts. The values are None where the fit failed.
+    margins : dict
+        By metric, how far each test score may lie from the real estimator's.
     """
 
     columns: dict[str, Any]
     errors: dict[int, str]
     predictions: list[tuple[Array, Any]]
+    margins: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def joined(cls, parts: Sequence["Fits"]) -> "Fits":
@@ -62,10 +65,11 @@ class Fits:
         for part in parts:
             errors |= {done + position: error for position, error in part.errors.items()}
             done += len(part)
-        columns = {
-            key: np.concatenate([part.columns[key] for part in parts]) for key in parts[0].columns
-        }
-        return cls(columns, errors, [each for part in parts for each in part.predictions])
+        columns, margins = (
+            {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
+            for tables in ([own.columns for own in parts], [own.margins for own in parts])
+        )
+        return cls(columns, errors, [each for part in parts for each in part.predictions], margins)
 
     def __len__(self) -> int:
         return len(self.columns.get("fit_time", ()))

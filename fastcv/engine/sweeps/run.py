@@ -41,15 +41,23 @@ def sweep(job: Job, splits: Splits, request: Request, workers: Workers) -> Fits:
     return Fits.joined(parts) if parts else Fits({}, {}, [])
 
 
+def with_stand_ins(job: Job, n_scores: int, workers: Workers) -> Job:
+    """The job with kernels for its metrics, if scoring so many times repays them."""
+    if job.scorer is None or job.score_params or _sklearn.is_foreign_array(job.X):
+        return job
+    seconds = _METRIC_SECONDS * n_scores * len(_sklearn.named_scorers(job.scorer))
+    # A worker must load the kernels for itself, whether or not this process has.
+    if not use_kernels(seconds, identical=workers.count == 1):
+        return job
+    return replace(job, scorer=on_kernels(job.scorer, job.estimator, job.y))
+
+
 def _refit_all(
     job: Job, splits: Splits, request: Request, workers: Workers, advance: Callable[[int], None]
 ) -> Fits:
-    if job.scorer is not None and not job.score_params and not _sklearn.is_foreign_array(job.X):
-        n_scores = splits.expected * request.fits_per_fold * (1 + request.on_training)
-        seconds = _METRIC_SECONDS * n_scores * len(_sklearn.named_scorers(job.scorer))
-        # A worker must load the kernels for itself, whether or not this process has.
-        if use_kernels(seconds, identical=workers.count == 1):
-            job = replace(job, scorer=on_kernels(job.scorer, job.estimator, job.y))
+    job = with_stand_ins(
+        job, splits.expected * request.fits_per_fold * (1 + request.on_training), workers
+    )
     records = []
     for record in refit(job, request, fits_of(splits, request), workers):
         records.append(record)

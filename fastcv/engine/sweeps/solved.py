@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from fastcv.engine.job import Job
 from fastcv.engine.progress import say
 from fastcv.engine.routes import Needs, Route, choose_route
 from fastcv.engine.sweeps.pieces import Part, Pieces
-from fastcv.engine.sweeps.refitted import Fitter, refit, tabulate
+from fastcv.engine.sweeps.refitted import Fit, Fitter, print_fit, records_of, refit, tabulate
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.workers import Workers
 from fastcv.rowsets import Folds
@@ -46,13 +45,15 @@ class SolvedSweep:
         )
         sides = ["test", "train"][: 1 + request.on_training]
         keys = [f"{side}_{name}" for name in self.route.scorings or () for side in sides]
-        fits = Fits(
-            {key: np.zeros(places.size) for key in ("fit_time", "score_time", *keys)}, {}, []
-        )
+        columns = {key: np.zeros(places.size) for key in ("fit_time", "score_time", *keys)}
+        margins = {name: np.zeros(places.size) for name in self.route.scorings or ()}
+        fits = Fits(columns, {}, [], margins)
         for part in parts:
             own = places[part.folds.start : part.folds.stop, part.candidates]
             for key, values in part.columns.items():
-                fits.columns[key][own] = values
+                columns[key][own] = values
+            for name, values in part.margins.items():
+                margins[name][own] = np.where(part.is_open, 0.0, values)
             if part.predictions is not None and not part.is_open.all():
                 rows = folds.test.part(part.folds).rows[0]
                 fits.predictions.append((rows, self._shaped(part.predictions)))
@@ -109,15 +110,11 @@ class SolvedSweep:
 
     def _print(self, part: Part) -> None:
         """A line for each solved fit. scikit-learn has printed one for each of the others."""
-        for place in map(tuple, np.argwhere(~part.is_open).tolist()):
-            shown: dict[str, Any] = dict(self.request.candidates[part.candidates[place[1]]] or {})
-            if self.request.verbose > 2:
-                shown |= {
-                    key: f"{v[place]:.3f}" for key, v in part.columns.items() if "_time" not in key
-                }
-            seconds = part.columns["fit_time"][place] + part.columns["score_time"][place]
-            listed = "".join(f"{key}={value}, " for key, value in shown.items())
-            print(f"[CV] END {listed}total time={seconds:6.1f}s")
+        columns = {key: values[~part.is_open] for key, values in part.columns.items()}
+        records = records_of(Fits(columns, {}, []), self.route.job.scorer)
+        for at, record in zip(np.nonzero(~part.is_open)[1].tolist(), records, strict=True):
+            candidate = self.request.candidates[part.candidates[at]]
+            print_fit(self.request.verbose, Fit(None, None, candidate), record)
 
 
 def _blas_for(pieces: Pieces) -> AbstractContextManager[None]:

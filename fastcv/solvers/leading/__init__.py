@@ -2,7 +2,18 @@
 
 from fastcv.solvers.leading.planning import blind_outputs, plan_stages
 from fastcv.solvers.leading.preparing import Scaling
+from fastcv.solvers.leading.real import size_of, stream_position, transform
 from fastcv.solvers.leading.staged import solver_after
 from fastcv.solvers.leading.trial import trial_rows, unseen
 
-__all__ = ["Scaling", "blind_outputs", "plan_stages", "solver_after", "trial_rows", "unseen"]
+__all__ = [
+    "Scaling",
+    "blind_outputs",
+    "plan_stages",
+    "size_of",
+    "solver_after",
+    "stream_position",
+    "transform",
+    "trial_rows",
+    "unseen",
+]

@@ -33,7 +33,9 @@ def labels_of(data: Data, fit: Fit) -> Any:
 
 def size_of(parts: Parts) -> int:
     """About how many bytes they take."""
-    return sum(12 * part.nnz if issparse(part) else 8 * prod(np.shape(part)) for part in parts)
+    shapes = (getattr(part, "shape", None) or (len(part), 8) for part in parts)
+    sizes = zip(parts, map(prod, shapes), strict=True)
+    return sum(12 * part.nnz if issparse(part) else 8 * size for part, size in sizes)
 
 
 def stream_position() -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Which estimators and weights the linear solver accepts."""
 
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -51,9 +52,10 @@ class Linear(Model):
     def absorbs_scaler(estimator: Any) -> bool:
         return True
 
-    def shares_work_with(self, other: Any) -> bool:
-        """Whether the two differ only in their penalty."""
-        return super().shares_work_with(other) and self.rule[1:] == other.rule[1:]
+    @property
+    def kin(self) -> Hashable:
+        """Equal for models that differ only in their penalty."""
+        return super().kin, self.rule[1:]
 
     def check(self, data: Data) -> None:
         if (scaled := data.scaler_weight) is not None:

@@ -15,6 +15,7 @@ from fastcv.engine import Observed, Store, opened_store
 from fastcv.fingerprints import fingerprint
 from fastcv.labels import Labels
 from fastcv.rowsets import Folds
+from fastcv.solvers import stream_position
 from fastcv.splitters.plans import stream_of
 from fastcv.splitters.resolve import accelerated
 from fastcv.validation.significance.study import Study, quietly, seed_from
@@ -42,10 +43,10 @@ class Journal:
         if (found := self.store.get(key)) is None:
             return fresh
         stored = Observed(json.loads(found), fresh.seconds)
-        # The fingerprint leaves out what a function reads from outside itself. This catches that.
-        if stored.names != fresh.names or (
-            not _agree(stored, fresh) and all(_agree(again(), fresh) for _ in range(3))
-        ):
+        if stored.columns == _plain(fresh):
+            return fresh
+        # A fingerprint cannot see all that a model depends on, such as a file that it reads.
+        if stored.names != fresh.names or (not _agree(stored, fresh) and _repeats(fresh, again)):
             raise self.store.refusal("the model or the scorer gives other scores than it holds")
         return stored
 
@@ -58,8 +59,7 @@ class Journal:
         if self.store.get(_HEADER) != self.header:
             raise self.store.refusal("another process has just begun a test in it")
         for table, own in enumerate(observed):
-            columns = {name: list(map(float, values)) for name, values in own.columns.items()}
-            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(columns).encode())
+            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(own)).encode())
 
     def read(self, table: int, start: int, n_metrics: int) -> Array | None:
         """The block of scores that starts at this labelling, if it is finished."""
@@ -105,7 +105,7 @@ def _facts(study: Study, Xs: Any) -> dict[str, Any]:
         "params": [job.fit_params, job.score_params],
         "cv": [type(accelerated(study.splitting.cv)), *folds.arrays],
     }
-    facts = {name: fingerprint(value, with_captured=False) for name, value in given.items()}
+    facts = {name: fingerprint(value) for name, value in given.items()}
     score_by = "row" if job.scored_groups is None else "group"
     return facts | {"permute": study.scheme, "score_by": score_by}
 
@@ -122,6 +122,15 @@ def _require_seeded(study: Study) -> None:
             "A checkpoint needs a seeded splitter, as this one gives other folds at each call and "
             "a resumed test could not repeat them. Give cv an integer random_state."
         )
+
+
+def _plain(observed: Observed) -> dict[str, list[float]]:
+    return {name: list(map(float, values)) for name, values in observed.columns.items()}
+
+
+def _repeats(fresh: Observed, again: Callable[[], Observed]) -> bool:
+    position = stream_position()
+    return all(_agree(again(), fresh) and position == stream_position() for _ in range(4))
 
 
 def _agree(one: Observed, other: Observed) -> bool:

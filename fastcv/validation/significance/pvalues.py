@@ -11,8 +11,8 @@ from fastcv.engine import Job, Observed
 from fastcv.metrics import is_unitless
 from fastcv_kernels import Array
 
-# As in `scipy.stats.permutation_test`, scores that differ by this share of their scale are tied.
-_TIE = 100 * 2.0**-52
+# As in `scipy.stats.permutation_test`, scores that differ by this many roundings are tied.
+_TIE = 100
 # Each tail outside `pvalue_interval`.
 _TAIL = 0.025
 
@@ -23,10 +23,12 @@ def thresholds_for(observed: Observed, job: Job) -> Array:
     The rounding of a mean follows the size of its terms, and that of a score such as R2 or MCC is
     a share of 1, even where the result is near zero.
     """
-    scorers, scales = _sklearn.named_scorers(job.scorer), []
+    scorers, roundings = _sklearn.named_scorers(job.scorer), []
     for name, values in observed.columns.items():
-        scales.append(max(np.mean(np.abs(values)), is_unitless(scorers.get(name), job.estimator)))
-    return observed.scores.astype(np.float64) - _TIE * np.array(scales, np.float64)
+        scale = max(float(np.mean(np.abs(values))), is_unitless(scorers.get(name), job.estimator))
+        is_narrow = np.asarray(values).dtype == np.float32
+        roundings.append(scale * 2.0 ** (-23 if is_narrow else -52))
+    return observed.scores.astype(np.float64) - _TIE * np.array(roundings)  # type: ignore[no-any-return]
 
 
 def reaches(scores: Array, thresholds: Any) -> Array:

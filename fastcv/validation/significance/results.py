@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastcv import _sklearn
+from fastcv.labels import crosstab
 from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for
 from fastcv.validation.significance.schemes import SCHEMES
 from fastcv.validation.significance.study import Options, Study
 
-_WHY = {
-    "within_groups": ", chosen because y varies within groups",
-    "between_groups": ", chosen because each group has one label",
-}
 _MOST_LISTED, _MOST_TICKS = 10, 40
 
 
@@ -37,7 +34,10 @@ class Setting:
             text += f" ({layout.groups.n_labels:,} groups)"
         if layout.blocks is not None:
             text += f", inside each of {layout.blocks.n_labels:,} blocks"
-        text += _WHY.get(scheme, "") * (options.permute == "auto")
+        if layout.groups is not None and options.permute == "auto":
+            mixed = np.diff(crosstab(layout.groups, layout.labels, compiled=False).starts) > 1
+            varies = f"y varies within {np.count_nonzero(mixed):,} of them"
+            text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
         text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
         text += ", with one prediction a group." if options.score_by == "group" else "."
         lone = scoring if isinstance(scoring, str) else "score"

@@ -27,7 +27,7 @@ def labellings(y, seed, count, *, between=None, within=None):
 def score(estimator, X, y, cv, groups=None, scoring=None, score_by="row"):
     """The mean over the folds, or NaN."""
     scorer, scores = check_scoring(estimator, scoring), []
-    with warnings.catch_warnings(), suppress(ValueError):
+    with warnings.catch_warnings(), suppress(ValueError, IndexError):
         warnings.simplefilter("ignore")
         for train, test in cv.split(X, y, groups):
             fitted, truth = clone(estimator).fit(take(X, train), y[train]), y[test]

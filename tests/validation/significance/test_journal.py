@@ -99,7 +99,7 @@ def shifted(by):
         ({"estimator": Ridge(2)}, "different estimator"),
         ({"estimator": RidgeClassifier()}, "different estimator"),
         ({"scoring": "r2"}, "different scoring"),
-        ({"scoring": shifted(1)}, "other scores"),
+        ({"scoring": shifted(1)}, "different scoring"),
         ({"cv": 3}, "different cv"),
         ({"permute": "rows"}, "different permute"),
         ({"score_by": "group"}, "different score_by"),
@@ -116,6 +116,13 @@ def test_another_call_is_refused(path, options, cause):
     with pytest.raises(ValueError, match=cause):
         run(path, **usual | options)
     assert path.read_bytes() == before
+
+
+def test_a_change_that_no_fingerprint_sees_is_refused_too(path, monkeypatch):
+    run(path, estimator=Mortal(), n_permutations=3)
+    monkeypatch.setattr("sklearn.base.ClassifierMixin.score", lambda *given: 7.0)
+    with pytest.raises(ValueError, match="other scores"):
+        run(path, estimator=Mortal(), n_permutations=3)
 
 
 def execute(path, statement):

@@ -101,7 +101,7 @@ def test_blocks_keep_their_own_labels(permute):
 def test_auto_says_what_it_chose():
     X, y, groups = patients(effect=2)
     assert run(groups=None).permute == "rows"
-    assert "y varies within groups" in str(run(data=(X, np.roll(y, 1), groups)))
+    assert "y varies within 1 of them" in str(run(data=(X, np.r_[1 - y[0], y[1:]], groups)))
     result = run(data=(X, y, groups), scoring="roc_auc")
     assert (result.permute, result.pvalue) == ("between_groups", 1 / 50)
     assert "each group has one label" in str(result)

@@ -1,0 +1,174 @@
+"""A search's fits: recall what is stored, solve what can be, and refit the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fastcv import _sklearn
+from fastcv.config import get_config, use_kernels
+from fastcv.engine.job import Job
+from fastcv.engine.progress import progress_bar, say
+from fastcv.engine.routes import Needs, choose_route, varied
+from fastcv.engine.store import Store
+from fastcv.engine.sweeps.recall import Recall
+from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit, records_of
+from fastcv.engine.sweeps.request import Fits, Request
+from fastcv.engine.sweeps.run import with_stand_ins
+from fastcv.engine.sweeps.shared import Bundle, SharingFitter
+from fastcv.engine.sweeps.sharing import Shares, Task, bundles, find_shares, may_draw, spread
+from fastcv.engine.sweeps.solved import SolvedSweep
+from fastcv.engine.sweeps.trial import trial_output
+from fastcv.engine.workers import Workers
+from fastcv.solvers import DeclinedError, Recipe, widened
+from fastcv.splitters.splits import Splits
+
+Finished = Iterable[tuple[Task, Record]]
+
+# A solver's trials repay in a family that would take this long, by `Job.fit_seconds`.
+_REPAYS_TRIALS = 0.01
+# With a checkpoint, a solver's results come about this often, and a worker's after so many fits.
+_STORED_SECONDS, _STORED_FITS = 10.0, 8
+
+
+class Contest:
+    """Every candidate on every fold of `splits`, which are `listed`."""
+
+    def __init__(self, job: Job, splits: Splits, request: Request, workers: Workers) -> None:
+        self._job, self._splits, self._request, self._workers = job, splits, request, workers
+        self._pairs = splits.listed()
+        self._counts = len(self._pairs), len(request.candidates)
+        self._estimators = [varied(job.estimator, own) for own in request.candidates]
+        self._records: dict[Task, Record] = {}
+        self._recall: Recall | None = None
+
+    @property
+    def records(self) -> list[Record]:
+        """One for each candidate and fold, in that order."""
+        return [self._records[own] for own in self._tasks(range(len(self._estimators)))]
+
+    def run(self, store: Store | None, *, shares_global_stream: bool) -> None:
+        """See `Needs` for the flag."""
+        tasks = self._tasks(range(len(self._estimators)))
+        if store is not None:
+            self._recall = Recall(store, self._job, self._request, self._pairs, self._estimators)
+            self._records = {own: found for own in tasks if (found := self._recall.get(own))}
+        n_recalled = len(self._records)
+        with progress_bar(len(tasks), "fit") as advance:
+            advance(n_recalled)
+            for family in self._families(self._open(tasks), shares_global_stream):
+                self._keep(self._solve(family, advance))
+            n_solved = len(self._records) - n_recalled
+            self._keep(self._refit(self._job, self._open(tasks), self._request), advance)
+        recalled = f", and {n_recalled:,} were in the checkpoint" if store else ""
+        say(self._request.verbose, f"{n_solved:,} of those fits took the solver route{recalled}.")
+
+    def confirm(self, candidates: Iterable[int]) -> None:
+        """Have the real estimator make those of these candidates' fits that are not exact."""
+        if tasks := [own for own in self._tasks(candidates) if "margins" in self._records[own]]:
+            job = replace(self._job, X=widened(self._job.X))
+            self._keep(self._refit(job, tasks, replace(self._request, verbose=0)))
+
+    def _tasks(self, candidates: Iterable[int]) -> list[Task]:
+        return [Task(at, k) for at in candidates for k in range(len(self._pairs))]
+
+    def _open(self, tasks: list[Task]) -> list[Task]:
+        return [own for own in tasks if own not in self._records]
+
+    def _keep(self, finished: Finished, advance: Callable[[int], None] | None = None) -> None:
+        for task, record in finished:
+            self._records[task] = record
+            if self._recall:
+                self._recall.put(task, record)
+            if advance:
+                advance(1)
+
+    def _families(
+        self, tasks: list[Task], shares_global_stream: bool
+    ) -> Iterator[dict[int, Recipe]]:
+        """Candidates that one solver may sweep together, by number."""
+        job, mode = self._job, get_config()["accelerate"]
+        each = len(self._pairs) * job.fit_seconds
+        is_forced = mode == "always" or (mode == "auto" and _is_narrow(job.X))
+        if not (is_forced or use_kernels(len(self._estimators) * each, identical=False)):
+            return
+        recipes = {at: _recipe(self._estimators[at]) for at in {own.candidate for own in tasks}}
+        families: dict[Any, dict[int, Recipe]] = defaultdict(dict)
+        shares_global_stream |= not all(recipes.values())
+        for at, recipe in sorted(recipes.items()):
+            if recipe and not (shares_global_stream and recipe.model.draws):
+                families[recipe.kin][at] = recipe
+        for family in families.values():
+            members, size = list(family.items()), len(family)
+            if not is_forced and size * each < _REPAYS_TRIALS:
+                continue
+            if self._recall:
+                shape = self._splits.n_rows, max(1, int(np.prod(getattr(job.X, "shape", ())[1:])))
+                seconds = len(self._pairs) * members[0][1].model.seconds(*shape)
+                size = max(_STORED_FITS // 2, int(_STORED_SECONDS / seconds))
+            yield from (dict(members[at : at + size]) for at in range(0, len(members), size))
+
+    def _solve(self, family: dict[int, Recipe], advance: Callable[[int], None]) -> Finished:
+        """Nothing, if the solver declines these data."""
+        candidates = [self._request.candidates[at] for at in family]
+        request = replace(self._request, candidates=candidates, verbose=0)
+        route = choose_route(self._job, Needs(candidates, recipes=list(family.values())))
+        if not route.solver or (like := trial_output(self._job, route, request)) is None:
+            return
+        run = SolvedSweep(route, request, self._workers, like, advance).run
+        fits = Fits.joined([run(folds) for folds in self._splits.store()])
+        tasks = (Task(at, k) for k in range(len(self._pairs)) for at in family)
+        for task, record in zip(tasks, records_of(fits, self._job.scorer), strict=True):
+            places = (task.fold, self._counts[0]), (task.candidate, self._counts[1])
+            candidate = self._request.candidates[task.candidate]
+            print_fit(self._request.verbose, Fit(None, None, candidate, places), record)
+            yield task, record
+
+    def _refit(self, job: Job, tasks: list[Task], request: Request) -> Finished:
+        estimators = {own.candidate: self._estimators[own.candidate] for own in tasks}
+        shares, workers = dict.fromkeys(estimators, Shares()), self._workers
+        if get_config()["accelerate"] != "never" and not _sklearn.is_foreign_array(job.X):
+            shares = find_shares(job, estimators)
+        reads_outputs = _sklearn.reads_only_outputs(job.scorer)
+        if tasks:
+            job = with_stand_ins(job, len(tasks) * (1 + request.on_training), workers)
+        fitter = SharingFitter(Fitter(job, replace(request, candidates=())), reads_outputs)
+        candidates = {at: (request.candidates[at], shares[at]) for at in estimators}
+        whole = Bundle(tasks, self._pairs, candidates, self._counts)
+        if not any(own.numbers for own in shares.values()):
+            cut: Iterable[list[Task]] = ([own] for own in tasks)
+        elif workers.count > 1:
+            cut = spread(
+                bundles(tasks, shares),
+                shares,
+                workers.count,
+                _STORED_FITS if self._recall else None,
+            )
+        else:
+            # Fits that may draw from the global generator keep scikit-learn's order.
+            in_turn = {at for at, own in estimators.items() if may_draw(own)}
+            free = bundles([own for own in tasks if own.candidate not in in_turn], shares)
+            cut = [*free, [own for own in tasks if own.candidate in in_turn]]
+        if workers.count == 1 or not tasks:
+            return chain.from_iterable(fitter.stream(replace(whole, tasks=own)) for own in cut)
+        recipe = partial(partial, fitter)
+        return chain.from_iterable(workers.map(recipe, map(whole.alone, cut), batch="auto"))
+
+
+def _recipe(estimator: Any) -> Recipe | None:
+    try:
+        return None if estimator is None else Recipe.of(estimator)
+    except DeclinedError:
+        return None
+
+
+def _is_narrow(X: Any) -> bool:
+    """Whether a solver would cast X. If so, its use must not depend on the size of the job."""
+    try:
+        return not _sklearn.is_foreign_array(X) and widened(X) is not X
+    except DeclinedError:
+        return False

@@ -1,0 +1,126 @@
+"""On the refit route, find what candidates' fits have in common, and order them to use it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastcv import _sklearn
+from fastcv.engine.job import Job
+from fastcv.engine.sweeps.ensembles import size_if_nested
+from fastcv.solvers import DeclinedError, likeness, split_steps
+from fastcv.splitters.dropin import is_seed
+
+
+class Shares(NamedTuple):
+    """What one candidate has in common with others. Equal numbers stand for equal work.
+
+    Attributes
+    ----------
+    heads
+        A number for its first step, one for its first two, and so on, while those are shared.
+    ensemble : (int, int) or None
+        A number for the ensembles that differ from it only in size, and the largest size.
+    """
+
+    heads: tuple[int, ...] = ()
+    ensemble: tuple[int, int] | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return (*self.heads, *(self.ensemble or ())[:1])
+
+
+class Task(NamedTuple):
+    """One fit, by the numbers of its candidate and fold."""
+
+    candidate: int
+    fold: int
+
+
+def find_shares(job: Job, estimators: dict[int, Any]) -> dict[int, Shares]:
+    """`estimators` has each candidate's by number, or None if it could not be made."""
+    numbers: dict[Any, int] = {}
+    chains, sizes = {}, defaultdict(list)
+    for at, estimator in estimators.items():
+        chain, (*leading, last) = [-1], _steps(job, estimator)
+        for step in leading:
+            chain.append(numbers.setdefault((chain[-1], likeness(step)), len(numbers)))
+        ensemble = None
+        if size := size_if_nested(last, job.fit_params):
+            key = chain[-1], likeness(last, but="n_estimators"), "ensemble"
+            sizes[ensemble := numbers.setdefault(key, len(numbers))].append(size)
+        chains[at] = chain[1:], ensemble
+    uses = Counter(number for heads, _ in chains.values() for number in heads)
+    largest = {number: (number, max(own)) for number, own in sizes.items() if len(own) > 1}
+    return {
+        at: Shares(tuple(own for own in heads if uses[own] > 1), largest.get(ensemble))  # type: ignore[arg-type]
+        for at, (heads, ensemble) in chains.items()
+    }
+
+
+def may_draw(estimator: Any) -> bool:
+    """Whether a fit might draw from NumPy's global generator."""
+    if not isinstance(estimator, BaseEstimator):
+        return True
+    return any(
+        not is_seed(value)
+        if name.endswith("random_state")
+        else callable(getattr(value, "fit", value)) and not _is_from_a_library(value)
+        for name, value in {"": estimator, **estimator.get_params()}.items()
+    )
+
+
+def bundles(tasks: Sequence[Task], shares: dict[int, Shares]) -> list[list[Task]]:
+    """Put together the fits that share anything, with those that share most side by side."""
+    found = defaultdict(list)
+    for task in sorted(tasks, key=lambda task: shares[task.candidate].numbers):
+        found[task.fold, shares[task.candidate].numbers[:1] or task.candidate].append(task)
+    return list(found.values())
+
+
+def spread(
+    whole: list[list[Task]], shares: dict[int, Shares], n_workers: int, most: int | None
+) -> Iterator[list[Task]]:
+    """Cut up the last bundles, so that no worker is idle, and any that has over `most` fits."""
+    n_last = len(whole) % n_workers
+    for place, bundle in enumerate(whole):
+        units = defaultdict(list)  # An ensemble's sizes stay together.
+        for task in bundle:
+            units[shares[task.candidate].ensemble or task.candidate].append(task)
+        count = n_workers // n_last if place >= len(whole) - n_last else 1
+        count = min(len(units), max(count, -(-len(units) // (most or len(units)))))
+        for start in range(count):
+            yield [task for unit in list(units.values())[start::count] for task in unit]
+
+
+def _steps(job: Job, estimator: Any) -> list[Any]:
+    """A pipeline's own steps, if fitting them one by one is sure to be the same as fitting it."""
+    if type(estimator) is not Pipeline:
+        return [estimator]
+    try:
+        last = split_steps(estimator)[-1]
+    except DeclinedError:
+        return [None]
+    prefix = f"{estimator.steps[-1][0]}__"
+    are_for_last = all(name.startswith(prefix) for name in job.fit_params)
+    is_routed = _sklearn.routing_enabled() and (job.fit_params or job.score_params)
+    writes = any(
+        name.rpartition("__")[2] in ("copy", "copy_X") and not value
+        for name, value in estimator.get_params().items()
+    )
+    steps = [step for _, step in estimator.steps]
+    is_known = isinstance(last, BaseEstimator) and all(
+        step is None or isinstance(step, str | BaseEstimator) for step in steps
+    )
+    if is_routed or writes or not (is_known and are_for_last):
+        return [None]
+    return [None] if get_tags(estimator).input_tags.pairwise else steps
+
+
+def _is_from_a_library(value: Any) -> bool:
+    module = getattr(value, "__module__", None) or type(value).__module__
+    return module.partition(".")[0] in ("sklearn", "numpy", "builtins")

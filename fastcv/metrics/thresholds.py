@@ -1,0 +1,91 @@
+"""A metric at every threshold of a score, from one sort."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn
+from fastcv.config import get_config, use_kernels
+from fastcv.metrics.families import ClassMetric
+from fastcv.metrics.scorers import recognise_scorer
+from fastcv_kernels import Array
+
+# These depend only on how many rows have each pair of true and predicted class, and give the same
+# bits for four rows that have those counts as their weights.
+_COUNTING = (
+    metrics.accuracy_score,
+    metrics.balanced_accuracy_score,
+    metrics.cohen_kappa_score,
+    metrics.f1_score,
+    metrics.fbeta_score,
+    metrics.jaccard_score,
+    metrics.matthews_corrcoef,
+    metrics.precision_score,
+    metrics.recall_score,
+    metrics.zero_one_loss,
+)
+_CALL_SECONDS = 3e-3
+
+
+class ThresholdCurve(_sklearn.CurveScorer):
+    """The parent takes any other metric, weights, and odd labels or scores."""
+
+    _scorer: Any
+
+    @classmethod
+    def like(cls, curve: Any, scorer: Any) -> Any:
+        """The stand-in for a curve that was made from this scorer."""
+        if get_config()["accelerate"] == "never" or _sklearn.scorer_parts(scorer) is None:
+            return curve
+        twin: Any = object.__new__(cls)
+        vars(twin).update(vars(curve), _scorer=scorer)
+        return twin
+
+    def _score(self, method_caller: Any, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
+        positive = self._get_pos_label()
+        values = method_caller(estimator, self._response_method, X, pos_label=positive)
+        is_counted = any(self._score_func is own for own in _COUNTING)
+        is_counted &= not params and "sample_weight" not in self._kwargs
+        if not (is_counted and _are_plain(values, y, classes := estimator.classes_)):
+            return super()._score(lambda *_, **__: values, estimator, X, y, **params)
+        thresholds = self._thresholds
+        if isinstance(thresholds, Integral):
+            thresholds = np.linspace(values.min(), values.max(), int(thresholds))
+        thresholds, tables = np.asarray(thresholds), np.empty((len(thresholds), 2, 2), np.int64)
+        above = 1 if positive is None else classes.tolist().index(positive)
+        for code, label in enumerate(classes):
+            own = np.sort(values[np.asarray(y) == label])
+            tables[:, code, 1 - above] = below = own.searchsorted(thresholds)
+            tables[:, code, above] = len(own) - below
+        return self._sign * self._of_tables(tables, estimator), thresholds
+
+    def _of_tables(self, tables: Array, estimator: Any) -> Array:
+        """The metric for each of tables[thresholds, true class, predicted class]."""
+        classes, scores = estimator.classes_, np.empty(len(tables))
+        real: Any = range(len(tables))
+        if use_kernels(_CALL_SECONDS * len(tables)):
+            scoring = recognise_scorer(self._scorer, estimator, classes)
+            if not isinstance(scoring, str) and isinstance(scoring.metric, ClassMetric):
+                notes = np.empty(len(tables), np.uint8)
+                kernels.class_scores.score_tables(scoring.metric.recipe, tables, scores, notes)
+                kinds, firsts = np.unique(notes, return_index=True)
+                real = firsts[kinds != 0]  # The real metric gives each warning.
+        for at in real:
+            true, predicted = tables[at].nonzero()
+            weights = tables[at][true, predicted]
+            scores[at] = self._score_func(
+                classes[true], classes[predicted], sample_weight=weights, **self._kwargs
+            )
+        return scores
+
+
+def _are_plain(values: Any, y: Any, classes: Any) -> bool:
+    """Whether there is a finite score and one of two sorted classes for each row."""
+    if not (type(values) is type(classes) is np.ndarray and not _sklearn.is_foreign_array(y)):
+        return False
+    is_shaped = classes.shape == (2,) and values.ndim == 1 and np.shape(y) == values.shape != (0,)
+    is_labelled = is_shaped and classes[0] < classes[1] and np.isin(y, classes).all()
+    return bool(is_labelled and np.isfinite(values).all())

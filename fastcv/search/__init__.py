@@ -1,0 +1,19 @@
+"""Hyper-parameter searches and threshold tuning."""
+
+from fastcv.search.rules import one_std_rule
+from fastcv.search.searches import (
+    GridSearchCV,
+    HalvingGridSearchCV,
+    HalvingRandomSearchCV,
+    RandomizedSearchCV,
+)
+from fastcv.search.thresholds import TunedThresholdClassifierCV
+
+__all__ = [
+    "GridSearchCV",
+    "HalvingGridSearchCV",
+    "HalvingRandomSearchCV",
+    "RandomizedSearchCV",
+    "TunedThresholdClassifierCV",
+    "one_std_rule",
+]

@@ -1,0 +1,169 @@
+"""The `fit` that all searches share. scikit-learn's has no hook for the evaluation itself."""
+
+import time
+import warnings
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any, Self
+
+from sklearn.base import clone, is_classifier
+from sklearn.utils import indexable
+
+from fastcv import _sklearn
+from fastcv.engine import Contest, Job, Record, Request, Store, Workers, opened_store, settle_ties
+from fastcv.engine.routes import with_candidate
+from fastcv.search.results import tabulate_results
+from fastcv.splitters import check_cv
+from fastcv.splitters.plans import is_unseeded
+from fastcv.splitters.splits import Splits
+
+
+class Search(_sklearn.BaseSearchCV):
+    """It comes just before `BaseSearchCV` in each search's ancestry, so all else is inherited."""
+
+    checkpoint: Any = None
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Evaluate the candidates, choose one, and fit it on all rows if `refit` says so.
+
+        `params` go to the estimator's `fit`, but `groups` to the splitter and `sample_weight` to
+        the scorer too. With metadata routing on, each goes to whoever requests it.
+        """
+        if not _is_watched(self):
+            return self._fit_on_engine(X, y, params)  # type: ignore[no-any-return]
+        if self.checkpoint is not None:
+            warnings.warn(
+                "Callbacks need every fit to be made, so the checkpoint is not used.", stacklevel=2
+            )
+        return super().fit(X, y, **params)  # type: ignore[no-any-return]
+
+    @_sklearn.fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
+    def _fit_on_engine(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
+        scorer, _ = self._get_scorers()
+        X, y = indexable(X, y)
+        routed = self._get_routed_params_for_fit(_sklearn.check_method_params(X, params))
+        job = Job(clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score)
+        cv = self._checked_cv_orig = check_cv(self.cv, y, classifier=is_classifier(job.estimator))
+        self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
+        self.n_splits_ = cv.get_n_splits(X, y, **routed.splitter.split)
+
+        with self._store() as store:
+            rounds = _Rounds(self, job, routed.splitter.split, store)
+            takes_context = "callback_ctx" in signature(self._run_search).parameters
+            context = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
+            self._run_search(rounds.evaluate, **{"callback_ctx": context} if takes_context else {})
+
+        first = rounds.records[0]["test_scores"]
+        self.multimetric_ = isinstance(first, dict)
+        if self.multimetric_:
+            self._check_refit_for_multimetric(first)
+        if self.refit or not self.multimetric_:
+            self._choose(rounds.results, self.refit if self.multimetric_ else "score")
+        if self.refit:
+            self._refit(job)
+        self.scorer_ = scorer if callable(self.scoring) else _sklearn.unwrapped(scorer)
+        self.cv_results_ = rounds.results
+        return self
+
+    def _store(self) -> Any:
+        if self.checkpoint is None:
+            return nullcontext()
+        if is_unseeded(self._checked_cv_orig) or getattr(self, "random_state", 0) is None:
+            warnings.warn(
+                "A later call will draw other folds or candidates, and find nothing in the "
+                "checkpoint. Give the search and its splitter an integer random_state.",
+                stacklevel=5,
+            )
+        return opened_store(self.checkpoint)
+
+    def _choose(self, results: dict[str, Any], metric: Any) -> None:
+        best = self.best_index_ = self._select_best_index(self.refit, metric, results)
+        self.best_params_ = results["params"][best]
+        if not callable(self.refit):
+            self.best_score_ = results[f"mean_test_{metric}"][best]
+
+    def _refit(self, job: Job) -> None:
+        best = self.best_estimator_ = with_candidate(job.estimator, self.best_params_)
+        started = time.perf_counter()
+        best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
+        self.refit_time_ = time.perf_counter() - started
+        if hasattr(best, "feature_names_in_"):
+            self.feature_names_in_ = best.feature_names_in_
+
+    def _format_results(
+        self,
+        candidate_params: list[Any],
+        n_splits: int,
+        out: list[Record],
+        more_results: Any = None,
+    ) -> dict[str, Any]:
+        return tabulate_results(candidate_params, n_splits, out, more_results or {})
+
+
+@dataclass
+class _Rounds:
+    """All that `_run_search` has had evaluated."""
+
+    search: Search
+    job: Job
+    split_params: dict[str, Any]
+    store: Store | None
+    candidates: list[dict[str, Any]] = field(default_factory=list)
+    contests: list[Contest] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    extras: dict[str, list[Any]] = field(default_factory=dict)
+    results: dict[str, Any] = field(default_factory=dict)
+
+    def evaluate(
+        self,
+        candidate_params: Iterable[dict[str, Any]],
+        cv: Any = None,
+        more_results: Any = None,
+        callback_ctx: Any = None,
+    ) -> dict[str, Any]:
+        """The `evaluate_candidates` of scikit-learn's protocol."""
+        search, job, candidates = self.search, self.job, list(candidate_params)
+        splits = Splits(cv or search._checked_cv_orig, job.X, job.y, self.split_params)
+        if (n_folds := len(splits.listed())) != search.n_splits_:
+            raise ValueError(
+                "cv.split and cv.get_n_splits return inconsistent results. Expected "
+                f"{search.n_splits_} splits, got {n_folds}."
+            )
+        n_fits = n_folds * len(candidates)
+        if search.verbose:
+            print(
+                f"Fitting {n_folds} folds for each of {len(candidates)} candidates, "
+                f"totalling {n_fits} fits"
+            )
+        if not n_fits:
+            raise ValueError(
+                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
+            )
+        request = Request(
+            candidates,
+            on_training=bool(search.return_train_score),
+            error_score=search.error_score,
+            verbose=search.verbose,
+        )
+        is_halving = isinstance(search, _sklearn.BaseSuccessiveHalving)
+        contest = Contest(job, splits, request, Workers(search.n_jobs, 0, search.pre_dispatch))
+        contest.run(self.store, shares_global_stream=is_halving and search.random_state is None)
+        records = contest.records
+        if errors := [own["fit_error"] for own in records if own["fit_error"]]:
+            _sklearn.report_failed_fits(errors, n_fits, search.error_score)
+            _sklearn.insert_error_scores(records, search.error_score)
+        self.candidates += candidates
+        self.contests.append(contest)
+        settle_ties(self.contests, job.fit_seconds, n_folds, every=is_halving)
+        self.records = [record for own in self.contests for record in own.records]
+        for key, values in (more_results or {}).items():
+            self.extras.setdefault(key, []).extend(values)
+        self.results = search._format_results(self.candidates, n_folds, self.records, self.extras)
+        return self.results
+
+
+def _is_watched(search: Search) -> bool:
+    """Whether the search, or any estimator in it, has callbacks."""
+    return any(map(_sklearn.has_callbacks, [search, *search.get_params().values()]))

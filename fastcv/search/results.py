@@ -1,0 +1,58 @@
+"""`cv_results_`."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv import _sklearn
+from fastcv.config import use_kernels
+from fastcv.engine import Record
+from fastcv_kernels import Array
+from fastcv_kernels.ranks import lowest_ranks
+
+
+def tabulate_results(
+    candidates: list[dict[str, Any]], n_folds: int, records: list[Record], extras: dict[str, Any]
+) -> dict[str, Any]:
+    """From a record for each candidate and fold, in that order."""
+    results: dict[str, Any] = {key: np.asarray(values) for key, values in extras.items()}
+    for key in ("fit_time", "score_time"):
+        results.update(_moments(key, _by_fold([own[key] for own in records], n_folds)))
+    results.update(_sklearn.parameter_columns(candidates), params=candidates)
+    scores = {
+        side: _sklearn.normalize_score_results([own[f"{side}_scores"] for own in records])
+        for side in ("test", "train")
+        if f"{side}_scores" in records[0]
+    }
+    for metric in scores["test"]:
+        for side, columns in scores.items():
+            key, table = f"{side}_{metric}", _by_fold(columns[metric], n_folds)
+            results.update((f"split{k}_{key}", column) for k, column in enumerate(table.T))
+            results.update(_moments(key, table))
+            if not np.isfinite(means := results[f"mean_{key}"]).all():
+                message = f"One or more of the {side} scores are non-finite: {means}"
+                warnings.warn(message, UserWarning, stacklevel=2)
+            if side == "test":
+                results[f"rank_{key}"] = rank(means)
+    return results
+
+
+def rank(scores: Array) -> Array:
+    """1 for the highest. Ties share their lowest rank, and NaN is last, level with -inf."""
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    ranks = np.empty(len(scores), np.int32)
+    fill = kernels.runnable(lowest_ranks, compiled=use_kernels(3e-7 * len(scores)))
+    fill(scores, np.argsort(-scores), ranks)
+    return ranks
+
+
+def _by_fold(values: Any, n_folds: int) -> Array:
+    return np.array(values, np.float64).reshape(-1, n_folds)
+
+
+def _moments(key: str, table: Array) -> Iterator[tuple[str, Array]]:
+    yield f"mean_{key}", table.mean(axis=1)
+    yield f"std_{key}", table.std(axis=1)

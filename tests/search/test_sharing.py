@@ -1,0 +1,150 @@
+"""Work that candidates have in common is done once, and changes no score."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from sklearn import ensemble
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.datasets import load_diabetes, load_iris, load_wine
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.random_projection import GaussianRandomProjection
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
+
+import fastcv
+from fastcv.engine.sweeps import shared
+from fastcv.solvers import neighbours, svm
+from tests.parity import counted_fits
+from tests.search.alike import assert_searches_alike
+
+IRIS, WINE = load_iris(return_X_y=True), load_wine(return_X_y=True)
+TREE, DEPTHS = DecisionTreeClassifier(random_state=0), {"last__max_depth": [1, 2, 4]}
+
+
+def alike(model, grid, *data, route="refit", **options):
+    return assert_searches_alike("GridSearchCV", model, grid, *data, route=route, cv=2, **options)
+
+
+def search(model, grid, *data):
+    return fastcv.GridSearchCV(model, grid, cv=2, refit=False).fit(*data)
+
+
+def after(first, last=TREE):
+    return Pipeline([("first", first), ("idle", "passthrough"), ("last", last)])
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_each_prefix_is_fitted_once_a_fold(n_jobs):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{own}" for own in rng.integers(30, size=9)) for _ in range(40)]
+    model = make_pipeline(TfidfVectorizer(), SelectKBest(chi2), MultinomialNB())
+    grid = {"tfidfvectorizer__binary": [True, False], "selectkbest__k": [5, 9]}
+    grid["multinomialnb__alpha"], y = [0.1, 1, -1], np.arange(40) % 2
+    with counted_fits(model[0], "fit_transform") as first, counted_fits(model[1]) as second:
+        search(model, grid | {"multinomialnb__alpha": [0.1, 1]}, texts, y)
+    assert (len(first), len(second)) == (2 * 2, 4 * 2)
+    alike(model, grid, texts, y, scoring="neg_log_loss", return_train_score=True, n_jobs=n_jobs)
+
+
+class Doubling(TransformerMixin, BaseEstimator):
+    def __init__(self, idle=0):
+        self.idle = idle
+
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        X *= 2
+        return X
+
+
+def whole_pipeline(model, X, y):
+    return model.score(X, y) + model["first"].n_features_in_ + X[0, 0]
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (after(GaussianRandomProjection(2)), {}),
+        (after(PCA(2), ExtraTreeClassifier()), {}),
+        (after(PCA(2)), {"scoring": whole_pipeline, "return_train_score": True}),
+        (after(PCA(2)), {"fit": {"last__sample_weight": np.linspace(0, 9, 178) ** 3}}),
+        (after(StandardScaler()), {"fit": {"first__sample_weight": np.linspace(0, 9, 178)}}),
+        (after(StandardScaler(copy=False)), {"return_train_score": True, "refit": False}),
+        (after(TargetEncoder()), {"return_train_score": True}),
+    ],
+)
+def test_odd_steps_and_scorers(model, options):
+    alike(model, DEPTHS, *WINE, **options)
+
+
+def test_a_step_that_writes_in_place_gets_a_copy():
+    model = make_pipeline(StandardScaler(), Doubling(), Ridge(100, solver="svd"))
+    alike(model, {"doubling__idle": [0, 1, 2]}, *load_diabetes(return_X_y=True), refit=False)
+
+
+def test_frozen_steps_with_equal_parameters_are_not_confused():
+    X, y = WINE
+    steps = [FrozenEstimator(StandardScaler().fit(own)) for own in (X, X[::9] ** 2)]
+    model = after(steps[0], KNeighborsClassifier())
+    found = alike(model, {"first": steps}, X, y, route=None, refit=False)
+    assert len(set(found.cv_results_["mean_test_score"])) == 2
+
+
+def test_past_the_budget_steps_are_fitted_again(monkeypatch):
+    monkeypatch.setattr(shared, "_BUDGET_BYTES", 0)
+    with counted_fits(PCA(), "fit_transform") as fits:
+        search(after(PCA(2)), DEPTHS, *WINE)
+    assert len(fits) == 1 + 3
+
+
+@pytest.mark.parametrize(
+    ("model", "n_trees"),
+    [
+        (ensemble.RandomForestClassifier(class_weight="balanced_subsample", random_state=0), 5),
+        (ensemble.ExtraTreesRegressor(random_state=0), None),
+        (ensemble.GradientBoostingClassifier(subsample=0.5, random_state=0), 3 * 5),
+        (ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.09, random_state=0), None),
+        (ensemble.RandomForestClassifier(), 1 + 3 + 5),
+    ],
+)
+def test_smaller_ensembles_are_the_first_trees(model, n_trees):
+    grid = {"n_estimators": [3, 5, 1], "max_depth": [1, 2]}
+    alike(model, grid, *WINE, scoring="neg_log_loss" if n_trees else None)
+    alike(after(PCA(2, random_state=0), model), {"last__n_estimators": [3, 0, 1]}, *WINE)
+    kind = DecisionTreeClassifier if hasattr(model, "class_weight") else DecisionTreeRegressor
+    with counted_fits(kind(), "_fit" if kind is DecisionTreeClassifier else "fit") as trees:
+        search(model, grid, *WINE)
+    assert n_trees is None or len(trees) == 2 * 2 * n_trees
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_one_neighbour_search_a_fold(metric):
+    model = after(StandardScaler(), KNeighborsClassifier(metric=metric))
+    grid = {"last__n_neighbors": range(1, 9), "last__weights": ["uniform", "distance"]}
+    kind = neighbours.Neighbours
+    with (
+        mock.patch.object(kind, "nearest", autospec=True, side_effect=kind.nearest) as nearest,
+        mock.patch.object(kind, "on_fold", side_effect=AssertionError),
+    ):
+        alike(model, grid, *WINE, route="solver")
+    assert nearest.call_count == 2
+
+
+def test_one_kernel_matrix_for_each_gamma_and_fold():
+    grid = {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
+    with (
+        mock.patch.object(svm, "_matrix", wraps=svm._matrix) as made,
+        fastcv.config_context(threads=1),
+    ):
+        alike(SVC(), grid, *IRIS, route="solver")
+    assert made.call_count == 2 * 2
