@@ -9,6 +9,7 @@ BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
 VALIDITY = "Study with no effect", "Data sets", "p \N{LESS-THAN OR EQUAL TO} 0.05", "Should be"
 GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
+OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 
 
@@ -48,6 +49,9 @@ class Tables:
         time, memory = duration(seconds[1]), f"{peaks[1] / 1e6:,.0f} MB"
         growth = ratio(seconds[1] / seconds[0]), ratio(peaks[1] / peaks[0])
         self._rows[GROWTH].append((name, time, growth[0], memory, growth[1]))
+
+    def add_optimism(self, name, *scores):
+        self._rows[OPTIMISM].append((name, *(f"{score:.3f}" for score in scores)))
 
     def markdown(self):
         lines = []

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from inspect import signature
+from io import IOBase
 from numbers import Number
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -25,19 +26,21 @@ _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 # Parameters that change no result.
 _IDLE = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
 _ADDING = "append", "add", "extend"
+# What follows `counts` in `counts["n"] += 1`, and in `counts["n"] = 1`.
+_WRITING = ["LOAD_CONST", "COPY"], ["LOAD_CONST", "STORE_SUBSCR"]
 _CHUNK = 2**20
 
 
 def fingerprint(value: Any) -> str:
     """A digest of the value's content. A user's own classes and functions count by their code."""
-    return _Reader(with_captured=True).digest(value)
+    return _Reader(with_data=True).digest(value)
 
 
 @dataclass
 class _Reader:
-    """`with_captured` adds the values that a function takes from its closure or its module."""
+    """A function counts with the functions that it calls and, `with_data`, the values it reads."""
 
-    with_captured: bool
+    with_data: bool
     _open: set[int] = field(default_factory=set)
 
     def digest(self, value: Any) -> str:
@@ -93,7 +96,8 @@ class _Reader:
             return ["sparse", rows.shape, rows.data, *map(np.int64, (rows.indices, rows.indptr))]
         if nw.dependencies.is_into_dataframe(value):
             columns = nw.from_native(value, eager_only=True).iter_columns()
-            return ["frame", *((own.name, str(own.dtype), own.to_numpy()) for own in columns)]
+            parts = ((own.name, str(own.dtype), own.to_numpy()) for own in columns)
+            return ["frame", getattr(value, "index", None), *parts]
         if isinstance(value, type | FunctionType):
             return self._definition(value)
         if isinstance(value, CodeType):
@@ -102,6 +106,8 @@ class _Reader:
             return [value.__func__, value.__self__]
         if isinstance(value, ModuleType | np.ufunc):
             return [value.__name__]
+        if isinstance(value, IOBase):
+            return ["stream"]
         if isinstance(value, BaseEstimator):
             return [type(value), _settings(value)]
         if hasattr(value, "__array__") or _sklearn.is_foreign_array(value):
@@ -119,17 +125,28 @@ class _Reader:
         if package in _LIBRARIES and "<" not in value.__qualname__:  # Not a lambda or a wrapper.
             return [package, value.__qualname__]
         if isinstance(value, type):
-            # A class's own data are as often a count or a cache as a setting.
-            members = {name: getattr(own, "__func__", own) for name, own in vars(value).items()}
+            # The data that a class holds or reads are as often a count or a switch as a setting.
+            members = {name: _function_in(own) for name, own in vars(value).items()}
             methods = {name: own for name, own in members.items() if isinstance(own, FunctionType)}
             return [value.__qualname__, value.__bases__, _Reader(False, self._open).digest(methods)]
         code = [
             value.__code__,
             value.__defaults__,
             value.__kwdefaults__,
-            getattr(value, "__wrapped__", None),
+            vars(value).get("__wrapped__"),
         ]
-        return [*code, _captured(value)] if self.with_captured else code
+        if "-packages" in value.__code__.co_filename and "<" not in value.__qualname__:
+            return code  # Following an installed function would take in its whole library.
+        found = _captured(value).items()
+        return [
+            *code,
+            {name: own for name, own in found if self.with_data or type(own) is FunctionType},
+        ]
+
+
+def _function_in(member: Any) -> Any:
+    """What a property, a static method or the like wraps."""
+    return getattr(member, "fget" if isinstance(member, property) else "__func__", member)
 
 
 def _settings(estimator: Any) -> dict[str, Any]:
@@ -151,24 +168,26 @@ def _is_same(value: Any, default: Any) -> bool:
 
 def _captured(function: Any) -> dict[str, Any]:
     """The variables that a function reads from outside itself, less its own counts and logs."""
-    codes, read, written = [function.__code__], set[str](), set[str]()
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    known = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    codes, found, written = [function.__code__], {}, set[str]()
     for code in codes:
         codes += [own for own in code.co_consts if isinstance(own, CodeType)]
         steps = list(dis.get_instructions(code))
         for at, step in enumerate(steps):
-            ahead = steps[at + 1 : at + 3]
             if step.opname in ("STORE_DEREF", "STORE_GLOBAL"):
                 written.add(step.argval)
-            elif step.opname in ("LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME"):
-                is_appended = ahead[0].opname != "LOAD_CONST" and ahead[0].argval in _ADDING
-                is_raised = [own.opname for own in ahead] == ["LOAD_CONST", "COPY"]  # n[0] += 1
-                (written if is_appended or is_raised else read).add(step.argval)
-    found = {name: function.__globals__[name] for name in read & function.__globals__.keys()}
-    for name, value in found.items():
-        # Following the functions of other modules would take in whole libraries.
-        if isinstance(value, FunctionType) and value.__module__ != function.__module__:
-            is_known = (value.__module__ or "").partition(".")[0] in _LIBRARIES
-            found[name] = value.__qualname__ if is_known else value.__code__
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    found |= {name: cell.cell_contents for name, cell in cells}
+            if step.opname not in ("LOAD_DEREF", "LOAD_GLOBAL") or step.argval not in known:
+                continue
+            value, ahead = known[step.argval], [own.opname for own in steps[at + 1 : at + 3]]
+            attribute = steps[at + 1].argval if ahead[0] in ("LOAD_ATTR", "LOAD_METHOD") else None
+            if isinstance(value, ModuleType):
+                is_own = attribute and value.__name__.partition(".")[0] not in _LIBRARIES
+                found[f"{value.__name__}.{attribute}"] = (
+                    vars(value).get(str(attribute)) if is_own else None
+                )
+            elif attribute in _ADDING or ahead in _WRITING:
+                written.add(step.argval)
+            else:
+                found[step.argval] = value
     return {name: value for name, value in found.items() if name not in written}

@@ -21,3 +21,11 @@ def axes_for(ax: Any, count: int = 1, height: float = 3.2) -> list[Any]:
     if len(axes) != count:
         raise ValueError(f"ax must hold {count} axes, one for each metric, but has {len(axes)}.")
     return axes
+
+
+def legend_above(ax: Any, **entries: Any) -> None:
+    """There it hides nothing."""
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
+    spacing = {"columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.5}
+    for text in ax.legend(ncols=4, frameon=False, **place, **spacing, **entries).get_texts():
+        text.set(**LITERAL)

@@ -25,7 +25,12 @@ def values():
         *(1, 1.0, True, "1", None, [1], (1,), [[1]], {1}, {1: 1}, ["a", "b"], ["ab"]),
         *(table, table.reshape(2, 3), table.astype(int), table.astype(str), np.empty((0, 2))),
         *(sparse.csr_array(table), sparse.csr_array(table[::-1]), np.random.RandomState(0)),
-        *(pd.DataFrame(table), pd.DataFrame(table, columns=[1, 0]), pl.DataFrame(table)),
+        *(
+            pd.DataFrame(table),
+            pd.DataFrame(table, columns=[1, 0]),
+            pd.DataFrame(table, [2, 1, 0]),
+            pl.DataFrame(table),
+        ),
         *(pd.Series(["a", None]), pd.Series(["a", "None"]), np.log, np.exp, np.mean, np.median),
         *(adder(1), adder(2), lambda x: x + 1, lambda x: x - 1, partial(max, 1), partial(max, 2)),
         *(Ridge(), Ridge(2), make_pipeline(Ridge()), FunctionTransformer(np.log)),
@@ -59,6 +64,17 @@ def test_a_function_may_count_its_calls():
     before = fingerprint(counted)
     counted()
     assert fingerprint(counted) == before
+
+
+def test_a_class_counts_with_the_code_that_it_calls(monkeypatch):
+    class Shifting:
+        @property
+        def shift(self):
+            return adder(1)
+
+    before = fingerprint(Shifting)
+    monkeypatch.setitem(globals(), "adder", lambda step: 0)
+    assert fingerprint(Shifting) != before
 
 
 def test_what_has_no_content_is_an_error():

@@ -91,8 +91,8 @@ class Needs(NamedTuple):
 
     Attributes
     ----------
-    method : str or None
-        One whose output is wanted.
+    methods
+        Those whose output is wanted.
     shares_global_stream : bool
         Whether splits or permutations may be drawn from NumPy's global generator between fits.
     like : Route or None
@@ -102,7 +102,7 @@ class Needs(NamedTuple):
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
-    method: str | None = None
+    methods: Sequence[str] = ()
     shares_global_stream: bool = False
     like: Route | None = None
     recipes: Sequence[Recipe] | None = None
@@ -192,7 +192,7 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
             )
             if is_classifier(estimator) != is_classifier(first):
                 raise DeclinedError("Some candidates are classifiers, and others are not.")
-            _check_outputs(scorings, needs.method, recipe.model)
+            _check_outputs(scorings, needs.methods, recipe.model)
             solver, data = recipe.on(wide, job.X, y, _step_params(estimator, job.fit_params))
             family = families[recipe.kin] = Family(solver, data, [], [])
         else:
@@ -231,12 +231,12 @@ def _scorings(job: Job, estimator: Any) -> dict[str, Scoring]:
     return scorings
 
 
-def _check_outputs(scorings: dict[str, Scoring], method: str | None, model: Model) -> None:
+def _check_outputs(scorings: dict[str, Scoring], methods: Sequence[str], model: Model) -> None:
     """The solver must give whatever the metrics and the caller would take from the estimator."""
     classifies = is_classifier(model.estimator)
     offered = model.link.methods if classifies else ("predict",)
-    if method is not None and method not in offered:
-        raise DeclinedError(f"The solver has no {method}.")
+    if lacking := [own for own in methods if own not in offered]:
+        raise DeclinedError(f"The solver has no {lacking[0]}.")
     for scoring in scorings.values():
         wanted = next(own for kind, own in _METHODS.items() if isinstance(scoring.metric, kind))
         reads_classes = not isinstance(scoring.metric, RegressionMetric)

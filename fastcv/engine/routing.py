@@ -67,12 +67,24 @@ def route_grouped(
     return route_params(caller, params, groups, **callees)
 
 
+def inner_searches(estimator: Any) -> dict[str, Any]:
+    """The searches that an estimator's `fit` passes keywords to, by the prefix of those."""
+    if isinstance(estimator, Pipeline):
+        return {
+            f"{name}__{prefix}": search
+            for name, step in estimator.steps
+            for prefix, search in inner_searches(step).items()
+        }
+    if isinstance(estimator, TransformedTargetRegressor):
+        return inner_searches(getattr(estimator, "regressor_", estimator.regressor))
+    return {"": estimator} if isinstance(estimator, _sklearn.BaseSearchCV | RFECV) else {}
+
+
+def wants_groups(cv: Any) -> bool:
+    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
 def _inner_groups(estimator: Any) -> list[str]:
     """The keywords by which searches that split by group would get their groups."""
-    if isinstance(estimator, Pipeline):
-        return [f"{name}__{key}" for name, step in estimator.steps for key in _inner_groups(step)]
-    if isinstance(estimator, TransformedTargetRegressor):
-        return _inner_groups(estimator.regressor)
-    is_search = isinstance(estimator, _sklearn.BaseSearchCV | RFECV)
-    wanted = is_search and get_routing_for_object(estimator.cv).consumes("split", ["groups"])
-    return ["groups"] if wanted else []
+    searches = inner_searches(estimator).items()
+    return [f"{prefix}groups" for prefix, search in searches if wants_groups(search.cv)]

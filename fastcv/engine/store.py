@@ -1,4 +1,4 @@
-"""The checkpoint file: values that are written once, under keys, in SQLite."""
+"""Checkpoints and ledgers: values that are written once, under keys, in SQLite."""
 
 import os
 import sqlite3
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-APPLICATION_ID, VERSION = int.from_bytes(b"FcvC"), 1
+APPLICATION_IDS = {"checkpoint": int.from_bytes(b"FcvC"), "ledger": int.from_bytes(b"FcvL")}
+VERSION = 1
 _TABLE = "entries (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL)"
 # How long to wait for another process that is writing.
 _PATIENCE_SECONDS = 120
@@ -17,18 +18,18 @@ _WORK_PER_WRITE = 20
 
 
 @contextmanager
-def opened_store(path: str | os.PathLike[str]) -> Iterator["Store"]:
-    """Open or create a checkpoint. Any other file raises a ValueError, and stays as it is."""
+def opened_store(path: str | os.PathLike[str], kind: str = "checkpoint") -> Iterator["Store"]:
+    """Open or create a file of this kind. Any other raises a ValueError, and stays as it is."""
     file = Path(path).expanduser().absolute()
     try:
         connection = sqlite3.connect(file, _PATIENCE_SECONDS, isolation_level=None)
     except sqlite3.Error as error:
         raise OSError(
-            f"The checkpoint {path} cannot be opened: {error}. It must be a file, in a folder that "
+            f"The {kind} {path} cannot be opened: {error}. It must be a file, in a folder that "
             "exists."
         ) from None
     with closing(connection):
-        store = Store(connection, file)
+        store = Store(connection, file, kind)
         try:
             yield store
         finally:
@@ -38,8 +39,8 @@ def opened_store(path: str | os.PathLike[str]) -> Iterator["Store"]:
 class Store:
     """Several processes may share the file. The first value written under a key stands."""
 
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.path, self._connection = path, connection
+    def __init__(self, connection: sqlite3.Connection, path: Path, kind: str) -> None:
+        self.path, self._connection, self._kind = path, connection, kind
         self._pending: dict[str, bytes] = {}
         self._due = 0.0
         try:
@@ -47,12 +48,12 @@ class Store:
                 connection.execute("BEGIN")
                 self._is_blank = self._check()
         except (sqlite3.Error, UnicodeDecodeError, TypeError) as error:
-            raise self.refusal(f"it is damaged, or is no checkpoint ({error})") from None
+            raise self.refusal(f"it is damaged, or is no {kind} ({error})") from None
 
     def refusal(self, cause: str) -> ValueError:
         return ValueError(
-            f"The checkpoint {self.path} cannot be used: {cause}. The file is unchanged. To start "
-            "afresh, give another path or delete it."
+            f"The {self._kind} {self.path} cannot be used: {cause}. The file is unchanged. To "
+            "start afresh, give another path or delete it."
         )
 
     def get(self, key: str) -> bytes | None:
@@ -60,6 +61,13 @@ class Store:
             return self._pending.get(key)
         found = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key])
         return next((value for (value,) in found.fetchall()), None)
+
+    def written(self, prefix: str) -> list[str]:
+        """The file's keys that start with `prefix`, in the order of their writing."""
+        query = "SELECT key FROM entries WHERE instr(key, ?) = 1 ORDER BY rowid"
+        return (
+            [] if self._is_blank else [key for (key,) in self._connection.execute(query, [prefix])]
+        )
 
     def put(self, key: str, value: bytes) -> None:
         """Write now, or with the next values if the last write was only just made."""
@@ -77,12 +85,12 @@ class Store:
             with self._connection:
                 run("BEGIN IMMEDIATE")
                 if self._is_blank:
-                    run(f"PRAGMA application_id = {APPLICATION_ID}")
+                    run(f"PRAGMA application_id = {APPLICATION_IDS[self._kind]}")
                     run(f"PRAGMA user_version = {VERSION}")
                     run(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
                 self._connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
         except sqlite3.Error as error:
-            raise OSError(f"The checkpoint {self.path} cannot be written: {error}.") from None
+            raise OSError(f"The {self._kind} {self.path} cannot be written: {error}.") from None
         self._is_blank, ended = False, time.monotonic()
         self._due = ended + min(1.0, _WORK_PER_WRITE * (ended - started))
 
@@ -94,8 +102,8 @@ class Store:
         )
         if not self.path.stat().st_size:
             return True
-        if application != APPLICATION_ID:
-            raise self.refusal("it is not one of fastcv's checkpoints")
+        if application != APPLICATION_IDS[self._kind]:
+            raise self.refusal(f"it is not one of fastcv's {self._kind}s")
         if version != VERSION:
             raise self.refusal(f"it has format version {version}, and this fastcv reads {VERSION}")
         entries = run("SELECT key, value, checksum FROM entries")

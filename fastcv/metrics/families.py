@@ -79,6 +79,13 @@ class ClassMetric(OnClasses):
         kernels.class_scores.score(self.recipe, truth, predicted, bounds, out.values, out.notes)
         return out
 
+    def score_counts(self, counts: Array) -> tuple[Array, Array]:
+        """Values and notes from [sets, 3, classes]: each class's hits, true and predicted rows."""
+        values, notes = np.empty(len(counts)), np.empty(len(counts), np.uint8)
+        counts = np.ascontiguousarray(counts, np.int64)
+        kernels.class_scores.score_counts(self.recipe, counts, values, notes)
+        return values, notes
+
 
 @dataclass(frozen=True)
 class RankingMetric(OnClasses):

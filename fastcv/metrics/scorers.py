@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
@@ -116,6 +117,8 @@ def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] |
         estimator = estimator.steps[-1][1]
     defaults = {
         ClassifierMixin.score: metrics.accuracy_score,
+        DummyClassifier.score: metrics.accuracy_score,
+        DummyRegressor.score: metrics.r2_score,
         KNeighborsClassifier.score: metrics.accuracy_score,
         RegressorMixin.score: metrics.r2_score,
     }

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-import fastcv_kernels as kernels
 from fastcv import _sklearn
 from fastcv.config import get_config, use_kernels
 from fastcv.metrics.families import ClassMetric
@@ -69,8 +68,8 @@ class ThresholdCurve(_sklearn.CurveScorer):
         if use_kernels(_CALL_SECONDS * len(tables)):
             scoring = recognise_scorer(self._scorer, estimator, classes)
             if not isinstance(scoring, str) and isinstance(scoring.metric, ClassMetric):
-                notes = np.empty(len(tables), np.uint8)
-                kernels.class_scores.score_tables(scoring.metric.recipe, tables, scores, notes)
+                counts = tables.diagonal(0, 1, 2), tables.sum(axis=2), tables.sum(axis=1)
+                scores, notes = scoring.metric.score_counts(np.stack(counts, axis=1))
                 kinds, firsts = np.unique(notes, return_index=True)
                 real = firsts[kinds != 0]  # The real metric gives each warning.
         for at in real:

@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any, Self
@@ -15,6 +16,7 @@ from fastcv import _sklearn
 from fastcv.engine import Contest, Job, Record, Request, Store, Workers, opened_store, settle_ties
 from fastcv.engine.routes import with_candidate
 from fastcv.search.results import tabulate_results
+from fastcv.search.rules import one_std_rule
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import is_unseeded
 from fastcv.splitters.splits import Splits
@@ -24,6 +26,7 @@ class Search(_sklearn.BaseSearchCV):
     """It comes just before `BaseSearchCV` in each search's ancestry, so all else is inherited."""
 
     checkpoint: Any = None
+    refit: Any
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Evaluate the candidates, choose one, and fit it on all rows if `refit` says so.
@@ -66,6 +69,13 @@ class Search(_sklearn.BaseSearchCV):
         self.scorer_ = scorer if callable(self.scoring) else _sklearn.unwrapped(scorer)
         self.cv_results_ = rounds.results
         return self
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """The score of `best_estimator_`, by the metric that chose it."""
+        twin = self
+        if isinstance(self.refit, one_std_rule) and self.refit.metric is not None:
+            (twin := copy(self)).refit = self.refit.metric
+        return super(Search, twin).score(X, y, **params)
 
     def _store(self) -> Any:
         if self.checkpoint is None:

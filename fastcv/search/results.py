@@ -41,8 +41,7 @@ def tabulate_results(
 
 
 def rank(scores: Array) -> Array:
-    """1 for the highest. Ties share their lowest rank, and NaN is last, level with -inf."""
-    scores = np.where(np.isnan(scores), -np.inf, scores)
+    """1 for the highest. Ties share their lowest rank, and NaN is last."""
     ranks = np.empty(len(scores), np.int32)
     fill = kernels.runnable(lowest_ranks, compiled=use_kernels(3e-7 * len(scores)))
     fill(scores, np.argsort(-scores), ranks)

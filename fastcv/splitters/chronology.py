@@ -19,7 +19,7 @@ _WORDS = re.compile(
 _MOST_READ = 1000
 
 
-def warn_of_text_order(groups: Any, labels: Labels) -> None:
+def warn_of_text_order(groups: Any, labels: Labels, name: str = "groups") -> None:
     """Warn of dates such as "31/12/2020" or "March", and of numbers such as "week 10"."""
     rows = labels.first_rows()[:: -(-labels.n_labels // _MOST_READ)]
     sample = sample_of(groups, rows)
@@ -29,7 +29,7 @@ def warn_of_text_order(groups: Any, labels: Labels) -> None:
         texts = {label.decode("latin-1") if isinstance(label, bytes) else label for label in column}
         if all(isinstance(text, str) for text in texts) and (odd := _out_of_time(sorted(texts))):
             warnings.warn(
-                f"groups holds text such as {odd!r}, which is sorted letter by letter, so the "
+                f"{name} holds text such as {odd!r}, which is sorted letter by letter, so the "
                 "folds may train on the future. Convert it to dates, numbers or an ordered "
                 "categorical.",
                 UserWarning,

@@ -9,7 +9,7 @@ from sklearn import model_selection
 from sklearn.preprocessing import LabelEncoder
 
 from fastcv import _sklearn
-from fastcv.engine import Job, Request, Workers, sweep
+from fastcv.engine import Job, Request, Response, Workers, sweep
 from fastcv.splitters.splits import Splits
 from fastcv.validation.describe import NO_FOLDS, describe
 from fastcv_kernels import Array
@@ -58,7 +58,7 @@ def cross_val_predict(
     )
     require_partition(splits, "cross_val_predict")
     job = replace(job, y=_as_fitted(job.y, job.X, method))
-    fits = sweep(job, splits, Request(method=method), Workers(n_jobs, verbose, pre_dispatch))
+    fits = sweep(job, splits, Request(methods=[method]), Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)
 
 
@@ -79,10 +79,11 @@ def require_partition(splits: Splits, caller: str) -> None:
             )
 
 
-def in_row_order(pieces: list[tuple[Array, Any]], n_rows: int, method: str) -> Any:
+def in_row_order(pieces: list[Response], n_rows: int, method: str) -> Any:
     """Join `Fits.predictions`. The rows of a fit that failed, or failed to predict, get NaN."""
     places, done, parts = np.empty(n_rows, np.intp), 0, []
-    for rows, values in pieces:
+    for _, rows, outputs in pieces:
+        values = outputs[method]
         places[rows] = -1 if values is None else np.arange(done, done + len(rows))
         if values is not None:
             parts.append(values)

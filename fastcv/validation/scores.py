@@ -96,7 +96,7 @@ def cross_validate(
     request = Request(
         on_training=return_train_score,
         keeps_estimators=return_estimator,
-        method=method,
+        methods=[method] if method else [],
         error_score=error_score,
         verbose=verbose,
     )

@@ -134,18 +134,10 @@ def score(
 
 
 @kernel
-def score_tables(
-    recipe: tuple[int, int, int, float], tables: Array, values: Array, notes: Array
+def score_counts(
+    recipe: tuple[int, int, int, float], counts: Array, values: Array, notes: Array
 ) -> None:
-    """The same from confusion tables, int64[count, true class, predicted class]."""
-    n_classes = recipe[1]
-    counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
-    for at in range(len(tables)):
-        for code in range(n_classes):
-            true = predicted = 0
-            for other in range(n_classes):
-                true += tables[at, code, other]
-                predicted += tables[at, other, code]
-            counts[HITS, code] = tables[at, code, code]
-            counts[TRUE, code], counts[PREDICTED, code] = true, predicted
-        values[at], notes[at] = _of_counts(recipe, counts, terms)
+    """The same from any number of `counts`, stacked along a first axis."""
+    terms = np.empty(recipe[1])
+    for at in range(len(counts)):
+        values[at], notes[at] = _of_counts(recipe, counts[at], terms)

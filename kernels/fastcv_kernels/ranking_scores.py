@@ -108,3 +108,27 @@ def score(
                 area, note = _average_precision(hits, misses, points, terms)
             values[labelling, fold], notes[labelling, fold] = area, note
             gaps[labelling, fold] = least
+
+
+@kernel
+def score_weighted(
+    kind: int, positive: Array, is_last: Array, units: Array, weights: Array, values: Array
+) -> None:
+    """values[b] is the area where each row counts weights[b, units[row]] times, or NaN.
+
+    The rows come from the highest score down, and `is_last` (bool) ends each run of equal scores.
+    """
+    for at in range(len(weights)):
+        own = weights[at]
+        hits = misses = hits_before = misses_before = area = 0.0
+        for row in range(len(units)):
+            weight = own[units[row]]
+            hits += weight * positive[row]
+            misses += weight * (1 - positive[row])
+            if is_last[row]:
+                if kind == ROC_AUC:
+                    area += (misses - misses_before) * (hits + hits_before) / 2
+                elif hits:
+                    area += (hits - hits_before) * hits / (hits + misses)
+                hits_before, misses_before = hits, misses
+        values[at] = area / (hits * misses if kind == ROC_AUC else hits)

@@ -74,7 +74,7 @@ def test_candidates_that_tie_for_first_place_tie_here_at_any_size():
 
 
 def test_ranks():
-    assert rank(np.array([0.5, np.nan, 0.7, 0.5, np.nan, -1e300])).tolist() == [2, 5, 1, 2, 5, 4]
+    assert rank(np.array([0.5, np.nan, 0.7, 0.5, np.nan, -np.inf])).tolist() == [2, 5, 1, 2, 5, 4]
 
 
 @pytest.mark.parametrize("error_score", [np.nan, 0, "raise"])
@@ -204,6 +204,12 @@ def test_one_std_rule():
     with pytest.raises(ValueError, match="metric="):
         fastcv.one_std_rule("depth")(results)
     assert fastcv.one_std_rule("depth", metric="other")(results) == 0
+
+
+def test_one_std_rule_names_the_metric_of_score():
+    options = {"scoring": ["neg_max_error", "r2"], "refit": fastcv.one_std_rule("alpha", "r2")}
+    search = fastcv.GridSearchCV(Ridge(), {"alpha": [1]}, cv=2, **options).fit(*DIABETES)
+    assert search.score(*DIABETES) == search.best_estimator_.score(*DIABETES)
 
 
 def test_one_std_rule_in_halving():

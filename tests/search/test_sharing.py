@@ -87,6 +87,21 @@ def test_odd_steps_and_scorers(model, options):
     alike(model, DEPTHS, *WINE, **options)
 
 
+@pytest.mark.parametrize(
+    "scoring", [["accuracy", "neg_log_loss"], whole_pipeline], ids=["two", "own"]
+)
+def test_a_step_that_draws_while_it_transforms(scoring):
+    class Noisy(Doubling):
+        def fit(self, X, y):
+            self.rng_, self.n_features_in_ = np.random.RandomState(0), 0
+            return self
+
+        def transform(self, X):
+            return X * self.rng_.lognormal(size=X.shape)
+
+    alike(after(Noisy()), DEPTHS, *WINE, scoring=scoring, refit=False)
+
+
 def test_a_step_that_writes_in_place_gets_a_copy():
     model = make_pipeline(StandardScaler(), Doubling(), Ridge(100, solver="svd"))
     alike(model, {"doubling__idle": [0, 1, 2]}, *load_diabetes(return_X_y=True), refit=False)

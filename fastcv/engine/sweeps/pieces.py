@@ -37,7 +37,7 @@ class Part:
     candidates: Sequence[int]
     columns: dict[str, Array]
     is_open: Array
-    predictions: Array | None = None
+    predictions: dict[str, Array] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
     margins: dict[str, Array] = field(default_factory=dict)
 
@@ -94,8 +94,8 @@ class Pieces:
                 known = self._known(part, step, folds, train)
                 outputs = Outputs(tested, model.link, folds.test, known)
                 self._score(part, step, "test", outputs, model.tolerance)
-                if self._request.method is not None:
-                    part.predictions = self._respond(part, outputs, model.tolerance)
+                for method in self._request.methods:
+                    part.predictions[method] = self._respond(part, outputs, method, model.tolerance)
                 if trained is not None and train is not None:
                     outputs = Outputs(trained, model.link, train, known)
                     self._score(part, step, "train", outputs, model.tolerance)
@@ -142,9 +142,9 @@ class Pieces:
                 margins = part.margins.setdefault(name, np.empty(part.is_open.shape))
                 margins[:, :, step] = scores.margins.T
 
-    def _respond(self, part: Part, outputs: Outputs, tolerance: float) -> Array:
-        """The requested method's output, [rows, outputs]."""
-        method, test, known = self._request.method, outputs.sets, outputs.known
+    def _respond(self, part: Part, outputs: Outputs, method: str, tolerance: float) -> Array:
+        """A method's output, [rows, outputs]."""
+        test, known = outputs.sets, outputs.known
         if self._classes is not None and method == "predict":
             codes, is_clear = outputs.classes
             part.is_open[~is_clear[0]] = True

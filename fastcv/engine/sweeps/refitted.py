@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
-from fastcv.engine.sweeps.request import Fits, Request
+from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
@@ -40,10 +40,9 @@ class Fitter:
         job, request = self.job, self.request
         data = clone(job.estimator), job.X, job.y
         if job.scorer is None:
-            values = _sklearn.fit_and_predict(
-                *data, fit.train, fit.test, job.fit_params, request.method
-            )
-            return {"predictions": (fit.test, values), "fit_error": None}
+            [method] = request.methods
+            values = _sklearn.fit_and_predict(*data, fit.train, fit.test, job.fit_params, method)
+            return {"predictions": (fit.test, {method: values}), "fit_error": None}
         record: Record = _sklearn.fit_and_score(
             *data,
             scorer=job.scorer,
@@ -55,31 +54,36 @@ class Fitter:
             score_params=job.score_params,
             return_train_score=request.on_training,
             return_times=True,
-            return_estimator=request.keeps_estimators or request.method is not None,
+            return_estimator=request.needs_real_fits or bool(request.methods),
             error_score=request.error_score,
             split_progress=fit.places[0],
             candidate_progress=fit.places[1],
         )
-        if request.method is not None:
-            fitted = record["estimator"] if request.keeps_estimators else record.pop("estimator")
-            response = None if record["fit_error"] else self._try_to_respond(fitted, fit)
-            record["predictions"] = fit.test, response
+        fitted = record.get("estimator") if request.keeps_estimators else record.pop("estimator", 0)
+        if request.inspect:
+            record["inspected"] = None if record["fit_error"] else request.inspect(fitted)
+        if request.methods:
+            outputs = {
+                own: None if record["fit_error"] else self._try_to_respond(fitted, fit, own)
+                for own in request.methods
+            }
+            record["predictions"] = fit.test, outputs
         return record
 
-    def _try_to_respond(self, fitted: Any, fit: Fit) -> Any:
+    def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
         """`error_score` rules a failure here as it does a scorer's."""
         try:
-            return self._respond(fitted, fit)
+            return self._respond(fitted, fit, method)
         except Exception as error:
             if self.request.error_score == "raise":
                 raise
-            message = f"{self.request.method} failed, so this fold's predictions are NaN: {error!r}"
+            message = f"{method} failed, so this fold's predictions are NaN: {error!r}"
             warnings.warn(message, UserWarning, stacklevel=2)
             return None
 
-    def _respond(self, fitted: Any, fit: Fit) -> Any:
+    def _respond(self, fitted: Any, fit: Fit, method: str) -> Any:
         """The method's output, with a column for every class of y, seen in training or not."""
-        method, (train, test) = str(self.request.method), map(np.asarray, fit[:2])
+        train, test = map(np.asarray, fit[:2])
         X = _sklearn.safe_split(fitted, self.job.X, None, test, train)[0]
         response = getattr(fitted, method)(X)
         if method == "predict" or not is_classifier(fitted):
@@ -119,13 +123,21 @@ def fits_of(splits: Splits, request: Request) -> Iterator[Fit]:
 
 def tabulate(records: list[Record], error_score: Any) -> Fits:
     """Turn the records into columns."""
-    predictions = [record.pop("predictions") for record in records if "predictions" in record]
+    predictions = [
+        Response(at, *own.pop("predictions"))
+        for at, own in enumerate(records)
+        if "predictions" in own
+    ]
     errors = {at: record["fit_error"] for at, record in enumerate(records) if record["fit_error"]}
     if not records or "test_scores" not in records[0]:
         return Fits({}, errors, predictions)
     _sklearn.insert_error_scores(records, error_score)
     table = _sklearn.aggregate_score_dicts(records)
-    columns = {key: table[key] for key in ("fit_time", "score_time", "estimator") if key in table}
+    columns = {
+        key: table[key]
+        for key in ("fit_time", "score_time", "estimator", "inspected")
+        if key in table
+    }
     sides = [side for side in ("test", "train") if f"{side}_scores" in table]
     scores = {side: _sklearn.normalize_score_results(table[f"{side}_scores"]) for side in sides}
     columns |= {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}

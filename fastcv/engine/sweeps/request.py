@@ -1,8 +1,8 @@
 """What a sweep is asked for, and what it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,21 +20,36 @@ class Request:
         Fit on each fold's first so many training rows, and not on all of them.
     on_training : bool
         Whether to score the training rows too.
-    method : str or None
-        The method whose output on the test rows is wanted. That takes one candidate and size.
+    methods
+        Those whose output on the test rows is wanted. That takes one candidate and size.
+    inspect : callable or None
+        Gets each real fit, and gives its entry of the column "inspected".
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
     sizes: Sequence[int] | None = None
     on_training: bool = False
     keeps_estimators: bool = False
-    method: str | None = None
+    methods: Sequence[str] = ()
+    inspect: Callable[[Any], Any] | None = None
     error_score: Any = np.nan
     verbose: int = 0
 
     @property
+    def needs_real_fits(self) -> bool:
+        return self.keeps_estimators or self.inspect is not None
+
+    @property
     def fits_per_fold(self) -> int:
         return len(self.candidates) * (1 if self.sizes is None else len(self.sizes))
+
+
+class Response(NamedTuple):
+    """Each method's output for the test rows of consecutive folds, or None where it failed."""
+
+    first_fold: int
+    rows: Array
+    outputs: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -47,29 +62,33 @@ class Fits:
         With an entry for each fit, under the keys that `cross_validate` gives them.
     errors : dict
         The traceback of each fit that failed, by its position.
-    predictions : list of (rows, values)
-        A row's last entry counts. The values are None where the fit failed.
+    predictions : list of Response
+        A fold's last entry counts.
     margins : dict
         By metric, how far each test score may lie from the real estimator's.
     """
 
     columns: dict[str, Any]
     errors: dict[int, str]
-    predictions: list[tuple[Array, Any]]
+    predictions: list[Response]
     margins: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def joined(cls, parts: Sequence["Fits"]) -> "Fits":
         errors: dict[int, str] = {}
+        predictions: list[Response] = []
         done = 0
         for part in parts:
             errors |= {done + position: error for position, error in part.errors.items()}
+            predictions += (
+                own._replace(first_fold=done + own.first_fold) for own in part.predictions
+            )
             done += len(part)
         columns, margins = (
             {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
             for tables in ([own.columns for own in parts], [own.margins for own in parts])
         )
-        return cls(columns, errors, [each for part in parts for each in part.predictions], margins)
+        return cls(columns, errors, predictions, margins)
 
     def __len__(self) -> int:
         return len(self.columns.get("fit_time", ()))

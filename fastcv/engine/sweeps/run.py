@@ -24,9 +24,9 @@ def sweep(job: Job, splits: Splits, request: Request, workers: Workers) -> Fits:
     """Make every fit that `request` asks for."""
     n_fits = splits.expected * request.fits_per_fold
     route = like = None
-    if not request.keeps_estimators and len(request.candidates):
+    if not request.needs_real_fits and len(request.candidates):
         worthwhile = use_kernels(n_fits * job.fit_seconds, identical=False)
-        needs = Needs(request.candidates, request.method, splits.may_draw_globally)
+        needs = Needs(request.candidates, request.methods, splits.may_draw_globally)
         route = choose_route(job, needs, worthwhile=worthwhile)
         like = trial_output(job, route, request) if route.solver else None
     with progress_bar(n_fits if splits.is_counted else None, "fit") as advance:

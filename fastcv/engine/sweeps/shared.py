@@ -1,5 +1,6 @@
 """Make real fits that share leading steps or an ensemble."""
 
+import pickle
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +8,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
@@ -63,6 +66,7 @@ class _Shelf:
     uses: Counter[tuple[int, int]]
     kept: dict[tuple[int, int], _Progress] = field(default_factory=dict)
     sizes: dict[tuple[int, int], int] = field(default_factory=dict)
+    unshared: set[int] = field(default_factory=set)
 
     def offer(self, key: tuple[int, int], progress: _Progress) -> bool:
         size = size_of(progress.parts) + size_of_trees(progress.steps[-1])
@@ -95,7 +99,8 @@ class SharingFitter:
         shelf = _Shelf(Counter(key for task in bundle.tasks for key in keys(task)))
         for task in bundle.tasks:
             fit, shares = bundle.fit(task), bundle.candidates[task.candidate][1]
-            record = self._shared(fit, shares, task.fold, shelf) if shares.numbers else None
+            is_shared = shares.numbers and shares.numbers[0] not in shelf.unshared
+            record = self._shared(fit, shares, task.fold, shelf) if is_shared else None
             shelf.release(keys(task))
             yield task, record or self.plain(fit)
 
@@ -108,11 +113,15 @@ class SharingFitter:
         )
         try:
             steps, parts, seconds = self._fit(estimator, fit, shares, fold, shelf)
+        except _UnrepeatableError:
+            shelf.unshared.add(shares.numbers[0])
+            return None
         except Exception:
             return None
         if self.reads_outputs or type(estimator) is not Pipeline:
             estimator = steps[-1]
         else:
+            steps = [*deepcopy(steps[:-1]), steps[-1]]  # Using a step may change it.
             estimator.steps = list(zip(estimator.named_steps, steps, strict=True))
         record: Record = {"fit_error": None, "fit_time": seconds}
         for place, (side, rows) in enumerate(sides.items(), start=1):
@@ -148,7 +157,7 @@ class SharingFitter:
         for at in range(len(done.steps), len(leading)):
             started, step, parts = time.perf_counter(), leading[at], done.parts
             if not (step is None or isinstance(step, str)):
-                parts = transform(step, parts, self._labels(fit.train))
+                parts = _repeatably(step, parts, self._labels(fit.train))
             done = advance(
                 step, parts, shares.heads[at] if at < len(shares.heads) else None, started
             )
@@ -173,3 +182,26 @@ class SharingFitter:
 
     def _sliced(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
         return _sklearn.check_method_params(self.plain.job.X, params, rows)  # type: ignore[no-any-return]
+
+
+class _UnrepeatableError(Exception):
+    """A step draws while it transforms, so its output depends on how often it is asked."""
+
+
+def _repeatably(step: Any, parts: list[Any], y: Any) -> list[Any]:
+    [train] = transform(step, parts[:1], y)
+    before, sides = _generator_states(step), list(map(step.transform, parts[1:]))
+    if before != _generator_states(step):
+        raise _UnrepeatableError
+    return [train, *sides]
+
+
+def _generator_states(value: Any) -> list[bytes]:
+    """Those of the generators that an estimator holds, or that its members do."""
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return [pickle.dumps(value)]
+    members = vars(value).values() if isinstance(value, BaseEstimator) else value
+    is_holder = isinstance(value, BaseEstimator) or (
+        isinstance(value, list | tuple) and len(value) < 1000
+    )
+    return [state for own in members for state in _generator_states(own)] if is_holder else []

@@ -14,7 +14,7 @@ from fastcv.engine.progress import say
 from fastcv.engine.routes import Needs, Route, choose_route
 from fastcv.engine.sweeps.pieces import Part, Pieces
 from fastcv.engine.sweeps.refitted import Fit, Fitter, print_fit, records_of, refit, tabulate
-from fastcv.engine.sweeps.request import Fits, Request
+from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
 from fastcv.rowsets import Folds
 from fastcv.solvers import Piece
@@ -32,7 +32,7 @@ class SolvedSweep:
     route: Route
     request: Request
     workers: Workers
-    like: Array
+    like: dict[str, Array]
     advance: Callable[[int], None]
 
     def run(self, folds: Folds) -> Fits:
@@ -54,9 +54,11 @@ class SolvedSweep:
                 columns[key][own] = values
             for name, values in part.margins.items():
                 margins[name][own] = np.where(part.is_open, 0.0, values)
-            if part.predictions is not None and not part.is_open.all():
+            if part.predictions and not part.is_open.all():
                 rows = folds.test.part(part.folds).rows[0]
-                fits.predictions.append((rows, self._shaped(part.predictions)))
+                fits.predictions.append(
+                    Response(part.folds.start, rows, self._shaped(part.predictions))
+                )
             if part.records:
                 self._patch(fits, own[part.is_open], tabulate(part.records, request.error_score))
             if request.verbose > 1:
@@ -101,12 +103,17 @@ class SolvedSweep:
         for key, values in refitted.columns.items():
             fits.columns[key][places] = values
         fits.errors.update((int(places[at]), error) for at, error in refitted.errors.items())
-        for rows, values in refitted.predictions:
-            is_wide = values is not None and values.dtype.kind == self.like.dtype.kind == "f"
-            fits.predictions.append((rows, values.astype(self.like.dtype) if is_wide else values))
+        for at, rows, outputs in refitted.predictions:
+            for method, values in outputs.items():
+                if values is not None and values.dtype.kind == self.like[method].dtype.kind == "f":
+                    outputs[method] = values.astype(self.like[method].dtype)
+            fits.predictions.append(Response(int(places[at]), rows, outputs))
 
-    def _shaped(self, values: Array) -> Array:
-        return values.reshape(-1, *self.like.shape[1:]).astype(self.like.dtype, copy=False)
+    def _shaped(self, outputs: dict[str, Array]) -> dict[str, Array]:
+        return {
+            method: outputs[method].reshape(-1, *like.shape[1:]).astype(like.dtype, copy=False)
+            for method, like in self.like.items()
+        }
 
     def _print(self, part: Part) -> None:
         """A line for each solved fit. scikit-learn has printed one for each of the others."""
@@ -123,7 +130,7 @@ def _blas_for(pieces: Pieces) -> AbstractContextManager[None]:
 
 def _on_a_worker(job: Job, request: Request, folds: Folds) -> Callable[[tuple[int, Piece]], Part]:
     """The data are there already, so a worker makes its own hand-backs."""
-    route = choose_route(job, Needs(request.candidates, request.method))
+    route = choose_route(job, Needs(request.candidates, request.methods))
     pieces, fitter = Pieces(route, request, folds), Fitter(job, request)
     pieces.prepare()
 

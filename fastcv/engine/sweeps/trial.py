@@ -20,8 +20,8 @@ from fastcv_kernels import Array
 _ROWS, _COLUMNS = (32, 2048), 4
 
 
-def trial_output(job: Job, route: Route, request: Request) -> Array | None:
-    """What the real estimator predicts after a fit on some rows, or None if that fails.
+def trial_output(job: Job, route: Route, request: Request) -> dict[str, Array] | None:
+    """The real estimator's outputs by method after a fit on some rows, or None if that fails.
 
     The fit gives any warning or error due to a deprecated parameter or to the form of the data,
     such as a column for a vector. The output shows the type and shape that predictions must have.
@@ -42,10 +42,11 @@ def trial_output(job: Job, route: Route, request: Request) -> Array | None:
     return None
 
 
-def _fit(estimator: Any, X: Any, y: Any, request: Request) -> Array:
+def _fit(estimator: Any, X: Any, y: Any, request: Request) -> dict[str, Array]:
     """The last step gets only a few columns, since its time may grow with their cube."""
     while type(estimator) is Pipeline:
         X = estimator[:-1].fit_transform(X, y) if len(estimator) > 1 else X
         estimator = estimator[-1]
     X = check_array(X)[:, :_COLUMNS]
-    return np.asarray(getattr(estimator.fit(X, y), request.method or "predict")(X))
+    estimator.fit(X, y)
+    return {own: np.asarray(getattr(estimator, own)(X)) for own in request.methods or ["predict"]}

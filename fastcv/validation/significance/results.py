@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcv import _sklearn
 from fastcv.labels import crosstab
-from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for
+from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above
 from fastcv.validation.significance.schemes import SCHEMES
 from fastcv.validation.significance.study import Options, Study
 
@@ -133,7 +133,7 @@ class PermutationTest(_Result):
             own.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
             own.set_xlabel(name, **LITERAL)
             own.set_ylabel("Labellings")
-            _legend_above(own)
+            legend_above(own)
         return axes[0] if isinstance(self.metrics, str) else axes
 
 
@@ -216,7 +216,7 @@ class PermutationMap(_Result):
             else:
                 own.set_xlabel("Time point" if times is None else "Time")
             own.set_ylabel(name, **LITERAL)
-            _legend_above(own)
+            legend_above(own)
         return axes[0] if isinstance(self.metrics, str) else axes
 
     def _bar(self, maxima: Any, alpha: float) -> float:
@@ -240,7 +240,3 @@ def _bins(scores: Any) -> Any:
     least, span = steps.min(), np.ptp(scores)
     width = least * np.ceil(span / min(40, 4 + np.sqrt(len(scores))) / least)
     return scores.min() - least / 2 + width * np.arange(span // width + 3)
-
-
-def _legend_above(ax: Any) -> None:
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0.2)

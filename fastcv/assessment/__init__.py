@@ -1,0 +1,26 @@
+"""Honest evaluation: reports, leakage checks, comparisons, a counted holdout, and history."""
+
+from fastcv.assessment.checks import Finding, SplitCheck, check_splits
+from fastcv.assessment.comparison import Comparison, compare
+from fastcv.assessment.evaluate import cv_report
+from fastcv.assessment.gap import LeakageGap, leakage_gap
+from fastcv.assessment.history import History, read_history
+from fastcv.assessment.holdout import Holdout
+from fastcv.assessment.report import Report
+from fastcv.assessment.split_plot import plot_splits
+
+__all__ = [
+    "Comparison",
+    "Finding",
+    "History",
+    "Holdout",
+    "LeakageGap",
+    "Report",
+    "SplitCheck",
+    "check_splits",
+    "compare",
+    "cv_report",
+    "leakage_gap",
+    "plot_splits",
+    "read_history",
+]

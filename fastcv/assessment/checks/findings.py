@@ -1,0 +1,85 @@
+"""What a check of splits gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fastcv.assessment.display import Block, Bullets, Shown, Table, counted
+
+MOST_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that `check_splits` found.
+
+    Attributes
+    ----------
+    kind : str
+        "shared_rows", "shared_groups", "identical_rows", "future_in_training", "empty_folds",
+        "lopsided_folds", "absent_classes" or "similar_groups".
+    severity : {"problem", "note"}
+        A note may be chance or design, and fails no check.
+    count : int
+        How many of the things that `message` names.
+    folds : tuple of int
+        The folds where it shows, counted from 0.
+    examples : tuple
+    message, remedy : str
+    """
+
+    kind: str
+    severity: str
+    count: int
+    folds: tuple[int, ...]
+    examples: tuple[Any, ...]
+    message: str
+    remedy: str
+
+    def __str__(self) -> str:
+        examples = f" For example: {', '.join(map(repr, self.examples))}." * bool(self.examples)
+        return f"{self.severity.capitalize()}: {self.message}{examples} {self.remedy}"
+
+
+@dataclass(frozen=True, repr=False)
+class SplitCheck(Shown):
+    """The result of `check_splits`. It is true if it is `ok`.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        Problems first.
+    n_folds : int
+    checked : tuple of str
+        What there was to check.
+    """
+
+    findings: list[Finding]
+    n_folds: int
+    checked: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding is a problem."""
+        return all(own.severity == "note" for own in self.findings)
+
+    @property
+    def table(self) -> Table:
+        """A row for each finding."""
+        names = "kind", "severity", "count", "message", "remedy"
+        return Table({name: [getattr(own, name) for own in self.findings] for name in names})
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def raise_if_failed(self) -> None:
+        """Raise a ValueError with the findings, unless the splits are `ok`."""
+        if not self.ok:
+            raise ValueError(str(self))
+
+    def _blocks(self) -> Iterator[Block]:
+        problems = sum(own.severity == "problem" for own in self.findings)
+        verdict = counted(problems, "problem") if problems else "no problem"
+        yield f"Checked {', '.join(self.checked)} in {counted(self.n_folds, 'fold')}: {verdict}."
+        if self.findings:
+            yield Bullets(map(str, self.findings))

@@ -1,0 +1,75 @@
+"""`check_splits`."""
+
+import warnings
+from typing import Any
+
+from fastcv.assessment.checks import balance, copies, leaks
+from fastcv.assessment.checks.findings import SplitCheck
+from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.design import Design
+from fastcv.splitters.dropin import is_large
+from fastcv.targets import read_classes
+
+_CHECKS = (
+    leaks.shared_rows,
+    leaks.shared_groups,
+    leaks.similar_groups,
+    copies.identical_rows,
+    leaks.future_in_training,
+    balance.fold_sizes,
+    balance.absent_classes,
+)
+# With no estimator to ask, more distinct whole numbers than this are a quantity.
+_MOST_NUMBERED_CLASSES = 20
+
+
+def check_splits(
+    cv: Any, X: Any, y: Any = None, *, groups: Any = None, time: Any = None
+) -> SplitCheck:
+    """Look for what would make a cross-validated score too good, or meaningless.
+
+    It finds rows, groups and identical rows on both sides; training rows that are later than test
+    rows; empty or lopsided folds; absent classes; and group labels that differ only in case or
+    spaces.
+
+    Parameters
+    ----------
+    cv : int, splitter or iterable of (train, test) pairs
+        With groups, a number of folds keeps them whole. `GroupTimeSeriesSplit` gets `time`.
+    X : array-like, sparse matrix or data frame
+    y, groups, time : array-like or column name, optional
+        Named columns are left out of the features. `y` holds classes if it is text, or at most 20
+        distinct whole numbers.
+
+    Returns
+    -------
+    SplitCheck
+
+    Examples
+    --------
+    >>> from fastcv import KFold, check_splits
+    >>> check = check_splits(KFold(3), range(12), groups=[i % 4 for i in range(12)])
+    >>> check.ok, check.findings[0].kind, check.findings[0].count
+    (False, 'shared_groups', 4)
+    """
+    data = Dataset.of(X, y, groups, time)
+    return check_design(Design.of(data, cv, has_classes=holds_classes(data.y)))
+
+
+def check_design(design: Design) -> SplitCheck:
+    data = design.data
+    findings = [finding for check in _CHECKS for finding in check(design)]
+    findings.sort(key=lambda own: own.severity == "note")
+    given = {"rows": True, "groups": data.groups is not None, "time": data.time is not None}
+    given |= {"sizes": True, "classes": design.has_classes}
+    return SplitCheck(findings, len(design.test_sizes), tuple(filter(given.__getitem__, given)))
+
+
+def holds_classes(y: Any) -> bool:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        classes = read_classes(y, compiled=is_large(y, 2e-7))
+    if classes is None:
+        return False
+    most = max(2, min(_MOST_NUMBERED_CLASSES, len(classes.labels.slots) // 3))
+    return classes.values.dtype.kind in "OUS" or len(classes.values) <= most

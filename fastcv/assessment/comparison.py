@@ -1,0 +1,186 @@
+"""`compare`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastcv.assessment import plots, report_text
+from fastcv.assessment.bootstrap import interval
+from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.design import Design
+from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, counted, number
+from fastcv.assessment.fitting import Options, fit_folds
+from fastcv.assessment.measure import Measure
+from fastcv.assessment.paired import paired_tests
+from fastcv.assessment.report import Report
+from fastcv.assessment.reporter import Reporter, Scored, validated
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Shown):
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    reports : dict of Report
+    ranking : list
+        The names, from the highest mean to the lowest. Ties keep the given order.
+    tests : dict of columns
+        For each pair, the corrected t-test's `pvalue`, and `pvalue_holm`, adjusted for all pairs.
+    corrected_score : float or None
+        The pooled score to expect from the winner, without the optimism of choosing it.
+    corrected_interval : (float, float) or None
+        The middle 95% of the resamples that it is the mean of.
+    """
+
+    reports: dict[Any, Report]
+    ranking: list[Any]
+    tests: Table
+    corrected_score: float | None
+    corrected_interval: tuple[float, float] | None
+
+    @property
+    def best(self) -> Any:
+        """The name of the model with the highest mean."""
+        return self.ranking[0]
+
+    @property
+    def within_one_std(self) -> list[Any]:
+        """The names whose mean is within the best one's `std` of its mean, its own included."""
+        best = self.reports[self.best]
+        bar = best.mean - best.std - 1e-12 * abs(best.mean)
+        return [name for name in self.ranking if self.reports[name].mean >= bar]
+
+    @property
+    def table(self) -> Table:
+        """A row for each model, with its adjusted p-value against the best."""
+        reports, close = [self.reports[name] for name in self.ranking], self.within_one_std
+        return Table(
+            model=list(self.ranking),
+            mean=np.array([own.mean for own in reports]),
+            std=np.array([own.std for own in reports]),
+            within_one_std=np.array([name in close for name in self.ranking]),
+            pvalue_holm=np.append(np.nan, self.tests["pvalue_holm"][: len(reports) - 1]),
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each model's folds, mean and std, and return the axes."""
+        return plots.plot_comparison(self, ax)
+
+    def _blocks(self) -> Iterator[Block]:
+        best, table = self.reports[self.best], self.table
+        yield Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
+        yield report_text.protocol(best)
+        yield table
+        beaten, others = np.count_nonzero(table["pvalue_holm"] <= 0.05), len(self.ranking) - 1
+        lines = [
+            f"Best: {self.best}, {report_text.spread(best)} (std with ddof 0). Within one std "
+            f"of it: {len(self.within_one_std) - 1:,} of {counted(others, 'other')}.",
+            f"It beats {beaten:,} of them at the 5% level (paired corrected t-test, with "
+            "Holm's adjustment).",
+        ]
+        if self.corrected_score is not None and self.corrected_interval:
+            low, high = map(number, self.corrected_interval)
+            lines.append(
+                f"Its pooled score is {number(best.pooled_score or 0.0)}. Without the optimism of "
+                f"choosing, expect {number(self.corrected_score)} (95% interval {low} to {high})."
+            )
+        if best.baseline is not None:
+            lines.append(f"A dummy model on the same folds: {number(best.baseline)}")
+        yield Bullets([*lines, *map(str, best.findings)])
+
+
+@validated
+def compare(
+    estimators: Mapping[Any, Any],
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = 5,
+    scoring: Any = None,
+    time: Any = None,
+    score_by: str = "row",
+    n_bootstrap: int = 1000,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> Comparison:
+    """Cross-validate several models on the same folds, and say which differences count.
+
+    Parameters
+    ----------
+    estimators : dict
+        The models by name: all classifiers, or none.
+    X, y, groups, cv, scoring, time, score_by, n_bootstrap, random_state, n_jobs, params
+        As in `cv_report`, with one metric. The splitter is called once.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from fastcv import compare
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> models = {alpha: Ridge(alpha) for alpha in (0.01, 0.1, 10)}
+    >>> result = compare(models, *load_diabetes(return_X_y=True))
+    >>> result.best, result.within_one_std
+    (0.01, [0.01, 0.1])
+    """
+    if not (isinstance(estimators, Mapping) and estimators):
+        raise ValueError("estimators must be a dict from names to one or more estimators.")
+    measures = [Measure.of(own, scoring, "compare") for own in estimators.values()]
+    kinds = {
+        (own.name, is_classifier(model))
+        for own, model in zip(measures, estimators.values(), strict=True)
+    }
+    if len(kinds) > 1:
+        raise ValueError(
+            "The models must be all classifiers or none, and share a metric. Name one in `scoring`."
+        )
+    data, options = (
+        Dataset.of(X, y, groups, time),
+        Options(score_by, n_bootstrap, random_state, n_jobs, params),
+    )
+    design = Design.of(data, cv, has_classes=kinds.pop()[1])
+    reporter, scored = Reporter(design, options), {}
+    for name, estimator in estimators.items():
+        try:
+            fitted = fit_folds(estimator, design, measures[:1], options, data.groups)
+            scored[name] = reporter.score(str(name), fitted, measures[0])
+        except Exception as error:
+            error.add_note(f"The model was {name!r}.")
+            raise
+        if not np.isfinite(scored[name].report.scores).all():
+            raise ValueError(
+                f"{measures[0].name} is undefined on some folds of {name!r}, so the models "
+                "cannot be ranked. Use larger or stratified folds, or another metric."
+            )
+    tried = sum(own.report.protocol["n_candidates"] for own in scored.values())
+    reports = {
+        name: replace(
+            own.report,
+            protocol=own.report.protocol | {"n_candidates": tried, "n_models": len(scored)},
+        )
+        for name, own in scored.items()
+    }
+    ranking = sorted(reports, key=lambda name: -reports[name].mean)
+    ratio = design.test_sizes.mean() / design.training_sizes.mean()
+    tests = paired_tests(ranking, np.array([reports[name].scores for name in ranking]), ratio)
+    return Comparison(reports, ranking, tests, *_corrected(reporter, list(scored.values())))
+
+
+def _corrected(reporter: Reporter, scored: list[Scored]) -> tuple[Any, Any]:
+    rescorers = [own.rescorer for own in scored if own.rescorer and len(own.resampled)]
+    if len(rescorers) < len(scored):
+        return None, None
+    scores = reporter.bootstrap.chosen_outside(
+        rescorers, np.array([own.resampled for own in scored])
+    )
+    ends = interval(scores)
+    return ends and float(scores[np.isfinite(scores)].mean()), ends

@@ -1,0 +1,103 @@
+"""The user's rows, with any of `y`, `groups` and `time` taken out of a data frame by name."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.utils import indexable
+
+from fastcv import _sklearn
+from fastcv.labels import Labels, encode
+from fastcv.splitters.dropin import is_large
+from fastcv.targets import sample_of
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`grouped_by` is what reports call the groups."""
+
+    X: Any
+    y: Any
+    groups: Any
+    time: Any
+    grouped_by: str | None
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, groups: Any, time: Any = None, *, unused: Iterable[Any] = ()
+    ) -> "Dataset":
+        """Columns that are named here, or among `unused`, are left out of the features."""
+        given = {"y": y, "groups": groups, "time": time}
+        names = {role: _column_names(X, value, role) for role, value in given.items()}
+        left_out = [own for value in unused for own in _column_names(X, value, "groups")]
+        if left_out := list(dict.fromkeys(sum(names.values(), left_out))):
+            frame = nw.from_native(X, eager_only=True)
+            for role, own in names.items():
+                if own:
+                    columns = (
+                        frame.get_column(own[0]) if len(own) == 1 else frame.select(nw.col(own))
+                    )
+                    given[role] = columns.to_native()
+            X = frame.drop(left_out).to_native()
+        n_rows = _sklearn.num_samples(X)
+        if not n_rows:
+            raise ValueError("X has no rows.")
+        for role, value in given.items():
+            if value is not None and (length := _sklearn.num_samples(value)) != n_rows:
+                raise ValueError(f"{role} has {length:,} rows, but X has {n_rows:,}.")
+        title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
+        name = None if groups is None else str(title)
+        X, y, groups, time = indexable(X, *given.values())
+        return cls(X, y, groups, time, name)
+
+    @property
+    def n_rows(self) -> int:
+        return int(_sklearn.num_samples(self.X))
+
+    @cached_property
+    def group_labels(self) -> Labels | None:
+        return None if self.groups is None else read_labels(self.groups, "groups")
+
+    @cached_property
+    def group_codes(self) -> Array | None:
+        return None if self.group_labels is None else self.group_labels.codes()
+
+    @cached_property
+    def group_names(self) -> Array:
+        assert self.group_labels is not None
+        return label_values(self.groups, self.group_labels)
+
+
+def read_labels(values: Any, name: str, *, ordered: bool = False) -> Labels:
+    values = _sklearn.on_host(values) if _sklearn.is_foreign_array(values) else values
+    return encode(values, name, compiled=is_large(values, 2e-7), ordered=ordered)
+
+
+def label_values(values: Any, labels: Labels) -> Array:
+    """Each distinct label, in the order of the codes. One that spans columns becomes text."""
+    found = _sklearn.on_host(sample_of(values, labels.first_rows()))
+    if found.ndim == 1 or found.shape[1] == 1:
+        return found.ravel()  # type: ignore[no-any-return]
+    return np.array([", ".join(map(str, row)) for row in found.tolist()], object)
+
+
+def _column_names(X: Any, value: Any, role: str) -> list[Any]:
+    """The columns that an argument names. A list as long as X is labels, and not names."""
+    is_frame = nw.dependencies.is_into_dataframe(X)
+    if isinstance(value, str | int):
+        if not is_frame:
+            raise TypeError(f"{role}={value!r} names a column, so X must be a data frame.")
+        names = [value]
+    elif is_frame and isinstance(value, list | tuple) and len(value) != len(X):
+        is_text = all(isinstance(own, str) for own in value)
+        names = list(value) if is_text and len(set(value)) == len(value) else []
+    else:
+        return []
+    columns = nw.from_native(X, eager_only=True).columns
+    if missing := [own for own in names if own not in columns]:
+        raise ValueError(f"{role} names {missing[0]!r}, but the columns of X are {columns}.")
+    return names

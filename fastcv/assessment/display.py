@@ -1,0 +1,140 @@
+"""A result is written once, as blocks, and shown as text, Markdown or HTML.
+
+Everything in a block is plain text, and is escaped for the form that it is shown in.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from operator import call
+from typing import Any
+
+import numpy as np
+
+_MOST_ROWS = 20
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+class Shown:
+    """Gives a result its text, Markdown and notebook forms."""
+
+    def _blocks(self) -> Iterable["Block"]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(map(_text, self._blocks())).strip("\n").replace("\n\n\n", "\n\n")
+
+    def to_markdown(self) -> str:
+        """The result as Markdown."""
+        return "\n\n".join(map(_markdown, self._blocks())) + "\n"
+
+    def to_html(self) -> str:
+        """The result as an HTML fragment, which is also what a notebook shows."""
+        body = "\n".join(map(_html, self._blocks()))
+        return f'<div class="fastcv tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+class Table(Shown, dict[str, Any]):
+    """Columns by name. `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is."""
+
+    def _blocks(self) -> Iterable["Block"]:
+        return [self]
+
+    def take(self, rows: Any) -> "Table":
+        return Table({name: [column[at] for at in rows] for name, column in self.items()})
+
+    def _rows(self) -> Iterator[list[str]]:
+        """The header, and the rows or, of many, the first and the last ones."""
+        count, half = len(next(iter(self.values()), ())), _MOST_ROWS // 2
+        yield [plain(name) for name in self]
+        for at in range(count) if count <= _MOST_ROWS else [*range(half), None, *range(-half, 0)]:
+            yield ["..." if at is None else _cell(name, own[at]) for name, own in self.items()]
+
+    def _are_numeric(self) -> list[bool]:
+        return [not len(own) or np.asarray(own[0]).dtype.kind in "iuf" for own in self.values()]
+
+
+class Title(str):
+    pass
+
+
+class Bullets(list[str]):
+    pass
+
+
+Block = str | Title | Bullets | Table
+
+
+def plain(value: Any) -> str:
+    """One line, with any control character spelt out."""
+    return "".join(own if own.isprintable() else ascii(own)[1:-1] for own in str(value))
+
+
+def number(value: float) -> str:
+    """Four decimals where scores usually lie, and four or more digits elsewhere."""
+    if np.isnan(value):
+        return "undefined"
+    size = abs(value)
+    return (
+        f"{value:.4f}" if size == 0 or 1e-4 <= size < 10 else f"{value:,.{4 + 3 * (size >= 1e4)}g}"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun[-1] == 's' else 's'}"
+
+
+def _cell(column: str, value: Any) -> str:
+    if not isinstance(value, float | np.floating):
+        return plain(value)
+    if column.startswith(("param_", "group")):
+        return f"{value:.12g}" if column == "group" else f"{value:.4g}"
+    return "n/a" if np.isnan(value) else number(float(value))
+
+
+def _text(block: Block) -> str:
+    if isinstance(block, Table):
+        rows, pads = (
+            list(block._rows()),
+            [str.rjust if n else str.ljust for n in block._are_numeric()],
+        )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        cells = (map(call, pads, row, widths) for row in rows)
+        return "\n" + "".join(f"  {'  '.join(row)}".rstrip() + "\n" for row in cells)
+    if isinstance(block, Bullets):
+        return "\n".join(f"- {plain(item)}" for item in block)
+    return f"\n{plain(block)}" if isinstance(block, Title) else plain(block)
+
+
+def _markdown(block: Block) -> str:
+    def escaped(text: str) -> str:
+        return _MARKUP.sub(r"\\\g<0>", plain(text))
+
+    if isinstance(block, Table):
+        header, *rows = (list(map(escaped, row)) for row in block._rows())
+        rule = ["---:" if own else "---" for own in block._are_numeric()]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    if isinstance(block, Bullets):
+        return "\n".join(f"- {escaped(item)}" for item in block)
+    return "### " * isinstance(block, Title) + escaped(block)
+
+
+def _html(block: Block) -> str:
+    def tag(name: str, text: str, style: str = "") -> str:
+        return f"<{name}{style}>{html.escape(plain(text))}</{name}>"
+
+    if isinstance(block, Table):
+        sides = ("right" if own else "left" for own in block._are_numeric())
+        styles = [f' style="text-align: {side}; padding: 0.15em 0.7em"' for side in sides]
+        rows = (
+            "".join(tag("td" if at else "th", *own) for own in zip(row, styles, strict=True))
+            for at, row in enumerate(block._rows())
+        )
+        header, *body = (f"<tr>{row}</tr>" for row in rows)
+        return f"<table><thead>{header}</thead><tbody>{''.join(body)}</tbody></table>"
+    if isinstance(block, Bullets):
+        return f"<ul>{''.join(tag('li', item) for item in block)}</ul>"
+    return tag("h4" if isinstance(block, Title) else "p", block)

@@ -1,0 +1,79 @@
+"""`cv_report`."""
+
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.design import Design
+from fastcv.assessment.fitting import Options, fit_folds
+from fastcv.assessment.measure import Measure, is_several
+from fastcv.assessment.reporter import Reporter, label_of, validated
+
+
+@validated
+def cv_report(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = 5,
+    scoring: Any = None,
+    time: Any = None,
+    score_by: str = "row",
+    label: str | None = None,
+    n_bootstrap: int = 1000,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> Any:
+    """Cross-validate, and give the score with its spread, its context and the checks of its folds.
+
+    Parameters
+    ----------
+    estimator : estimator
+        With a search, this is nested cross-validation, and its folds keep the groups whole too.
+    X : array-like, sparse matrix or data frame
+    y : array-like or column name
+        Named columns, here and below, are left out of the features.
+    groups : array-like, column name or list of column names, optional
+    cv : int, splitter or iterable of (train, test) pairs, default=5
+        With groups, a number means `StratifiedGroupKFold` for a classifier and `GroupKFold`
+        otherwise.
+    scoring : str, callable, list, tuple or dict, optional
+        As in `cross_validate`. A scorer that needs the model itself gives no pooled score.
+    time : array-like or column name, optional
+        For the check that no fold trains on the future, and for a `GroupTimeSeriesSplit`.
+    score_by : {"row", "group"}, default="row"
+        As in `permutation_test`.
+    label : str, optional
+        The model's name in the report and in a history. The default is made from its class.
+    n_bootstrap : int, default=1000
+        How many resamples make `pooled_interval`. 0 leaves it out.
+    random_state : int, RandomState or None, default=0
+        Their seed.
+    n_jobs, params
+        As in `cross_validate`. Weights reach the fits, and not the scores.
+
+    Returns
+    -------
+    Report
+        Or, for several metrics, a dict with one for each, from the same fits.
+
+    Examples
+    --------
+    >>> from fastcv import LeaveOneOut, cv_report
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = [[x] for x in range(6)], [2 * x for x in range(6)]
+    >>> report = cv_report(LinearRegression(), X, y, cv=LeaveOneOut())
+    >>> report.mean, report.pooled_score
+    (nan, 1.0)
+    """
+    data, measures = Dataset.of(X, y, groups, time), Measure.all_of(estimator, scoring)
+    options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
+    reporter = Reporter(Design.of(data, cv, has_classes=is_classifier(estimator)), options)
+    fitted = fit_folds(estimator, reporter.design, measures, options, data.groups)
+    label = label_of(estimator) if label is None else str(label)
+    reports = {own.name: reporter.score(label, fitted, own).report for own in measures}
+    return reports if is_several(scoring) else reports[measures[0].name]

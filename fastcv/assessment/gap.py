@@ -1,0 +1,139 @@
+"""`leakage_gap`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastcv.assessment import report_text
+from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.design import Design
+from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, number
+from fastcv.assessment.fitting import Fitted, Options, fit_folds
+from fastcv.assessment.measure import Measure
+from fastcv.assessment.nesting import with_searches_by_row
+from fastcv.assessment.report import Report
+from fastcv.assessment.reporter import Reporter, label_of, validated
+from fastcv.splitters import check_cv
+from fastcv.validation.significance.study import seed_from
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeakageGap(Shown):
+    """The result of `leakage_gap`.
+
+    Attributes
+    ----------
+    by_row : Report
+        On shuffled folds, which put a group's rows on both sides.
+    by_group : Report
+        On folds that keep the groups whole.
+    """
+
+    by_row: Report
+    by_group: Report
+
+    @property
+    def gap(self) -> float:
+        """How much higher the mean is by row than by group."""
+        return self.by_row.mean - self.by_group.mean
+
+    @property
+    def spread_ratio(self) -> float:
+        """The folds' standard deviation by group, over that by row."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.divide(self.by_group.std, self.by_row.std))
+
+    @property
+    def table(self) -> Table:
+        """A row for each kind of fold."""
+        reports, name = (self.by_row, self.by_group), self.by_group.protocol["grouped_by"]
+        columns = {
+            key: [getattr(own, key) for own in reports] for key in ("mean", "std", "worst_score")
+        }
+        return Table({"folds": ["by row", f"by {name}"], **columns})
+
+    def _blocks(self) -> Iterator[Block]:
+        report, name = self.by_group, self.by_group.protocol["grouped_by"]
+        yield Title(f"Leakage by {name}, for {report.label}")
+        yield report_text.protocol(report)
+        yield self.table
+        lines = [f"Gap: {number(self.gap)}, the mean by row less the mean by {name}."]
+        if np.isfinite(self.spread_ratio):
+            lines.append(f"The folds by {name} vary {self.spread_ratio:.1f} times as much.")
+        lines.append(f"For a new {name}, report {report_text.spread(report)}.")
+        yield Bullets([*lines, *map(str, report.findings)])
+
+
+@validated
+def leakage_gap(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any,
+    cv: Any = 5,
+    scoring: Any = None,
+    time: Any = None,
+    score_by: str = "row",
+    n_bootstrap: int = 1000,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> Any:
+    """Measure how much folds by row flatter a model, beside folds that keep the groups whole.
+
+    Parameters
+    ----------
+    groups : array-like, column name, or dict of those
+        A dict names several candidate groupings. All their columns are left out of the features.
+    cv : int or splitter, default=5
+        The folds by group. As many are made by row, shuffled, and stratified for a classifier.
+    random_state : int, RandomState or None, default=0
+        The seed of that shuffle, and of the bootstrap.
+    estimator, X, y, scoring, time, score_by, n_bootstrap, n_jobs, params
+        As in `cv_report`, with one metric.
+
+    Returns
+    -------
+    LeakageGap
+        Or, for a dict of groupings, a dict with one for each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcv import leakage_gap
+    >>> from sklearn.neighbors import KNeighborsRegressor
+    >>> rng, devices = np.random.RandomState(0), np.arange(20).repeat(10)
+    >>> X = rng.normal(size=(20, 3))[devices] + 0.01 * rng.normal(size=(200, 3))
+    >>> found = leakage_gap(KNeighborsRegressor(), X, rng.normal(size=20)[devices], groups=devices)
+    >>> found.by_row.mean > 0.9, found.by_group.mean < 0
+    (True, True)
+    """
+    groupings = groups if isinstance(groups, dict) else {None: groups}
+    if not groupings or any(own is None for own in groupings.values()):
+        raise ValueError("leakage_gap needs groups: a label for each row, or a dict of such.")
+    measure, is_of_classes = Measure.of(estimator, scoring, "leakage_gap"), is_classifier(estimator)
+    options = Options(score_by, n_bootstrap, seed := seed_from(random_state), n_jobs, params)
+    by_rows: dict[int, Fitted] = {}
+    results = {}
+    for name, grouping in groupings.items():
+        data = Dataset.of(X, y, grouping, time, unused=groupings.values())
+        data = data if name is None else replace(data, grouped_by=str(name))
+        by_group = Reporter(Design.of(data, cv, has_classes=is_of_classes), options)
+        if any(own.kind == "shared_groups" for own in by_group.check.findings):
+            raise ValueError("cv must keep the groups whole: give a number, or a group splitter.")
+        count = max(2, len(by_group.design.test_sizes))
+        rows = check_cv(count, data.y, classifier=is_of_classes, shuffle=True, random_state=seed)
+        by_row = Reporter(Design.of(data, rows, has_classes=is_of_classes), options)
+        if count not in by_rows:
+            by_rows[count] = fit_folds(
+                with_searches_by_row(estimator), by_row.design, [measure], options, None
+            )
+        fitted = fit_folds(estimator, by_group.design, [measure], options, data.groups)
+        pairs = (by_row, by_rows[count]), (by_group, fitted)
+        reports = (own.score(label_of(estimator), fits, measure).report for own, fits in pairs)
+        results[name] = LeakageGap(*reports)
+    return results if isinstance(groups, dict) else results[None]

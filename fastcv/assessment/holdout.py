@@ -1,0 +1,135 @@
+"""A test set that counts how often it has been looked at."""
+
+import hashlib
+import json
+import uuid
+import warnings
+from copy import deepcopy
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastcv import _sklearn
+from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.measure import Measure, is_several
+from fastcv.assessment.reporter import require_one_label_a_group
+from fastcv.assessment.row_hashes import hash_rows
+from fastcv.engine import opened_store
+from fastcv.metrics import ByGroup
+from fastcv.rowsets import take_rows
+from fastcv.splitters import train_test_split
+from fastcv.targets import sample_of
+
+
+class Holdout:
+    """Set some rows aside for one final score, and count every use of them.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or data frame
+    y, groups : array-like or column name
+        Named columns are left out of the features. Groups stay whole.
+    test_size : float or int, default=0.2
+        A share or a number of rows.
+    random_state : int, RandomState or None, default=0
+    ledger : path, optional
+        A file that counts the uses of the same test rows, in any order, by every process.
+
+    Attributes
+    ----------
+    train : (X, y, groups)
+        The other rows, in their own order. `groups` is None if there are none.
+
+    Examples
+    --------
+    >>> from fastcv import Holdout
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> holdout = Holdout(*load_diabetes(return_X_y=True))
+    >>> X, y, _ = holdout.train
+    >>> round(holdout.score(Ridge().fit(X, y)), 2), holdout.uses
+    (0.34, 1)
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        test_size: float = 0.2,
+        random_state: Any = 0,
+        ledger: str | PathLike[str] | None = None,
+    ) -> None:
+        if y is None:
+            raise ValueError("Holdout needs y.")
+        data = Dataset.of(X, y, groups)
+        options = {"test_size": test_size, "random_state": random_state, "groups": data.groups}
+        sides = map(np.sort, train_test_split(np.arange(data.n_rows), **options))
+        parts = data.X, data.y, data.groups
+        self.train, self._test = (
+            tuple(None if own is None else sample_of(own, rows) for own in parts) for rows in sides
+        )
+        self._uses, self._ledger, self._key = 0, None, ""
+        if ledger is not None:
+            self._ledger, self._key = Path(ledger).expanduser().absolute(), _key(*self._test[:2])
+            self._uses = self.uses  # Refuses a bad file now, and not after the model is trained.
+
+    @property
+    def uses(self) -> int:
+        """How often these test rows have been scored."""
+        if self._ledger is None:
+            return self._uses
+        with opened_store(self._ledger, "ledger") as store:
+            return len(store.written(self._key))
+
+    def score(self, fitted_model: Any, scoring: Any = None, *, score_by: str = "row") -> Any:
+        """Score a fitted model on the test rows. Any use but the first warns.
+
+        `scoring` and `score_by` are as in `cv_report`. Several metrics give a dict, in one use.
+        """
+        if score_by not in ("row", "group"):
+            raise ValueError(f'score_by must be "row" or "group", got {score_by!r}.')
+        model, (X, y, groups) = fitted_model, self._test
+        measures = Measure.all_of(model, scoring)
+        if score_by == "group":
+            require_one_label_a_group(data := Dataset(X, y, groups, None, None))
+            assert data.group_codes is not None
+            model = ByGroup(model, data.group_codes)
+            y = take_rows(y, model.firsts)
+        # A model may write to its input.
+        scores = {own.name: own.scorer(model, deepcopy(X), y) for own in measures}
+        if (count := self._count()) > 1:
+            warnings.warn(
+                f"This holdout has now been used {count:,} times. Whatever is chosen by its score "
+                "makes that score too good: choose by cross-validation on `train`.",
+                stacklevel=2,
+            )
+        return scores if is_several(scoring) else scores[measures[0].name]
+
+    def __repr__(self) -> str:
+        sizes = (_sklearn.num_samples(own[1]) for own in (self.train, self._test))
+        return "Holdout({:,} training rows, {:,} test rows, uses={})".format(*sizes, self.uses)
+
+    def _count(self) -> int:
+        """Record a use, and return its number."""
+        if self._ledger is None:
+            self._uses += 1
+            return self._uses
+        key, time = (
+            f"{self._key}{uuid.uuid4().hex}",
+            datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+        with opened_store(self._ledger, "ledger") as store:
+            store.put(key, json.dumps({"time": time}).encode())
+            store.flush()
+            return store.written(self._key).index(key) + 1
+
+
+def _key(X: Any, y: Any) -> str:
+    hashes = np.column_stack([hash_rows(X), hash_rows(y)])
+    in_order = hashes[np.lexsort(hashes.T)].astype("<u8")
+    return f"uses/{hashlib.sha256(in_order.tobytes()).hexdigest()}/"

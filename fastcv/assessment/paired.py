@@ -1,0 +1,44 @@
+"""Tests of the difference between models that were scored on the same folds."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from fastcv.assessment.display import Table
+from fastcv_kernels import Array
+
+# Scores that agree to this share of their size differ only by a solver's rounding.
+_ROUNDING = 1e-9
+
+
+def paired_tests(names: list[Any], scores: Array, test_over_training: float) -> Table:
+    """Nadeau and Bengio's (2003) two-sided t-test for each pair of scores[models, folds].
+
+    Training sets overlap, so a mean difference has variance s**2 (1 / folds + n_test / n_train).
+    """
+    first, second = np.array([*combinations(range(len(names)), 2)], int).reshape(-1, 2).T
+    gaps, count = scores[first] - scores[second], scores.shape[1]
+    sizes = np.maximum(abs(scores[first]), abs(scores[second]))
+    gaps[(abs(gaps) <= _ROUNDING * sizes).all(axis=1)] = 0
+    means = gaps.mean(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        variances = ((gaps.T - means) ** 2).sum(axis=0) / (count - 1)
+        t = np.where(means == 0, 0, means / np.sqrt(variances * (1 / count + test_over_training)))
+    pvalues = 2 * stdtr(count - 1, -abs(t))
+    return Table(
+        better=[names[at] for at in first],
+        worse=[names[at] for at in second],
+        difference=means,
+        t=t,
+        pvalue=pvalues,
+        pvalue_holm=holm(pvalues),
+    )
+
+
+def holm(pvalues: Array) -> Array:
+    """Holm's step-down adjustment."""
+    order, adjusted = np.argsort(pvalues), np.empty(len(pvalues))
+    adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

@@ -1,0 +1,76 @@
+"""Plots of reports, comparisons and histories."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastcv.assessment.display import number, plain
+from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above
+
+_MOST_LABELS = 30
+
+
+def plot_report(report: Any, ax: Any) -> Any:
+    [ax], mean, std = axes_for(ax), report.mean, report.std
+    ax.plot(report.scores, "o", color=MAIN, label="fold", zorder=3)
+    if np.isfinite(mean):
+        ax.axhline(mean, color=MAIN, linewidth=1, label=f"mean {number(mean)}")
+        band = f"± 1 std ({number(std)})"
+        ax.axhspan(mean - std, mean + std, color=MAIN, alpha=0.15, linewidth=0, label=band)
+    elif report.pooled_score is not None:
+        pooled = f"pooled {number(report.pooled_score)} (some folds are undefined)"
+        ax.axhline(report.pooled_score, color=MAIN, linewidth=1, label=pooled)
+    if report.holdout_score is not None:
+        ax.axhline(report.holdout_score, color=ACCENT, linestyle="--", label="holdout")
+    ax.set_xlim(-0.5, len(report.scores) - 0.5)
+    ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    ax.set_xlabel(f"Fold of {plain(report.label)}", **LITERAL)
+    ax.set_ylabel(plain(report.metric), **LITERAL)
+    legend_above(ax)
+    return ax
+
+
+def plot_comparison(comparison: Any, ax: Any) -> Any:
+    reports = [comparison.reports[name] for name in comparison.ranking]
+    [ax], best = axes_for(ax, height=max(1.8, 0.9 + 0.28 * len(reports))), reports[0]
+    places, means = np.arange(len(reports)), [own.mean for own in reports]
+    band = "within 1 std of the best"
+    ax.axvspan(best.mean - best.std, best.mean, color=MAIN, alpha=0.15, linewidth=0, label=band)
+    scores = np.concatenate([own.scores for own in reports])
+    ax.plot(scores, places.repeat(len(best.scores)), "|", color=MUTED, markersize=12, label="fold")
+    stds = [own.std for own in reports]
+    ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")
+    if comparison.corrected_score is not None:
+        ax.plot(comparison.corrected_score, 0, "D", color=ACCENT, label="corrected", zorder=3)
+    ax.set_yticks(places, list(map(plain, comparison.ranking)), **LITERAL)
+    ax.set_ylim(len(reports) - 0.5, -0.5)
+    ax.set_xlabel(plain(best.metric), **LITERAL)
+    legend_above(ax)
+    return ax
+
+
+def plot_history(history: Sequence[Any], settings: Sequence[tuple[str, ...]], ax: Any) -> Any:
+    """One panel for each metric, and one line for each of the `settings`."""
+    if not history:
+        raise ValueError("The history has no record to plot.")
+    metrics = list(dict.fromkeys(own[0] for own in settings))
+    axes = axes_for(ax, len(metrics), height=3.6)
+    for panel, metric in zip(axes, metrics, strict=True):
+        shown = [at for at, own in enumerate(settings) if own[0] == metric]
+        for setting in dict.fromkeys(settings[at] for at in shown):
+            points = [
+                (place, history[at]["mean"], history[at]["std"])
+                for place, at in enumerate(shown)
+                if settings[at] == setting
+            ]
+            label = f"folds {plain(setting[2][:6])}{', by group' * (setting[1] == 'group')}"
+            panel.errorbar(*np.transpose(points), fmt="o-", capsize=3, label=label)
+        places = range(0, len(shown), -(-len(shown) // _MOST_LABELS))
+        records = [history[shown[place]] for place in places]
+        labels = [plain(f"{own['label'][:30]} ({own['time'][:10]})") for own in records]
+        panel.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", **LITERAL)
+        panel.set_xlim(-0.5, len(shown) - 0.5)
+        panel.set_ylabel(f"{plain(metric)}, mean ± std", **LITERAL)
+        legend_above(panel)
+    return axes[0] if len(axes) == 1 else axes

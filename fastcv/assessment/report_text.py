@@ -1,0 +1,101 @@
+"""A report in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastcv.assessment.display import Block, Bullets, Title, counted, number
+
+_HARDEST = 3
+
+
+def blocks(report: Any) -> Iterator[Block]:
+    yield Title(f"Cross-validation of {report.label}")
+    yield protocol(report)
+    yield report.by_fold
+    yield Bullets([*_scores(report), *_context(report)])
+    if report.by_group is not None and len(report.by_group["group"]) > _HARDEST:
+        yield Title("Hardest groups")
+        yield report.by_group.take(range(_HARDEST))
+    yield Title("What this covers")
+    yield coverage(report)
+    yield from report.check._blocks()
+
+
+def protocol(report: Any) -> str:
+    given = report.protocol
+    folds = counted(given["n_folds"], "holdout" if given["repeated_holdouts"] else "fold")
+    groups = "not grouped"
+    if given["grouped_by"] is not None:
+        verb = "not kept whole by" if _has(report, "shared_groups") else "grouped by"
+        groups = f"{verb} {given['grouped_by']} ({counted(given['n_groups'], 'group')})"
+    each = ", one prediction a group" * (given["score_by"] == "group")
+    return (
+        f"Protocol: {folds} ({given['splitter']}) of {counted(given['n_rows'], 'row')}, {groups}. "
+        f"Metric: {report.metric}{each}, higher is better."
+    )
+
+
+def spread(report: Any) -> str:
+    return f"{number(report.mean)} ± {number(report.std)}"
+
+
+def coverage(report: Any) -> str:
+    name, tuned = report.protocol["grouped_by"], " and its tuning" * bool(report.chosen_params)
+    if name is None:
+        subject = "new rows that are independent of each other and of these"
+    elif _has(report, "shared_groups"):
+        subject = f"new rows of a {name} that it has seen, and not on a new one"
+    else:
+        subject = f"a new {name} from the same population"
+    return (
+        f"It estimates how this way of fitting{tuned} scores on {subject}. It does not cover other "
+        "populations, later drift, or choices made after looking at these folds."
+    )
+
+
+def _scores(report: Any) -> Iterator[str]:
+    count, undefined = len(report.scores), int(np.isnan(report.scores).sum())
+    if undefined:
+        yield f"The metric is undefined on {undefined:,} of {counted(count, 'fold')}, so no mean."
+    else:
+        yield f"Mean ± std (ddof 0): {spread(report)}"
+    if undefined < count:
+        yield f"Worst fold: {number(report.worst_score)} (fold {report.worst_fold})"
+    if report.protocol["repeated_holdouts"] and not undefined:
+        yield (
+            f"Holdouts: min {number(report.worst_score)}, mean {number(report.mean)}, max "
+            f"{number(report.scores.max())}. Picking the best would overstate the score by "
+            f"{number(report.best_overstates_by)}."
+        )
+    if report.pooled_score is not None:
+        text = f"Pooled over all held-out predictions: {number(report.pooled_score)}"
+        if report.pooled_interval:
+            units = "rows" if report.protocol["grouped_by"] is None else "groups"
+            low, high = map(number, report.pooled_interval)
+            text += f" (95% bootstrap interval over {units}: {low} to {high})"
+        yield text
+
+
+def _context(report: Any) -> Iterator[str]:
+    if report.baseline is not None and not np.isnan(report.baseline):
+        yield f"A dummy model on the same folds: {number(report.baseline)}"
+    nested = ", chosen inside each training set (nested)" * bool(report.chosen_params)
+    if (count := report.protocol["n_models"]) > 1:
+        nested = f", in {count:,} models that were compared on these folds"
+    yield f"Candidates tried: {report.protocol['n_candidates']:,}{nested}"
+    if report.holdout_score is not None:
+        text = f"Holdout: {number(report.holdout_score)}"
+        if np.isfinite(report.prediction_interval).all():
+            low, high = map(number, report.prediction_interval)
+            place = "OUTSIDE" if report.holdout_is_surprising else "inside"
+            text += (
+                f", {report.holdout_gap:+.1f} std from the mean, {place} the folds' 95% prediction "
+                f"interval ({low} to {high})"
+            )
+        yield text
+
+
+def _has(report: Any, kind: str) -> bool:
+    return any(own.kind == kind for own in report.findings)

@@ -1,0 +1,215 @@
+"""From fits to reports. What does not depend on the model is worked out once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state
+
+from fastcv import _sklearn
+from fastcv.assessment.baseline import dummy_predictions
+from fastcv.assessment.bootstrap import Bootstrap, interval
+from fastcv.assessment.checks import SplitCheck, check_design
+from fastcv.assessment.dataset import Dataset, read_labels
+from fastcv.assessment.design import Design
+from fastcv.assessment.display import Table
+from fastcv.assessment.fitting import Fitted, Options
+from fastcv.assessment.measure import Measure
+from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.assessment.report import Report
+from fastcv.assessment.rescoring import Rescorer
+from fastcv.validation.significance.schemes import Layout
+from fastcv_kernels import Array
+
+validated = _sklearn.validated_like(
+    model_selection.cross_validate,
+    y=["array-like", str, Integral],
+    groups=["array-like", str, Integral, dict, None],
+    time=["array-like", str, Integral, None],
+    score_by=[_sklearn.StrOptions({"row", "group"})],
+    n_bootstrap=[_sklearn.Interval(Integral, 0, None, closed="left")],
+    random_state=["random_state"],
+)
+# A scorer with no kernel is called for each group only up to this many.
+_MOST_SLOW_GROUPS = 1000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A report, and for comparisons the means to rescore it and its resamples' scores."""
+
+    report: Report
+    rescorer: Rescorer | None
+    resampled: Array
+
+
+@dataclass(frozen=True)
+class Reporter:
+    design: Design
+    options: Options
+
+    def __post_init__(self) -> None:
+        if self.options.score_by == "group":
+            require_one_label_a_group(self.design.data)
+
+    @cached_property
+    def check(self) -> SplitCheck:
+        return check_design(self.design)
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        rows, groups = self._dummy_or_blank.rows, self.design.data.group_codes
+        rng = check_random_state(self.options.random_state)
+        return Bootstrap.of(rows if groups is None else groups[rows], self.options.n_bootstrap, rng)
+
+    def score(self, label: str, fitted: Fitted, measure: Measure) -> Scored:
+        design, scores = self.design, fitted.scores[measure.name]
+        rescorer = _rescorer(self._as_scored(fitted.predictions), measure)
+        if self.options.score_by == "group":
+            if rescorer is None:
+                raise ValueError(
+                    'score_by="group" needs a scorer that reads only predictions, and '
+                    f"{measure.name} needs the model or X. Name a metric, or use make_scorer."
+                )
+            scores = rescorer.each(rescorer.predictions.folds, len(scores))
+        has_resamples = self.options.n_bootstrap and self.bootstrap.draws.shape[1] > 1
+        resampled = self.bootstrap.inside(rescorer) if rescorer and has_resamples else np.empty(0)
+        by_fold = Table(fold=np.arange(len(scores)), score=scores.copy())
+        by_fold |= {"test_rows": design.test_sizes, "training_rows": design.training_sizes}
+        by_fold |= self._groups_by_fold | dict(_chosen(fitted))
+        report = Report(
+            label=label,
+            protocol=self._protocol(fitted, measure),
+            fingerprint=design.fingerprint,
+            scores=scores,
+            predictions=_in_row_order(fitted.predictions, design.data.n_rows),
+            pooled_score=rescorer.predictions.score_or_nan(measure.scorer) if rescorer else None,
+            pooled_interval=interval(resampled),
+            baseline=self._baseline(measure),
+            by_fold=by_fold,
+            by_group=self._by_group(fitted.predictions, measure),
+            chosen_params=[own.params for own in fitted.choices],
+            check=self.check,
+        )
+        return Scored(report, rescorer, resampled)
+
+    def _protocol(self, fitted: Fitted, measure: Measure) -> dict[str, Any]:
+        design, labels = self.design, self.design.data.group_labels
+        return {
+            "metric": measure.name,
+            "score_by": self.options.score_by,
+            "splitter": design.name,
+            "n_folds": len(design.test_sizes),
+            "repeated_holdouts": design.is_holdouts,
+            "n_rows": design.data.n_rows,
+            "grouped_by": design.data.grouped_by,
+            "n_groups": labels and labels.n_labels,
+            "n_models": 1,
+            "n_candidates": max((own.n_candidates for own in fitted.choices), default=1),
+        }
+
+    def _as_scored(self, predictions: OutOfFold) -> OutOfFold:
+        groups = self.design.data.group_codes
+        is_by_row = self.options.score_by == "row"
+        return predictions if is_by_row or groups is None else predictions.by_group(groups)
+
+    @cached_property
+    def _dummy_or_blank(self) -> OutOfFold:
+        blank = OutOfFold.blank(self.design)
+        return self._as_scored(dummy_predictions(self.design, blank) or blank)
+
+    def _baseline(self, measure: Measure) -> float | None:
+        if measure.name not in self._baselines:
+            rescorer, count = _rescorer(self._dummy_or_blank, measure), len(self.design.test_sizes)
+            scores = rescorer.each(rescorer.predictions.folds, count) if rescorer else None
+            self._baselines[measure.name] = None if scores is None else float(np.mean(scores))
+        return self._baselines[measure.name]
+
+    @cached_property
+    def _baselines(self) -> dict[str, float | None]:
+        return {}
+
+    @cached_property
+    def _groups_by_fold(self) -> dict[str, Array]:
+        if (groups := self.design.data.group_codes) is None:
+            return {}
+        counts = [len(np.unique(groups[test])) for _, test in self.design.folds()]
+        return {"test_groups": np.array(counts)}
+
+    def _by_group(self, predictions: OutOfFold, measure: Measure) -> Table | None:
+        data, predicted = self.design.data, predictions.outputs.get("predict")
+        if data.group_labels is None or data.group_codes is None or predicted is None:
+            return None
+        groups, count = data.group_codes[predictions.rows], data.group_labels.n_labels
+        tested = np.bincount(groups, minlength=count)
+
+        def means(values: Array) -> Array:
+            by_row = values.reshape(len(values), -1).mean(axis=1)
+            return np.bincount(groups, by_row, count) / np.maximum(tested, 1)
+
+        if predictions.classes is not None:
+            errors = {"error_rate": means(predicted != predictions.y)}
+        else:
+            gaps = predicted.astype(float) - predictions.y.astype(float)
+            errors = {"mean_absolute_error": means(abs(gaps)), "bias": means(gaps)}
+        rescorer, scores = _rescorer(predictions, measure), np.full(count, np.nan)
+        if rescorer and (rescorer.is_fast or count <= _MOST_SLOW_GROUPS):
+            scores = rescorer.each(groups, count)
+        order = np.argsort(-next(iter(errors.values())), kind="stable")
+        order = order[tested[order] > 0]
+        columns = {"group": data.group_names, "rows": data.group_labels.counts, "score": scores}
+        table = Table({name: values[order] for name, values in (columns | errors).items()})
+        return (
+            table if table["group"].dtype != object else Table(table, group=table["group"].tolist())
+        )
+
+
+def require_one_label_a_group(data: Dataset) -> None:
+    y, groups = read_labels(data.y, "y"), data.group_labels
+    Layout(y, groups, None, compiled=False).uniform_groups('score_by="group"')
+
+
+def label_of(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+        return " + ".join(map(label_of, steps))
+    is_search = isinstance(estimator, _sklearn.BaseSearchCV)
+    return type(estimator).__name__ + (f"({label_of(estimator.estimator)})" if is_search else "")
+
+
+def _rescorer(predictions: OutOfFold, measure: Measure) -> Rescorer | None:
+    """None if the scorer needs more than these predictions."""
+    try:
+        predictions.score(measure.scorer)
+    except ValueError:  # It is undefined for them, which each use will find.
+        pass
+    except Exception:
+        return None
+    return Rescorer(predictions, measure.scorer)
+
+
+def _chosen(fitted: Fitted) -> Iterator[tuple[str, list[Any]]]:
+    """A column for each parameter. It is text unless all its values are numbers."""
+    for name in dict.fromkeys(name for own in fitted.choices for name in own.params):
+        values = [own.params.get(name, "") for own in fitted.choices]
+        is_numeric = all(isinstance(own, int | float | np.number) for own in values)
+        yield f"param_{name}", np.array(values).tolist() if is_numeric else list(map(str, values))
+
+
+def _in_row_order(predictions: OutOfFold, n_rows: int) -> Array | None:
+    rows, values = predictions.rows, predictions.outputs.get("predict")
+    if values is None or np.bincount(rows).max() > 1:
+        return None
+    if len(rows) == n_rows:
+        out = np.empty_like(values)
+    else:
+        out = np.full(
+            (n_rows, *values.shape[1:]), np.nan, float if values.dtype.kind in "iuf" else object
+        )
+    out[rows] = values
+    return out

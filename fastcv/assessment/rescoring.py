@@ -1,0 +1,162 @@
+"""Score held-out predictions again for each of many sets of rows, or under many weightings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import fastcv_kernels as kernels
+from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.config import get_config
+from fastcv.metrics import ClassMetric, RankingMetric, RegressionMetric, Scoring, recognise_scorer
+from fastcv.metrics.probabilities import ProperScore
+from fastcv_kernels import Array
+
+_SETS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """A metric that is a function, `finish`, of the sums of some `terms` over the rows."""
+
+    terms: Any
+    finish: Callable[[Array], Array]
+
+    def by_set(self, sets: Array, n_sets: int) -> Any:
+        members = np.ones(len(sets)), sets, np.arange(len(sets) + 1)
+        return sparse.csc_array(members, shape=(n_sets, len(sets))) @ self.terms
+
+
+@dataclass(frozen=True)
+class Rescorer:
+    """Where no kernel or formula stands in for the scorer, it is called for each set."""
+
+    predictions: OutOfFold
+    scorer: Any
+
+    @property
+    def is_fast(self) -> bool:
+        return self._sums is not None or self._ranking is not None
+
+    def each(self, sets: Array, n_sets: int) -> Array:
+        """The score of each set, given each entry's. It is NaN where the metric is undefined."""
+        sizes = np.bincount(sets, minlength=n_sets)
+        if self._sums:
+            sums, starts = self._sums.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
+            sums = sums.tocsr() if sparse.issparse(sums) else sums
+            values = np.concatenate([self._finish(sums[at : at + _SETS_AT_ONCE]) for at in starts])
+            return np.where(sizes, values, np.nan)
+        order, bounds = np.argsort(sets, kind="stable"), np.append(0, sizes.cumsum())
+        if self._ranking:
+            (metric, truth, scores), sign = self._ranking, self._sign
+            found = metric.score(truth[None, None, order], scores[None, None, order], bounds[None])
+            return np.where(sizes, sign * found.values[0], np.nan)
+        return np.array([self._of(own) for own in np.split(order, bounds[1:-1])])
+
+    def weighted(self, units: Array, weights: Array) -> Array:
+        """The score under each of weights[count, units]. An entry counts as its unit does."""
+        if self._sums:
+            return self._finish(weights @ self._sums.by_set(units, weights.shape[1]))
+        if not self._ranking:
+            places = np.arange(len(units))
+            return np.array([self._of(places.repeat(own[units].astype(int))) for own in weights])
+        (metric, truth, scores), values = self._ranking, np.empty(len(weights))
+        order = np.argsort(-scores)
+        is_last, positive = (
+            np.diff(scores[order], append=-np.inf) != 0,
+            truth[order] == metric.positive,
+        )
+        given = positive.astype(np.int8), is_last, units[order].astype(np.uint32)
+        kernels.ranking_scores.score_weighted(metric.kind, *given, weights, values)
+        return self._sign * values
+
+    def _of(self, places: Array) -> float:
+        return self.predictions.take(places).score_or_nan(self.scorer) if len(places) else np.nan
+
+    def _finish(self, sums: Any) -> Array:
+        assert self._sums is not None
+        with np.errstate(all="ignore"):
+            return self._sign * self._sums.finish(sums.toarray() if sparse.issparse(sums) else sums)
+
+    @property
+    def _sign(self) -> int:
+        return self._scoring.sign if self._scoring else 1
+
+    @cached_property
+    def _scoring(self) -> Scoring | None:
+        if get_config()["accelerate"] == "never":
+            return None
+        found = recognise_scorer(self.scorer, self.predictions.estimator, self.predictions.y)
+        return None if isinstance(found, str) else found
+
+    @cached_property
+    def _read(self) -> tuple[Any, Array, Array] | None:
+        """The metric, and the truth and the predictions as it reads them."""
+        if self._scoring is None:
+            return None
+        metric, response = self._scoring.metric, self.predictions.respond(self._scoring)
+        if isinstance(metric, RegressionMetric):
+            return metric, metric.truth, np.asarray(response, float).reshape(len(response), -1).T
+        is_narrow = response.dtype == np.float32 and isinstance(metric, RankingMetric)
+        predicted = metric.read(response.astype(float) if is_narrow else response)
+        return None if predicted is None else (metric, metric.truth, predicted)
+
+    @cached_property
+    def _ranking(self) -> tuple[RankingMetric, Array, Array] | None:
+        if self._read is None or not isinstance(self._read[0], RankingMetric):
+            return None
+        return self._read[0], self._read[1][0], self._read[2][0]
+
+    @cached_property
+    def _sums(self) -> _Sums | None:
+        makers = {RegressionMetric: _of_errors, ClassMetric: _of_classes, ProperScore: _of_losses}
+        make: Any = self._read and makers.get(type(self._read[0]))
+        return make(*self._read) if make and self._read else None
+
+
+def _of_errors(metric: RegressionMetric, truth: Array, predicted: Array) -> _Sums:
+    own, errors, centred = (
+        kernels.regression_scores,
+        truth - predicted,
+        truth.T - truth.mean(axis=1),
+    )
+    parts = np.ones_like(centred), centred, centred**2, errors.T, errors.T**2, abs(errors.T)
+
+    def finish(sums: Array) -> Array:
+        count, y, yy, e, ee, absolute = sums.reshape(len(sums), len(parts), -1).transpose(1, 0, 2)
+        spread, left = yy - y * y / count, ee - e * e / count * (metric.kind != own.R2)
+        is_constant = spread <= 1e-13 * yy
+        explained = np.where(is_constant, left <= 1e-13 * ee, 1 - left / spread)
+        explained[(count < 2) & (metric.kind == own.R2)] = np.nan
+        means = {own.MSE: ee / count, own.RMSE: np.sqrt(ee / count), own.MAE: absolute / count}
+        return means.get(metric.kind, explained).mean(axis=1)  # type: ignore[no-any-return]
+
+    return _Sums(np.hstack(parts), finish)
+
+
+def _of_classes(metric: ClassMetric, truth: Array, predicted: Array) -> _Sums:
+    (true, chosen), count = (truth[0], predicted[0]), len(metric.classes)
+    columns = np.column_stack([true, count + true, 2 * count + chosen])
+    values = np.column_stack([true == chosen, np.ones((len(true), 2))])
+    terms = values.ravel(), columns.ravel(), 3 * np.arange(len(true) + 1)
+
+    def finish(sums: Array) -> Array:
+        is_filled, scores = sums.any(axis=1), np.full(len(sums), np.nan)
+        scores[is_filled] = metric.score_counts(sums[is_filled].reshape(-1, 3, count))[0]
+        return scores
+
+    return _Sums(sparse.csr_array(terms, shape=(len(true), 3 * count)), finish)
+
+
+def _of_losses(metric: ProperScore, truth: Array, shares: Array) -> _Sums:
+    """Unlike the real scorer's, these are defined for rows that lack a class."""
+    is_true = truth == (metric.positive if len(shares) == 1 else np.c_[: len(shares)])
+    if metric.kind == kernels.probability_scores.LOG_LOSS:
+        given = np.where(is_true, shares, (1 - shares) * (len(shares) == 1)).sum(axis=0)
+        losses = -np.log(given.clip(2.0**-52, 1 - 2.0**-52))
+    else:
+        losses = ((shares - is_true) ** 2).sum(axis=0)
+    return _Sums(np.c_[np.ones(len(losses)), losses], lambda sums: sums[:, 1] / sums[:, 0])

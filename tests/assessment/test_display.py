@@ -1,0 +1,70 @@
+"""Users' names stay text in every form, and the plots show the data."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from sklearn.linear_model import Ridge
+
+import fastcv
+from fastcv.plotting import ACCENT
+from tests.validation.significance.models import patients
+
+NAME = r"<img src=x> **a** _b_ `c` [d](e) | ~~f~~ &amp; $\oops{$ \ # g"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    X, y, groups = patients()
+    given = {"groups": pd.Series([f"{NAME}\n{own}" for own in groups], name=NAME), "n_bootstrap": 9}
+    report = fastcv.cv_report(Ridge(), X, y, label=NAME, scoring={NAME: "r2"}, **given)[NAME]
+    report.log(path := tmp_path_factory.mktemp("history") / "file")
+    return {
+        "report": report.with_holdout(0.1),
+        "comparison": fastcv.compare({NAME: Ridge(), "_hidden": Ridge(9)}, X, y, **given),
+        "history": fastcv.read_history(path),
+        "gap": fastcv.leakage_gap(Ridge(), X, y, **given),
+        "table": report.by_group,
+    }
+
+
+@pytest.mark.parametrize("kind", ["report", "comparison", "history", "gap", "table"])
+def test_names_stay_text(results, kind):
+    result, markdown = results[kind], MarkdownIt().enable(["table", "strikethrough"])
+    structure = {"div", "h3", "h4", "p", "ul", "li", "table", "thead", "tbody", "tr", "th", "td"}
+    for page in (result._repr_html_(), f"<div>{markdown.render(result.to_markdown())}</div>"):
+        tree = ElementTree.fromstring(page)
+        assert {own.tag for own in tree.iter()} <= structure
+        assert "".join(tree.itertext()).count(NAME) == str(result).count(NAME) > 0
+
+
+@pytest.mark.parametrize("kind", ["report", "comparison", "history"])
+def test_names_are_not_mathematics(results, kind):
+    ax = results[kind].plot((figure := Figure()).subplots())
+    figure.draw_without_rendering()
+    labels = [ax.yaxis.label, *ax.get_yticklabels()]
+    assert any(NAME in own.get_text() for own in labels)
+
+
+def test_the_report_plot(results):
+    report = results["report"]
+    ax = report.plot(Figure().subplots())
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), report.scores)
+    band = ax.patches[0].get_y(), ax.patches[0].get_height()
+    assert band == pytest.approx((report.mean - report.std, 2 * report.std))
+
+
+def test_splits_of_a_million_rows():
+    rows = np.arange(1_000_000)
+    pairs = [(rows[:-1], rows[-1:]), (rows[rows % 4 > 0], rows[::4]), (rows[:10], rows[500_000:])]
+    ax = fastcv.plot_splits(pairs, rows, ax=Figure().subplots())
+    is_test = (ax.images[0].get_array() == to_rgba(ACCENT)).all(axis=2).reshape(3, 20, 400)
+    shares = is_test.sum(axis=1) / 16
+    assert shares[0].nonzero()[0].tolist() == [399]
+    assert shares[1].tolist() == [0.25] * 400
+    assert shares[2].tolist() == [0] * 200 + [1] * 200
+    assert ax.get_xlim() == (0, 1_000_000)
