@@ -3,6 +3,9 @@
 The names in `__all__` are the whole public interface.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from sklearn.model_selection import (
     BaseCrossValidator,
     BaseShuffleSplit,
@@ -11,71 +14,73 @@ from sklearn.model_selection import (
     ParameterSampler,
 )
 
-from fastcv.assessment import (
-    Comparison,
-    Finding,
-    History,
-    Holdout,
-    LeakageGap,
-    Report,
-    SplitCheck,
-    check_splits,
-    compare,
-    cv_report,
-    leakage_gap,
-    plot_splits,
-    read_history,
-)
-from fastcv.config import config_context, get_config, set_config
-from fastcv.engine import Explanation, explain
-from fastcv.search import (
-    GridSearchCV,
-    HalvingGridSearchCV,
-    HalvingRandomSearchCV,
-    RandomizedSearchCV,
-    TunedThresholdClassifierCV,
-    one_std_rule,
-)
-from fastcv.splitters import (
-    BalancedGroupKFold,
-    BinnedStratifiedKFold,
-    GroupKFold,
-    GroupShuffleSplit,
-    GroupTimeSeriesSplit,
-    KFold,
-    LeaveOneGroupOut,
-    LeaveOneOut,
-    LeavePGroupsOut,
-    LeavePOut,
-    MultilabelStratifiedKFold,
-    PredefinedSplit,
-    RepeatedGroupKFold,
-    RepeatedKFold,
-    RepeatedStratifiedGroupKFold,
-    RepeatedStratifiedKFold,
-    ShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedGroupShuffleSplit,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    TimeSeriesSplit,
-    check_cv,
-    train_test_split,
-)
-from fastcv.validation import (
-    LearningCurveDisplay,
-    PermutationMap,
-    PermutationTest,
-    ValidationCurveDisplay,
-    cross_val_predict,
-    cross_val_score,
-    cross_validate,
-    learning_curve,
-    permutation_map,
-    permutation_test,
-    permutation_test_score,
-    validation_curve,
-)
+if TYPE_CHECKING:
+    from fastcv.assessment import (
+        Comparison,
+        Finding,
+        History,
+        Holdout,
+        LeakageGap,
+        Report,
+        SplitCheck,
+        check_splits,
+        compare,
+        cv_report,
+        leakage_gap,
+        plot_splits,
+        read_history,
+    )
+    from fastcv.config import config_context, get_config, set_config
+    from fastcv.engine import Explanation, explain
+    from fastcv.search import (
+        GridSearchCV,
+        HalvingGridSearchCV,
+        HalvingRandomSearchCV,
+        RandomizedSearchCV,
+        TunedThresholdClassifierCV,
+        one_std_rule,
+    )
+    from fastcv.splitters import (
+        BalancedGroupKFold,
+        BinnedStratifiedKFold,
+        GroupKFold,
+        GroupShuffleSplit,
+        GroupTimeSeriesSplit,
+        KFold,
+        LeaveOneGroupOut,
+        LeaveOneOut,
+        LeavePGroupsOut,
+        LeavePOut,
+        MultilabelStratifiedKFold,
+        PredefinedSplit,
+        RepeatedGroupKFold,
+        RepeatedKFold,
+        RepeatedStratifiedGroupKFold,
+        RepeatedStratifiedKFold,
+        ShuffleSplit,
+        StratifiedGroupKFold,
+        StratifiedGroupShuffleSplit,
+        StratifiedKFold,
+        StratifiedShuffleSplit,
+        TimeSeriesSplit,
+        check_cv,
+        train_test_split,
+    )
+    from fastcv.validation import (
+        LearningCurveDisplay,
+        PermutationMap,
+        PermutationTest,
+        ValidationCurveDisplay,
+        cross_val_predict,
+        cross_val_score,
+        cross_validate,
+        learning_curve,
+        permutation_map,
+        permutation_test,
+        permutation_test_score,
+        validation_curve,
+    )
+    from fastcv.warm_up import precompile
 
 __version__ = "0.1.0"
 
@@ -141,13 +146,26 @@ __all__ = [
     "permutation_test",
     "permutation_test_score",
     "plot_splits",
+    "precompile",
     "read_history",
     "set_config",
     "train_test_split",
     "validation_curve",
 ]
 
-# Pickles then say `fastcv.Name`, and keep opening when a file moves.
-for _name in __all__:
-    if globals()[_name].__module__.startswith(__name__):
-        globals()[_name].__module__ = __name__
+
+# From the cheapest to import to the dearest.
+_PARTS = "config", "splitters", "engine", "validation", "search", "assessment", "warm_up"
+
+
+def __getattr__(name: str) -> Any:
+    """Each part is imported when one of its names is first used."""
+    for part in _PARTS if name in __all__ else ():
+        if (found := getattr(import_module(f"{__name__}.{part}"), name, None)) is not None:
+            globals()[name] = found
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

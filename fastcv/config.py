@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 import fastcv_kernels as kernels
+from fastcv.naming import publish
 
 Accelerate = Literal["auto", "always", "never"]
 Threads = int | Literal["auto"]
@@ -129,3 +130,6 @@ def _checked(accelerate: object, threads: object, progress: object) -> dict[str,
 def _check_mode(name: str, mode: object) -> None:
     if mode not in ("auto", "always", "never"):
         raise ValueError(f"{name} must be 'auto', 'always' or 'never', got {mode!r}.")
+
+
+publish(globals())

@@ -8,6 +8,7 @@ from fastcv.assessment.history import History, read_history
 from fastcv.assessment.holdout import Holdout
 from fastcv.assessment.report import Report
 from fastcv.assessment.split_plot import plot_splits
+from fastcv.naming import publish
 
 __all__ = [
     "Comparison",
@@ -24,3 +25,6 @@ __all__ = [
     "plot_splits",
     "read_history",
 ]
+
+
+publish(globals())

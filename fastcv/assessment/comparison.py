@@ -82,6 +82,8 @@ class Comparison(Shown):
             f"It beats {beaten:,} of them at the 5% level (paired corrected t-test, with "
             "Holm's adjustment).",
         ]
+        if len(best.scores) == 1:
+            lines[1] = "One split has no spread, so no difference can be tested."
         if self.corrected_score is not None and self.corrected_interval:
             low, high = map(number, self.corrected_interval)
             lines.append(

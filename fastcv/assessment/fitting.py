@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import check_scoring
+from sklearn.utils.metadata_routing import get_routing_for_object
 
+from fastcv import _sklearn
 from fastcv.assessment.design import Design
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.nesting import Choice, choice_of, is_tuned, with_grouped_searches
@@ -47,10 +49,12 @@ def fit_folds(
         )
     estimator = estimator if groups is None else with_grouped_searches(estimator, data.y, groups)
     scorer = check_scoring(estimator, {own.name: own.scorer for own in measures}, raise_exc=False)
-    routed = route_grouped("cv_report", options.params, groups, fit=estimator, score=scorer)
-    if routed.score:
+    routed = route_grouped("cv_report", options.params, groups, fit=estimator)
+    if _sklearn.routing_enabled() and (
+        wanted := get_routing_for_object(scorer).consumes("score", options.params or ())
+    ):
         raise ValueError(
-            f"The scorer requests {', '.join(routed.score)}, but reports score every row alike. "
+            f"The scorer requests {', '.join(sorted(wanted))}, but reports score every row alike. "
             "cross_validate takes weighted scorers."
         )
     methods = ["predict"] * (is_classifier(estimator) or is_regressor(estimator))
@@ -60,7 +64,7 @@ def fit_folds(
         ]
     methods += [own for measure in measures for own in measure.methods(estimator)]
     inspect = choice_of if is_tuned(estimator) else None
-    request = Request(methods=list(dict.fromkeys(methods)), inspect=inspect)
+    request = Request(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
     with warnings.catch_warnings():  # The report says that such a fold's score is undefined.
         warnings.filterwarnings("ignore", "Only one class|.* not well-defined with less")
         warnings.filterwarnings("ignore", "(?s)Scoring failed.*(only one label|number of classes)")

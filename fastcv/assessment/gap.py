@@ -16,7 +16,8 @@ from fastcv.assessment.measure import Measure
 from fastcv.assessment.nesting import with_searches_by_row
 from fastcv.assessment.report import Report
 from fastcv.assessment.reporter import Reporter, label_of, validated
-from fastcv.splitters import check_cv
+from fastcv.splitters import BalancedGroupKFold, GroupKFold, StratifiedGroupKFold, check_cv
+from fastcv.splitters.resolve import accelerated
 from fastcv.validation.significance.study import seed_from
 
 
@@ -90,7 +91,8 @@ def leakage_gap(
     groups : array-like, column name, or dict of those
         A dict names several candidate groupings. All their columns are left out of the features.
     cv : int or splitter, default=5
-        The folds by group. As many are made by row, shuffled, and stratified for a classifier.
+        The folds by group. Those by row are a shuffled `KFold`, stratified for a classifier, or
+        for any splitter but a plain K-fold, sets of the same sizes.
     random_state : int, RandomState or None, default=0
         The seed of that shuffle, and of the bootstrap.
     estimator, X, y, scoring, time, score_by, n_bootstrap, n_jobs, params
@@ -117,7 +119,7 @@ def leakage_gap(
         raise ValueError("leakage_gap needs groups: a label for each row, or a dict of such.")
     measure, is_of_classes = Measure.of(estimator, scoring, "leakage_gap"), is_classifier(estimator)
     options = Options(score_by, n_bootstrap, seed := seed_from(random_state), n_jobs, params)
-    by_rows: dict[int, Fitted] = {}
+    by_rows: dict[str, Fitted] = {}
     results = {}
     for name, grouping in groupings.items():
         data = Dataset.of(X, y, grouping, time, unused=groupings.values())
@@ -125,15 +127,22 @@ def leakage_gap(
         by_group = Reporter(Design.of(data, cv, has_classes=is_of_classes), options)
         if any(own.kind == "shared_groups" for own in by_group.check.findings):
             raise ValueError("cv must keep the groups whole: give a number, or a group splitter.")
-        count = max(2, len(by_group.design.test_sizes))
-        rows = check_cv(count, data.y, classifier=is_of_classes, shuffle=True, random_state=seed)
-        by_row = Reporter(Design.of(data, rows, has_classes=is_of_classes), options)
-        if count not in by_rows:
-            by_rows[count] = fit_folds(
-                with_searches_by_row(estimator), by_row.design, [measure], options, None
-            )
+        by_row = Reporter(_by_row(by_group.design, seed), options)
+        if (key := by_row.design.fingerprint) not in by_rows:
+            model = with_searches_by_row(estimator)
+            by_rows[key] = fit_folds(model, by_row.design, [measure], options, None)
         fitted = fit_folds(estimator, by_group.design, [measure], options, data.groups)
-        pairs = (by_row, by_rows[count]), (by_group, fitted)
+        pairs = (by_row, by_rows[key]), (by_group, fitted)
         reports = (own.score(label_of(estimator), fits, measure).report for own, fits in pairs)
         results[name] = LeakageGap(*reports)
     return results if isinstance(groups, dict) else results[None]
+
+
+def _by_row(design: Design, seed: int) -> Design:
+    data, cv, has_classes = design.data, accelerated(design.splitter), design.has_classes
+    if type(cv) in (BalancedGroupKFold, GroupKFold, StratifiedGroupKFold):
+        cv = check_cv(cv.n_splits, data.y, classifier=has_classes, shuffle=True, random_state=seed)
+    else:
+        order = np.random.RandomState(seed).permutation(data.n_rows)
+        cv = [(order[train], order[test]) for train, test in design.splits.pairs()]
+    return Design.of(data, cv, has_classes=has_classes)

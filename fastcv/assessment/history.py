@@ -37,7 +37,10 @@ class History(Shown, list[Record]):
         return Table({name: [own[name] for own in flat] for name in names})
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw each record's mean and std, joining those on the same folds, and return the axes."""
+        """Draw each record's mean and std, joining those on the same folds.
+
+        Takes and returns matplotlib axes: one, or a list with one for each metric.
+        """
         return plots.plot_history(self, [*map(_setting, self)], ax)
 
     def _blocks(self) -> Iterable[Block]:

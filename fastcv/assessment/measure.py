@@ -7,6 +7,7 @@ from sklearn import metrics
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
+from fastcv.fingerprints import fingerprint
 from fastcv.metrics.scorers import default_parts
 
 _DEFAULTS = {metrics.accuracy_score: "accuracy", metrics.r2_score: "r2"}
@@ -40,11 +41,8 @@ class Measure:
         if not (parts := _sklearn.scorer_parts(self.scorer)):
             return [own for own in _RESPONSES if hasattr(estimator, own)]
         wanted = [parts[3]] if isinstance(parts[3], str) else parts[3]
-        if not (offered := [own for own in wanted if hasattr(estimator, own)]):
-            raise AttributeError(
-                f"{self.name} needs {' or '.join(wanted)}, which {type(estimator).__name__} lacks."
-            )
-        return offered[:1]
+        # A meta-estimator may gain methods when it is fitted.
+        return [own for own in wanted if hasattr(estimator, own)][:1] or list(wanted)
 
 
 def is_several(scoring: Any) -> bool:
@@ -72,5 +70,7 @@ def _name(scorer: Any) -> str:
         return "score"
     function, sign, keywords, *_ = _sklearn.scorer_parts(scorer) or (scorer, 1, {})
     name = "neg_" * (sign < 0) + getattr(function, "__name__", type(function).__name__)
+    if name.endswith("<lambda>"):  # A history must tell one from another.
+        name = name.replace("<lambda>", f"lambda_{fingerprint(function.__code__)[:6]}")
     options = ", ".join(f"{key}={value!r}" for key, value in sorted(keywords.items()))
     return f"{name}({options})" if options else name

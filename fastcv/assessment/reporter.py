@@ -70,6 +70,8 @@ class Reporter:
     def score(self, label: str, fitted: Fitted, measure: Measure) -> Scored:
         design, scores = self.design, fitted.scores[measure.name]
         rescorer = _rescorer(self._as_scored(fitted.predictions), measure)
+        if np.isnan(scores).all() and _sklearn.scorer_parts(measure.scorer):
+            fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
         if self.options.score_by == "group":
             if rescorer is None:
                 raise ValueError(

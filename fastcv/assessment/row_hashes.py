@@ -22,11 +22,11 @@ def hash_rows(X: Any) -> Array:
     if issparse(X):
         rows = X.tocsr(copy=True)
         rows.sum_duplicates()
-        terms = hash_cells(rows.data) * _multipliers(rows.shape[1])[rows.indices]
+        terms = hash_cells(rows.data) * multipliers(rows.shape[1])[rows.indices]
         return np.diff(np.append(np.uint64(0), terms.cumsum())[rows.indptr])  # type: ignore[no-any-return]
     hashes, done = np.zeros(_sklearn.num_samples(X), np.uint64), 0
     for table in tables_of(X):
-        factors, done = _multipliers(done + table.shape[1])[done:], done + table.shape[1]
+        factors, done = multipliers(done + table.shape[1])[done:], done + table.shape[1]
         step = _CELLS_AT_ONCE // max(1, table.shape[1]) + 1
         for start in range(0, len(table), step):
             hashes[start : start + step] += hash_cells(table[start : start + step]) @ factors
@@ -40,7 +40,15 @@ def tables_of(X: Any) -> Iterator[Array]:
     elif nw.dependencies.is_into_series(X):
         yield _column(nw.from_native(X, series_only=True))
     else:
-        table = np.array(X, object) if isinstance(X, list | tuple) else _sklearn.on_host(X)
+        is_list = isinstance(X, list | tuple)
+        is_ragged = is_list and len({getattr(own, "shape", None) for own in X}) > 1
+        table = (
+            np.fromiter(X, object)
+            if is_ragged
+            else np.array(X, object)
+            if is_list
+            else _sklearn.on_host(X)
+        )
         yield table.reshape(len(table), table.size // len(table))
 
 
@@ -87,5 +95,5 @@ def _mixed(keys: Array) -> Array:
     return keys ^ keys >> np.uint64(29)  # type: ignore[no-any-return]
 
 
-def _multipliers(count: int) -> Array:
+def multipliers(count: int) -> Array:
     return _mixed(np.arange(1, count + 1, dtype=np.uint64)) | np.uint64(1)

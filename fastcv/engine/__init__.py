@@ -22,6 +22,7 @@ from fastcv.engine.sweeps import (
     sweep,
 )
 from fastcv.engine.workers import Workers
+from fastcv.naming import publish
 
 __all__ = [
     "Contest",
@@ -53,3 +54,6 @@ __all__ = [
     "settle_ties",
     "sweep",
 ]
+
+
+publish(globals())

@@ -24,7 +24,7 @@ class Routed:
     """The keywords for each method."""
 
     fit: dict[str, Any]
-    split: dict[str, Any]
+    split: dict[str, Any] = field(default_factory=dict)
     score: dict[str, Any] = field(default_factory=dict)
     partial_fit: dict[str, Any] = field(default_factory=dict)
 

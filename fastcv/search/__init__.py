@@ -1,5 +1,6 @@
 """Hyper-parameter searches and threshold tuning."""
 
+from fastcv.naming import publish
 from fastcv.search.rules import one_std_rule
 from fastcv.search.searches import (
     GridSearchCV,
@@ -17,3 +18,6 @@ __all__ = [
     "TunedThresholdClassifierCV",
     "one_std_rule",
 ]
+
+
+publish(globals())

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
@@ -43,6 +44,14 @@ class Recipe:
         if is_absorbed and has_known_parameters(leading[-1], Scaling.KNOWN):
             return cls(leading[:-1], family(last, leading[-1]))
         return cls(leading, family(last))
+
+    def with_last(self, last: Any) -> "Recipe":
+        """The same with another last step of the same class. The others need no second check."""
+        family = type(self.model)
+        check_parameters(last, family.KNOWN[type(last)])
+        if family.absorbs_scaler(last) != family.absorbs_scaler(self.model.estimator):
+            return Recipe.of(make_pipeline(*self.steps[:-1], last))
+        return Recipe(self.leading, family(last, self.model.scaler))
 
     @property
     def steps(self) -> list[Any]:

@@ -1,5 +1,6 @@
 """Subclasses of scikit-learn's splitters that make the same folds on kernels, and new ones."""
 
+from fastcv.naming import publish
 from fastcv.splitters.balanced import (
     BalancedGroupKFold,
     RepeatedGroupKFold,
@@ -48,3 +49,6 @@ __all__ = [
     "check_cv",
     "train_test_split",
 ]
+
+
+publish(globals())

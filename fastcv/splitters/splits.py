@@ -142,6 +142,7 @@ class _Pairs(Sequence[tuple[Any, Any]]):
 def _as_rows(side: Any) -> Any:
     """One side of a user's split, which scikit-learn would turn into an array too."""
     rows = _sklearn.on_host(side)
+    rows = rows.astype(np.intp) if rows.shape == (0,) else rows
     if rows.ndim != 1 or rows.dtype.kind not in "biu":
         raise ValueError(
             "Each side of a split must be a flat sequence of row numbers or a mask, but cv gave "

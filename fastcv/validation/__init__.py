@@ -1,5 +1,6 @@
 """The public evaluations. Each describes its job, calls the engine and shapes the result."""
 
+from fastcv.naming import publish
 from fastcv.validation.curves import learning_curve, validation_curve
 from fastcv.validation.displays import LearningCurveDisplay, ValidationCurveDisplay
 from fastcv.validation.permutation import permutation_test_score
@@ -26,3 +27,6 @@ __all__ = [
     "permutation_test_score",
     "validation_curve",
 ]
+
+
+publish(globals())

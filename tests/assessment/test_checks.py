@@ -95,11 +95,27 @@ def test_copied_rows(container):
             {"city": RNG.choice(list("abcdef"), 99), "dose": RNG.choice([0.1, 1 / 3], 99)}
         ),
         load_iris().data,
+        np.c_[np.sin(np.arange(240) % 24), np.cos(np.arange(240) % 24)],
+        RNG.random((300, 1)).round(3),
+        (RNG.random((600, 1)) < 0.5) ^ (RNG.random((600, 30)) < 0.03),
     ],
-    ids=["small", "ages", "scaled", "one-hot", "frame", "iris"],
+    ids=["small", "ages", "scaled", "one-hot", "frame", "iris", "hours", "rounded", "correlated"],
 )
 def test_copies_that_chance_explains_are_a_note(table):
     assert kinds(ms.KFold(len(table) // 2), table) == {"identical_rows": "note"}
+
+
+@pytest.mark.parametrize(
+    "table", [RNG.integers(2, size=(1000, 20)), load_iris().data], ids=["bits", "iris"]
+)
+def test_a_doubled_table_is_a_problem(table):
+    assert kinds(SHUFFLED, np.r_[table, table]) == {"identical_rows": "problem"}
+
+
+def test_an_empty_list_and_ragged_rows():
+    assert kinds([(range(20), [])], [RNG.random((2, 1 + at % 3)) for at in range(20)]) == {
+        "empty_folds": "problem"
+    }
 
 
 @pytest.mark.parametrize("cv", [5, SHUFFLED, ms.LeaveOneOut(), ms.ShuffleSplit(random_state=0)])
@@ -124,7 +140,7 @@ def test_sizes_and_classes():
     assert kinds(ms.KFold(3), X, np.arange(60) < 2) == {"absent_classes": "problem"}
     assert kinds(ms.KFold(3), X, np.arange(60) % 39 == 0) == {"absent_classes": "note"}
     assert kinds(9, X, groups=groups) == {"lopsided_folds": "problem"}
-    assert kinds(ms.LeaveOneGroupOut(), X, y % 2, groups=groups) == {"lopsided_folds": "note"}
+    assert kinds(ms.LeaveOneGroupOut(), X, groups % 2, groups=groups) == {"lopsided_folds": "note"}
 
 
 def test_labels_that_differ_in_case_or_spaces():

@@ -19,7 +19,7 @@ def test_ranking_and_tests():
         "none": DummyRegressor(),
         "light": Ridge(),
         "twin": Ridge(solver="svd"),
-        "heavy": Ridge(300),
+        "heavy": Ridge(3000),
     }
     found = compare(
         models, X, y, cv=ms.KFold(6, shuffle=True, random_state=np.random.RandomState(0))
@@ -71,3 +71,12 @@ def test_a_gap_for_each_grouping():
     assert leakage_gap(model, X, y, groups=groups).gap == found["person"].gap
     with pytest.raises(ValueError, match="keep the groups whole"):
         leakage_gap(model, X, y, groups=groups, cv=ms.KFold(shuffle=True))
+
+
+def test_folds_by_row_have_the_sizes_of_any_splitters():
+    cv = ms.GroupShuffleSplit(4, test_size=0.3, random_state=0)
+    found = leakage_gap(Ridge(), X, y, groups=groups, cv=cv)
+    assert (
+        found.by_row.by_fold["test_rows"].tolist() == found.by_group.by_fold["test_rows"].tolist()
+    )
+    assert not found.by_row.check.ok

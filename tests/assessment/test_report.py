@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from scipy import stats
 from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -168,6 +170,31 @@ def test_columns_by_name(library):
 def test_errors(options, message):
     with pytest.raises(ValueError, match=message):
         cv_report(LogisticRegression(), X, y, **options)
+
+
+def test_a_scorer_that_does_not_suit_y_raises_its_own_error():
+    with (
+        pytest.warns(UserWarning, match="Scoring failed"),
+        pytest.raises(ValueError, match="pos_label"),
+    ):
+        cv_report(RidgeClassifier(), X, np.array(["a", "b"])[y], scoring="f1")
+
+
+def test_a_method_that_only_the_fitted_model_has():
+    model = StackingRegressor([("ridge", Ridge())], cv=2)
+    assert cv_report(model, X, NUMBERS, cv=2).pooled_score > 0
+
+
+def test_with_routing_on():
+    search, weights = fastcv.GridSearchCV(Ridge(), {"alpha": [1, 99]}, cv=2), 1.0 + y
+    expected = cv_report(search, X, y, groups=groups, cv=2).scores
+    weighted = cv_report(Ridge(), X, y, params={"sample_weight": weights}).scores
+    with sklearn.config_context(enable_metadata_routing=True):
+        np.testing.assert_array_equal(cv_report(search, X, y, groups=groups, cv=2).scores, expected)
+        model = Ridge().set_fit_request(sample_weight=True)
+        np.testing.assert_array_equal(
+            cv_report(model, X, y, params={"sample_weight": weights}).scores, weighted
+        )
 
 
 def test_a_holdout_beside_the_mean():

@@ -11,12 +11,14 @@ from fastcv.assessment.checks.sides import Shared
 from fastcv.assessment.dataset import read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
-from fastcv.assessment.row_hashes import hash_cells, hash_rows, tables_of
+from fastcv.assessment.row_hashes import hash_cells, hash_rows, multipliers, tables_of
 from fastcv.rowsets import take_rows
 from fastcv_kernels import Array
 
 _SAMPLE_ROWS, _FEW_VALUES = 2000, 10
-# Copies are only a note if chance would give at least this share of them.
+# Copies are only a note if so few distinct rows each come so often,
+_FEW_ROWS, _MANY_REPEATS = 100, 5
+# or if chance would give at least this share of them.
 _BY_CHANCE = 0.01
 
 
@@ -40,37 +42,46 @@ def identical_rows(design: Design) -> Iterator[Finding]:
     message = f"{counted(count, 'test row')} identical to a training row."
     severity, remedy = "problem", "Drop the copies, or give them one group."
     sample = take_rows(X, rows.first_rows()[:: -(-rows.n_labels // _SAMPLE_ROWS)])
-    # Real features are correlated, so the chance counts as the root of what independence gives.
-    by_chance = n_rows**2 / 2 * np.sqrt(_chance_of_a_match(sample, n_rows / rows.n_labels))
-    if by_chance >= _BY_CHANCE * (n_rows - rows.n_labels):
+    is_few = rows.n_labels <= _FEW_ROWS and n_rows >= _MANY_REPEATS * rows.n_labels
+    if is_few or n_rows**2 / 2 * _chance_of_a_match(sample) >= _BY_CHANCE * (
+        n_rows - rows.n_labels
+    ):
         severity, remedy = "note", "The features have few distinct values, so this may be chance."
     yield Finding("identical_rows", severity, count, found.folds, examples, message, remedy)
 
 
-def _chance_of_a_match(distinct: Any, repeats: float) -> float:
-    """That two rows agree in every column, judged from some `distinct` rows."""
+def _chance_of_a_match(distinct: Any) -> float:
+    """That two rows agree in every column, judged from some `distinct` rows.
+
+    Correlated columns agree more often than independent ones. That shows in the rows that differ in
+    one column only.
+    """
     if issparse(distinct):
         filled = np.asarray((distinct != 0).mean(axis=0))
         return float(np.prod(filled**2 + (1 - filled) ** 2))
     columns = [column for table in tables_of(distinct) for column in table.T]
-    chance = 1.0
-    for column in columns:
-        counts = np.unique(hash_cells(column), return_counts=True)[1]
-        if len(counts) < len(column):
-            chance *= int(counts @ (counts - 1)) / len(column) / (len(column) - 1)
-        elif len(counts) <= _FEW_VALUES or (repeats >= _FEW_VALUES and len(columns) == 1):
-            chance /= len(counts)
-        else:
-            chance /= _grid_points(column)
-        if not chance:
-            break
-    return chance
+    hashes, independent, nearly = hash_rows(distinct), 1.0, 0.0
+    for column, factor in zip(columns, multipliers(len(columns)), strict=True):
+        cells = hash_cells(column)
+        if 0 < (own := _agreement(cells)) < 1:
+            nearly = max(nearly, _agreement(hashes - cells * factor) * own / (1 - own))
+        independent *= own or 1 / _possible_values(column)
+    return max(independent, nearly / len(columns))
 
 
-def _grid_points(column: Array) -> float:
-    """How many values a column could hold: infinity, unless it is rounded to a few decimals."""
-    if column.dtype.kind in "biuf" and len(values := column[np.isfinite(column)].astype(float)):
-        for scale in (1, 10, 100):
-            if np.abs(scale * values - np.rint(scale * values)).max() < 1e-4:
-                return float(scale * np.ptp(values) + 1)
-    return np.inf
+def _agreement(values: Array) -> float:
+    """The share of all pairs that are equal."""
+    counts = np.unique(values, return_counts=True)[1]
+    return int(counts @ (counts - 1)) / len(values) / (len(values) - 1)
+
+
+def _possible_values(column: Array) -> float:
+    """For a column with no repeat: infinity, unless its values are few or lie on a grid."""
+    if len(column) <= _FEW_VALUES:
+        return len(column)
+    if column.dtype.kind not in "iuf":
+        return np.inf
+    gaps = np.diff(np.sort(column[np.isfinite(column)].astype(float)))
+    if gaps.min() and np.count_nonzero(gaps < 1.001 * gaps.min()) > 2:
+        return float(gaps.sum() / gaps.min())
+    return 2.0**23 if column.dtype == np.float32 else np.inf

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.config import get_config, use_kernels
@@ -96,7 +98,7 @@ class Contest:
         is_forced = mode == "always" or (mode == "auto" and _is_narrow(job.X))
         if not (is_forced or use_kernels(len(self._estimators) * each, identical=False)):
             return
-        recipes = {at: _recipe(self._estimators[at]) for at in {own.candidate for own in tasks}}
+        recipes = _recipes({own.candidate: self._estimators[own.candidate] for own in tasks})
         families: dict[Any, dict[int, Recipe]] = defaultdict(dict)
         shares_global_stream |= not all(recipes.values())
         for at, recipe in sorted(recipes.items()):
@@ -159,11 +161,19 @@ class Contest:
         return chain.from_iterable(workers.map(recipe, map(whole.alone, cut), batch="auto"))
 
 
-def _recipe(estimator: Any) -> Recipe | None:
-    try:
-        return None if estimator is None else Recipe.of(estimator)
-    except DeclinedError:
-        return None
+def _recipes(estimators: dict[int, Any]) -> dict[int, Recipe | None]:
+    recipes: dict[int, Recipe | None] = dict.fromkeys(estimators)
+    firsts: dict[Any, Recipe] = {}
+    for at, estimator in estimators.items():
+        steps = [own for _, own in estimator.steps] if type(estimator) is Pipeline else [estimator]
+        key = *map(id, steps[:-1]), *map(type, steps[-1:])
+        with suppress(DeclinedError):
+            if key in firsts:
+                recipes[at] = firsts[key].with_last(steps[-1])
+            elif estimator is not None:
+                recipes[at] = recipe = Recipe.of(estimator)
+                firsts |= {key: recipe} if recipe.model.estimator is steps[-1] else {}
+    return recipes
 
 
 def _is_narrow(X: Any) -> bool:

@@ -72,6 +72,8 @@ class Fitter:
 
     def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
         """`error_score` rules a failure here as it does a scorer's."""
+        if self.request.skips_lacking and not hasattr(fitted, method):
+            return None
         try:
             return self._respond(fitted, fit, method)
         except Exception as error:

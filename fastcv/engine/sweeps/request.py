@@ -22,6 +22,8 @@ class Request:
         Whether to score the training rows too.
     methods
         Those whose output on the test rows is wanted. That takes one candidate and size.
+    skips_lacking : bool
+        Whether a method that a fit lacks has no output, and is no failure.
     inspect : callable or None
         Gets each real fit, and gives its entry of the column "inspected".
     """
@@ -31,6 +33,7 @@ class Request:
     on_training: bool = False
     keeps_estimators: bool = False
     methods: Sequence[str] = ()
+    skips_lacking: bool = False
     inspect: Callable[[Any], Any] | None = None
     error_score: Any = np.nan
     verbose: int = 0
