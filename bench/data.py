@@ -64,9 +64,9 @@ def classes_with_gaps(n_rows, n_features):
 
 
 def texts(n_texts):
-    """150 words each, from a Zipf law over 30,000. A few lean to one of two classes."""
+    """60 words each, from a Zipf law over 30,000. A few lean to one of two classes."""
     rng, y = np.random.default_rng(0), classes(n_texts, 2)
-    words = rng.zipf(1.2, (n_texts, 150)) % 30_000
+    words = rng.zipf(1.2, (n_texts, 60)) % 30_000
     words += (rng.random(words.shape) < 0.02) * y[:, np.newaxis]
     return [" ".join(f"word{own}" for own in text) for text in words], y
 

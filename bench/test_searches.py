@@ -48,13 +48,16 @@ def test_penalties(race, size):
 def test_penalties_beside_the_specialists(race, size):
     X, y, _ = data.grouped_regression(10 * size(2000), 100, 1)
     ours = searches(fastcv, Ridge(), {"alpha": ALPHAS}, X, y)[0]
-    rivals = RidgeCV(ALPHAS, cv=5), HimalayaRidgeCV(ALPHAS, fit_intercept=True, cv=5)
-    theirs = [partial(own.fit, X, y) for own in rivals]
+    batches = {"n_alphas_batch": 1}  # All at once, it asks for 24 GB.
+    rivals = (
+        RidgeCV(ALPHAS, cv=5),
+        HimalayaRidgeCV(ALPHAS, fit_intercept=True, solver_params=batches, cv=5),
+    )
     best = ours()
-    assert best.best_params_["alpha"] == theirs[0]().alpha_
-    np.testing.assert_allclose(theirs[1]().predict(X), best.predict(X), atol=0.05 * y.std())
     title = "Search: `Ridge` alone on the same, beside the faster of `RidgeCV(cv=5)` and `himalaya`"
-    race(title, [ours], theirs, floor=1.5, goal=5)
+    race(title, [ours], [partial(own.fit, X, y) for own in rivals], floor=1.5, goal=5)
+    assert best.best_params_["alpha"] == rivals[0].alpha_
+    np.testing.assert_allclose(rivals[1].predict(X), best.predict(X), atol=0.05 * y.std())
 
 
 def test_neighbours(race, toy):

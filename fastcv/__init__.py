@@ -31,7 +31,8 @@ if TYPE_CHECKING:
         read_history,
     )
     from fastcv.config import config_context, get_config, set_config
-    from fastcv.engine import Explanation, explain
+    from fastcv.engine import Explanation
+    from fastcv.engine.explain import explain
     from fastcv.search import (
         GridSearchCV,
         HalvingGridSearchCV,

@@ -84,8 +84,8 @@ def _fit(rng: Any) -> None:
             validation.permutation_test_score(
                 model, X, y, cv=cv, scoring=scoring, n_permutations=20
             )
-        for cv in (2, 20):
-            validation.cross_validate(model, X, y, cv=cv, return_predictions=True)
+        for count in (2, 20):
+            validation.cross_validate(model, X, y, cv=count, return_predictions=True)
 
 
 def _assess(rng: Any) -> None:

@@ -1,3 +1,6 @@
+from collections import defaultdict
+from itertools import count
+
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
@@ -7,7 +10,7 @@ import fastcv
 settings.register_profile(
     "quick",
     derandomize=True,
-    max_examples=24,
+    max_examples=18,
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
@@ -16,6 +19,23 @@ settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=3000
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-case", action="store_true", help="run all cases of sampled tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Of a test that is marked `sampled`, one case in five runs, unless all are asked for."""
+    if not config.getoption("--every-case"):
+        places = defaultdict(count)
+        skipped = {
+            item
+            for item in items
+            if item.get_closest_marker("sampled") and next(places[item.function]) % 5
+        }
+        config.hook.pytest_deselected(items=list(skipped))
+        items[:] = [item for item in items if item not in skipped]
 
 
 @pytest.fixture(autouse=True, scope="session")

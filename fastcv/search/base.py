@@ -65,7 +65,7 @@ class Search(_sklearn.BaseSearchCV):
         if self.refit or not self.multimetric_:
             self._choose(rounds.results, self.refit if self.multimetric_ else "score")
         if self.refit:
-            self._refit(job)
+            self._refit(job, rounds.contests[-1])
         self.scorer_ = scorer if callable(self.scoring) else _sklearn.unwrapped(scorer)
         self.cv_results_ = rounds.results
         return self
@@ -94,11 +94,12 @@ class Search(_sklearn.BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
-    def _refit(self, job: Job) -> None:
-        best = self.best_estimator_ = with_candidate(job.estimator, self.best_params_)
-        started = time.perf_counter()
-        best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
-        self.refit_time_ = time.perf_counter() - started
+    def _refit(self, job: Job, contest: Contest) -> None:
+        if (made := contest.refitted(self.best_params_)) is None:
+            best, started = with_candidate(job.estimator, self.best_params_), time.perf_counter()
+            best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
+            made = best, time.perf_counter() - started
+        self.best_estimator_, self.refit_time_ = best, _ = made
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
 
@@ -159,7 +160,11 @@ class _Rounds:
         )
         is_halving = isinstance(search, _sklearn.BaseSuccessiveHalving)
         contest = Contest(job, splits, request, Workers(search.n_jobs, 0, search.pre_dispatch))
-        contest.run(self.store, shares_global_stream=is_halving and search.random_state is None)
+        contest.run(
+            self.store,
+            shares_global_stream=is_halving and search.random_state is None,
+            will_refit=bool(search.refit) and not is_halving,
+        )
         records = contest.records
         if errors := [own["fit_error"] for own in records if own["fit_error"]]:
             _sklearn.report_failed_fits(errors, n_fits, search.error_score)

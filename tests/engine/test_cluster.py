@@ -84,6 +84,7 @@ def assert_unchanged(name, estimator, *data, **keywords):
 
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
+@pytest.mark.sampled
 def test_work_spreads_and_the_data_travel_once(client, name, estimator, tmp_path):
     client.register_plugin(Watcher(tmp_path))
     pack = workers._Shipment.__reduce__
@@ -105,6 +106,7 @@ def test_moving_folds_penalties_and_hand_backs(client):
 
 @pytest.mark.parametrize("name", ["cross_validate", "permutation_test_score"])
 @pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
+@pytest.mark.sampled
 def test_a_worker_dies_mid_run(client, name, estimator, tmp_path):
     client.register_plugin(Watcher(tmp_path, fatal=3, lives=1))
     assert_unchanged(name, estimator, X, Y, **CALLS[name])

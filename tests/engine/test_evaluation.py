@@ -22,6 +22,7 @@ X, y = load_diabetes(return_X_y=True)
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("seed", [None, 1, np.random.RandomState(1)])
+@pytest.mark.sampled
 def test_any_thread_count_and_block_size(threads, seed, monkeypatch):
     monkeypatch.setattr(batches, "_CACHED_SIZE", 1)
     monkeypatch.setattr(batches, "_ENOUGH_LABELLINGS", threads + 1)

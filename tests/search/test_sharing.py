@@ -4,6 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import load_diabetes, load_iris, load_wine
@@ -140,6 +141,16 @@ def test_smaller_ensembles_are_the_first_trees(model, n_trees):
     with counted_fits(kind(), "_fit" if kind is DecisionTreeClassifier else "fit") as trees:
         search(model, grid, *WINE)
     assert n_trees is None or len(trees) == 2 * 2 * n_trees
+
+
+def test_an_idle_worker_makes_the_refit():
+    model, grid = ensemble.ExtraTreesRegressor(random_state=0), {"n_estimators": [2, 5, 3]}
+    with parallel_config("threading"), counted_fits(model) as fits:
+        found = fastcv.GridSearchCV(model, grid, cv=3, refit=lambda _: 2, n_jobs=2).fit(*WINE)
+    assert [own.n_estimators for own in fits] == [5] * 4
+    expected = model.set_params(n_estimators=3).fit(*WINE)
+    assert found.best_estimator_.get_params() == expected.get_params()
+    np.testing.assert_array_equal(found.predict(WINE[0] * 1.1), expected.predict(WINE[0] * 1.1))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])

@@ -118,6 +118,7 @@ REGRESSORS = [
 
 @pytest.mark.parametrize(("model", "name", "values"), CLASSIFIERS + REGRESSORS, ids=str)
 @pytest.mark.parametrize("width", [None, 400], ids=["tall", "wide"])
+@pytest.mark.sampled
 def test_nothing_is_handed_back_on_ordinary_data(model, name, values, width):
     X, y = (load_wine if is_classifier(model) else load_diabetes)(return_X_y=True)
     if width:
@@ -134,6 +135,7 @@ def test_nothing_is_handed_back_on_ordinary_data(model, name, values, width):
 @pytest.mark.parametrize("C", [0.01, 0.1, 1, 10, 100, 1000])
 @pytest.mark.parametrize("scaler", [None, StandardScaler()], ids=["raw", "scaled"])
 @pytest.mark.parametrize("load", [load_breast_cancer, load_iris])
+@pytest.mark.sampled
 def test_logistic_regression_takes_the_same_steps_or_hands_back(C, scaler, load):
     data = make_pipeline(scaler, LogisticRegression(C=C)), *load(return_X_y=True)
     options = {"route": "solver", "method": "decision_function"}

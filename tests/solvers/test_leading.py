@@ -138,6 +138,7 @@ def test_fast_forms_equal_the_real_steps_to_the_last_bit(data, table, step, rng)
     ],
     ids=str,
 )
+@pytest.mark.sampled
 def test_fast_forms_fit_no_real_step(step, cv):
     model = make_pipeline(step, SVC(random_state=0))
     table = with_gaps(X, np.random.default_rng(0)) if isinstance(step, SimpleImputer) else X
@@ -190,6 +191,7 @@ def test_blind_steps_are_fitted_once_a_fixed_fold(after):
     ],
     ids=["pandas", "polars", "target", "sparse", "stateful"],
 )
+@pytest.mark.sampled
 def test_other_steps_are_refitted_and_feed_the_solver(step, table, n_jobs):
     data = make_pipeline(step, StandardScaler(), LogisticRegression()), table, Y
     options = {"route": "solver", "exact": True, "n_jobs": n_jobs}

@@ -81,6 +81,7 @@ def test_diabetes(model, scoring):
 
 
 @pytest.mark.parametrize("scoring", MULTICLASS + BINARY)
+@pytest.mark.sampled
 def test_breast_cancer(scoring):
     X, y = load_breast_cancer(return_X_y=True)
     model = scaled(RidgeClassifier())
@@ -99,6 +100,7 @@ def test_breast_cancer(scoring):
     ],
     ids=["offsets", "constant", "collinear", "constant in one training set"],
 )
+@pytest.mark.sampled
 def test_everyday_flaws_stay_on_the_solver(model, flaw, cv):
     X, y = load_diabetes(return_X_y=True)
     assert assert_tests_alike(model, flaw(20 * X), y, route="solver", cv=cv) == 0
@@ -156,6 +158,7 @@ def test_decisions_that_tie_are_handed_back():
         lambda y: y[:, np.newaxis],
     ],
 )
+@pytest.mark.sampled
 def test_class_labels_of_any_type(labels):
     X, y = load_iris(return_X_y=True)
     assert assert_tests_alike(RidgeClassifier(), X, labels(y), route="solver", exact=True) == 0
@@ -174,6 +177,7 @@ def test_class_labels_of_any_type(labels):
         lambda X: X[:, ::2],
     ],
 )
+@pytest.mark.sampled
 def test_features_of_any_container(table):
     X, y = load_diabetes(return_X_y=True, scaled=False)
     assert assert_tests_alike(scaled(Ridge()), table(X), pd.Series(y), route="solver") == 0

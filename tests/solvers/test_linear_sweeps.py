@@ -90,6 +90,7 @@ def test_weighted_permutations_on_awkward_data(data, job):
 @pytest.mark.parametrize("model", [Ridge(), scaled(Ridge()), LinearRegression()], ids=str)
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+@pytest.mark.sampled
 def test_nothing_is_handed_back_on_ordinary_data(model, weights, table):
     name = alpha_of(model).replace("alpha", "sample_weight")
     options = {"route": "solver", "params": None if weights is None else {name: weights}}
@@ -105,6 +106,7 @@ def test_nothing_is_handed_back_on_ordinary_data(model, weights, table):
 @pytest.mark.parametrize(
     "cv", [5, model_selection.KFold(20, shuffle=True, random_state=0)], ids=["few", "many"]
 )
+@pytest.mark.sampled
 def test_class_weights_hand_nothing_back(class_weight, load, cv):
     data = scaled(RidgeClassifier(class_weight=class_weight)), *load(return_X_y=True)
     options = {"route": "solver", "exact": True, "cv": cv}

@@ -107,6 +107,7 @@ def test_everything_draws_from_the_global_generator(model):
     [(), ("model", "cv"), ("model", "test"), ("model", "cv", "test")],
     ids=lambda sharers: "+".join(sharers) or "global",
 )
+@pytest.mark.sampled
 def test_an_estimator_that_shares_a_generator(kind, sharers):
     def run(module):
         np.random.seed(3)

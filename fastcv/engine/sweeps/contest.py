@@ -17,6 +17,7 @@ from fastcv.engine.job import Job
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.routes import Needs, choose_route, varied
 from fastcv.engine.store import Store
+from fastcv.engine.sweeps.ensembles import first_trees
 from fastcv.engine.sweeps.recall import Recall
 from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit, records_of
 from fastcv.engine.sweeps.request import Fits, Request
@@ -47,14 +48,25 @@ class Contest:
         self._estimators = [varied(job.estimator, own) for own in request.candidates]
         self._records: dict[Task, Record] = {}
         self._recall: Recall | None = None
+        self._will_refit = False
+        self._whole_fit: tuple[Any, float] | None = None
 
     @property
     def records(self) -> list[Record]:
         """One for each candidate and fold, in that order."""
         return [self._records[own] for own in self._tasks(range(len(self._estimators)))]
 
-    def run(self, store: Store | None, *, shares_global_stream: bool) -> None:
-        """See `Needs` for the flag."""
+    def refitted(self, candidate: dict[str, Any]) -> tuple[Any, float] | None:
+        """A candidate's fit on all rows and the time for that, if it has been made already."""
+        for own, estimator in zip(self._request.candidates, self._estimators, strict=True):
+            if own is candidate and self._whole_fit:
+                (largest, seconds), size = self._whole_fit, estimator.n_estimators
+                return first_trees(largest, size), seconds * size / largest.n_estimators
+        return None
+
+    def run(self, store: Store | None, *, shares_global_stream: bool, will_refit: bool) -> None:
+        """See `Needs` for the first flag. The second is whether `refitted` will be asked for."""
+        self._will_refit = will_refit
         tasks = self._tasks(range(len(self._estimators)))
         if store is not None:
             self._recall = Recall(store, self._job, self._request, self._pairs, self._estimators)
@@ -144,21 +156,35 @@ class Contest:
         if not any(own.numbers for own in shares.values()):
             cut: Iterable[list[Task]] = ([own] for own in tasks)
         elif workers.count > 1:
-            cut = spread(
-                bundles(tasks, shares),
-                shares,
-                workers.count,
-                _STORED_FITS if self._recall else None,
-            )
+            most = _STORED_FITS if self._recall else None
+            cut = spread(bundles(tasks, shares), shares, workers.count, most)
         else:
             # Fits that may draw from the global generator keep scikit-learn's order.
             in_turn = {at for at, own in estimators.items() if may_draw(own)}
             free = bundles([own for own in tasks if own.candidate not in in_turn], shares)
             cut = [*free, [own for own in tasks if own.candidate in in_turn]]
         if workers.count == 1 or not tasks:
-            return chain.from_iterable(fitter.stream(replace(whole, tasks=own)) for own in cut)
-        recipe = partial(partial, fitter)
-        return chain.from_iterable(workers.map(recipe, map(whole.alone, cut), batch="auto"))
+            for own in cut:
+                yield from fitter.stream(replace(whole, tasks=own))
+            return
+        items = chain(map(whole.alone, cut), self._spare_work(shares))
+        for result in workers.map(partial(partial, fitter), items, batch="auto"):
+            if isinstance(result, list):
+                yield from result
+            else:
+                self._whole_fit = result
+
+    def _spare_work(self, shares: dict[int, Shares]) -> list[Any]:
+        """The largest ensemble, for a worker that would be idle to fit on all rows.
+
+        Where the candidates differ only in size, that fit holds the winner's, whichever wins.
+        """
+        is_idle = self._will_refit and len(self._pairs) % self._workers.count
+        kinds = {own.ensemble for own in shares.values()}
+        is_one = len(shares) == len(self._estimators) and len(kinds) == 1 and None not in kinds
+        if not (is_idle and is_one) or type(self._job.estimator) is Pipeline:
+            return []
+        return [max(self._estimators, key=lambda own: own.n_estimators)]
 
 
 def _recipes(estimators: dict[int, Any]) -> dict[int, Recipe | None]:

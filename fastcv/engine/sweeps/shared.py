@@ -4,12 +4,13 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
@@ -89,8 +90,14 @@ class SharingFitter:
     plain: Fitter
     reads_outputs: bool
 
-    def __call__(self, bundle: Bundle) -> list[tuple[Task, Record]]:
-        return list(self.stream(bundle))
+    def __call__(self, item: Any) -> Any:
+        """A `Bundle`'s list of results. An estimator is fitted on all rows, and timed."""
+        if isinstance(item, Bundle):
+            return list(self.stream(item))
+        job, started = self.plain.job, time.perf_counter()
+        with suppress(Exception):  # The search's own refit will meet it, if the winner does.
+            return clone(item).fit(job.X, job.y, **job.fit_params), time.perf_counter() - started
+        return None
 
     def stream(self, bundle: Bundle) -> Iterator[tuple[Task, Record]]:
         def keys(task: Task) -> list[tuple[int, int]]:
