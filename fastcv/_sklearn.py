@@ -159,6 +159,11 @@ def searches_by_brute_force(neighbours: Any) -> bool:
     return bool(neighbours._fit_method == "brute")
 
 
+def smooth_again(bayes: Any) -> None:
+    """Apply a fitted naive Bayes model's present `alpha` to its counts."""
+    bayes._update_feature_log_prob(bayes._check_alpha())
+
+
 def on_host(data: Any) -> Any:
     """Any array, list or series as a NumPy array."""
     return np.asarray(move_to(data, xp=np, device="cpu") if is_foreign_array(data) else data)

@@ -13,10 +13,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
@@ -141,6 +141,20 @@ def test_smaller_ensembles_are_the_first_trees(model, n_trees):
     with counted_fits(kind(), "_fit" if kind is DecisionTreeClassifier else "fit") as trees:
         search(model, grid, *WINE)
     assert n_trees is None or len(trees) == 2 * 2 * n_trees
+
+
+@pytest.mark.parametrize(
+    "last", [MultinomialNB(), ComplementNB(norm=True), BernoulliNB(binarize=0.5)]
+)
+def test_naive_bayes_counts_once_a_fold(last):
+    model, grid = after(MinMaxScaler(clip=True), last), {"last__alpha": [0.01, 30, 1]}
+    with counted_fits(last) as fits:
+        search(model, grid, *WINE)
+    assert len(fits) == 2
+    with parallel_config("threading"):
+        found = alike(model, grid, *WINE, scoring="neg_log_loss", n_jobs=3)
+    expected = model.set_params(**found.best_params_).fit(*WINE)
+    np.testing.assert_array_equal(found.predict_proba(WINE[0]), expected.predict_proba(WINE[0]))
 
 
 def test_an_idle_worker_makes_the_refit():

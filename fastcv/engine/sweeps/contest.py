@@ -17,7 +17,7 @@ from fastcv.engine.job import Job
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.routes import Needs, choose_route, varied
 from fastcv.engine.store import Store
-from fastcv.engine.sweeps.ensembles import first_trees
+from fastcv.engine.sweeps.derived import derive, free_parameter
 from fastcv.engine.sweeps.recall import Recall
 from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit, records_of
 from fastcv.engine.sweeps.request import Fits, Request
@@ -60,8 +60,12 @@ class Contest:
         """A candidate's fit on all rows and the time for that, if it has been made already."""
         for own, estimator in zip(self._request.candidates, self._estimators, strict=True):
             if own is candidate and self._whole_fit:
-                (largest, seconds), size = self._whole_fit, estimator.n_estimators
-                return first_trees(largest, size), seconds * size / largest.n_estimators
+                (fitted, seconds), (_, value) = self._whole_fit, _last_step(estimator)
+                last, share = derive(_last_step(fitted)[0], value)
+                if type(fitted) is not Pipeline:
+                    return last, seconds * share
+                fitted.steps[-1] = fitted.steps[-1][0], last
+                return fitted, seconds * share
         return None
 
     def run(self, store: Store | None, *, shares_global_stream: bool, will_refit: bool) -> None:
@@ -175,16 +179,22 @@ class Contest:
                 self._whole_fit = result
 
     def _spare_work(self, shares: dict[int, Shares]) -> list[Any]:
-        """The largest ensemble, for a worker that would be idle to fit on all rows.
+        """The candidate that all derive from, for a worker that would be idle to fit on all rows.
 
-        Where the candidates differ only in size, that fit holds the winner's, whichever wins.
+        The winner's refit follows from that one, whichever wins.
         """
         is_idle = self._will_refit and len(self._pairs) % self._workers.count
-        kinds = {own.ensemble for own in shares.values()}
+        kinds = {own.source for own in shares.values()}
         is_one = len(shares) == len(self._estimators) and len(kinds) == 1 and None not in kinds
-        if not (is_idle and is_one) or type(self._job.estimator) is Pipeline:
+        if not (is_idle and is_one) or may_draw(self._estimators[0]):
             return []
-        return [max(self._estimators, key=lambda own: own.n_estimators)]
+        return [max(self._estimators, key=lambda own: _last_step(own)[1])]
+
+
+def _last_step(estimator: Any) -> tuple[Any, Any]:
+    """With the value of its free parameter."""
+    last = estimator[-1] if type(estimator) is Pipeline else estimator
+    return last, getattr(last, free_parameter(last))
 
 
 def _recipes(estimators: dict[int, Any]) -> dict[int, Recipe | None]:

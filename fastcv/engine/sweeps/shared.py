@@ -1,4 +1,4 @@
-"""Make real fits that share leading steps or an ensemble."""
+"""Make real fits that share leading steps or the source of their last one."""
 
 import pickle
 import time
@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.engine.routes import with_candidate
-from fastcv.engine.sweeps.ensembles import first_trees, size_of_trees
+from fastcv.engine.sweeps.derived import derive, free_parameter, size_of_trees
 from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit
 from fastcv.engine.sweeps.sharing import Shares, Task
 from fastcv.rowsets import take_rows
@@ -168,19 +168,17 @@ class SharingFitter:
             done = advance(
                 step, parts, shares.heads[at] if at < len(shares.heads) else None, started
             )
-        size = shares.ensemble and last.n_estimators
+        value = shares.source and getattr(last, free_parameter(last))
         if len(done.steps) == len(leading):
             started, params = time.perf_counter(), self._sliced(job.fit_params, fit.train)
             params = {name.split("__", is_pipeline)[-1]: own for name, own in params.items()}
-            if shares.ensemble:
-                last.n_estimators = shares.ensemble[1]
+            if shares.source:
+                setattr(last, free_parameter(last), shares.source[1])
             last.fit(done.parts[0], self._labels(fit.train), **params)
-            done = advance(
-                last, [[], *done.parts[1:]], shares.ensemble and shares.ensemble[0], started
-            )
-        if shares.ensemble and size:
-            steps = [*done.steps[:-1], first_trees(done.steps[-1], size)]
-            return _Progress(steps, done.parts, done.seconds * size / shares.ensemble[1])
+            done = advance(last, [[], *done.parts[1:]], shares.source and shares.source[0], started)
+        if shares.source:
+            derived, share = derive(done.steps[-1], value)
+            return _Progress([*done.steps[:-1], derived], done.parts, done.seconds * share)
         return done
 
     def _labels(self, rows: Any) -> Any:

@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
-from fastcv.engine.sweeps.ensembles import size_if_nested
+from fastcv.engine.sweeps.derived import free_parameter, value_if_derivable
 from fastcv.solvers import DeclinedError, likeness, split_steps
 from fastcv.splitters.dropin import is_seed
 
@@ -22,16 +22,16 @@ class Shares(NamedTuple):
     ----------
     heads
         A number for its first step, one for its first two, and so on, while those are shared.
-    ensemble : (int, int) or None
-        A number for the ensembles that differ from it only in size, and the largest size.
+    source : (int, number) or None
+        A number for the one fit that its last step is derived from, and that fit's parameter.
     """
 
     heads: tuple[int, ...] = ()
-    ensemble: tuple[int, int] | None = None
+    source: tuple[int, Any] | None = None
 
     @property
     def numbers(self) -> tuple[int, ...]:
-        return (*self.heads, *(self.ensemble or ())[:1])
+        return (*self.heads, *(self.source or ())[:1])
 
 
 class Task(NamedTuple):
@@ -49,16 +49,16 @@ def find_shares(job: Job, estimators: dict[int, Any]) -> dict[int, Shares]:
         chain, (*leading, last) = [-1], _steps(job, estimator)
         for step in leading:
             chain.append(numbers.setdefault((chain[-1], likeness(step)), len(numbers)))
-        ensemble = None
-        if size := size_if_nested(last, job.fit_params):
-            key = chain[-1], likeness(last, but="n_estimators"), "ensemble"
-            sizes[ensemble := numbers.setdefault(key, len(numbers))].append(size)
-        chains[at] = chain[1:], ensemble
+        source = None
+        if size := value_if_derivable(last, job.fit_params):
+            key = chain[-1], likeness(last, but=free_parameter(last)), "source"
+            sizes[source := numbers.setdefault(key, len(numbers))].append(size)
+        chains[at] = chain[1:], source
     uses = Counter(number for heads, _ in chains.values() for number in heads)
     largest = {number: (number, max(own)) for number, own in sizes.items() if len(own) > 1}
     return {
-        at: Shares(tuple(own for own in heads if uses[own] > 1), largest.get(ensemble))  # type: ignore[arg-type]
-        for at, (heads, ensemble) in chains.items()
+        at: Shares(tuple(own for own in heads if uses[own] > 1), largest.get(source))  # type: ignore[arg-type]
+        for at, (heads, source) in chains.items()
     }
 
 
@@ -88,9 +88,9 @@ def spread(
     """Cut up the last bundles, so that no worker is idle, and any that has over `most` fits."""
     n_last = len(whole) % n_workers
     for place, bundle in enumerate(whole):
-        units = defaultdict(list)  # An ensemble's sizes stay together.
+        units = defaultdict(list)  # Fits with one source stay together.
         for task in bundle:
-            units[shares[task.candidate].ensemble or task.candidate].append(task)
+            units[shares[task.candidate].source or task.candidate].append(task)
         count = n_workers // n_last if place >= len(whole) - n_last else 1
         count = min(len(units), max(count, -(-len(units) // (most or len(units)))))
         for start in range(count):
