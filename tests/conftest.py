@@ -7,6 +7,10 @@ from threadpoolctl import threadpool_limits
 
 import fastcv
 
+# doctest finds the public names' examples only once they are imported.
+for name in fastcv.__all__:
+    getattr(fastcv, name)
+
 settings.register_profile(
     "quick",
     derandomize=True,

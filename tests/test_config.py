@@ -33,9 +33,12 @@ def test_bad_values_are_named(name, value):
 
 
 def test_environment_gives_the_defaults():
-    program = (
-        "import fastcv; print(fastcv.get_config()['accelerate'], fastcv.threads.thread_count())"
-    )
+    program = "import fastcv.threads; print(fastcv.get_config()['accelerate'], fastcv.threads.thread_count())"
     variables = {**os.environ, "FASTCV_ACCELERATE": " Never", "OMP_NUM_THREADS": "1"}
     output = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
     assert output.split() == ["never", "1"]
+
+
+def test_importing_loads_no_part():
+    program = "import sys, fastcv; print([own for own in sys.modules if 'fastcv' in own])"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "['fastcv']\n"

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
@@ -132,10 +132,14 @@ def with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:
 def varied(estimator: Any, candidate: dict[str, Any] | None) -> Any:
     """As `with_candidate`, to be read and never fitted. Unchanged steps are not copied.
 
-    None if the real call would raise, or the class is not scikit-learn's, so that nothing could be
-    learnt from it.
+    None if the real call would raise, or nothing could be learnt from it: the class is not
+    scikit-learn's, or sets its parameters in a way of its own.
     """
-    if not type(estimator).__module__.startswith("sklearn."):
+    kind = type(estimator)
+    is_plain = (
+        kind.__module__.startswith("sklearn.") and kind.set_params is BaseEstimator.set_params
+    )
+    if not (is_plain or kind is Pipeline):
         return None
     try:
         return _varied(estimator, candidate or {})

@@ -31,7 +31,7 @@ class one_std_rule:
     >>> grid, rule = {"n_neighbors": range(1, 30)}, one_std_rule("n_neighbors")
     >>> search = GridSearchCV(KNeighborsRegressor(), grid, refit=rule)
     >>> search.fit(*load_diabetes(return_X_y=True)).best_params_
-    {'n_neighbors': 7}
+    {'n_neighbors': 6}
     """
 
     cost: str | Callable[[dict[str, Any]], Any]

@@ -29,7 +29,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
     >>> X, y = make_classification(500, weights=[0.9], random_state=0)
     >>> tuned = TunedThresholdClassifierCV(LogisticRegression(), scoring="f1").fit(X, y)
     >>> print(f"{tuned.best_threshold_:.2f}")
-    0.33
+    0.25
     """
 
     def _fit(self, X: Any, y: Any, **params: Any) -> Self:
