@@ -33,7 +33,8 @@ def test_bad_values_are_named(name, value):
 
 
 def test_environment_gives_the_defaults():
-    program = "import fastcv.threads; print(fastcv.get_config()['accelerate'], fastcv.threads.thread_count())"
+    program = "import fastcv.threads; "
+    program += "print(fastcv.get_config()['accelerate'], fastcv.threads.thread_count())"
     variables = {**os.environ, "FASTCV_ACCELERATE": " Never", "OMP_NUM_THREADS": "1"}
     output = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
     assert output.split() == ["never", "1"]
