@@ -4,16 +4,13 @@ Kernels are serial and release the GIL; callers spread them over threads. Numba'
 `parallel=True` would kill a forked child, and can abort Python when two threads call it.
 """
 
-import contextlib
-import sys
-import zlib
 from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 import numba
 
 from fastcv_kernels import Function
+from fastcv_kernels.cache import Cache
 
 
 @cache
@@ -38,22 +35,9 @@ def inner_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba's cache watches a kernel's own file only. The cache entry is named after the function,
-    # so a checksum in that name makes it notice changes to callees in other files too.
-    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
+    # A third of the time to compile goes into entry points, which a private kernel does without.
+    options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": function.__name__.startswith("_")}
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if compiled is not function:  # It is the function itself under NUMBA_DISABLE_JIT.
-        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-            compiled.enable_caching()
+        compiled._cache = Cache(function)
     return cast(Function, compiled)
-
-
-def _checksum(module: str) -> int:
-    """A checksum of a kernel module's source, and of the kernel modules that it imports."""
-    namespace = vars(sys.modules[module])
-    sources = {getattr(value, "__module__", None) or "" for value in namespace.values()}
-    total = zlib.crc32(Path(namespace["__file__"]).read_bytes())
-    for source in sorted(sources - {module}):
-        if source.startswith("fastcv_kernels."):
-            total = zlib.crc32(_checksum(source).to_bytes(4), total)
-    return total

@@ -1,0 +1,80 @@
+"""Compiled kernels on disk: one file for each signature, named after all that decides its code.
+
+Numba's own cache does not serve here. It watches a kernel's file but not its callees'. It numbers a
+kernel's entries in an index, so two processes that compile different signatures at once can leave
+one's code under the other's name. And it passes over a filled folder that it cannot write to.
+"""
+
+import hashlib
+import pickle
+import re
+import sys
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, compiler, config, serialize
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+_PACKAGE = Path(__file__).parent
+
+
+class Cache(caching.NullCache):
+    """A file that is missing, damaged or unwritable costs a compilation, and nothing else."""
+
+    def __init__(self, function: Any) -> None:
+        self._module, self._name = function.__module__.rpartition(".")[2], function.__name__
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for file in self._files(signature, context):
+            with suppress(OSError):
+                content = file.read_bytes()
+                digest, payload = content[:32], content[32:]
+                if digest == hashlib.sha256(payload).digest():
+                    rtsys.initialize(context)
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # It holds addresses that are this process's own.
+            return
+        payload = serialize.dumps(result._reduce())
+        for file in self._files(signature, result.target_context):
+            draft = file.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(file)
+                return
+            except OSError:
+                with suppress(OSError):
+                    draft.unlink()
+
+    def _files(self, signature: Any, context: Any) -> list[Path]:
+        sources = _source(self._module), _source("jit")
+        versions = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
+        facts = sources, versions, config.BOUNDSCHECK, str(signature)
+        name = f"{self._module}.{self._name}.{_digest(repr(facts))}.kernel"
+        return [folder / name for folder in _folders()]
+
+
+def _folders() -> list[Path]:
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR, _PACKAGE.name)]
+    return [_PACKAGE / "__pycache__", Path(user_cache_dir("numba", False), _PACKAGE.name)]
+
+
+@cache
+def _source(module: str) -> str:
+    """A digest of a kernel module, and of those that it imports."""
+    text = (_PACKAGE / f"{module}.py").read_text("utf-8")
+    imported = re.findall(rf"^from {_PACKAGE.name}\.(\w+) import", text, re.MULTILINE)
+    return _digest("".join([text, *map(_source, imported)]))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
