@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from itertools import pairwise
+from math import inf
 from typing import TypeVar
 
 from fastcv import _sklearn
@@ -21,6 +22,9 @@ Result = TypeVar("Result")
 
 # A pass over fewer rows than this is over before another thread has started.
 _ROWS_PER_THREAD = 200_000
+
+# The threads that are inside `drain`.
+_working: set[int] = set()
 
 
 def thread_count() -> int:
@@ -45,31 +49,49 @@ def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: in
 
     Each thread takes the next item for itself, one thread at a time. So the serial work of making
     an item overlaps the parallel work on earlier ones, and no item waits in memory. An error or
-    Ctrl-C stops every thread after its current item.
+    Ctrl-C stops every thread after its current item. Calls that overlap share `thread_count`: a
+    helper leaves when more threads than that are at work.
     """
     if threads <= 1:
-        return [function(item) for item in items]
-    numbered = enumerate(items)
+        with _at_work():
+            return [function(item) for item in items]
+    numbered, allowed = enumerate(items), thread_count()
     results: dict[int, Result] = {}
     turn, stop = threading.Lock(), threading.Event()
 
-    def work() -> None:
+    def work(most: float) -> None:
         try:
-            while not stop.is_set():
+            while not stop.is_set() and len(_working) <= most:
                 with turn:
                     taken = next(numbered, None)
                 if taken is None:
                     return
                 results[taken[0]] = function(taken[1])
-        finally:
+        except BaseException:
             stop.set()
+            raise
 
-    with ThreadPoolExecutor(threads - 1, thread_name_prefix="fastcv") as pool:
-        others = [pool.submit(copy_context().run, work) for _ in range(threads - 1)]
-        work()
-    for other in others:
-        other.result()
+    def assist() -> None:
+        with _at_work():
+            work(allowed)
+
+    with _at_work(), ThreadPoolExecutor(threads - 1, thread_name_prefix="fastcv") as pool:
+        count = min(threads - 1, allowed - len(_working))
+        helpers = [pool.submit(copy_context().run, assist) for _ in range(count)]
+        work(inf)
+    for helper in helpers:
+        helper.result()
     return [results[index] for index in range(len(results))]
+
+
+@contextmanager
+def _at_work() -> Iterator[None]:
+    new = {threading.get_ident()} - _working
+    _working.update(new)
+    try:
+        yield
+    finally:
+        _working.difference_update(new)
 
 
 class _SerialBlas:
@@ -107,3 +129,4 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=serial_blas.after_fork)
+    os.register_at_fork(after_in_child=_working.clear)
