@@ -45,10 +45,8 @@ def test_balance_on_skewed_groups(tables, toy, n_groups, labelling):
 
 
 def test_balanced_group_kfold(race, size):
-    groups, y = (
-        data.integer_groups(size(10_000_000), size(1_000_000)),
-        data.classes(size(10_000_000), 3),
-    )
+    groups = data.integer_groups(size(10_000_000), size(1_000_000))
+    y = data.classes(size(10_000_000), 3)
     ours = fastcv.BalancedGroupKFold(stratify=True, random_state=0)
     tested = [
         (np.unique(groups[test]), np.bincount(y[test])) for _, test in ours.split(y, y, groups)

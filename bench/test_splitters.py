@@ -110,10 +110,8 @@ def test_leave_one_group_out(race_splitter, size):
 
 
 def test_train_test_split(race, size):
-    X, y = (
-        np.random.default_rng(0).normal(size=(size(1_000_000), 20)),
-        data.classes(size(1_000_000), 3),
-    )
+    X = np.random.default_rng(0).normal(size=(size(1_000_000), 20))
+    y = data.classes(size(1_000_000), 3)
     ours, theirs = (
         partial(module.train_test_split, X, y, stratify=y, random_state=0)
         for module in (fastcv, model_selection)

@@ -11,6 +11,14 @@ import fastcv_kernels as kernels
 from fastcv import _sklearn
 from fastcv_kernels import Array
 
+# Kernels hold row numbers in 32 bits.
+MAX_ROWS = 2**31 - 1
+
+
+def check_row_count(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {MAX_ROWS:,}.")
+
 
 @dataclass(frozen=True)
 class RowSets:

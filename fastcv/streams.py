@@ -9,9 +9,6 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv_kernels import Array
 
-# Kernels hold row numbers in 32 bits.
-MAX_ROWS = 2**31 - 1
-
 
 def can_follow(rng: Any) -> bool:
     """Whether the kernels know this generator's stream: a plain `RandomState` on MT19937."""
@@ -44,3 +41,9 @@ def shuffle(rng: Any, values: Array, bounds: Array | None = None) -> None:
     """`rng.shuffle` on values (uint32[n]), or on each of its segments in turn."""
     bounds = np.array([0, len(values)]) if bounds is None else bounds
     kernels.shuffle.apply_swaps(draw_swaps(rng, bounds, 1)[0], bounds, values)
+
+
+def stream_position() -> tuple[Any, ...]:
+    """Something that changes with every draw from NumPy's global generator."""
+    state = np.random.get_state(legacy=False)["state"]
+    return tuple(np.asarray(value).tobytes() for value in state.values())

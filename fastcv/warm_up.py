@@ -1,6 +1,5 @@
 """Fill the kernel cache by running a small job of every kind."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -19,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from fastcv import assessment, search, splitters, validation
 from fastcv.config import config_context
 from fastcv.naming import publish
-from fastcv.solvers import unseen
+from fastcv.trials import unseen
 
 _ROWS = 600
 
@@ -32,7 +31,6 @@ def precompile() -> None:
     """
     rng = np.random.RandomState(0)
     with unseen(), config_context(accelerate="always", progress=False):
-        warnings.simplefilter("ignore")
         _split(rng)
         _fit(rng)
         _assess(rng)

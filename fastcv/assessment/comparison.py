@@ -145,10 +145,8 @@ def compare(
         raise ValueError(
             "The models must be all classifiers or none, and share a metric. Name one in `scoring`."
         )
-    data, options = (
-        Dataset.of(X, y, groups, time),
-        Options(score_by, n_bootstrap, random_state, n_jobs, params),
-    )
+    data = Dataset.of(X, y, groups, time)
+    options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     design = Design.of(data, cv, has_classes=kinds.pop()[1])
     reporter, scored = Reporter(design, options), {}
     for name, estimator in estimators.items():

@@ -97,10 +97,8 @@ def _cell(column: str, value: Any) -> str:
 
 def _text(block: Block) -> str:
     if isinstance(block, Table):
-        rows, pads = (
-            list(block._rows()),
-            [str.rjust if n else str.ljust for n in block._are_numeric()],
-        )
+        rows = list(block._rows())
+        pads = [str.rjust if n else str.ljust for n in block._are_numeric()]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         cells = (map(call, pads, row, widths) for row in rows)
         return "\n" + "".join(f"  {'  '.join(row)}".rstrip() + "\n" for row in cells)

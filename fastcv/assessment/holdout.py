@@ -119,10 +119,8 @@ class Holdout:
         if self._ledger is None:
             self._uses += 1
             return self._uses
-        key, time = (
-            f"{self._key}{uuid.uuid4().hex}",
-            datetime.now(UTC).isoformat(timespec="seconds"),
-        )
+        key = f"{self._key}{uuid.uuid4().hex}"
+        time = datetime.now(UTC).isoformat(timespec="seconds")
         with opened_store(self._ledger, "ledger") as store:
             store.put(key, json.dumps({"time": time}).encode())
             store.flush()

@@ -1,6 +1,5 @@
 """Held-out predictions, which any scorer can score again."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from fastcv import _sklearn
 from fastcv.assessment.design import Design
 from fastcv.engine import Response
 from fastcv.metrics import ByGroup, Scoring
+from fastcv.trials import muted
 from fastcv_kernels import Array
 
 
@@ -75,8 +75,7 @@ class OutOfFold:
 
     def score(self, scorer: Any) -> float:
         """The scorer's value over all entries. It raises if it needs a real model, or X."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Fits have given them, or a report says "undefined".
+        with muted():  # Fits have given the warnings, or a report says "undefined".
             return float(scorer(self.estimator, _Unseen(len(self.y)), self.y))
 
     def respond(self, scoring: Scoring) -> Any:

@@ -65,10 +65,8 @@ class Rescorer:
             return np.array([self._of(places.repeat(own[units].astype(int))) for own in weights])
         (metric, truth, scores), values = self._ranking, np.empty(len(weights))
         order = np.argsort(-scores)
-        is_last, positive = (
-            np.diff(scores[order], append=-np.inf) != 0,
-            truth[order] == metric.positive,
-        )
+        is_last = np.diff(scores[order], append=-np.inf) != 0
+        positive = truth[order] == metric.positive
         given = positive.astype(np.int8), is_last, units[order].astype(np.uint32)
         kernels.ranking_scores.score_weighted(metric.kind, *given, weights, values)
         return self._sign * values
@@ -118,11 +116,9 @@ class Rescorer:
 
 
 def _of_errors(metric: RegressionMetric, truth: Array, predicted: Array) -> _Sums:
-    own, errors, centred = (
-        kernels.regression_scores,
-        truth - predicted,
-        truth.T - truth.mean(axis=1),
-    )
+    own = kernels.regression_scores
+    errors = truth - predicted
+    centred = truth.T - truth.mean(axis=1)
     parts = np.ones_like(centred), centred, centred**2, errors.T, errors.T**2, abs(errors.T)
 
     def finish(sums: Array) -> Array:

@@ -40,15 +40,12 @@ def tables_of(X: Any) -> Iterator[Array]:
     elif nw.dependencies.is_into_series(X):
         yield _column(nw.from_native(X, series_only=True))
     else:
-        is_list = isinstance(X, list | tuple)
-        is_ragged = is_list and len({getattr(own, "shape", None) for own in X}) > 1
-        table = (
-            np.fromiter(X, object)
-            if is_ragged
-            else np.array(X, object)
-            if is_list
-            else _sklearn.on_host(X)
-        )
+        if not isinstance(X, list | tuple):
+            table = _sklearn.on_host(X)
+        elif len({getattr(own, "shape", None) for own in X}) > 1:
+            table = np.fromiter(X, object)
+        else:
+            table = np.array(X, object)
         yield table.reshape(len(table), table.size // len(table))
 
 

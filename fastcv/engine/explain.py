@@ -14,9 +14,9 @@ from fastcv.engine.job import Job
 from fastcv.engine.routes import Explanation, Needs, choose_route
 from fastcv.engine.routing import route_params
 from fastcv.labels import encode
-from fastcv.solvers import unseen
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import may_draw_globally
+from fastcv.trials import unseen
 
 
 def explain(

@@ -1,14 +1,7 @@
 """Batched stand-ins for estimators and pipelines. `families.py` lists the models."""
 
 from fastcv.solvers.data import Data, DeclinedError, Targets
-from fastcv.solvers.leading import (
-    blind_outputs,
-    size_of,
-    stream_position,
-    transform,
-    trial_rows,
-    unseen,
-)
+from fastcv.solvers.leading import blind_outputs, size_of, transform, trial_rows
 from fastcv.solvers.likeness import likeness
 from fastcv.solvers.links import Link, Probabilities
 from fastcv.solvers.protocol import ROUNDING, Model, Piece, Plan, Predictions, Solver, Sweep
@@ -35,9 +28,7 @@ __all__ = [
     "params_by_step",
     "size_of",
     "split_steps",
-    "stream_position",
     "transform",
     "trial_rows",
-    "unseen",
     "widened",
 ]

@@ -26,6 +26,9 @@ class NaiveBayes(FoldModel):
     def check(self, data: Data) -> None:
         read_priors(self.estimator.priors, data.targets.n_classes)
 
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        return 0
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 2e-6 + 1e-9 * n_rows * (n_features + 8)
 

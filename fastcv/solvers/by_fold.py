@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from fastcv.rowsets import Block, Folds, RowSets, relabelled
+from fastcv.solvers import budget
 from fastcv.solvers.data import Data
-from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Sweep, Swept
+from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Sweep, Swept, spans
 from fastcv_kernels import Array
 
 # From the `Targets.values` of a fold's training rows [labellings, outputs, rows] to the values
 # [labellings, outputs, test rows] and slack [labellings, outputs], or anything that broadcasts so.
 FoldFit = Callable[[Array], tuple[Array, Array]]
 
-# What is kept of all shared folds together may take this many bytes.
-BUDGET_BYTES = 2**31
 _PIECE_SECONDS = 0.02
 
 
@@ -138,7 +137,7 @@ class FoldSolver:
         with suppress(np.linalg.LinAlgError):
             started = train, self._model.on_fold(data, train, test) if len(train) else None
         held = self._model.held(len(train), len(test), data.X.shape[1]) + len(train)
-        if folds.shared and 8 * folds.n_folds * held <= BUDGET_BYTES:
+        if folds.shared and 8 * folds.n_folds * held <= budget.BYTES:
             self._shared[k] = started
         return started
 
@@ -154,10 +153,8 @@ class FoldSweep:
         if plan.sizes is None and not plan.on_training:
             step = max(1, int(_PIECE_SECONDS / self._models[0].seconds(*self._data.X.shape)))
             step = step if count > 16 else 1
-        spans = [range(at, min(at + step, count)) for at in range(0, count, step)]
-        return [
-            Piece(span, range(own, own + 1)) for span in spans for own in range(len(self._models))
-        ]
+        models = spans(len(self._models), 1)
+        return [Piece(span, own) for span in spans(count, step) for own in models]
 
     def prepare(self) -> None:
         for model in self._models:

@@ -36,6 +36,9 @@ class KernelRegression(FoldModel):
         if estimator.kernel.startswith("poly") and not is_definite:
             raise DeclinedError("The solver needs a whole degree, and a coef0 of at least 0.")
 
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        return 3 * n_rows**2
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 1e-4 + 5e-11 * n_rows**3
 

@@ -43,6 +43,9 @@ class Logistic(FoldModel):
                 "penalty=None ignores C. C=np.inf alone is fast, and the same model."
             )
 
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        return 0
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 5e-5 + 2e-8 * n_rows * (n_features + 20)
 

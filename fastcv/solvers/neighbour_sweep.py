@@ -10,9 +10,6 @@ from fastcv.solvers.data import Data
 from fastcv.solvers.protocol import Piece, Plan, Predictions, Swept
 from fastcv_kernels import Array
 
-# A piece holds about this many predictions at most.
-_LARGEST_PIECE = 2**24
-
 
 class NeighbourSweep:
     """`models` are `Neighbours` with one distance. Any that meets a tie makes its own search."""
@@ -21,11 +18,7 @@ class NeighbourSweep:
         self._models, self._data, self._plan = models, data, plan
 
     def pieces(self) -> list[Piece]:
-        plan, count = self._plan, len(self._models)
-        rows = plan.folds.n_rows if plan.on_training else max(1, int(plan.folds.test.sizes.max()))
-        step = max(1, _LARGEST_PIECE // (rows * self._data.targets.n_outputs))
-        models = [range(at, min(at + step, count)) for at in range(0, count, step)]
-        return [Piece(range(k, k + 1), own) for k in range(plan.folds.n_folds) for own in models]
+        return self._plan.fold_by_fold(len(self._models), self._data.targets.n_outputs)
 
     def prepare(self) -> None:
         """The folds share nothing."""
@@ -65,8 +58,6 @@ class NeighbourSweep:
                     sums += weights * targets.numbers.take(train[places[:, j]], axis=1)
                     totals += weights
                 if is_apart[done - 1]:
-                    out.values[at], out.slack[at] = (
-                        sums / totals,
-                        models[at].slack(data, doubt, len(rows)),
-                    )
+                    out.values[at] = sums / totals
+                    out.slack[at] = models[at].slack(data, doubt, len(rows))
         return out

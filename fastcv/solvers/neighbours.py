@@ -52,6 +52,8 @@ class Neighbours(FoldModel):
         if estimator.n_neighbors is None or not (estimator.p or 0) >= 1:
             raise DeclinedError("The solver needs a number for n_neighbors, and a p of at least 1.")
         self.k, self.by_distance = int(estimator.n_neighbors), estimator.weights == "distance"
+        # The length of a row's list of candidates. Models with about as many neighbours share it.
+        self._depth = 3 * 2 ** (self.k - 1).bit_length() + 32
         is_default = estimator.metric == "minkowski" and estimator.p == 2
         self._is_euclidean = is_default or estimator.metric in ("euclidean", "l2")
 
@@ -87,6 +89,9 @@ class Neighbours(FoldModel):
         doubt = float(np.max(errors / squares[:, 0]))
         return doubt if doubt <= _MOST_DOUBT else np.inf
 
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        return 4 * n_rows * min(n_rows, self._depth)
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 2e-6 + 4e-9 * n_rows * self.k
 
@@ -98,14 +103,11 @@ class Neighbours(FoldModel):
         repays = len(block) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
         if not (self._is_euclidean and repays) or folds.shared or folds.train is not None:
             return None
-        # Models with about as many neighbours share one list.
-        rows, depth = np.arange(n, dtype=np.uint32), min(n, 3 * 2 ** (self.k - 1).bit_length() + 32)
+        rows, depth = np.arange(n, dtype=np.uint32), min(n, self._depth)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
         out = Predictions.unsolved(len(block), data.targets.n_outputs, folds)
-        doubts, targets = (
-            np.empty(out.slack.shape[:2]),
-            relabelled(data.targets.numbers, block.orders),
-        )
+        doubts = np.empty(out.slack.shape[:2])
+        targets = relabelled(data.targets.numbers, block.orders)
         arrays = lists, targets, folds.arrays, (out.values, doubts)
         kernels.neighbours.vote(self.k, self.by_distance, *arrays)
         doubts[~(doubts <= _MOST_DOUBT)] = np.inf

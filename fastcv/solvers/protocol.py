@@ -17,6 +17,13 @@ from fastcv_kernels import Array
 
 # The error of one rounding, times a factor of safety. Every slack is a multiple of this.
 ROUNDING = 8 * 2.0**-52
+# A piece of a sweep holds about this many predictions at most.
+_LARGEST_PIECE = 2**24
+
+
+def spans(count: int, step: int) -> list[range]:
+    """`range(count)`, cut after every `step` numbers."""
+    return [range(at, min(at + step, count)) for at in range(0, count, step)]
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,13 @@ class Plan:
     def training_sizes(self, k: int) -> list[int]:
         most = int(self.folds.training_sizes[0, k])
         return [most] if self.sizes is None else [min(size, most) for size in self.sizes]
+
+    def fold_by_fold(self, n_models: int, n_outputs: int) -> list["Piece"]:
+        """Pieces of one fold each, under as many models as have room for their predictions."""
+        rows = self.folds.n_rows if self.on_training else max(1, int(self.folds.test.sizes.max()))
+        step = max(1, _LARGEST_PIECE // (rows * n_outputs * len(self.training_sizes(0))))
+        models = spans(n_models, step)
+        return [Piece(fold, own) for fold in spans(self.folds.n_folds, 1) for own in models]
 
 
 class Piece(NamedTuple):
@@ -184,6 +198,10 @@ class Model(ABC):
     def seconds(self, n_rows: int, n_features: int) -> float:
         """About how long one fit takes."""
         return 1e-4 + 2e-10 * n_rows * n_features * min(n_rows, n_features)
+
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        """About how many numbers the matrices of one fit hold at once, besides copies of X."""
+        return 6 * min(n_rows, n_features) ** 2
 
     def after(self, preparation: Preparation, data: Data, block: Block) -> Predictions | None:
         """Prepare each fit's table and fit it in one kernel, if the model has such a kernel."""

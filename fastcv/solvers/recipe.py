@@ -13,6 +13,7 @@ from sklearn.utils import check_array
 
 from fastcv import _sklearn
 from fastcv.rowsets import take_rows
+from fastcv.solvers import budget
 from fastcv.solvers.data import Data, DeclinedError, Targets, read_row_weights
 from fastcv.solvers.families import FAMILIES
 from fastcv.solvers.hints import nearest
@@ -84,10 +85,8 @@ class Recipe:
         `y` may be the `Targets` of an earlier call.
         """
         model, targets, n_rows = self.model, self._targets(y), _sklearn.num_samples(X)
-        weights, stages = (
-            self._weights(params, n_rows),
-            plan_stages(self.leading, X, targets, narrow),
-        )
+        weights = self._weights(params, n_rows)
+        stages = plan_stages(self.leading, X, targets, narrow)
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
         else:
@@ -96,6 +95,8 @@ class Recipe:
             some = check_array(take_rows(X, np.array([0, n_rows - 1, 0])), ensure_all_finite=False)
             data = Data(table, targets, *weights, dtype, is_by_column(some))
         model.check(data)
+        shape = n_rows, stages[-1].width if stages else data.X.shape[1]
+        budget.require_room(model.workspace(*shape), *shape)
         return solver_after(stages, model, data), data
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:

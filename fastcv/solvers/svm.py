@@ -62,6 +62,9 @@ class SupportVectors(FoldModel):
         if data.has_zero_weight:
             raise DeclinedError("The solver needs an SVM's weights to be above 0.")
 
+    def workspace(self, n_rows: int, n_features: int) -> int:
+        return 2 * n_rows**2 * _repays_products(n_rows, n_features)
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 1e-4 + 3e-8 * n_rows**2
 

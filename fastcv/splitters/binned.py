@@ -59,10 +59,8 @@ class BinnedStratifiedKFold(_sklearn.GroupsConsumerMixin, model_selection.BaseCr
         indexable(X, y, groups)
         values = _read_target(y)
         arguments.refuse_fewer(len(values), "rows", self.n_splits)
-        bins, seed = (
-            quantile_bins(values, min(self.n_bins, len(values) // self.n_splits)),
-            self.random_state,
-        )
+        bins = quantile_bins(values, min(self.n_bins, len(values) // self.n_splits))
+        seed = self.random_state
         if groups is None:
             by_row = StratifiedKFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
             pairs = by_row.split(X, bins)

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from fastcv import _sklearn, streams
 from fastcv.config import use_kernels
 from fastcv.labels import Labels, encode
+from fastcv.rowsets import MAX_ROWS
 
 
 def count_rows(data: Any) -> int:
@@ -27,7 +28,7 @@ def count_rows(data: Any) -> int:
 def is_large(data: Any, seconds_per_row: float) -> bool:
     """Whether there are rows enough to repay the kernels, given scikit-learn's time for each."""
     n_rows = count_rows(data)
-    return 0 < n_rows <= streams.MAX_ROWS and use_kernels(seconds_per_row * n_rows)
+    return 0 < n_rows <= MAX_ROWS and use_kernels(seconds_per_row * n_rows)
 
 
 def overrides_hook(splitter: Any, parent: type) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import indexable
 
-from fastcv import _sklearn, splitters, streams
+from fastcv import _sklearn, splitters
 from fastcv.config import use_kernels
-from fastcv.rowsets import Folds
+from fastcv.rowsets import MAX_ROWS, Folds, check_row_count
 from fastcv.splitters.dropin import count_rows, is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.plans import may_draw_globally
@@ -68,9 +68,7 @@ class Splits:
     def listed(self) -> Sequence[tuple[Any, Any]]:
         """Read all splits now. A user's own stay as they are, and fastcv's are kept compact."""
         if self._listed is None:
-            is_compact = (
-                type(self._cv) in _TRAIN_ON_THE_REST and 0 < self.n_rows <= streams.MAX_ROWS
-            )
+            is_compact = type(self._cv) in _TRAIN_ON_THE_REST and 0 < self.n_rows <= MAX_ROWS
             if is_compact and not _sklearn.is_foreign_array(self._X):
                 self._listed = _Pairs(self.store())
             else:
@@ -80,10 +78,7 @@ class Splits:
 
     def portions(self) -> Iterator[Folds]:
         """The folds, as many at a time as bounded memory allows."""
-        if self.n_rows > streams.MAX_ROWS:
-            raise ValueError(
-                f"X has {self.n_rows:,} rows; fastcv evaluates at most {streams.MAX_ROWS:,}."
-            )
+        check_row_count(self.n_rows)
         if self._stored is not None:
             yield from self._stored
         elif whole := self._from_ids():

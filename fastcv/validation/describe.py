@@ -27,9 +27,8 @@ def describe(
     callees |= {"partial_fit": job.estimator} if is_incremental is not None else {}
     routed = route_params(caller, job.fit_params, groups, **callees)
     fit_params = routed.partial_fit if is_incremental else routed.fit
-    return Job(job.estimator, X, y, job.scorer, fit_params, routed.score), Splits(
-        splitter, X, y, routed.split
-    )
+    job = Job(job.estimator, X, y, job.scorer, fit_params, routed.score)
+    return job, Splits(splitter, X, y, routed.split)
 
 
 def check_fits(fits: Fits, error_score: Any) -> None:

@@ -60,12 +60,10 @@ def _optimise(
     (C, tol, max_iter, _, _), (q, n), size = rule, rows[0].shape, points.shape[1]
     vectors, numbers = np.zeros((2, lbfgs.ROWS, size)), np.zeros((2, lbfgs.NUMBERS))
     gradients, losses, tests = np.empty((2, size)), np.empty(2), np.empty((2, lbfgs.TESTS))
-    space, noises, status, turn = (
-        np.empty((2, size // q + 2, CHUNK)),
-        np.empty(q),
-        GOING,
-        701 * twin,
-    )
+    space = np.empty((2, size // q + 2, CHUNK))
+    noises = np.empty(q)
+    status = GOING
+    turn = 701 * twin
     safety = SECOND_SAFETY if twin else SAFETY
     for j in range(q):  # A rotation spreads the largest column's rounding over all.
         noises[j] = NOISE * np.sqrt(dot(rows[0][j], rows[0][j])) / n

@@ -47,11 +47,9 @@ def _fit(alpha: float, centres: bool, table: Array, y: Array, weights: Array, ou
     (n, outputs), p, m = y.shape, table.shape[1], out.shape[1]
     origin, level = _centre(table, weights, centres), _centre(y, weights, centres)
     train, test, is_wide, size = table[:n], table[n:], n < p, min(n, p)
-    matrix, radii, sides = (
-        np.empty((size, size)),
-        np.empty(size),
-        np.empty((outputs + PROBES, size)),
-    )
+    matrix = np.empty((size, size))
+    radii = np.empty(size)
+    sides = np.empty((outputs + PROBES, size))
     gram(train, is_wide, matrix)
     projected = y.T.copy() if is_wide else np.dot(y.T, train)
     for i in range(size):

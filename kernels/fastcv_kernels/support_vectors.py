@@ -27,11 +27,9 @@ def _power(base: float, exponent: int) -> float:
     """By repeated squaring, from the exponent's lowest bit."""
     result = 1.0
     while exponent:
-        result, base, exponent = (
-            (result * base if exponent & 1 else result),
-            base * base,
-            exponent >> 1,
-        )
+        result = result * base if exponent & 1 else result
+        base = base * base
+        exponent = exponent >> 1
     return result
 
 

@@ -18,8 +18,9 @@ from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.routes import Needs, choose_route, varied
 from fastcv.engine.store import Store
 from fastcv.engine.sweeps.derived import derive, free_parameter
+from fastcv.engine.sweeps.printing import print_fit
 from fastcv.engine.sweeps.recall import Recall
-from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit, records_of
+from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, records_of
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.sweeps.run import with_stand_ins
 from fastcv.engine.sweeps.shared import Bundle, SharingFitter

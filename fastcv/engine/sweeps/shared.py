@@ -16,10 +16,12 @@ from sklearn.pipeline import Pipeline
 from fastcv import _sklearn
 from fastcv.engine.routes import with_candidate
 from fastcv.engine.sweeps.derived import derive, free_parameter, size_of_trees
-from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, print_fit
+from fastcv.engine.sweeps.printing import print_fit
+from fastcv.engine.sweeps.refitted import Fit, Fitter, Record
 from fastcv.engine.sweeps.sharing import Shares, Task
 from fastcv.rowsets import take_rows
-from fastcv.solvers import size_of, stream_position, transform
+from fastcv.solvers import size_of, transform
+from fastcv.streams import stream_position
 
 # The outputs that wait for later fits may take this many bytes, or else be a single step's.
 _BUDGET_BYTES = 2**30

@@ -13,7 +13,8 @@ from fastcv.engine.job import Job
 from fastcv.engine.progress import say
 from fastcv.engine.routes import Needs, Route, choose_route
 from fastcv.engine.sweeps.pieces import Part, Pieces
-from fastcv.engine.sweeps.refitted import Fit, Fitter, print_fit, records_of, refit, tabulate
+from fastcv.engine.sweeps.printing import print_fit
+from fastcv.engine.sweeps.refitted import Fit, Fitter, records_of, refit, tabulate
 from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
 from fastcv.rowsets import Folds

@@ -1,6 +1,5 @@
 """One small real fit, before a solver takes a sweep."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from fastcv.engine.job import Job
 from fastcv.engine.routes import Route, with_candidate
 from fastcv.engine.sweeps.request import Request
 from fastcv.rowsets import take_rows
-from fastcv.solvers import trial_rows, unseen
+from fastcv.solvers import trial_rows
+from fastcv.trials import unseen
 from fastcv_kernels import Array
 
 # The second count of rows is for an estimator that fails on the first.
@@ -31,14 +31,10 @@ def trial_output(job: Job, route: Route, request: Request) -> dict[str, Array] |
         rows = trial_rows(targets.values[0], targets.n_classes, count)
         estimator = clone(with_candidate(job.estimator, request.candidates[0]))
         try:
-            with unseen() as caught:
-                output = _fit(estimator, take_rows(job.X, rows), take_rows(job.y, rows), request)
+            with unseen(but=(DataConversionWarning, FutureWarning)):
+                return _fit(estimator, take_rows(job.X, rows), take_rows(job.y, rows), request)
         except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
             continue
-        for warning in caught:
-            if issubclass(warning.category, DataConversionWarning | FutureWarning):
-                warnings.warn(warning.message, stacklevel=2)
-        return output
     return None
 
 

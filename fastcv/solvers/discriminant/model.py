@@ -92,9 +92,8 @@ class Discriminant(FoldModel):
             if (found := fit(codes, priors)) is None:
                 return None
             values = found[0] + np.log(priors)[:, np.newaxis]
-            return values[1:] - values[0] if len(values) == 2 else values, ROUNDING * (
-                found[1] + 64
-            )
+            slack = ROUNDING * (found[1] + 64)
+            return values[1:] - values[0] if len(values) == 2 else values, slack
 
         return one_by_one(decide, (targets.n_outputs, len(test)))
 
@@ -105,9 +104,8 @@ def _whole_scatter(features: Features) -> tuple[Array, float] | None:
         whitening = np.linalg.inv(np.linalg.cholesky(features.gram)).T
     except np.linalg.LinAlgError:
         return None
-    return (whitening[:-1] ** 2).sum(axis=1), float(
-        ((features.Z @ whitening) ** 2).sum(axis=1).max()
-    )
+    leverages = ((features.Z @ whitening) ** 2).sum(axis=1)
+    return (whitening[:-1] ** 2).sum(axis=1), float(leverages.max())
 
 
 def _test_grams(features: Features, folds: Folds) -> Array:

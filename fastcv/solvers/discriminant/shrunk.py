@@ -65,11 +65,6 @@ def _shrink(rows: Array, mean: Array, shrinkage: Any) -> tuple[float, Array] | N
     energy = np.sum(gram * gram) / n**2
     noise = (np.mean(np.einsum("ij,ij->i", standard, standard) ** 2) - energy) / n
     distance = energy - p * level**2
-    share = (
-        0.0
-        if p == 1 or not level
-        else min(1.0, max(0.0, noise / distance))
-        if distance > 0
-        else 1.0
-    )
-    return share, level * variances
+    if p == 1 or not level:
+        return 0.0, level * variances
+    return min(1.0, max(0.0, noise / distance)) if distance > 0 else 1.0, level * variances

@@ -2,9 +2,9 @@
 
 from fastcv.solvers.leading.planning import blind_outputs, plan_stages
 from fastcv.solvers.leading.preparing import Scaling
-from fastcv.solvers.leading.real import size_of, stream_position, transform
+from fastcv.solvers.leading.real import size_of, transform
 from fastcv.solvers.leading.staged import solver_after
-from fastcv.solvers.leading.trial import trial_rows, unseen
+from fastcv.solvers.leading.trial import trial_rows
 
 __all__ = [
     "Scaling",
@@ -12,8 +12,6 @@ __all__ = [
     "plan_stages",
     "size_of",
     "solver_after",
-    "stream_position",
     "transform",
     "trial_rows",
-    "unseen",
 ]

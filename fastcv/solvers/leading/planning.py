@@ -13,15 +13,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 from fastcv.rowsets import Folds, take_rows
-from fastcv.solvers.by_fold import BUDGET_BYTES
+from fastcv.solvers import budget
 from fastcv.solvers.data import Targets
 from fastcv.solvers.leading.blind import is_blind
 from fastcv.solvers.leading.fast import FastForm
 from fastcv.solvers.leading.preparing import Imputing, Scaling
-from fastcv.solvers.leading.real import RealSteps, size_of, stream_position, transform
+from fastcv.solvers.leading.real import RealSteps, size_of, transform
 from fastcv.solvers.leading.selecting import Selecting
 from fastcv.solvers.leading.stage import Stage
-from fastcv.solvers.leading.trial import check_steps, try_steps, unseen
+from fastcv.solvers.leading.trial import check_steps, try_steps
+from fastcv.streams import stream_position
+from fastcv.trials import unseen
 from fastcv_kernels import Array
 
 _FAST_FORMS: dict[type, type[FastForm]] = {
@@ -57,7 +59,7 @@ def blind_outputs(steps: Sequence[Any], X: Any, folds: Folds) -> tuple[int, list
 
     None if there is none, or they fail, draw or give too much to keep.
     """
-    blind, outputs, room = list(takewhile(is_blind, steps)), [], BUDGET_BYTES
+    blind, outputs, room = list(takewhile(is_blind, steps)), [], budget.BYTES
     if not blind:
         return None
     with unseen(), suppress(Exception):  # The real pipeline will meet any error too.

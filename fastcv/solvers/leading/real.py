@@ -10,10 +10,11 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 
 from fastcv.rowsets import take_rows
-from fastcv.solvers.by_fold import BUDGET_BYTES
+from fastcv.solvers import budget
 from fastcv.solvers.data import Data
 from fastcv.solvers.leading.blind import is_blind
 from fastcv.solvers.leading.stage import Fit, Stage, Table
+from fastcv.streams import stream_position
 
 # The rows that train, and then each of the sides.
 Parts = list[Any]
@@ -38,12 +39,6 @@ def size_of(parts: Parts) -> int:
     return sum(12 * part.nnz if issparse(part) else 8 * size for part, size in sizes)
 
 
-def stream_position() -> tuple[Any, ...]:
-    """Something that changes with every draw from NumPy's global generator."""
-    state = np.random.get_state(legacy=False)["state"]
-    return tuple(np.asarray(value).tobytes() for value in state.values())
-
-
 class RealSteps(Stage):
     """Where a later step depends on y, the blind ones before it are fitted once a shared fold."""
 
@@ -54,7 +49,7 @@ class RealSteps(Stage):
         self.is_blind, self.width = n_blind == len(steps), width
         self._blind, self._rest = list(steps[:n_blind]), list(steps[n_blind:])
         self._kept: dict[int, Parts] = {}
-        self._room, self._errors = BUDGET_BYTES, np.geterr()
+        self._room, self._errors = budget.BYTES, np.geterr()
 
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
         rest = clone(self._rest)

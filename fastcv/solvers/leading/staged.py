@@ -7,16 +7,16 @@ from functools import reduce
 import numpy as np
 
 from fastcv.rowsets import Block, Folds, RowSets
-from fastcv.solvers.by_fold import BUDGET_BYTES, doubt_about
+from fastcv.solvers import budget
+from fastcv.solvers.by_fold import doubt_about
 from fastcv.solvers.data import Data
 from fastcv.solvers.leading.stage import Fit, Stage, Table
 from fastcv.solvers.preparation import Preparation
 from fastcv.solvers.protocol import Model, Piece, Plan, Predictions, Solver, Swept
 from fastcv_kernels import Array
 
-# The fits that go to a stage together hold about this many row numbers, and a piece of a sweep
-# about this many predictions.
-_LARGEST_BATCH, _LARGEST_PIECE = 2**20, 2**24
+# The fits that go to a stage together hold about this many row numbers.
+_LARGEST_BATCH = 2**20
 
 
 def solver_after(stages: Sequence[Stage], model: Model, data: Data) -> Solver:
@@ -44,7 +44,7 @@ class StagedSolver:
     def prepare(self, folds: Folds) -> None:
         # A table is held about three times over by the time that a model has prepared it.
         size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.width
-        if not (folds.shared and self._stage.is_blind and size <= BUDGET_BYTES):
+        if not (folds.shared and self._stage.is_blind and size <= budget.BYTES):
             return
         self._kept, block = [], Block.real(folds)
         for fit in (_fit(block, 0, k) for k in range(folds.n_folds)):
@@ -120,21 +120,15 @@ class StagedSweep:
         self._models, self._data, self._plan = models, data, plan
 
     def pieces(self) -> list[Piece]:
-        plan, count = self._plan, len(self._models)
-        held = plan.folds.n_rows * self._data.targets.n_outputs * len(plan.training_sizes(0))
-        step = max(1, _LARGEST_PIECE // held)
-        models = [range(at, min(at + step, count)) for at in range(0, count, step)]
-        return [Piece(range(k, k + 1), own) for k in range(plan.folds.n_folds) for own in models]
+        return self._plan.fold_by_fold(len(self._models), self._data.targets.n_outputs)
 
     def prepare(self) -> None:
         """The folds share nothing."""
 
     def predict(self, piece: Piece) -> list[Swept]:
         plan, k = self._plan, piece.folds[0]
-        models, order = (
-            [self._models[own] for own in piece.models],
-            Block.real(plan.folds).orders[0],
-        )
+        models = [self._models[own] for own in piece.models]
+        order = Block.real(plan.folds).orders[0]
         swept, everything = [], plan.folds.training_rows(k)
         for train in (everything[:size] for size in plan.training_sizes(k)):
             # A real step may transform its training rows otherwise than it did while fitting.

@@ -1,8 +1,6 @@
 """Try a pipeline's leading steps on some rows, to find what would keep a solver from them."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import joblib
@@ -17,8 +15,10 @@ from sklearn.utils import get_tags
 from fastcv.rowsets import take_rows
 from fastcv.solvers.data import DeclinedError, Targets
 from fastcv.solvers.leading.blind import is_blind
-from fastcv.solvers.leading.real import stream_position, transform
+from fastcv.solvers.leading.real import transform
 from fastcv.solvers.tables import read_table
+from fastcv.streams import stream_position
+from fastcv.trials import unseen
 from fastcv_kernels import Array
 
 # Steps that treat any number of rows, and any type of float, alike.
@@ -33,19 +33,6 @@ def trial_rows(targets: Array, n_classes: int, count: int) -> Array:
     rows = np.linspace(0, len(targets) - 1, min(count, len(targets))).astype(np.intp)
     missing = np.setdiff1d(np.arange(n_classes), targets[rows]) if n_classes else ()
     return np.concatenate([rows, *(np.flatnonzero(targets == code)[:5] for code in missing)])
-
-
-@contextmanager
-def unseen() -> Iterator[list[warnings.WarningMessage]]:
-    """Hold back a trial's warnings, and undo its draws from NumPy's global generator."""
-    state, position = np.random.get_state(legacy=False), stream_position()
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            yield caught
-    finally:
-        if position != stream_position():
-            np.random.set_state(state)
 
 
 def _parameters(steps: Sequence[Any]) -> Iterator[tuple[str, Any]]:

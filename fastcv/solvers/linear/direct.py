@@ -121,10 +121,8 @@ def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator
         maps: tuple[Array, ...]
         if is_spectral:
             norm, inverse_norm = _EIGEN_ROUNDINGS * (values[-1] + alpha), 1 / (values[0] + alpha)
-            maps, size = (
-                (vectors / (values + alpha), across),
-                np.sqrt(lengths @ (values + alpha) ** -2),
-            )
+            maps = (vectors / (values + alpha), across)
+            size = np.sqrt(lengths @ (values + alpha) ** -2)
         else:
             matrix = kernel + alpha * np.eye(n)
             norm = np.abs(matrix).sum(axis=0).max()

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastcv.rowsets import Folds, relabelled
+from fastcv.solvers import budget
 from fastcv.solvers.linear.design import Design
 from fastcv.solvers.linear.direct import DirectFit, fit_direct
 from fastcv.solvers.linear.primal import Bound, factor
 from fastcv.solvers.linear.sums import Sums, Training
 from fastcv.solvers.protocol import Predictions
 from fastcv_kernels import Array
-
-# The factors of all folds together may take this much, plus a few copies of X.
-_BUDGET_BYTES = 2**31
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class FactoredFolds:
 
     def _factor(self) -> bool:
         design, folds = self.design, self.folds
-        room = _BUDGET_BYTES + 4 * design.features.X.nbytes
+        room = budget.room_beside(design.n, design.p)
         for k, n_train in enumerate(folds.training_sizes[0].tolist()):
             fit: _PrimalFit | DirectFit | None = None
             is_tall = n_train > design.p

@@ -32,10 +32,8 @@ class LinearSolver:
     def __init__(self, data: Data, rule: Rule) -> None:
         self._data, self._rule, self._is_classifier = data, rule, bool(data.targets.n_classes)
         self._targets, self._norms = data.targets.numbers, data.targets.norms
-        self._weights, self._has_class_weights = (
-            Weights.given(data),
-            data.targets.class_weight is not None,
-        )
+        self._weights = Weights.given(data)
+        self._has_class_weights = data.targets.class_weight is not None
         self._has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
         self._shared: FactoredFolds | None = None
 

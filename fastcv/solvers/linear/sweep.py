@@ -12,13 +12,13 @@ from fastcv.solvers.linear.moving import Batch, MovingGram, MovingHat
 from fastcv.solvers.linear.primal import factor
 from fastcv.solvers.linear.splits import SplitFits
 from fastcv.solvers.linear.sums import Training
-from fastcv.solvers.protocol import ROUNDING, Piece, Plan, Predictions, Swept
+from fastcv.solvers.protocol import ROUNDING, Piece, Plan, Predictions, Swept, spans
 from fastcv_kernels import Array
 
 # Folds are worth batching from this many on, if they have at most so many rows on average.
 _MANY_FOLDS, _SMALL_FOLD = 16, 512
-# A piece holds about this many predictions at most, and a batch this many features.
-_LARGEST_PIECE, _LARGEST_BATCH = 2**24, 2**18
+# A batch of folds holds about this many features.
+_LARGEST_BATCH = 2**18
 
 
 class LinearSweep:
@@ -39,15 +39,10 @@ class LinearSweep:
     def pieces(self) -> list[Piece]:
         folds, count = self._plan.folds, len(self._designs)
         if self._way is None:
-            rows = folds.n_rows if self._plan.on_training else max(1, int(folds.test.sizes.max()))
-            held = rows * len(self._targets) * len(self._plan.training_sizes(0))
-            step = max(1, _LARGEST_PIECE // held)
-            models = [range(at, min(at + step, count)) for at in range(0, count, step)]
-            return [Piece(range(k, k + 1), own) for k in range(folds.n_folds) for own in models]
+            return self._plan.fold_by_fold(count, len(self._targets))
         per_fold = folds.test.rows.size / folds.n_folds * (self._design.p + len(self._targets))
         step = max(_MANY_FOLDS, int(_LARGEST_BATCH / max(1, per_fold)))
-        spans = [range(at, min(at + step, folds.n_folds)) for at in range(0, folds.n_folds, step)]
-        return [Piece(span, range(own, own + 1)) for own in range(count) for span in spans]
+        return [Piece(span, own) for own in spans(count, 1) for span in spans(folds.n_folds, step)]
 
     def prepare(self) -> None:
         self._splits.prepare(keeps_tests=self._way is None)
@@ -64,10 +59,8 @@ class LinearSweep:
             # What no batch could solve is fitted on its own, with more care.
             for k in np.flatnonzero(~np.isfinite(out.slack[0]).all(axis=1)).tolist():
                 alone = self._splits.fit(piece.folds[k], designs)[0].test
-                out.values[..., folds.test.span(k)], out.slack[:, k] = (
-                    alone.values,
-                    alone.slack[:, 0],
-                )
+                out.values[..., folds.test.span(k)] = alone.values
+                out.slack[:, k] = alone.slack[:, 0]
             swept = [Swept(out)]
         for side in (side for own in swept for side in own if side):
             np.multiply(side.slack, ROUNDING, out=side.slack)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-import fastcv_kernels as kernels
+from fastcv.metrics import count_classes
 from fastcv.rowsets import RowSets
 from fastcv.solvers.linear.design import Design
 from fastcv.solvers.linear.weights import Weights
@@ -43,8 +43,7 @@ class Weighting:
         """The kernel's `weights`, its weighted targets and sums, and `Weights.heaviest`."""
         count, n_folds = test.sizes.shape
         codes = np.take_along_axis(self._codes, test.rows, axis=1)
-        counts = np.zeros((count, n_folds, self._weights.n_classes), np.int64)
-        kernels.gather.count_classes(codes, test.bounds, counts)
+        counts = count_classes(codes, test.bounds, self._weights.n_classes)
         factors = self._weights.factors(self._class_sizes[:, np.newaxis] - counts)
         fits = np.repeat(np.arange(count * n_folds), test.sizes.ravel()).reshape(codes.shape)
         loads = self._weights.rows[test.rows] * factors.reshape(count * n_folds, -1)[fits, codes]

@@ -128,11 +128,9 @@ class Balancer:
             # Among very many bins, only the emptiest are worth moving a group to.
             emptiest = np.argsort(partition.excess[:, -1], kind="stable")[:_MOST_TARGETS]
             used = np.union1d(partition.bins[pool], emptiest)
-            bins, excess, left = (
-                used.searchsorted(partition.bins[pool]),
-                partition.excess[used],
-                spare[used],
-            )
+            bins = used.searchsorted(partition.bins[pool])
+            excess = partition.excess[used]
+            left = spare[used]
             has_fallen = exchange(self._vectors(pool), bins, excess, left, enough)
             partition.bins[pool], partition.excess[used], spare[used] = used[bins], excess, left
             fruitless = 0 if has_fallen else fruitless + 1

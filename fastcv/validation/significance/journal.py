@@ -15,9 +15,9 @@ from fastcv.engine import Observed, Store, opened_store
 from fastcv.fingerprints import fingerprint
 from fastcv.labels import Labels
 from fastcv.rowsets import Folds
-from fastcv.solvers import stream_position
 from fastcv.splitters.plans import stream_of
 from fastcv.splitters.resolve import accelerated
+from fastcv.streams import stream_position
 from fastcv.validation.significance.study import Study, quietly, seed_from
 from fastcv_kernels import Array
 
