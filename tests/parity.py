@@ -18,6 +18,8 @@ from sklearn.svm import SVC, SVR
 import fastcv
 from fastcv.engine.sweeps.solved import SolvedSweep
 
+_listeners = []
+
 
 @dataclass
 class Outcome:
@@ -39,6 +41,7 @@ def outcome(call):
             raise
         except Exception as raised:
             value, error = None, raised
+    assert str(error) != "index is out of bounds", "NUMBA_BOUNDSCHECK caught a kernel."
     return Outcome(value, error, {warning.category for warning in caught})
 
 
@@ -119,8 +122,9 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None,
     """
     keywords.setdefault("n_permutations", 12)
     asked = {name: keywords.get(name) for name in ("groups", "cv", "scoring", "params")}
-    explanation = fastcv.explain(estimator, X, y, **asked)
-    assert explanation.route == route, explanation
+    if route is not None:
+        explanation = fastcv.explain(estimator, X, y, **asked)
+        assert explanation.route == route, explanation
     own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
     their_X = X if reference_X is None else reference_X
     with counted_fits(estimator) as our_fits:
@@ -147,8 +151,8 @@ def _assert_same_results(ours, theirs, exact, scoring, tolerance):
     if exact:
         np.testing.assert_array_equal(null, their_null, strict=True)
     else:
-        floor = 0 if "error" in str(scoring) else tolerance  # A loss has no scale but its own.
-        np.testing.assert_allclose(null, their_null, rtol=tolerance, atol=floor, strict=True)
+        # A loss has no scale but its own.
+        assert_close(null, their_null, tolerance, 0 if "error" in str(scoring) else 1)
     if np.isnan([their_score, *their_null]).any():
         assert np.isnan(pvalue)
         assert ours.warned >= theirs.warned
@@ -174,7 +178,7 @@ def assert_evaluations_alike(
     assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
     if theirs.error is not None:
         return None
-    assert sweeps.called == (route == "solver"), sweeps
+    assert route is None or sweeps.called == (route == "solver"), sweeps
     assert ours.warned == theirs.warned, (ours.warned, theirs.warned)
     is_loss = "error" in str(keywords.get("scoring")) or name == "cross_val_predict"
     unit = 0 if is_loss and not is_classifier(estimator) else 1
@@ -183,8 +187,12 @@ def assert_evaluations_alike(
     return (len(our_fits) - (route == "solver")) / max(1, len(their_fits))
 
 
+@contextmanager
 def counted_sweeps():
-    return mock.patch.object(SolvedSweep, "run", autospec=True, side_effect=SolvedSweep.run)
+    """A mock that is called for each sweep on the solver route."""
+    run, spy = SolvedSweep.run, mock.Mock()
+    with mock.patch.object(SolvedSweep, "run", lambda *given: (spy(), run(*given))[1]):
+        yield spy
 
 
 def assert_same_values(ours, theirs, exact, unit=1, tolerance=1e-9):
@@ -204,6 +212,23 @@ def assert_same_values(ours, theirs, exact, unit=1, tolerance=1e-9):
     else:
         scale = np.abs(theirs[np.isfinite(theirs)])
         scale = max(unit, np.quantile(scale, 0.9) if scale.size else 0)
-        np.testing.assert_allclose(
-            ours, theirs, rtol=tolerance, atol=tolerance * scale, strict=True
-        )
+        assert_close(ours, theirs, tolerance, scale)
+
+
+def assert_close(ours, theirs, tolerance, scale):
+    """Each difference is within `tolerance` of its value's size plus `scale`."""
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale, strict=True)
+    differs = np.isfinite(theirs) & (ours != theirs)
+    shares = abs(ours[differs] - theirs[differs]) / (abs(theirs[differs]) + scale)
+    for found in _listeners:
+        found.append(shares.max(initial=0))
+
+
+@contextmanager
+def differences():
+    """A list of the largest difference that each `assert_close` finds."""
+    _listeners.append(found := [])
+    try:
+        yield found
+    finally:
+        _listeners.pop()

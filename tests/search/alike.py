@@ -7,7 +7,7 @@ from sklearn import model_selection
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 
 import fastcv
-from tests.parity import counted_sweeps, outcome
+from tests.parity import assert_close, counted_sweeps, outcome
 
 
 def assert_searches_alike(name, model, grid, X, y, *, route, fit=None, tolerance=0, **options):
@@ -35,8 +35,9 @@ def assert_searches_alike(name, model, grid, X, y, *, route, fit=None, tolerance
         if key.startswith("param"):
             assert repr(found) == repr(expected)
         elif key.startswith(("split", "mean_t", "std_t")) and tolerance:
-            scale = np.abs(np.nan_to_num(theirs.cv_results_[key.replace("std_", "mean_")]))
-            assert np.isclose(found, expected, 0, tolerance * np.fmax(1, scale), True).all(), key
+            means = theirs.cv_results_[key.replace("std_", "mean_")]
+            scale = np.fmax(1, np.where(np.isfinite(means), np.abs(means), 0))
+            assert_close(found / scale, expected / scale, tolerance / 2, 1)
         elif not key.endswith("_time"):
             np.testing.assert_array_equal(found, expected, strict=True, err_msg=key)
     assert getattr(ours, "best_index_", None) == getattr(theirs, "best_index_", None)

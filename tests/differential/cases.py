@@ -1,0 +1,200 @@
+"""Whole calls, drawn at random: a function, an estimator, data, folds and a metric."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from hypothesis import strategies as st
+from sklearn import model_selection
+from sklearn.base import is_classifier
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from tests import strategies
+from tests.solvers.families import FAMILIES, INTERCEPT, WEIGHTS, models
+from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
+
+PENALTIES = [1.0, 1.0, 1e3, 1e-3, 0.0]
+LINEAR = st.one_of(
+    models(LinearRegression, fit_intercept=INTERCEPT),
+    models(Ridge, alpha=PENALTIES, fit_intercept=INTERCEPT),
+    models(RidgeClassifier, alpha=PENALTIES, fit_intercept=INTERCEPT, class_weight=WEIGHTS),
+)
+REFITTED = st.one_of(
+    models(DecisionTreeClassifier, max_depth=[2, None], random_state=[0]),
+    models(DecisionTreeRegressor, max_depth=[2, None], random_state=[0]),
+    models(Lasso, alpha=[0.1]),
+)
+MODELS = st.one_of(LINEAR, REFITTED, *FAMILIES.values())
+PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]
+AXES = {
+    "alpha": [0.01, 1, 30, 1e3],
+    "C": [0.1, 3],
+    "n_neighbors": [1, 3, 4],
+    "var_smoothing": [1e-9, 0.1],
+    "max_depth": [1, 3],
+    "tol": [1e-4, 0.01],
+    "fit_intercept": [True, False],
+}
+FUNCTIONS = [
+    *2 * ["permutation_test_score"],
+    *["cross_validate", "cross_val_predict", "learning_curve", "validation_curve", "GridSearchCV"],
+]
+
+
+@dataclass
+class Case:
+    name: str
+    estimator: object
+    X: object
+    y: object
+    keywords: dict
+
+
+@st.composite
+def cases(draw, *, hostile=False):
+    """A `hostile` case has one thing wrong with its data or its index pairs."""
+    model, rng = draw(MODELS), draw(strategies.generators)
+    X = draw(strategies.features())
+    if rng.random() < 0.15:
+        X = np.vstack([X + X.std(axis=0) * rng.normal(size=X.shape) for _ in range(7)])
+    y = draw((strategies.classes_for if is_classifier(model) else strategies.numbers_for)(X))
+    estimator = make_pipeline(*_leading_steps(model, X, rng), model)
+    case = Case(FUNCTIONS[rng.integers(len(FUNCTIONS))], estimator, X, y, {})
+    case.keywords = _folds(draw, case, rng) | _options(case, rng)
+    if has_fit_parameter(model, "sample_weight") and rng.random() < 0.2:
+        weights = rng.lognormal(size=len(X)) * (rng.random(len(X)) < rng.choice([0.8, 1]))
+        case.keywords["params"] = {f"{estimator.steps[-1][0]}__sample_weight": weights}
+    if hostile:
+        _among(rng, SPOILERS)(case, rng)
+    elif is_classifier(model) and rng.random() < 0.3:
+        case.y = _among(rng, [np.array(list("edcba")), np.arange(5) * 2.0 - 1])[y]
+    case.X = _among(rng, [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars])(case.X)
+    return case
+
+
+def _among(rng, options):
+    """An even choice. Hypothesis's own favours the first option."""
+    return options[rng.integers(len(options))]
+
+
+def _polars(X):
+    return pl.DataFrame(X, orient="row") if X.size else X
+
+
+def _leading_steps(model, X, rng):
+    test = f_classif if is_classifier(model) else f_regression
+    steps = [SelectKBest(test, k=min(3, X.shape[1])), MinMaxScaler(), PCA(1, svd_solver="full")]
+    steps = [own for own in steps if rng.random() < 0.1] + [StandardScaler()] * rng.integers(2)
+    if rng.random() < 0.15:
+        X[rng.random(X.shape) < 0.1] = np.nan
+        steps.insert(0, SimpleImputer(strategy=_among(rng, ["mean", "median"])))
+    return steps
+
+
+def _folds(draw, case, rng):
+    stratified = is_classifier(case.estimator)
+    if rng.random() < 0.55:
+        is_small = len(case.X) < 25 and rng.random() < 0.3
+        usual = strategies.splitters(stratified=stratified)
+        return {"cv": draw(strategies.small_folds() if is_small else usual)}
+    kinds = [model_selection.GroupKFold, *[model_selection.StratifiedGroupKFold] * stratified]
+    splitters = [
+        *(kind(int(rng.integers(2, 4)), **draw(strategies.shuffling)) for kind in kinds),
+        model_selection.LeaveOneGroupOut(),
+        model_selection.GroupShuffleSplit(3, random_state=draw(strategies.random_states)),
+    ]
+    ids = _among(
+        rng, [np.arange(6), rng.integers(-(2**63), 2**63 - 1, 6), np.array(list("qwerty"))]
+    )
+    return {"cv": _among(rng, splitters), "groups": ids[rng.integers(6, size=len(case.X))]}
+
+
+def _options(case, rng):
+    (step, model), metrics = case.estimator.steps[-1], REGRESSION
+    if is_classifier(model):
+        metrics = MULTICLASS + BINARY * 3 * bool(case.y.max() == 1)
+        metrics += PROBABILITIES * 2 * hasattr(model, "predict_proba")
+    axis = next(own for own in AXES if own in model.get_params())
+    scoring, name = {"scoring": _among(rng, metrics)}, f"{step}__{axis}"
+    methods = ["predict", "predict_proba", "predict_log_proba", "decision_function"]
+    return {
+        "permutation_test_score": scoring | {"n_permutations": 5},
+        "cross_validate": {
+            "scoring": sorted({_among(rng, metrics[1:]) for _ in range(3)} - {None}),
+            "return_train_score": rng.random() < 0.5,
+        },
+        "cross_val_predict": {"method": _among(rng, [m for m in methods if hasattr(model, m)])},
+        "learning_curve": scoring | {"train_sizes": [0.4, 1.0], "shuffle": True, "random_state": 0},
+        "validation_curve": scoring | {"param_name": name, "param_range": AXES[axis]},
+        "GridSearchCV": scoring | {"param_grid": {name: AXES[axis]}},
+    }[case.name]
+
+
+def few_rows(case, rng):
+    count = rng.integers(4)
+    case.X, case.y = case.X[:count], case.y[:count]
+    if "groups" in case.keywords:
+        case.keywords["groups"] = case.keywords["groups"][:count]
+
+
+def no_columns(case, rng):
+    case.X = case.X[:, :0]
+
+
+def unequal_lengths(case, rng):
+    def changed(values):
+        return values[:-1] if rng.random() < 0.5 else np.concatenate([values, values[:9]])
+
+    params = case.keywords.get("params", {})
+    if params:
+        params.update({name: changed(values) for name, values in params.items()})
+    elif "groups" in case.keywords and rng.random() < 0.5:
+        case.keywords["groups"] = changed(case.keywords["groups"])
+    else:
+        case.y = changed(case.y)
+
+
+def odd_number(case, rng):
+    case.y = case.y.astype(float)
+    table = _among(rng, [case.X, case.y, *case.keywords.get("params", {}).values()])
+    table.flat[rng.integers(table.size)] = rng.choice([np.nan, np.inf, -np.inf, 1e300, 1e-320])
+
+
+def extreme_integers(case, rng):
+    ends = np.array([-(2**63), 2**63 - 1, 2**53 + 1, 2**53, -1])
+    if is_classifier(case.estimator):
+        case.y = _among(rng, [ends, ends.view(np.uint64)])[case.y]
+    else:
+        case.X = ends[rng.integers(len(ends), size=case.X.shape)]
+
+
+def odd_pairs(case, rng):
+    n = len(case.X)
+    forms = [
+        lambda rows: rows - n,
+        lambda rows: rows.repeat(2),
+        lambda rows: np.append(rows, rng.integers(n, size=3)),
+        lambda rows: np.append(rows, rng.choice([n, -n - 1, 2**32, 2**62])),
+        lambda rows: rows[::-1].astype(np.uint16),
+        lambda rows: rows[:0],
+    ]
+    if case.name not in ("learning_curve", "cross_val_predict"):  # These differ on purpose.
+        forms += [lambda rows: np.isin(np.arange(n), rows), lambda rows: np.ones(n + 1, bool)]
+    pairs = [list(pair) for pair in model_selection.KFold(3).split(case.X)]
+    for _ in range(rng.integers(1, 3)):
+        pair, side = pairs[rng.integers(3)], rng.integers(2)
+        if pair[side].dtype == np.intp:
+            pair[side] = _among(rng, forms)(pair[side])
+    case.keywords.pop("groups", None)
+    case.keywords["cv"] = pairs
+
+
+SPOILERS = [few_rows, no_columns, unequal_lengths, odd_number, extreme_integers, *3 * [odd_pairs]]

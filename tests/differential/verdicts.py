@@ -1,0 +1,50 @@
+"""Run a case on both sides, and hold it to the parity contract."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import fastcv
+from tests import parity
+from tests.search.alike import assert_searches_alike
+
+
+@dataclass
+class Verdict:
+    """`kind` is the route, or "error" if both sides raised."""
+
+    kind: str
+    tolerance: float
+    difference: float
+
+
+def judge(case):
+    data, keywords = (case.estimator, case.X, case.y), dict(case.keywords)
+    tolerance = parity.tolerance_for(case.estimator)
+    with parity.counted_sweeps() as sweeps, parity.differences() as differences:
+        if case.name == "permutation_test_score":
+            asked = {key: keywords.get(key) for key in ("cv", "scoring", "params")}
+            route = parity.outcome(lambda: fastcv.explain(*data, **asked).route).value
+            found = parity.assert_tests_alike(*data, route=None, exact=_counts(case), **keywords)
+        elif case.name == "GridSearchCV":
+            fit = keywords.pop("params", {}) | {
+                k: keywords.pop(k) for k in keywords.keys() & {"groups"}
+            }
+            grid, options = keywords.pop("param_grid"), {"fit": fit, "route": None}
+            options["tolerance"] = 0 if _counts(case) else tolerance
+            found = assert_searches_alike(
+                case.name, data[0], grid, *data[1:], **options, **keywords
+            )
+        else:
+            options = {"route": None, "exact": _counts(case)}
+            found = parity.assert_evaluations_alike(case.name, *data, **options, **keywords)
+    if case.name != "permutation_test_score":
+        route = "solver" if sweeps.called else "refit"
+    return Verdict("error" if found is None else route, tolerance, np.max(differences, initial=0))
+
+
+def _counts(case):
+    """Whether the results count or rank, and so must be equal."""
+    names = np.atleast_1d(case.keywords.get("scoring", case.keywords.get("method")))
+    is_continuous = any(str(own).startswith(("neg_", "predict_", "decision")) for own in names)
+    return parity.is_classifier(case.estimator) and not is_continuous
