@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
 from fastcv import _sklearn
@@ -15,9 +16,21 @@ from fastcv_kernels import Array
 MAX_ROWS = 2**31 - 1
 
 
-def check_row_count(n_rows: int) -> None:
-    if n_rows > MAX_ROWS:
+def count_rows(data: Any) -> int:
+    """The number of rows, or 0 for what has none."""
+    if type(data) is np.ndarray and data.ndim:
+        return len(data)
+    try:
+        return int(_sklearn.num_samples(data))
+    except TypeError:
+        return 0
+
+
+def aligned(X: Any, *others: Any) -> list[Any]:
+    """An evaluation's data, ready to be indexed by row. Raises for unequal or too great lengths."""
+    if (n_rows := count_rows(X)) > MAX_ROWS:
         raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {MAX_ROWS:,}.")
+    return indexable(X, *others)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.labels import Labels, encode
+from fastcv.rowsets import aligned
 from fastcv.splitters.dropin import is_large
 from fastcv.targets import sample_of
 from fastcv_kernels import Array
@@ -51,7 +51,7 @@ class Dataset:
                 raise ValueError(f"{role} has {length:,} rows, but X has {n_rows:,}.")
         title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
         name = None if groups is None else str(title)
-        X, y, groups, time = indexable(X, *given.values())
+        X, y, groups, time = aligned(X, *given.values())
         return cls(X, y, groups, time, name)
 
     @property

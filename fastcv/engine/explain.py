@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
 from fastcv.engine.routes import Explanation, Needs, choose_route
 from fastcv.engine.routing import route_params
 from fastcv.labels import encode
+from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import may_draw_globally
 from fastcv.trials import unseen
@@ -56,7 +56,7 @@ def explain(
     >>> print(explain(Ridge(solver="sag"), X, y))  # doctest: +ELLIPSIS
     refit route: Ridge(solver='sag') has no solver; solver='auto' or solver='cholesky' does, ...
     """
-    X, y, groups = indexable(X, y, groups)
+    X, y, groups = aligned(X, y, groups)
     if groups is not None and _sklearn.num_samples(groups):
         encode(groups, "groups", compiled=False)
     # Checking an iterator would use it up.

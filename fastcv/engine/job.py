@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
-from fastcv.splitters.dropin import count_rows
+from fastcv.rowsets import count_rows
 from fastcv_kernels import Array
 
 

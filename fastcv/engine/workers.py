@@ -27,11 +27,12 @@ _TASKS_PER_LIST = 32
 
 @dataclass(frozen=True)
 class Workers:
-    """The arguments that go to joblib."""
+    """The arguments that go to joblib, and whether the results may say to stop early."""
 
     n_jobs: int | None = None
     verbose: int = 0
     pre_dispatch: Any = "2*n_jobs"
+    may_stop: bool = False
 
     @cached_property
     def count(self) -> int:
@@ -61,7 +62,8 @@ class Workers:
         settings = get_config() | ({"threads": 1} if self.is_cluster else {})
         feed, losses = _Feed(items), 0
         return_as = "generator" if _backend().supports_return_generator else "list"
-        most = _TASKS_PER_LIST * self.count if return_as == "list" else None
+        each = 2 if self.may_stop else _TASKS_PER_LIST
+        most = each * self.count if return_as == "list" else None
         options = {"verbose": self.verbose, "pre_dispatch": self.pre_dispatch, "batch_size": batch}
         while True:
             shipment = _Shipment(recipe, settings)

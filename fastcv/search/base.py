@@ -10,11 +10,11 @@ from inspect import signature
 from typing import Any, Self
 
 from sklearn.base import clone, is_classifier
-from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.engine import Contest, Job, Record, Request, Store, Workers, opened_store, settle_ties
 from fastcv.engine.routes import with_candidate
+from fastcv.rowsets import aligned
 from fastcv.search.results import tabulate_results
 from fastcv.search.rules import one_std_rule
 from fastcv.splitters import check_cv
@@ -45,7 +45,7 @@ class Search(_sklearn.BaseSearchCV):
     @_sklearn.fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
     def _fit_on_engine(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
         scorer, _ = self._get_scorers()
-        X, y = indexable(X, y)
+        X, y = aligned(X, y)
         routed = self._get_routed_params_for_fit(_sklearn.check_method_params(X, params))
         job = Job(clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score)
         cv = self._checked_cv_orig = check_cv(self.cv, y, classifier=is_classifier(job.estimator))

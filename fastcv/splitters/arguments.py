@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.utils import indexable
 
 from fastcv.labels import Labels, encode
-from fastcv.splitters.dropin import count_rows, is_large
+from fastcv.rowsets import count_rows
+from fastcv.splitters.dropin import is_large
 from fastcv.targets import sample_of
 
 _MOST_READ = 1000

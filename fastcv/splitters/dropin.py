@@ -12,17 +12,7 @@ from sklearn.utils import check_random_state
 from fastcv import _sklearn, streams
 from fastcv.config import use_kernels
 from fastcv.labels import Labels, encode
-from fastcv.rowsets import MAX_ROWS
-
-
-def count_rows(data: Any) -> int:
-    """The number of rows, or 0 for what has none."""
-    if type(data) is np.ndarray and data.ndim:
-        return len(data)
-    try:
-        return int(_sklearn.num_samples(data))
-    except TypeError:
-        return 0
+from fastcv.rowsets import MAX_ROWS, count_rows
 
 
 def is_large(data: Any, seconds_per_row: float) -> bool:

@@ -7,10 +7,10 @@ from sklearn import model_selection
 from sklearn.utils import check_random_state, indexable
 
 from fastcv import _sklearn, threads
-from fastcv.rowsets import take_rows
+from fastcv.rowsets import count_rows, take_rows
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced import grouped_holdouts
-from fastcv.splitters.dropin import count_rows, is_large
+from fastcv.splitters.dropin import is_large
 from fastcv.splitters.partition import Pair
 from fastcv.splitters.shuffle import ShuffleSplit
 from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit

@@ -6,7 +6,8 @@ from typing import Any
 from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv.splitters.dropin import count_rows, is_large, is_standard
+from fastcv.rowsets import count_rows
+from fastcv.splitters.dropin import is_large, is_standard
 from fastcv.splitters.partition import Pair, even_sizes, generator_of, index_pairs, shuffled_ids
 
 

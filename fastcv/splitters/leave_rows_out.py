@@ -9,7 +9,8 @@ from sklearn import model_selection
 from sklearn.utils import indexable
 
 from fastcv.config import get_config
-from fastcv.splitters.dropin import count_rows, overrides_hook
+from fastcv.rowsets import count_rows
+from fastcv.splitters.dropin import overrides_hook
 from fastcv.splitters.partition import Pair
 
 

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from fastcv import _sklearn, splitters
 from fastcv.labels import encode
-from fastcv.rowsets import Folds, check_row_count, relabelled, take_rows
+from fastcv.rowsets import Folds, relabelled, take_rows
 from fastcv.splitters.dropin import has_known_stream, is_seed
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.resolve import accelerated
@@ -90,7 +90,6 @@ class FoldPlan:
 def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
     """Split the real labelling, which raises any error, and find the quickest rule for others."""
     cv, n_rows = accelerated(splitting.cv), _sklearn.num_samples(splitting.X)
-    check_row_count(n_rows)
     observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
     if _is_blind_to_y(cv) and stream_of(cv) is None:

@@ -9,8 +9,8 @@ from sklearn.utils import indexable
 
 from fastcv import _sklearn, streams
 from fastcv.labels import Labels
+from fastcv.rowsets import count_rows
 from fastcv.splitters.dropin import (
-    count_rows,
     has_known_stream,
     is_large,
     is_seed,

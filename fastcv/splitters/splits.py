@@ -10,8 +10,8 @@ from sklearn.utils import indexable
 
 from fastcv import _sklearn, splitters
 from fastcv.config import use_kernels
-from fastcv.rowsets import MAX_ROWS, Folds, check_row_count
-from fastcv.splitters.dropin import count_rows, is_standard, large_groups
+from fastcv.rowsets import MAX_ROWS, Folds, count_rows
+from fastcv.splitters.dropin import is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.plans import may_draw_globally
 from fastcv.splitters.resolve import accelerated
@@ -78,7 +78,6 @@ class Splits:
 
     def portions(self) -> Iterator[Folds]:
         """The folds, as many at a time as bounded memory allows."""
-        check_row_count(self.n_rows)
         if self._stored is not None:
             yield from self._stored
         elif whole := self._from_ids():

@@ -10,7 +10,8 @@ from sklearn.utils import indexable
 import fastcv_kernels as kernels
 from fastcv import _sklearn, streams, threads
 from fastcv.labels import Labels
-from fastcv.splitters.dropin import count_rows, is_large, is_seed
+from fastcv.rowsets import count_rows
+from fastcv.splitters.dropin import is_large, is_seed
 from fastcv.splitters.partition import Pair, generator_of
 from fastcv.splitters.shuffle import is_known
 from fastcv.targets import read_strata

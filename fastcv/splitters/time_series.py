@@ -7,9 +7,10 @@ import numpy as np
 from sklearn import model_selection
 
 from fastcv import _sklearn
+from fastcv.rowsets import count_rows
 from fastcv.splitters import arguments
 from fastcv.splitters.chronology import warn_of_text_order
-from fastcv.splitters.dropin import count_rows, overrides_hook
+from fastcv.splitters.dropin import overrides_hook
 from fastcv.splitters.partition import Pair
 
 _Span = tuple[int, int]

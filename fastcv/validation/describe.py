@@ -3,10 +3,10 @@
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.engine import Fits, Job, route_params
+from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.splits import Splits
 
@@ -21,7 +21,7 @@ def describe(
     `is_incremental` is whether `partial_fit` will be called, or None for a caller that never does.
     """
     _sklearn.check_groups_routing_disabled(groups)
-    X, y = indexable(job.X, job.y)
+    X, y = aligned(job.X, job.y)
     splitter = check_cv(cv, y, classifier=is_classifier(job.estimator))
     callees = {"fit": job.estimator, "split": splitter, "score": job.scorer}
     callees |= {"partial_fit": job.estimator} if is_incremental is not None else {}

@@ -8,12 +8,13 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring
-from sklearn.utils import check_random_state, indexable
+from sklearn.utils import check_random_state
 
 from fastcv import _sklearn
 from fastcv.config import use_kernels
 from fastcv.engine import Job, Permutations, Workers, evaluate, route_params
 from fastcv.labels import Labels, encode
+from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import Splitting
 from fastcv.splitters.splits import Splits
@@ -92,7 +93,7 @@ def permutation_test_score(
     R2 0.410, best by chance 0.024, p = 0.0001
     """
     _sklearn.check_groups_routing_disabled(groups)
-    X, y, groups = indexable(X, y, groups)
+    X, y, groups = aligned(X, y, groups)
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring)
     rng = check_random_state(random_state)

@@ -1,6 +1,7 @@
 """Whole calls, drawn at random: a function, an estimator, data, folds and a metric."""
 
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -61,8 +62,9 @@ class Case:
 @st.composite
 def cases(draw, *, hostile=False):
     """A `hostile` case has one thing wrong with its data or its index pairs."""
-    model, rng = draw(MODELS), draw(strategies.generators)
-    X = draw(strategies.features())
+    model, X = draw(MODELS), draw(strategies.features())
+    # Hypothesis often repeats a seed, and would repeat all the choices below with it.
+    rng = np.random.default_rng([draw(strategies.seeds), crc32(repr(model).encode() + X.tobytes())])
     if rng.random() < 0.15:
         X = np.vstack([X + X.std(axis=0) * rng.normal(size=X.shape) for _ in range(7)])
     y = draw((strategies.classes_for if is_classifier(model) else strategies.numbers_for)(X))

@@ -5,10 +5,10 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from sklearn.utils import indexable
 
 from fastcv import _sklearn
 from fastcv.engine import Job, Workers
+from fastcv.rowsets import aligned
 from fastcv.validation.significance.journal import opened_journal
 from fastcv.validation.significance.pvalues import reaches
 from fastcv.validation.significance.results import PermutationMap, Setting
@@ -110,7 +110,7 @@ def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], 
         for name in names:
             if (length := _sklearn.num_samples(Xs[name])) != n_rows:
                 raise ValueError(f"Xs[{name!r}] has {length:,} rows, but y has {n_rows:,}.")
-        found = Xs, names, lambda table: indexable(Xs[names[table]])[0]
+        found = Xs, names, lambda table: aligned(Xs[names[table]])[0]
     else:
         is_list = isinstance(Xs, list | tuple)
         if is_list and len(Xs) and all(len(own) == n_rows for own in map(np.atleast_1d, Xs)):

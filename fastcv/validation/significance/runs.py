@@ -54,6 +54,7 @@ class Run:
         """Yield each table's scores, as [labellings, metrics]."""
         study, count = self._study, len(self.observed)
         shared = replace(study.labellings(self._journal.seed), is_reread=count > 1)
+        workers = replace(workers, may_stop=stop_after is not None)
         bars = np.sort(self.thresholds, axis=0).T.copy()
         with progress_bar(count * study.total, "permutation") as advance:
             for table, observed in enumerate(self.observed):

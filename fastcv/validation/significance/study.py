@@ -14,11 +14,12 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring
-from sklearn.utils import check_consistent_length, check_random_state, indexable
+from sklearn.utils import check_consistent_length, check_random_state
 
 from fastcv import _sklearn
 from fastcv.config import use_kernels
 from fastcv.engine import Exchange, Job, Labellings, Observed, Terms, route_grouped
+from fastcv.rowsets import aligned
 from fastcv.splitters.dropin import is_seed
 from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv.splitters.resolve import check_grouped_cv
@@ -78,7 +79,7 @@ class Study:
         estimator, groups = given.estimator, options.groups
         if groups is None and _sklearn.routing_enabled():
             groups = given.fit_params.get("groups")
-        X, y, groups = indexable(given.X, given.y, groups)
+        X, y, groups = aligned(given.X, given.y, groups)
         check_consistent_length(X, options.blocks)
         if not _sklearn.num_samples(X):
             raise ValueError("X has no rows.")

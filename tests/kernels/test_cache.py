@@ -1,0 +1,82 @@
+"""Whole processes on a copy of the kernels' package, with two small kernels added."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastcv_kernels
+
+INNER = """
+from fastcv_kernels.jit import kernel
+@kernel
+def _step(x): return x + 1
+"""
+OUTER = """
+from fastcv_kernels.inner import _step
+from fastcv_kernels.jit import kernel
+@kernel
+def twice(x): return 2 * _step(x)
+"""
+PROGRAM = """
+from fastcv_kernels.outer import twice
+print(*[twice(x) for x in {}], "compiled" if twice.stats.cache_misses else "loaded")
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    source, copy = Path(fastcv_kernels.__file__).parent, tmp_path / "fastcv_kernels"
+    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "inner.py").write_text(INNER)
+    (copy / "outer.py").write_text(OUTER)
+    return copy
+
+
+def start(package, arguments=(1,), **variables):
+    home = str(package.parent / "home")
+    environment = {name: own for name, own in os.environ.items() if "NUMBA" not in name}
+    environment |= {"HOME": home, "XDG_CACHE_HOME": home, **variables}
+    command = [sys.executable, "-B", "-W", "error", "-c", PROGRAM.format(arguments)]
+    return subprocess.Popen(
+        command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True
+    )
+
+
+def run(*arguments, **variables):
+    return start(*arguments, **variables).communicate()[0].strip()
+
+
+def test_a_filled_cache_compiles_nothing_until_an_upgrade_changes_a_callee(package):
+    assert [run(package), run(package)] == ["4 compiled", "4 loaded"]
+    (package / "inner.py").write_text(INNER.replace("x + 1", "x + 2"))
+    assert run(package) == "6 compiled"
+
+
+def test_a_damaged_file_is_replaced(package):
+    run(package)
+    [file] = package.rglob("outer.*.kernel")
+    file.write_bytes(file.read_bytes()[:-100])
+    assert [run(package), run(package)] == ["4 compiled", "4 loaded"]
+
+
+def test_folders_that_cannot_be_written(package):
+    """A file in a folder's place stops even root."""
+    (package / "__pycache__").touch()
+    (package.parent / "home").touch()
+    assert run(package) == "4 compiled"
+    assert not [*package.parent.rglob("*.kernel")]
+    (package.parent / "home").unlink()
+    assert [run(package), run(package)] == ["4 compiled", "4 loaded"]
+
+
+def test_processes_that_fill_the_cache_at_once(package):
+    cache = {"NUMBA_CACHE_DIR": str(package.parent / "named")}
+    racers = [start(package, own, **cache) for own in [(1, 0.5), (0.5, 1), (1, 0.5)]]
+    found = [racer.communicate()[0].split()[:2] for racer in racers]
+    assert found == [["4", "3.0"], ["3.0", "4"], ["4", "3.0"]]
+    assert run(package, (0.5, 1), **cache) == "3.0 4 loaded"
+    assert [own.suffix for own in package.parent.glob("named/*/*")] == 4 * [".kernel"]
