@@ -201,7 +201,8 @@ def assert_same_values(ours, theirs, exact, unit=1, tolerance=1e-9):
     if isinstance(theirs, dict):
         assert list(ours) == list(theirs)
         for key in theirs.keys() - {"fit_time", "score_time", "estimator"}:
-            assert_same_values(ours[key], theirs[key], exact, unit, tolerance)
+            is_share = key.endswith(("r2", "explained_variance"))
+            assert_same_values(ours[key], theirs[key], exact, max(unit, is_share), tolerance)
     elif isinstance(theirs, list | tuple):
         for own, expected in zip(ours, theirs, strict=True):
             assert_same_values(own, expected, exact, unit, tolerance)

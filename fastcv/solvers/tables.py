@@ -33,7 +33,10 @@ def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
     if given.dtype.kind not in "biuf" or given.itemsize > 8:
         raise DeclinedError(f"X holds {given.dtype}, not numbers that float64 can take.")
     table = given.astype(np.float64, copy=False)
-    check_sizes(_magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table))
+    magnitudes = _magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table)
+    check_sizes(magnitudes)
+    if given.dtype.kind in "iu" and magnitudes.max() >= 2**63:  # It could not be cast back.
+        raise DeclinedError("X has integers of about 2**63 in size. Convert it to float64.")
     return table, given.dtype
 
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
@@ -78,6 +78,8 @@ def cases(draw, *, hostile=False):
         _among(rng, SPOILERS)(case, rng)
     elif is_classifier(model) and rng.random() < 0.3:
         case.y = _among(rng, [np.array(list("edcba")), np.arange(5) * 2.0 - 1])[y]
+    if not hostile and np.all(abs(X) < 2**31) and rng.random() < 0.15:
+        case.X = X.round().astype(_among(rng, [np.int64, np.int32, bool]))
     case.X = _among(rng, [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars])(case.X)
     return case
 
@@ -94,7 +96,8 @@ def _polars(X):
 def _leading_steps(model, X, rng):
     test = f_classif if is_classifier(model) else f_regression
     steps = [SelectKBest(test, k=min(3, X.shape[1])), MinMaxScaler(), PCA(1, svd_solver="full")]
-    steps = [own for own in steps if rng.random() < 0.1] + [StandardScaler()] * rng.integers(2)
+    steps += [SelectPercentile(test, percentile=60), RobustScaler()]
+    steps = [own for own in steps if rng.random() < 0.08] + [StandardScaler()] * rng.integers(2)
     if rng.random() < 0.15:
         X[rng.random(X.shape) < 0.1] = np.nan
         steps.insert(0, SimpleImputer(strategy=_among(rng, ["mean", "median"])))

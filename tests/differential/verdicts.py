@@ -21,6 +21,8 @@ class Verdict:
 def judge(case):
     data, keywords = (case.estimator, case.X, case.y), dict(case.keywords)
     tolerance = parity.tolerance_for(case.estimator)
+    if _names_a_missing_row(case) and _is_refused(case):
+        return Verdict("error", tolerance, 0)
     with parity.counted_sweeps() as sweeps, parity.differences() as differences:
         if case.name == "permutation_test_score":
             asked = {key: keywords.get(key) for key in ("cv", "scoring", "params")}
@@ -41,6 +43,28 @@ def judge(case):
     if case.name != "permutation_test_score":
         route = "solver" if sweeps.called else "refit"
     return Verdict("error" if found is None else route, tolerance, np.max(differences, initial=0))
+
+
+def _names_a_missing_row(case):
+    n, cv = len(case.X), case.keywords["cv"]
+    return isinstance(cv, list) and any(
+        len(side) != n if side.dtype == bool else np.any((side >= n) | (side < -n))
+        for pair in cv
+        for side in pair
+    )
+
+
+def _is_refused(case):
+    """With the one error that fastcv has for such splits, whatever the container."""
+    keywords, call = dict(case.keywords), getattr(fastcv, case.name)
+    if case.name == "GridSearchCV":
+        params = keywords.pop("params", {})
+        found = parity.outcome(
+            lambda: call(case.estimator, **keywords).fit(case.X, case.y, **params)
+        )
+    else:
+        found = parity.outcome(lambda: call(case.estimator, case.X, case.y, **keywords))
+    return isinstance(found.error, ValueError if case.name == "cross_val_predict" else IndexError)
 
 
 def _counts(case):
