@@ -48,7 +48,8 @@ def outlier(X, rng):
 
 
 def rare_column(X, rng):
-    X[:, 0] = np.arange(len(X)) == rng.integers(len(X))
+    is_set = np.arange(len(X)) == rng.integers(len(X))
+    X[:, rng.integers(X.shape[1])] = is_set * rng.choice([1, 1, 1e6, 1e13])
 
 
 def repeated_rows(X, rng):

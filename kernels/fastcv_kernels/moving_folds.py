@@ -168,16 +168,18 @@ def _penalty_bound(alpha: float, columns: Array) -> float:
 
 @reordering_kernel
 def _inverse_bound(
-    tol: float, columns: Array, diagonal: Array, inverse: Array
+    tol: float, whole: Array, columns: Array, diagonal: Array, inverse: Array
 ) -> tuple[float, float]:
     """The same bound from the inverse, and the error of `LinearRegression`'s own SVD."""
-    bound = 0.0
+    bound = unseen = 0.0
     for j in range(len(inverse)):
         bound += columns[RADIUS, j] * inverse[j]
+        unseen += (1 - columns[KEPT, j]) * whole[j, j]
     if tol < 0:
         return bound, 0.0
-    condition = scaled_condition(columns, diagonal, inverse)
-    return bound, np.sqrt(condition * bound) if 4 * tol * tol * condition < 1 else np.inf
+    condition, stray = scaled_condition(columns, diagonal, inverse)
+    error = np.sqrt(condition * bound) + stray * np.sqrt(unseen)
+    return bound, error if 4 * tol * tol * condition < 1 else np.inf
 
 
 @reordering_kernel
@@ -242,7 +244,7 @@ def _prepare(
     for lane in range(lanes):
         if errors[0, lane] > PLAINLY_CONDITIONED:
             own = columns[lane], diagonals[:, lane].copy(), inverses[:, lane].copy()
-            errors[0, lane], extra = _inverse_bound(rule[1], *own)
+            errors[0, lane], extra = _inverse_bound(rule[1], whole, *own)
             errors[1, lane] += extra
         errors[0, lane] *= np.sqrt(p)
 

@@ -82,10 +82,14 @@ def assemble(alpha: float, gram: Array, columns: Array, space: Array, lane: int)
 
 
 @reordering_kernel
-def scaled_condition(columns: Array, diagonal: Array, inverse: Array) -> float:
-    """trace(A) trace(inverse of A), in the scaler's units: a bound on A's condition number."""
+def scaled_condition(columns: Array, diagonal: Array, inverse: Array) -> tuple[float, float]:
+    """Bounds on A's condition number, and on the weight of a column that is not kept.
+
+    The first is trace(A) trace(inverse of A), in the scaler's units. `LinearRegression`'s SVD gives
+    such a column a weight that is not quite zero: at most the second, in roundings of |y|.
+    """
     trace = inverse_trace = 0.0
     for j in range(len(diagonal)):
         trace += columns[KEPT, j] * diagonal[j] / columns[SCALE, j]
         inverse_trace += columns[KEPT, j] * inverse[j] * columns[SCALE, j]
-    return np.abs(trace * inverse_trace)  # type: ignore[no-any-return]
+    return abs(trace * inverse_trace), np.sqrt(abs(trace)) * abs(inverse_trace)

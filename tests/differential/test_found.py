@@ -3,11 +3,28 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import fastcv
-from tests.parity import assert_evaluations_alike
+from tests.parity import assert_evaluations_alike, assert_tests_alike
+
+
+@pytest.mark.parametrize("shape", [(12, 6), (12, 30), (60, 6)])
+@pytest.mark.parametrize("model", [LinearRegression(), LinearDiscriminantAnalysis()])
+def test_a_huge_value_in_a_column_that_was_constant_in_training(model, shape):
+    """The real SVD gives the column a weight of 1e-17 or so, which then shows."""
+    X, y = np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % 2
+    X[:, 1] = 1e14 * (np.arange(len(X)) == 0)
+    is_linear = isinstance(model, LinearRegression)
+    method = "predict" if is_linear else "decision_function"
+    for cv in (3, fastcv.LeaveOneOut()):
+        options = {"route": "solver", "cv": cv, "method": method}
+        assert assert_evaluations_alike("cross_val_predict", model, X, y, **options) < 1
+    cv = fastcv.KFold(3, shuffle=True, random_state=np.random.RandomState(0))
+    scoring = "r2" if is_linear else "neg_log_loss"
+    assert_tests_alike(model, X, y, route="solver", cv=cv, scoring=scoring)
 
 
 def test_integers_that_float64_rounds_out_of_range():

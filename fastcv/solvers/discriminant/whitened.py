@@ -21,7 +21,7 @@ def fit_whitened(
     if not 0 < ROUNDING * level < tol / 100:
         return None
     within *= units / np.sqrt(n)
-    points = (np.vstack([means, test]) - priors @ means) * units
+    points = (np.vstack([means, test]) - priors @ means) * np.where(is_zero, 1.0, units)
     is_wide = n < train.shape[1]
     values, vectors = np.linalg.eigh(within @ within.T if is_wide else within.T @ within)
     kept = values > tol**2
@@ -43,7 +43,8 @@ def fit_whitened(
     pulls = np.linalg.norm(whitened / roots, axis=1)
     pull, reach = pulls[: len(means)].max(), pulls.max()
     error = values[-1] * pull * reach + level * (pull + reach)
-    if len(roots) < np.count_nonzero(units):  # and turn what was cut off into what was kept.
+    # and turn what was cut off into what was kept.
+    if len(roots) < np.count_nonzero(~is_zero | test.any(axis=0)):
         gap = roots[0] ** 2 - values[~kept].max(initial=0)
         error += (values[-1] + level) / gap * np.linalg.norm(points, axis=1).max() * (pull + reach)
     # A direction that is dropped but not empty is itself known only to that error.

@@ -57,7 +57,9 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
     roots, (sums, squares) = np.sqrt(loads), model.columns[:2] / model.total
     units = columns[equations.KEPT] / np.sqrt(columns[equations.SCALE])
     features = features - columns[equations.ORIGIN]
-    features *= units
+    features[:n] *= units
+    # An SVD gives a column that was constant in training a weight that is not quite zero.
+    features[n:] *= units if rule.is_ridge else 1 / np.sqrt(columns[equations.SCALE])
     if design.weights:
         features[:n] *= roots[:, np.newaxis]
     # The size, in the model's units, of the offsets that were rounded along the way.

@@ -35,8 +35,8 @@ class Factor:
     ----------
     conditioning : float
         A bound on the norm of the inverse matrix, with each column in units of its radius.
-    condition : float
-        For least squares, a bound on the condition number in the scaler's units; otherwise 0.
+    condition, stray : float
+        For least squares, as `kernels.normal_equations.scaled_condition` gives them; otherwise 0.
     may_warn : bool
         Whether the columns' units are so unequal that a real ridge might warn, however precise.
     """
@@ -46,6 +46,7 @@ class Factor:
     training: Training
     conditioning: float
     condition: float
+    stray: float
     may_warn: bool
 
     def bound(self, gram: Array) -> Bound:
@@ -58,6 +59,10 @@ class Factor:
         gain = np.sqrt(sensitivity @ radii)
         # The last term is the error of `LinearRegression`'s own SVD.
         by_target = gain + np.sqrt(count) + np.sqrt(self.condition * abs(leverage.trace()))
+        origin, kept = self.columns[[equations.ORIGIN, equations.KEPT]]
+        if self.stray and not kept.all():
+            squares = gram.diagonal()[:-1] - origin * (2 * gram[-1, :-1] - count * origin)
+            by_target += self.stray * np.sqrt(np.abs(squares) @ (1 - kept))
         drift = self.training.plain[-1, -1] * count * self.columns[equations.DRIFT]
         return Bound(np.append(gain**2 * radii + drift, 0.0), by_target * self.training.heaviest)
 
@@ -76,15 +81,16 @@ def factor(design: Design, training: Training) -> Factor | None:
     whitening = lapack.dtrtri(lower, lower=True)[0].T * columns[equations.KEPT]
     inverse = (whitening * whitening).sum(axis=1)
     conditioning, diagonal = float(inverse @ columns[equations.RADIUS]), matrix[:, :, 0].diagonal()
-    condition, may_warn = equations.scaled_condition(columns, diagonal.copy(), inverse), False
+    condition, stray = equations.scaled_condition(columns, diagonal.copy(), inverse)
+    may_warn = False
     if rule.is_ridge:
         kept = columns[equations.KEPT]
         # A column of zeros leaves the penalty alone on the diagonal.
         idle = 0 if kept.all() else (diagonal / columns[equations.SCALE]) @ kept / rule.alpha
-        condition, may_warn = 0.0, not condition + idle < _MAY_WARN
+        condition, stray, may_warn = 0.0, 0.0, not condition + idle < _MAY_WARN
     if not (conditioning < _SINGULAR and 4 * rule.tol**2 * condition < 1):
         return None
     root = np.zeros((p + 1, p + 1))
     root[:p, :p], root[p, :p] = whitening, -columns[equations.ORIGIN] @ whitening
     root[p, p] = rule.fit_intercept / np.sqrt(training.gram[p, p])
-    return Factor(root, columns, training, conditioning, condition, may_warn)
+    return Factor(root, columns, training, conditioning, condition, stray, may_warn)
