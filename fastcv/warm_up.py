@@ -26,7 +26,7 @@ _ROWS = 600
 def precompile() -> None:
     """Compile the kernels now, and keep them in the cache, as when building a container image.
 
-    It takes some minutes, once. Numba's cache is for one model of processor; the settings page says
+    It takes a minute or two, once. The cache is for one model of processor; the settings page says
     how to build on one and run on another.
     """
     rng = np.random.RandomState(0)
@@ -84,6 +84,9 @@ def _fit(rng: Any) -> None:
             )
         for count in (2, 20):
             validation.cross_validate(model, X, y, cv=count, return_predictions=True)
+    # Data frames store their columns one after another.
+    X, model = np.asfortranarray(rng.normal(size=(_ROWS, 20))), linear_model.Ridge()
+    validation.cross_validate(model, X, X[:, 0], scoring=["r2", "neg_mean_absolute_error"])
 
 
 def _assess(rng: Any) -> None:

@@ -135,11 +135,14 @@ class RegressionMetric:
     def score(self, truth: Array, predicted: Array, bounds: Array, slack: Any = None) -> FoldScores:
         """`slack` is that of `Predictions`; without it the predictions count as exact."""
         out = FoldScores.blank(predicted, bounds)
+        own, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
+        arrays = out.values, out.margins, out.notes, is_open
         if slack is None:
             slack = np.zeros((*out.values.shape, len(self.truth)))
-        kernels.regression_scores.score(
-            self.kind, truth, predicted, bounds, slack, out.values, out.margins, out.notes
-        )
+        elif self.kind in (own.R2, own.MSE, own.RMSE):
+            own.estimate(self.kind, truth, predicted, bounds, slack, arrays)
+        if is_open.any():
+            own.score(self.kind, truth, predicted, bounds, slack, arrays)
         return out
 
 

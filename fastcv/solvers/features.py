@@ -8,6 +8,8 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv_kernels import Array
 
+# A pass over a smaller table than this is left to NumPy, which spares compiling a kernel.
+REPAYS_A_KERNEL = 2**13
 _SAMPLE_FOR_MEDIAN = 255
 _CACHED_SIZE, _FEWEST_ROWS = 2**15, 512
 
@@ -41,7 +43,7 @@ class Features:
         out = np.empty((len(rows), self.p + 1))
         for start in range(0, len(rows), _FEWEST_ROWS):
             part = slice(start, start + _FEWEST_ROWS)
-            kernels.features.shifted(self.X, self.shift, rows[part], out[part])
+            self._fill(rows[part], out[part])
         return out
 
     def pieces(self, rows: Array) -> Iterator[tuple[slice, Array]]:
@@ -50,7 +52,7 @@ class Features:
         buffer = np.empty((min(size, len(rows)), self.p + 1))
         for start in range(0, len(rows), size):
             own = rows[start : start + size]
-            kernels.features.shifted(self.X, self.shift, own, buffer)
+            self._fill(own, buffer)
             yield slice(start, start + size), buffer[: len(own)]
 
     def apply(self, weights: Array, rows: Array) -> Array:
@@ -60,6 +62,12 @@ class Features:
         for part, Z in self.pieces(rows):
             np.matmul(flat, Z.T, out=out[:, part])
         return out.reshape(*weights.shape[:-1], len(rows))
+
+    def _fill(self, rows: Array, out: Array) -> None:
+        if self.X.size < REPAYS_A_KERNEL:
+            out[: len(rows), :-1], out[:, -1] = self.X[rows] - self.shift, 1.0
+        else:
+            kernels.features.shifted(self.X, self.shift, rows, out)
 
 
 def read_only(table: Array) -> Array:

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 import fastcv_kernels as kernels
 from fastcv import _sklearn, threads
 from fastcv.solvers.data import DeclinedError
-from fastcv.solvers.features import read_only
+from fastcv.solvers.features import REPAYS_A_KERNEL, read_only
 from fastcv_kernels import Array
 
 _NARROW = np.float32, np.float16
@@ -74,6 +74,8 @@ def widened(X: Any) -> Any:
 
 def _magnitudes(table: Array) -> Array:
     """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
+    if table.size < REPAYS_A_KERNEL:
+        return np.abs(table).max(axis=0)  # type: ignore[no-any-return]
 
     def scan(rows: slice) -> Array:
         out = np.zeros(table.shape[1], np.int64)

@@ -19,14 +19,13 @@ from fastcv_kernels.intrinsics import LANES
 from fastcv_kernels.jit import reordering_kernel
 from fastcv_kernels.normal_equations import (
     DRIFT,
+    GAP,
     KEPT,
     ORIGIN,
     RADIUS,
     SCALE,
     Rule,
-    assemble,
     describe,
-    scaled_condition,
 )
 
 Design = tuple[Array, Array, Array, Array]
@@ -158,6 +157,19 @@ def _predict(Z: Array, test: Array, weights: Array, out: Array) -> None:
 
 
 @reordering_kernel
+def _assemble(alpha: float, gram: Array, columns: Array, space: Array, lane: int) -> None:
+    """Write the lower triangle of the penalised matrix to space[:p, :p, lane]."""
+    p = columns.shape[1]
+    n = gram[p, p]
+    for i in range(p):
+        mean, gap, kept = gram[p, i] / n, n * columns[GAP, i], columns[KEPT, i]
+        for j in range(i + 1):
+            entry = gram[i, j] - mean * gram[p, j] + gap * columns[GAP, j]
+            space[i, j, lane] = entry * kept * columns[KEPT, j]
+        space[i, i, lane] += alpha * columns[SCALE, i] if kept else 1.0
+
+
+@reordering_kernel
 def _penalty_bound(alpha: float, columns: Array) -> float:
     """A bound on the norm of the inverse matrix, with each column in units of its radius."""
     largest = 0.0
@@ -171,14 +183,16 @@ def _inverse_bound(
     tol: float, whole: Array, columns: Array, diagonal: Array, inverse: Array
 ) -> tuple[float, float]:
     """The same bound from the inverse, and the error of `LinearRegression`'s own SVD."""
-    bound = unseen = 0.0
+    bound = unseen = trace = inverse_trace = 0.0
     for j in range(len(inverse)):
         bound += columns[RADIUS, j] * inverse[j]
         unseen += (1 - columns[KEPT, j]) * whole[j, j]
+        trace += columns[KEPT, j] * diagonal[j] / columns[SCALE, j]
+        inverse_trace += columns[KEPT, j] * inverse[j] * columns[SCALE, j]
     if tol < 0:
         return bound, 0.0
-    condition, stray = scaled_condition(columns, diagonal, inverse)
-    error = np.sqrt(condition * bound) + stray * np.sqrt(unseen)
+    condition = abs(trace * inverse_trace)
+    error = np.sqrt(condition * bound) + np.sqrt(abs(trace) * unseen) * abs(inverse_trace)
     return bound, error if 4 * tol * tol * condition < 1 else np.inf
 
 
@@ -232,7 +246,7 @@ def _prepare(
             scaler = _scaler_moments(Z, test, scaler_loads, scaler_sums, scaling), scaling
         sound = describe(rule, shift, model, scaler, columns[lane])
         errors[2, lane] = gram[p, p]
-        assemble(rule[0], gram, columns[lane], space, lane)
+        _assemble(rule[0], gram, columns[lane], space, lane)
         for j in range(p):
             diagonals[j, lane] = space[j, j, lane]
         errors[0, lane] = _penalty_bound(rule[0], columns[lane])

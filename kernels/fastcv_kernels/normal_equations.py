@@ -12,9 +12,12 @@ float64[p + 1, p + 1]. A `rule` is (alpha, tol, fit_intercept, with_mean, with_s
 - KEPT: 0 if the model sees only zeros there, else 1;
 - RADIUS: the squared size of the numbers whose rounding ends up in its equation;
 - DRIFT: the square of the offset that the real estimator carries through its predictions.
-"""
 
-import numpy as np
+The penalised matrix is in the units of X, so a scaler changes only the penalty. A column that is
+not kept gets a row of the identity. For that matrix A in the scaler's units, trace(A) times
+trace(inverse of A) bounds the condition number. `LinearRegression`'s SVD gives a column that is not
+kept a weight of up to sqrt(trace(A)) trace(inverse of A) roundings of |y|.
+"""
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import reordering_kernel
@@ -63,33 +66,3 @@ def describe(rule: Rule, shift: Array, model: Moments, scaler: Moments, columns:
         trace += n * (variance + gap * gap) / scale
     # What centring leaves of a constant column must drown in the penalty, or fall to the cut-off.
     return sound and residue < 1e-6 * (alpha if tol < 0 else tol * tol * trace / len(shift))
-
-
-@reordering_kernel
-def assemble(alpha: float, gram: Array, columns: Array, space: Array, lane: int) -> None:
-    """Write the lower triangle of the penalised matrix, in the units of X, to space[:p, :p, lane].
-
-    A scaler changes only the penalty. A column that is not kept gets a row of the identity.
-    """
-    p = columns.shape[1]
-    n = gram[p, p]
-    for i in range(p):
-        mean, gap, kept = gram[p, i] / n, n * columns[GAP, i], columns[KEPT, i]
-        for j in range(i + 1):
-            entry = gram[i, j] - mean * gram[p, j] + gap * columns[GAP, j]
-            space[i, j, lane] = entry * kept * columns[KEPT, j]
-        space[i, i, lane] += alpha * columns[SCALE, i] if kept else 1.0
-
-
-@reordering_kernel
-def scaled_condition(columns: Array, diagonal: Array, inverse: Array) -> tuple[float, float]:
-    """Bounds on A's condition number, and on the weight of a column that is not kept.
-
-    The first is trace(A) trace(inverse of A), in the scaler's units. `LinearRegression`'s SVD gives
-    such a column a weight that is not quite zero: at most the second, in roundings of |y|.
-    """
-    trace = inverse_trace = 0.0
-    for j in range(len(diagonal)):
-        trace += columns[KEPT, j] * diagonal[j] / columns[SCALE, j]
-        inverse_trace += columns[KEPT, j] * inverse[j] * columns[SCALE, j]
-    return abs(trace * inverse_trace), np.sqrt(abs(trace)) * abs(inverse_trace)

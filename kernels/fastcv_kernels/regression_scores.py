@@ -17,19 +17,50 @@ EPS = 2.0**-52
 MOST_CANCELLATION = 16
 
 
+@kernel
+def _from_loss(kind: int, n: int, loss: float, slack: float) -> tuple[float, float]:
+    """The score and its margin; for R2 and explained variance, the loss and its own."""
+    rounding = 4 * EPS * np.sqrt(n) if slack else 0.0
+    if kind == MAE or kind == RMSE:  # noqa: SIM109
+        value = loss / n if kind == MAE else np.sqrt(loss / n)
+        return value, slack / np.sqrt(n) + rounding * value
+    doubt = slack * (2 * np.sqrt(loss) + slack) + rounding * loss
+    return (loss / n, doubt / n) if kind == MSE else (loss, doubt)
+
+
 @reordering_kernel
-def _one_pass(truth: Array, predicted: Array) -> tuple[float, float]:
-    """The squared residuals' sum, and the truth's scatter: NaN where that needs two passes."""
-    n, first = len(truth), truth[0]
-    loss = sums = squares = 0.0
-    for i in range(n):
-        loss += (truth[i] - predicted[i]) * (truth[i] - predicted[i])
-        sums += truth[i] - first
-        squares += (truth[i] - first) * (truth[i] - first)
-    total = squares - sums * sums / n
-    # The second term is the size at which the rounding of scikit-learn's own mean would show.
-    least = squares / MOST_CANCELLATION + n * (1e8 * n * EPS * first) ** 2
-    return loss, total if total > least else np.nan
+def estimate(
+    kind: int, truth: Array, predicted: Array, bounds: Array, slack: Array, out: tuple[Array, ...]
+) -> None:
+    """As `score`, in one pass, for R2, MSE and RMSE. Sets `is_open` where that will not do.
+
+    It is a kernel of its own because most jobs need no other, and it compiles much sooner.
+    """
+    values, margins, notes, is_open = out
+    for labelling in range(len(predicted)):
+        edges, known = bounds[labelling % len(bounds)], truth[labelling % len(truth)]
+        for fold in range(len(edges) - 1):
+            start, n, value, margin = edges[fold], edges[fold + 1] - edges[fold], 0.0, 0.0
+            is_settled = n > 0
+            for output in range(len(known) if n else 0):
+                level = (known[output, start] + known[output, start + n - 1]) / 2
+                loss = sums = squares = 0.0
+                for i in range(np.uint64(start), np.uint64(start + n)):
+                    loss += (known[output, i] - predicted[labelling, output, i]) ** 2
+                    sums += known[output, i] - level
+                    squares += (known[output, i] - level) ** 2
+                own, doubt = _from_loss(kind, n, loss, slack[labelling, fold, output])
+                is_settled &= slack[labelling, fold, output] != 0
+                if kind == R2:
+                    total, rounding = squares - sums * sums / n, 4 * EPS * np.sqrt(n)
+                    # The second term is where the rounding of scikit-learn's own mean would show.
+                    least = squares / MOST_CANCELLATION + n * (1e8 * n * EPS * level) ** 2
+                    is_settled &= total > least
+                    doubt += MOST_CANCELLATION * rounding * loss
+                    own, doubt = 1 - loss / total, doubt / total + rounding
+                value, margin = value + own / len(known), margin + doubt / len(known)
+            values[labelling, fold], margins[labelling, fold] = value, margin
+            notes[labelling, fold], is_open[labelling, fold] = 0, not is_settled
 
 
 @kernel
@@ -64,19 +95,9 @@ def _one_output(
 ) -> tuple[float, float]:
     """The score and its margin."""
     n = len(truth)
-    if slack and kind != MAE and kind != EXPLAINED_VARIANCE:
-        loss, total = _one_pass(truth, predicted)
-    else:
-        loss, total = _loss(kind, truth, predicted, terms), np.nan
-    rounding = 4 * EPS * np.sqrt(n) if slack else 0.0
-    if kind == MAE or kind == RMSE:  # noqa: SIM109
-        value = loss / n if kind == MAE else np.sqrt(loss / n)
-        return value, slack / np.sqrt(n) + rounding * value
-    doubt = slack * (2 * np.sqrt(loss) + slack) + rounding * loss
-    if kind == MSE:
-        return loss / n, doubt / n
-    if total > 0:
-        return 1 - loss / total, (doubt + MOST_CANCELLATION * rounding * loss) / total + rounding
+    loss, doubt = _from_loss(kind, n, _loss(kind, truth, predicted, terms), slack)
+    if kind != R2 and kind != EXPLAINED_VARIANCE:
+        return loss, doubt
     mean, total = _scatter(truth, terms)
     # scikit-learn sums several outputs in another order, which shows where one is nearly constant.
     if not alone and total <= 1e12 * n * (n * EPS * mean) ** 2:
@@ -84,30 +105,26 @@ def _one_output(
     if total == 0:
         return (0.0 if loss else 1.0), (np.inf if slack and loss <= doubt else 0.0)
     ratio = loss / total if kind == R2 else (loss / n) / (total / n)
-    return 1 - ratio, doubt / total + rounding
+    return 1 - ratio, doubt / total + (4 * EPS * np.sqrt(n) if slack else 0.0)
 
 
 @kernel
 def score(
-    kind: int,
-    truth: Array,
-    predicted: Array,
-    bounds: Array,
-    slack: Array,
-    values: Array,
-    margins: Array,
-    notes: Array,
+    kind: int, truth: Array, predicted: Array, bounds: Array, slack: Array, out: tuple[Array, ...]
 ) -> None:
-    """Fill values, margins and notes (uint8), all [labellings, folds], with means over the outputs.
+    """Score the folds that are open, with means over the outputs.
 
+    `out` is (values, margins, notes as uint8, is_open), all [labellings, folds].
     `truth` and `predicted` are float64[labellings, outputs, m], and `slack` is
     float64[labellings, folds, outputs]. One row of `truth` or `bounds` serves all labellings.
     """
-    _, outputs, m = truth.shape
+    (_, outputs, m), (values, margins, notes, is_open) = truth.shape, out
     terms = np.empty(m)
     for labelling in range(len(predicted)):
         edges = bounds[labelling % len(bounds)]
         for fold in range(len(edges) - 1):
+            if not is_open[labelling, fold]:
+                continue
             start, stop = edges[fold], edges[fold + 1]
             undefined = kind == R2 and stop - start == 1
             value, margin = (np.nan if undefined else 0.0), 0.0

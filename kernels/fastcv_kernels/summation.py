@@ -36,6 +36,7 @@ def pairwise_sum(values: Array, start: int, size: int) -> float:
     NumPy halves a long range, at a multiple of eight, until the pieces are runs. Numba cannot
     cache recursion, so a stack holds the size of each waiting right half, or the sum of the left.
     """
+    start += 0  # A caller's constant would get a `_sum_run` compiled for it alone.
     if size <= RUN:
         return _sum_run(values, start, size)
     waiting, lefts = np.empty(64, np.int64), np.empty(64)

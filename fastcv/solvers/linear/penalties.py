@@ -6,7 +6,7 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.solvers.linear.design import MANY_PENALTIES, Design
-from fastcv.solvers.linear.primal import factor
+from fastcv.solvers.linear.primal import factor, penalised
 from fastcv.solvers.linear.sums import Training
 from fastcv_kernels import Array
 
@@ -48,9 +48,9 @@ def _by_spectrum(
     if (columns := design.describe(training.model, training.scaler)) is None:
         return
     p, total = design.p, training.model.total
-    matrix, units = np.zeros((p, p, 1)), columns[equations.KEPT] / np.sqrt(columns[equations.SCALE])
-    equations.assemble(0.0, training.gram, columns, matrix, 0)
-    values, vectors = np.linalg.eigh(matrix[:, :, 0] * units * units[:, np.newaxis])
+    matrix = penalised(0.0, training.gram, columns)
+    units = columns[equations.KEPT] / np.sqrt(columns[equations.SCALE])
+    values, vectors = np.linalg.eigh(matrix * units * units[:, np.newaxis])
     basis = vectors * units[:, np.newaxis]
     basis = np.vstack([basis, -columns[equations.ORIGIN] @ basis])
 

@@ -36,7 +36,8 @@ class Factor:
     conditioning : float
         A bound on the norm of the inverse matrix, with each column in units of its radius.
     condition, stray : float
-        For least squares, as `kernels.normal_equations.scaled_condition` gives them; otherwise 0.
+        For least squares, bounds on the condition number and on the weight of a column that is not
+        kept, as in `kernels.normal_equations`; otherwise 0.
     may_warn : bool
         Whether the columns' units are so unequal that a real ridge might warn, however precise.
     """
@@ -67,26 +68,37 @@ class Factor:
         return Bound(np.append(gain**2 * radii + drift, 0.0), by_target * self.training.heaviest)
 
 
+def penalised(alpha: float, gram: Array, columns: Array) -> Array:
+    """The matrix of the normal equations, as `kernels.normal_equations` describes it."""
+    _, gaps, scales, kept, *_ = columns
+    n, sums = gram[-1, -1], gram[-1, :-1]
+    matrix = gram[:-1, :-1] - (sums / n)[:, np.newaxis] * sums
+    if gaps.any():
+        matrix += (n * gaps)[:, np.newaxis] * gaps
+    matrix[kept == 0] = matrix[:, kept == 0] = 0.0
+    matrix.flat[:: len(sums) + 1] += np.where(kept, alpha * scales, 1.0)
+    return matrix  # type: ignore[no-any-return]
+
+
 def factor(design: Design, training: Training) -> Factor | None:
     """Factor a fit, or None if it is singular or `LinearRegression` might cut its rank."""
     equations, rule, p = kernels.normal_equations, design.rule, design.p
     if (columns := design.describe(training.model, training.scaler)) is None:
         return None
-    matrix = np.zeros((p, p, 1))
-    equations.assemble(rule.alpha, training.gram, columns, matrix, 0)
-    lower, failed = lapack.dpotrf(matrix[:, :, 0], lower=True)
+    matrix = penalised(rule.alpha, training.gram, columns)
+    lower, failed = lapack.dpotrf(matrix, lower=True)
     if failed:
         return None
     # The features that the model sees, times this, are orthonormal in the penalised sense.
     whitening = lapack.dtrtri(lower, lower=True)[0].T * columns[equations.KEPT]
     inverse = (whitening * whitening).sum(axis=1)
-    conditioning, diagonal = float(inverse @ columns[equations.RADIUS]), matrix[:, :, 0].diagonal()
-    condition, stray = equations.scaled_condition(columns, diagonal.copy(), inverse)
-    may_warn = False
+    conditioning = float(inverse @ columns[equations.RADIUS])
+    kept, scales = columns[equations.KEPT], columns[equations.SCALE]
+    trace, inverse_trace = abs((matrix.diagonal() / scales) @ kept), abs((inverse * scales) @ kept)
+    condition, stray, may_warn = trace * inverse_trace, np.sqrt(trace) * inverse_trace, False
     if rule.is_ridge:
-        kept = columns[equations.KEPT]
         # A column of zeros leaves the penalty alone on the diagonal.
-        idle = 0 if kept.all() else (diagonal / columns[equations.SCALE]) @ kept / rule.alpha
+        idle = 0 if kept.all() else trace / rule.alpha
         condition, stray, may_warn = 0.0, 0.0, not condition + idle < _MAY_WARN
     if not (conditioning < _SINGULAR and 4 * rule.tol**2 * condition < 1):
         return None
