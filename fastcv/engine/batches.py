@@ -21,6 +21,8 @@ from fastcv_kernels import Array
 # hold enough labellings for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BLOCK = 2**18, 2**21
 _ENOUGH_LABELLINGS, _BLOCK_SECONDS = 16, 0.05
+# A job that would fit one block is cut into a few, for the threads, of at least this many.
+_ENOUGH_TO_SHARE = 500
 # A round of blocks ends with its hand-backs, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
 # A score within this many margins of a threshold could lie on either side of it.
@@ -108,7 +110,9 @@ class Batches:
         held = folds.footprint * self.solver.n_outputs
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_LABELLINGS, _LARGEST_BLOCK // held))
         size = max(1, min(by_memory, int(_BLOCK_SECONDS / self.solver.cost(folds))))
+        size = min(size, max(_ENOUGH_TO_SHARE, labellings.total // 4))
         blocks = labellings.blocks(size)
+        _keep_freed_memory()
         workers = min(threads.thread_count(), -(-labellings.total // size))
         workers = workers if self.solver.is_threadable(folds) else 1
         most = max(workers, _LARGEST_ROUND // (size * folds.footprint))
@@ -150,6 +154,12 @@ class Batches:
     def _solve_real(self, folds: Folds) -> Solved:
         with self.blas_for(folds):
             return solve(self.route, Block.real(folds))
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system beyond twice the largest array yet freed, up to
+    32 MiB. Each block would then fault its pages in anew, which doubles a linear model's time."""
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _one_round(blocks: Iterator[Drawn], most: int) -> Iterator[Drawn]:

@@ -41,6 +41,7 @@ class NaiveBayes(FoldModel):
             (features.Z, features.shift),
             (targets.values[0], block.orders, priors),
             block.folds.arrays,
+            block.folds.is_partition,
             (out.values, out.slack),
         )
         return Predictions(out.values, ROUNDING * out.slack)

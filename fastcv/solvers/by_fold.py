@@ -45,6 +45,10 @@ class FoldModel(Model):
         """Do what a fold's fits share, or hand them back. Each fit will see every class."""
         return None
 
+    def seconds_again(self, n_rows: int, n_features: int) -> float:
+        """About how long a fit takes, once `on_fold` has done its fold's work."""
+        return self.seconds(n_rows, n_features)
+
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         """How many numbers the result of `on_fold` holds."""
         return (n_train + n_test) * n_features
@@ -92,7 +96,8 @@ class FoldSolver:
         self._model.prepare(self._data)
 
     def cost(self, folds: Folds) -> float:
-        return folds.n_folds * self._model.seconds(*self._data.X.shape)
+        seconds = self._model.seconds_again if folds.shared else self._model.seconds
+        return folds.n_folds * seconds(*self._data.X.shape)
 
     def predict(self, block: Block, tested: Array | None = None) -> Predictions:
         folds, out = block.folds, self._model.in_batch(self._data, block)

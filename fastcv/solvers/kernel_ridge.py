@@ -42,6 +42,9 @@ class KernelRegression(FoldModel):
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 1e-4 + 5e-11 * n_rows**3
 
+    def seconds_again(self, n_rows: int, n_features: int) -> float:
+        return 1e-6 + 2e-11 * n_rows**2
+
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         return n_train * n_test
 

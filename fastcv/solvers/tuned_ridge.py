@@ -43,6 +43,11 @@ class TunedRidge(FoldModel):
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 4 * super().seconds(n_rows, n_features)
 
+    def seconds_again(self, n_rows: int, n_features: int) -> float:
+        if self.class_weight is not None:
+            return self.seconds(n_rows, n_features)
+        return 1e-10 * n_rows * (20 + min(n_rows, n_features)) * (2 + len(self._alphas))
+
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         return (n_train + n_test) * (n_features + min(n_train, n_features) + len(self._alphas))
 

@@ -1,6 +1,7 @@
 """Fold ids, and index pairs from them."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,30 @@ def generator_of(splitter: Any) -> Any:
 def index_pairs(ids: Array, n_folds: int, *, compiled: bool = True) -> Iterator[Pair]:
     """Yield new train and test index arrays for each fold."""
     for fold in range(n_folds):
-        yield index_pair(ids == fold, compiled=compiled)
+        yield index_pair(ids, fold, compiled=compiled)
 
 
-def index_pair(is_tested: Array, *, compiled: bool = True) -> Pair:
-    """The rows where a mask (booleans or bytes) is zero, and those where it is not."""
+def index_pair(marks: Array, tested: int | None = None, *, compiled: bool = True) -> Pair:
+    """The rows to train on, and those to test: where `marks` is `tested`, or else is not zero."""
+
+    def is_tested(rows: slice) -> Array:
+        return marks[rows] if tested is None else marks[rows] == tested
+
+    def pack(rows: slice) -> tuple[Array, int]:
+        flags = is_tested(rows)
+        return np.packbits(flags), int(np.count_nonzero(flags))
+
     if not compiled:
-        return np.logical_not(is_tested).nonzero()[0], is_tested.nonzero()[0]
-    chunks, tested = threads.row_chunks(len(is_tested)), [0]
-    for rows in chunks:
-        tested.append(tested[-1] + int(np.count_nonzero(is_tested[rows])))
-    train, test = np.empty(len(is_tested) - tested[-1], np.intp), np.empty(tested[-1], np.intp)
+        flags = is_tested(slice(None))
+        return np.logical_not(flags).nonzero()[0], flags.nonzero()[0]
+    chunks = threads.row_chunks(len(marks))
+    masks, counts = zip(*threads.each(pack, chunks), strict=True)
+    ends = [0, *accumulate(counts)]
+    train, test = np.empty(len(marks) - ends[-1], np.intp), np.empty(ends[-1], np.intp)
 
     def write(chunk: int) -> None:
-        rows, before, after = chunks[chunk], tested[chunk], tested[chunk + 1]
-        mask, write_rows = np.packbits(is_tested[rows]), kernels.indices.write_rows
+        rows, mask, before, after = chunks[chunk], masks[chunk], ends[chunk], ends[chunk + 1]
+        write_rows = kernels.indices.write_rows
         write_rows(mask, 255, rows.start, train[rows.start - before : rows.stop - after])
         write_rows(mask, 0, rows.start, test[before:after])
 

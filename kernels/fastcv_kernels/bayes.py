@@ -11,6 +11,8 @@ from fastcv_kernels.fold_rows import Folds, tested_rows, training_rows
 from fastcv_kernels.jit import reordering_kernel
 
 EPS = 2.0**-52
+# Up to this many folds of a partition are each tallied once, and added up for the others' fits.
+MOST_PARTS = 32
 
 
 @reordering_kernel
@@ -22,6 +24,15 @@ def _tally(Z: Array, train: Array, codes: Array, order: Array, moments: Array) -
         for j in range(Z.shape[1]):
             moments[code, 0, j] += Z[row, j]
             moments[code, 1, j] += Z[row, j] * Z[row, j]
+
+
+@reordering_kernel
+def _add_others(parts: Array, fold: int, moments: Array) -> None:
+    flat, tallies = moments.reshape(-1), parts.reshape(len(parts), -1)
+    flat[:] = 0.0
+    for other in range(len(parts)):
+        for i in range(len(flat) if other != fold else 0):
+            flat[i] += tallies[other, i]
 
 
 @reordering_kernel
@@ -50,6 +61,7 @@ def predict(
     features: tuple[Array, Array],
     labels: tuple[Array, Array, Array],
     folds: Folds,
+    is_partition: bool,
     out: tuple[Array, Array],
 ) -> None:
     """Fill (values, slack) with log-likelihoods, and a bound on each one's error in roundings.
@@ -60,11 +72,18 @@ def predict(
     p, n_classes, outputs = len(shift), len(priors), values.shape[1]
     moments, added = np.empty((n_classes, 2, p + 1)), np.empty(p)
     means, precisions = np.empty(p), np.empty(p)
-    for labelling in range(len(orders)):
-        for fold in range(slack.shape[1]):
-            train = training_rows(folds, labelling, fold, len(Z))
+    n_folds = slack.shape[1]
+    parts = np.empty((n_folds * (is_partition and n_folds <= MOST_PARTS), n_classes, 2, p + 1))
+    for labelling, order in enumerate(orders):
+        for fold in range(len(parts)):
+            _tally(Z, tested_rows(folds, labelling, fold)[0], codes, order, parts[fold])
+        for fold in range(n_folds):
             test, start = tested_rows(folds, labelling, fold)
-            _tally(Z, train, codes, orders[labelling], moments)
+            if len(parts):
+                _add_others(parts, fold, moments)
+            else:
+                _tally(Z, training_rows(folds, labelling, fold, len(Z)), codes, order, moments)
+            n_train = moments[:, 0, p].sum()
             worst, error = _smoothing(rule, shift, moments, added), 0.0
             for code in range(n_classes):
                 n, growth, offsets, logs, size = moments[code, 0, p], 1.0, 0.0, 0.0, 0.0
@@ -75,7 +94,7 @@ def predict(
                     offsets += (square + shift[j] * shift[j]) * precisions[j]
                     term = np.log(precisions[j])
                     logs, size = logs + term, size + abs(term)
-                prior = n / len(train) if np.isnan(priors[code]) else priors[code]
+                prior = n / n_train if np.isnan(priors[code]) else priors[code]
                 level, farthest = np.log(prior) + logs / 2, 0.0
                 own = values[labelling, code % outputs, start : start + len(test)]
                 sign = -1.0 if outputs == 1 and code == 0 else 1.0
@@ -86,7 +105,7 @@ def predict(
                     own[i] += sign * (level - distance / 2)
                     farthest = max(farthest, distance)
                 # A sum of n terms errs by about sqrt(n) roundings, in a variance and in a mean.
-                reach, steps = farthest + p, 1 + np.sqrt(len(train)) / 8
+                reach, steps = farthest + p, 1 + np.sqrt(n_train) / 8
                 error += steps * (reach * growth + np.sqrt(reach * offsets)) + 8 * (size + reach)
                 error += EPS * steps**2 * reach * offsets
             slack[labelling, fold] = error
