@@ -10,6 +10,7 @@ import pytest
 from sklearn import model_selection
 
 import fastcv
+from bench import pages
 from bench.tables import Tables
 from fastcv.engine import evaluation
 
@@ -21,6 +22,7 @@ LONG_SECONDS = 20
 
 def pytest_addoption(parser):
     parser.addoption("--toy", action="store_true", help="run at toy size and judge no figure")
+    parser.addoption("--publish", action="store_true", help="write the figures into the docs")
 
 
 def pytest_configure(config):
@@ -28,8 +30,13 @@ def pytest_configure(config):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if not config.getoption("--toy"):
-        terminalreporter.write(config.stash[TABLES].markdown())
+    if config.getoption("--toy"):
+        return
+    tables = config.stash[TABLES].rows
+    for header, rows in tables.items():
+        terminalreporter.write(f"\n{pages.markdown(header, rows)}")
+    if config.getoption("--publish"):
+        pages.publish(tables)
 
 
 def quickest(calls):
@@ -54,18 +61,19 @@ def tables(request):
 
 
 @pytest.fixture
-def race(benchmark, tables, toy):
+def race(benchmark, tables, toy, request):
     """Time the quickest of `ours` beside the quickest of `theirs`, and hold the ratio to `floor`.
 
     Both are lists of calls that have been checked to agree, and so are warm. `scale` multiplies
     the rival's time, where it ran only a share of the job. `handed_back` gives the share of
-    the last call that the real estimator did.
+    the last call that the real estimator did, and `limit` times the work that none can skip.
+    The row goes in the table that the module's `SUBJECT` names.
     """
 
     def rounds(once):
         return 1 if toy else min(MOST_ROUNDS, max(1, int(SECONDS / once)))
 
-    def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None):
+    def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None, limit=None):
         once, call = quickest(theirs)
         again = [call] * (rounds(once) - 1)
         rival = scale * min(once, quickest(again)[0] if again else once)
@@ -75,9 +83,10 @@ def race(benchmark, tables, toy):
         benchmark.pedantic(call, rounds=rounds(once))
         seconds = benchmark.stats.stats.min
         benchmark.extra_info.update(rival=rival, ratio=rival / seconds)
-        tables.add_speed(
-            name, rival, seconds, floor, goal, scale != 1, handed_back and handed_back()
-        )
+        subject, share = getattr(request.module, "SUBJECT", None), handed_back and handed_back()
+        tables.add_speed(subject, name, rival, seconds, floor, goal, scale != 1, share)
+        if limit:
+            tables.add_limit(name, *limit(), seconds)
         assert toy or floor is None or rival / seconds >= floor
 
     return run
@@ -90,13 +99,15 @@ def race_test(race, size):
     scikit-learn runs `timed` of the `total` permutations, and its time is scaled up.
     """
 
-    def run(title, estimator, X, y, *, total=10_000, timed, floor=None, goal=None, **keywords):
+    def run(title, estimator, X, y, *, total=10_000, timed, cv=None, groups=None, **targets):
         title = title if total == 10_000 else f"{title}, {total:,} permutations"
         total, timed = size(total), size(timed)
 
         def test(module, features, count, **options):
             call = module.permutation_test_score
-            return call(estimator, features, y, n_permutations=count, **options, **keywords)
+            return call(
+                estimator, features, y, groups=groups, cv=cv, n_permutations=count, **options
+            )
 
         def sooner(module, count):
             """The `n_jobs` that is quicker on a small run."""
@@ -119,14 +130,6 @@ def race_test(race, size):
                 counted = re.match(r"([\d,]+) of them were handed back", say.call_args.args[1])
                 return int(counted[1].replace(",", "")) / total if counted else 1.0
 
-            race(
-                title,
-                [ours],
-                [theirs],
-                floor=floor,
-                goal=goal,
-                scale=scale,
-                handed_back=handed_back,
-            )
+            race(title, [ours], [theirs], scale=scale, handed_back=handed_back, **targets)
 
     return run

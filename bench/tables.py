@@ -1,64 +1,78 @@
-"""The benchmarks' results, as the Markdown tables that the docs hold."""
+"""The benchmarks' results, as the rows of the tables that the docs hold."""
 
 from collections import defaultdict
 
-SPEED = "Workload", "Rival", "fastcv", "Ratio", "Floor", "Goal"
-PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[2:], "Handed back"
-MEMORY = "Workload", "scikit-learn", "fastcv", "Limit"
-BALANCE = "Data", "Measure", "Rival", "Its imbalance", "fastcv's"
+SPEED = "Rival", "fastcv", "Ratio", "Floor", "Goal"
+PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[1:], "Handed back"
+LIMITS = "Headline", "Its limit", "The limit's time", "fastcv over it"
+THREADS = "Solver route", "One thread", "Two threads", "Gain"
+MEMORY = "Peak memory", "scikit-learn", "fastcv", "Limit"
+BALANCE = "Data and measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
 VALIDITY = "Study with no effect", "Data sets", "p \N{LESS-THAN OR EQUAL TO} 0.05", "Should be"
 GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
+ONCE = "Paid once", "Time"
+AGREEMENT = "Calls", "Solver route", "Refit route", "Both raised", "Disagreed"
+DIFFERENCES = "Promised tolerance", "Largest difference"
 
 
 class Tables:
-    def __init__(self):
-        self._rows = defaultdict(list)
+    """By header, rows of text. A row's first cell names it."""
 
-    def add_speed(self, name, rival, ours, floor, goal, scaled, handed_back):
+    def __init__(self):
+        self.rows = defaultdict(list)
+
+    def add_speed(self, subject, name, rival, ours, floor, goal, scaled, handed_back):
         theirs = duration(rival) + (" (scaled)" if scaled else "")
         ratios = (ratio(value) if value else "" for value in (rival / ours, floor, goal))
         row = name, theirs, duration(ours), *ratios
         if handed_back is None:
-            self._rows[SPEED].append(row)
+            self.rows[subject, *SPEED].append(row)
         else:
-            self._rows[PERMUTATIONS].append((*row, f"{rounded(100 * handed_back, 2)}%"))
+            self.rows[PERMUTATIONS].append((*row, f"{rounded(100 * handed_back, 2)}%"))
+
+    def add_limit(self, name, work, least, ours):
+        self.rows[LIMITS].append((name, work, duration(least), ratio(ours / least)))
+
+    def add_threads(self, name, one, two):
+        self.rows[THREADS].append((name, duration(one), duration(two), f"{one / two:.2f}x"))
 
     def add_memory(self, name, *sizes):
-        self._rows[MEMORY].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))
+        self.rows[MEMORY].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))
 
     def add_start(self, name, rival, *ours):
         own = (f"{duration(seconds)} ({ratio(rival / seconds)})" for seconds in ours)
-        self._rows[START].append((name, duration(rival), *own))
+        self.rows[START].append((name, duration(rival), *own))
+
+    def add_once(self, name, seconds):
+        self.rows[ONCE].append((name, duration(seconds)))
 
     def add_balance(self, name, measure, rival, *imbalances):
-        self._rows[BALANCE].append(
-            (name, measure, rival, *(f"{rounded(100 * v)}%" for v in imbalances))
-        )
+        shares = (f"{rounded(100 * own)}%" for own in imbalances)
+        self.rows[BALANCE].append((f"{name}: {measure}", rival, *shares))
 
     def add_scaling(self, name, few, *growth):
         theirs = duration(few[1]) if len(few) > 1 else ""
-        self._rows[SCALING].append((name, duration(few[0]), theirs, *map(ratio, growth)))
+        self.rows[SCALING].append((name, duration(few[0]), theirs, *map(ratio, growth)))
 
     def add_validity(self, name, count, share, verdict):
-        self._rows[VALIDITY].append((name, f"{count:,}", f"{100 * share:.1f}%", verdict))
+        self.rows[VALIDITY].append((name, f"{count:,}", f"{100 * share:.1f}%", verdict))
 
     def add_growth(self, name, seconds, peaks):
         time, memory = duration(seconds[1]), f"{peaks[1] / 1e6:,.0f} MB"
         growth = ratio(seconds[1] / seconds[0]), ratio(peaks[1] / peaks[0])
-        self._rows[GROWTH].append((name, time, growth[0], memory, growth[1]))
+        self.rows[GROWTH].append((name, time, growth[0], memory, growth[1]))
 
     def add_optimism(self, name, *scores):
-        self._rows[OPTIMISM].append((name, *(f"{score:.3f}" for score in scores)))
+        self.rows[OPTIMISM].append((name, *(f"{score:.3f}" for score in scores)))
 
-    def markdown(self):
-        lines = []
-        for header, rows in self._rows.items():
-            rule = "---", *["---:"] * (len(header) - 1)
-            lines += ["", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
-        return "\n".join([*lines, ""])
+    def add_agreement(self, name, *counts):
+        self.rows[AGREEMENT].append((name, *(f"{count:,}" for count in counts)))
+
+    def add_difference(self, tolerance, largest):
+        self.rows[DIFFERENCES].append((f"{tolerance:.0e}", f"{largest:.1e}"))
 
 
 def rounded(value, digits=3):

@@ -12,6 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 import fastcv
 from bench import data
 
+SUBJECT = "Splitting"
+
 
 def test_the_group_check(race, size):
     groups = data.integer_groups(size(10_000_000), size(1_000_000))

@@ -10,6 +10,8 @@ from sklearn import model_selection
 import fastcv
 from bench import data
 
+SUBJECT = "Splitting"
+
 
 def imbalances(splitter, indicators, y, groups=None):
     """The range of the folds' sizes, and the mean deviation of a class's counts, each relative."""
@@ -39,7 +41,7 @@ def test_balance_on_skewed_groups(tables, toy, n_groups, labelling):
         labelling, ""
     )
     means = np.mean(found, axis=0).T[: 1 + stratify]
-    for measure, (theirs, own) in zip(("Rows", "Classes"), means, strict=False):
+    for measure, (theirs, own) in zip(("rows", "classes"), means, strict=False):
         tables.add_balance(title, measure, f"`{type(rival).__name__}`", theirs, own)
         assert toy or own <= theirs
 
@@ -65,7 +67,7 @@ def test_multilabel(race, size, tables, toy):
         for module in (ml_stratifiers, fastcv)
     )
     both = zip(imbalances(theirs, y, y), imbalances(ours, y, y), strict=True)
-    for measure, (rivals, own) in zip(("Rows", "Labels"), both, strict=True):
+    for measure, (rivals, own) in zip(("rows", "labels"), both, strict=True):
         tables.add_balance("100k x 50 labels", measure, "`iterative-stratification`", rivals, own)
         assert toy or own <= rivals
     title = "`MultilabelStratifiedKFold`, 100k x 50, beside `iterative-stratification`"

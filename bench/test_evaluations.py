@@ -14,15 +14,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
-from bench import data
+from bench import data, limits
 from tests.parity import assert_same_values
 
+SUBJECT = "Evaluation"
 SCALED_RIDGE = make_pipeline(StandardScaler(), Ridge())
 
 
 @pytest.fixture
 def race_call(race):
-    def run(title, name, *arguments, floor=None, goal=None, **keywords):
+    def run(title, name, *arguments, floor=None, goal=None, limit=None, **keywords):
         ours, theirs = (
             [partial(getattr(module, name), *arguments, n_jobs=n, **keywords) for n in (1, 2)]
             for module in (fastcv, model_selection)
@@ -30,7 +31,7 @@ def race_call(race):
         expected = theirs[1]()
         for call in ours:
             assert_same_values(call(), expected, exact=False)
-        race(f"`{name}`, {title}", ours, theirs, floor=floor, goal=goal)
+        race(f"`{name}`, {title}", ours, theirs, floor=floor, goal=goal, limit=limit)
 
     return run
 
@@ -38,7 +39,8 @@ def race_call(race):
 def test_ten_folds(race_call, size):
     X, y, _ = data.grouped_regression(size(500_000), 50, 1)
     title = "scaler + `Ridge`, 500k x 50, 10 folds"
-    race_call(title, "cross_val_score", SCALED_RIDGE, X, y, cv=10, floor=15, goal=40)
+    limit = partial(limits.products, X, 1)
+    race_call(title, "cross_val_score", SCALED_RIDGE, X, y, cv=10, floor=15, goal=40, limit=limit)
 
 
 def test_a_hundred_folds_beside_cvmatrix(race, size):

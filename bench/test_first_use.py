@@ -1,9 +1,11 @@
-"""Whole processes, imports included, with Numba's cache empty and then filled."""
+"""Whole processes, imports included, with the kernel cache empty and then filled."""
 
 import os
 import subprocess
 import sys
 import time
+
+import pytest
 
 SPLIT = """
 import numpy as np
@@ -18,6 +20,14 @@ from sklearn.linear_model import Ridge
 X, y = load_diabetes(return_X_y=True)
 print(ms.permutation_test_score(Ridge(), X, y, n_permutations={count}, n_jobs=2)[1][:9].round(9))
 """
+PRECOMPILE = "import fastcv; fastcv.precompile()"
+IMPORT = """
+import time
+import sklearn.model_selection
+started = time.perf_counter()
+import fastcv
+print(time.perf_counter() - started)
+"""
 
 
 def run(program, cache, **fields):
@@ -27,16 +37,45 @@ def run(program, cache, **fields):
     return time.perf_counter() - started, output
 
 
-def compare(tables, title, program, cache, **fields):
-    rival, expected = run(program, cache, module="sklearn.model_selection", **fields)
-    ours = [run(program, cache, module="fastcv", **fields) for _ in ("empty", "filled")]
-    assert [output for _, output in ours] == [expected, expected]
-    tables.add_start(title, rival, *(seconds for seconds, _ in ours))
+@pytest.fixture
+def race_process(tables, toy, tmp_path):
+    """Each figure is the best of three processes, but that of a rival that takes over 20 s."""
+
+    def compare(title, program, floor, **fields):
+        def best(module, caches):
+            return min(run(program, tmp_path / own, module=module, **fields) for own in caches)
+
+        caches = "a" if toy else "abc"
+        rival, expected = best("sklearn.model_selection", "a")
+        if rival < 20:
+            rival = min(rival, best("sklearn.model_selection", caches[:2])[0])
+        (empty, first), (filled, second) = best("fastcv", caches), best("fastcv", caches)
+        assert first == second == expected
+        tables.add_start(title, rival, empty, filled)
+        assert toy or rival / empty >= floor
+
+    return compare
 
 
-def test_group_kfold(size, tables, tmp_path):
-    compare(tables, "`GroupKFold`, 10M rows, 1M groups", SPLIT, tmp_path, rows=size(10_000_000))
+def test_group_kfold(race_process, size):
+    race_process("`GroupKFold`, 10M rows, 1M groups", SPLIT, floor=1, rows=size(10_000_000))
 
 
-def test_permutations(size, tables, tmp_path):
-    compare(tables, "10,000 permutations, `Ridge`, diabetes", PERMUTE, tmp_path, count=size(10_000))
+def test_permutations(race_process, size):
+    race_process("10,000 permutations, `Ridge`, diabetes", PERMUTE, floor=8, count=size(10_000))
+
+
+def test_import(tables, toy, tmp_path):
+    seconds = min(float(run(IMPORT, tmp_path)[1]) for _ in range(3))
+    tables.add_once("`import fastcv`, after `sklearn.model_selection`", seconds)
+    assert toy or seconds < 0.1
+
+
+def test_precompile(tables, toy, tmp_path):
+    if toy:
+        pytest.skip("It has no toy size.")
+    (empty, _), files = run(PRECOMPILE, tmp_path), set(tmp_path.rglob("*"))
+    tables.add_once("`precompile()`, with an empty cache", empty)
+    for program in (PRECOMPILE, SPLIT, PERMUTE):
+        run(program, tmp_path, module="fastcv", rows=10_000_000, count=10_000)
+    assert set(tmp_path.rglob("*")) == files

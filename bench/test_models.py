@@ -1,7 +1,10 @@
 """10,000 permutations of the pipelines that people use, and how many are handed back."""
 
+from functools import partial
+
 import numpy as np
 from sklearn import model_selection
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -15,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from bench import data
+from bench import data, limits
 
 CANCER = load_breast_cancer(return_X_y=True)
 
@@ -23,7 +26,11 @@ CANCER = load_breast_cancer(return_X_y=True)
 def test_logistic(race_test):
     model = make_pipeline(StandardScaler(), LogisticRegression())
     title = "scaler + `LogisticRegression`, breast cancer"
-    race_test(title, model, *CANCER, timed=100, floor=12, goal=50)
+    X, y = CANCER
+    steps = clone(model).fit(X, np.random.default_rng(0).permutation(y))[-1].n_iter_[0]
+    count = 10_000 * 4 * steps * 2 * X.size  # Each row trains in four folds.
+    limit = partial(limits.multiplying, "Two products with X for each step of each fit", count)
+    race_test(title, model, X, y, timed=100, floor=12, goal=50, limit=limit)
 
 
 def test_imputed_logistic(race_test):

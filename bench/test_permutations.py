@@ -1,5 +1,7 @@
 """`permutation_test_score` beside scikit-learn's, each at the better of one and two jobs."""
 
+from functools import partial
+
 import numpy as np
 from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
@@ -11,13 +13,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
-from bench import data
+from bench import data, limits
+
+SUBJECT = "Evaluation"
 
 
-def test_ridge(race_test):
+def test_ridge(race_test, size):
     X, y = load_diabetes(return_X_y=True)
-    title = "`Ridge`, diabetes"
-    race_test(title, Ridge(), X, y, timed=500, floor=1000, goal=3000)
+    title, limit = "`Ridge`, diabetes", partial(limits.drawing, len(y), size(10_000))
+    race_test(title, Ridge(), X, y, timed=500, floor=1000, goal=3000, limit=limit)
 
 
 def test_ridge_beside_all_permutations_as_targets(race, size):
@@ -44,7 +48,10 @@ def test_stratified_folds(race_test):
     X, y = load_breast_cancer(return_X_y=True)
     title = "scaler + `RidgeClassifier`, breast cancer"
     model = make_pipeline(StandardScaler(), RidgeClassifier())
-    race_test(title, model, X, y, cv=5, timed=200, floor=300, goal=1000)
+    n, p = len(X), X.shape[1] + 1
+    count = 10_000 * (n * p**2 / 2 + 5 * p**3 / 6 + 2 * n * p)
+    limit = partial(limits.multiplying, "Each fold's X'X, factor and predictions", count)
+    race_test(title, model, X, y, cv=5, timed=200, floor=300, goal=1000, limit=limit)
 
 
 def test_grouped(race_test):

@@ -20,8 +20,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
-from bench import data
+from bench import data, limits
 
+SUBJECT = "Search"
 ALPHAS = np.logspace(-3, 3, 50)
 
 
@@ -42,7 +43,8 @@ def agreeing(*job):
 def test_penalties(race, size):
     X, y, _ = data.grouped_regression(10 * size(2000), 100, 1)
     calls = agreeing(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": ALPHAS}, X, y)
-    race("Search: scaler + `Ridge`, 50 penalties, 20,000 x 100", *calls, floor=40, goal=100)
+    title = "`GridSearchCV`, scaler + `Ridge`, 50 penalties, 20,000 x 100"
+    race(title, *calls, floor=40, goal=100, limit=partial(limits.products, X, len(ALPHAS)))
 
 
 def test_penalties_beside_the_specialists(race, size):
@@ -54,7 +56,7 @@ def test_penalties_beside_the_specialists(race, size):
         HimalayaRidgeCV(ALPHAS, fit_intercept=True, solver_params=batches, cv=5),
     )
     best = ours()
-    title = "Search: `Ridge` alone on the same, beside the faster of `RidgeCV(cv=5)` and `himalaya`"
+    title = "`Ridge` alone on the same, beside the faster of `RidgeCV(cv=5)` and `himalaya`"
     race(title, [ours], [partial(own.fit, X, y) for own in rivals], floor=1.5, goal=5)
     assert best.best_params_["alpha"] == rivals[0].alpha_
     np.testing.assert_allclose(rivals[1].predict(X), best.predict(X), atol=0.05 * y.std())
@@ -64,7 +66,7 @@ def test_neighbours(race, toy):
     grid = {"kneighborsclassifier__n_neighbors": range(1, 3 if toy else 31)}
     grid["kneighborsclassifier__weights"] = ["uniform", "distance"]
     model = make_pipeline(StandardScaler(), KNeighborsClassifier())
-    title = "Search: scaler + `KNeighborsClassifier`, k = 1 to 30, both weightings, digits"
+    title = "scaler + `KNeighborsClassifier`, k = 1 to 30, both weightings, digits"
     race(title, *agreeing(model, grid, *load_digits(return_X_y=True)), floor=10, goal=40)
 
 
@@ -77,21 +79,21 @@ def test_texts(race, size):
         with tempfile.TemporaryDirectory() as folder:
             searches(model_selection, clone(model).set_params(memory=folder), *job)[jobs]()
 
-    title = "Search: `TfidfVectorizer` + `MultinomialNB`, 20 alphas, 5,000 texts, beside `memory=`"
+    title = "`TfidfVectorizer` + `MultinomialNB`, 20 alphas, 5,000 texts, beside `memory=`"
     race(title, ours, [*theirs, partial(with_memory, 0), partial(with_memory, 1)], floor=5, goal=12)
 
 
 def test_forest(race, toy):
     grid = {"n_estimators": [2, 3] if toy else [10, 25, 50, 100, 200, 300]}
     calls = agreeing(RandomForestRegressor(random_state=0), grid, *load_diabetes(return_X_y=True))
-    race("Search: random forest, six sizes up to 300, diabetes", *calls, floor=1.7, goal=2.2)
+    race("Random forest, six sizes up to 300, diabetes", *calls, floor=1.7, goal=2.2)
 
 
 def test_nothing_to_share(race):
     grid = {"max_depth": range(1, 11), "min_samples_leaf": [1, 3, 10, 30]}
     model = DecisionTreeClassifier(random_state=0)
     calls = agreeing(model, grid, *load_breast_cancer(return_X_y=True))
-    race("Search with nothing to share: 40 trees, breast cancer", *calls, floor=0.95, goal=1.5)
+    race("Nothing to share: 40 trees, breast cancer", *calls, floor=0.95, goal=1.5)
 
 
 def test_threshold(race, size):

@@ -13,6 +13,8 @@ import fastcv
 from bench import data
 from tests.validation.significance.reference import labellings
 
+SUBJECT = "Evaluation"
+
 
 def loop(model, tables, targets, jobs, **options):
     """The mean scores, as [labellings, tables]."""

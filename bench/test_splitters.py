@@ -9,8 +9,9 @@ import pytest
 from sklearn import model_selection
 
 import fastcv
-from bench import data
+from bench import data, limits
 
+SUBJECT = "Splitting"
 SHUFFLED = {"shuffle": True, "random_state": 0}
 HOLDOUTS = {"n_splits": 5, "random_state": 0}
 
@@ -46,7 +47,10 @@ def race_splitter(race):
 def test_group_kfold(race_splitter, size, title, labels, options, floor, goal):
     groups = labels(size(10_000_000), size(1_000_000))
     title = f"`GroupKFold`, 10M rows, 1M {title}"
-    race_splitter(title, "GroupKFold", options, len(groups), groups=groups, floor=floor, goal=goal)
+    targets = {"floor": floor, "goal": goal}
+    if labels is data.integer_groups and not options:
+        targets["limit"] = partial(limits.writing_indices, len(groups))
+    race_splitter(title, "GroupKFold", options, len(groups), groups=groups, **targets)
 
 
 @pytest.mark.parametrize(

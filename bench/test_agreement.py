@@ -1,0 +1,58 @@
+"""A long search for calls whose answers differ from scikit-learn's."""
+
+import pickle
+from collections import Counter, defaultdict
+from hashlib import sha256
+
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from threadpoolctl import threadpool_limits
+
+import fastcv
+from tests.differential.cases import cases
+from tests.differential.verdicts import judge
+
+KINDS = "solver", "refit", "error", "disagreed"
+
+
+def search(strategy, count, largest):
+    """Count distinct cases by their verdict, and raise `largest` to the differences found."""
+    kinds, seen = Counter(), set()
+
+    @seed(0)
+    @settings(
+        max_examples=count,
+        phases=[Phase.generate],
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(strategy)
+    def run(case):
+        if (digest := sha256(pickle.dumps(case)).digest()) in seen:
+            return
+        seen.add(digest)
+        try:
+            verdict = judge(case)
+        except AssertionError as error:
+            kinds["disagreed"] += 1
+            print(case.name, case.estimator, case.keywords, error, sep="\n")
+        else:
+            kinds[verdict.kind] += 1
+            largest[verdict.tolerance] = max(largest[verdict.tolerance], verdict.difference)
+
+    with fastcv.config_context(accelerate="always"), threadpool_limits(1):
+        run()
+    return kinds
+
+
+def test_agreement(tables, size):
+    largest = defaultdict(float)
+    found = {
+        "Awkward data": search(cases(), size(6000), largest),
+        "The same, with one thing wrong": search(cases(hostile=True), size(4000), largest),
+    }
+    for name, kinds in found.items():
+        tables.add_agreement(name, *(kinds[kind] for kind in KINDS))
+    for tolerance, difference in sorted(largest.items()):
+        tables.add_difference(tolerance, difference)
+    assert not any(kinds["disagreed"] for kinds in found.values())
