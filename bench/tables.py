@@ -14,7 +14,7 @@ GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 ONCE = "Paid once", "Time"
-AGREEMENT = "Calls", "Solver route", "Refit route", "Both raised", "Disagreed"
+AGREEMENT = "Calls", "Solver route", "Refit route", "Raised", "Disagreed"
 DIFFERENCES = "Promised tolerance", "Largest difference"
 
 

@@ -62,6 +62,7 @@ class Report(Shown):
 
     @property
     def metric(self) -> str:
+        """The metric's name."""
         return str(self.protocol["metric"])
 
     @property
@@ -71,6 +72,7 @@ class Report(Shown):
 
     @property
     def mean(self) -> float:
+        """The mean of the folds' scores."""
         return float(self.scores.mean())
 
     @property
@@ -92,6 +94,7 @@ class Report(Shown):
 
     @property
     def worst_score(self) -> float:
+        """The lowest of the folds' scores."""
         return float(self.scores[self.worst_fold])
 
     @property
