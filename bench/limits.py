@@ -4,6 +4,7 @@ from timeit import repeat
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.model_selection import StratifiedKFold
 
 from fastcv import threads
 from fastcv.engine import Permutations
@@ -43,6 +44,16 @@ def multiplying(work, count, side=1500):
     matrix = np.ones((side, side))
     other = matrix.copy()
     return Limit(f"{work}, at BLAS's best rate", count / side**3 * _least(lambda: matrix @ other))
+
+
+def refitting(estimator, X, y, count):
+    """So many fits and predictions by the estimator itself, shared evenly among the cores."""
+    train, test = next(StratifiedKFold().split(X, y))
+    rows, unseen = X[train], X[test]
+    shuffled = [np.random.RandomState(seed).permutation(y)[train] for seed in range(50)]
+    seconds = _least(lambda: [estimator.fit(rows, own).predict(unseen) for own in shuffled])
+    share = count / len(shuffled) / threads.thread_count()
+    return Limit("The estimator's own `fit` and `predict`", seconds * share)
 
 
 def _least(call):

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
@@ -74,11 +75,12 @@ def test_wide_after_a_scaler(race_test):
     race_test(title, model, X, y, cv=5, total=100, timed=100)
 
 
-def test_tree(race_test):
+def test_tree(race_test, size):
     X, y = load_iris(return_X_y=True)
     title = "`DecisionTreeClassifier`, iris (refit route)"
     model = DecisionTreeClassifier(random_state=0)
-    race_test(title, model, X, y, total=500, timed=500, floor=1.5, goal=2)
+    limit = partial(limits.refitting, clone(model), X, y, 5 * size(500))
+    race_test(title, model, X, y, total=500, timed=500, floor=1.5, goal=2, limit=limit)
 
 
 def test_forest(race_test):
