@@ -8,11 +8,11 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from itertools import pairwise
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastcv import _sklearn
 from fastcv.config import get_config
@@ -98,7 +98,7 @@ class _SerialBlas:
     """Holds BLAS to one thread while any caller needs that: the limit is the whole process's."""
 
     def __init__(self) -> None:
-        self._limit = ExitStack()
+        self._limit: Any = None
         self._forget_holders()
 
     def _forget_holders(self) -> None:
@@ -108,14 +108,13 @@ class _SerialBlas:
     def after_fork(self) -> None:
         """The holders were other threads, which a forked child does not have."""
         self._forget_holders()
-        self._limit.close()
+        self._lift()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                controller = _sklearn.get_threadpool_controller()
-                self._limit.enter_context(controller.limit(limits=1, user_api="blas"))
+                self._impose()
             self._holders += 1
         try:
             yield
@@ -123,7 +122,19 @@ class _SerialBlas:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._limit.close()
+                    self._lift()
+
+    def _impose(self) -> None:
+        controller = _sklearn.get_threadpool_controller()
+        self._limit = controller.limit(limits=1, user_api="blas")
+        # threadpoolctl ignores other threads until the one that set a limit has left a `with`
+        # block, and it may be another that lifts this one.
+        with controller.limit():
+            pass
+
+    def _lift(self) -> None:
+        with self._limit or nullcontext():
+            self._limit = None
 
 
 serial_blas = _SerialBlas()

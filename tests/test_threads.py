@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -43,3 +46,21 @@ def test_blas_gets_its_threads_back_when_the_last_holder_leaves():
             pass
         assert set(blas_threads()) <= {1}
     assert blas_threads() == before
+
+
+def test_the_last_holder_may_be_another_thread_than_the_first():
+    """In a process of its own, since this one's main thread has a limit in force."""
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from fastcv.threads import serial_blas
+
+before, first = threadpool_info(), serial_blas()
+with ThreadPoolExecutor(1) as pool:
+    pool.submit(first.__enter__).result()
+    with serial_blas():
+        pool.submit(first.__exit__, None, None, None).result()
+    assert threadpool_info() == before
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
