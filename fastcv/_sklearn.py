@@ -1,11 +1,12 @@
 """Every private name that fastcv takes from scikit-learn, so that an upgrade breaks one file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import _fit_context as fit_context
 from sklearn.metrics._scorer import _CurveScorer as CurveScorer
 from sklearn.metrics._scorer import _MultimetricScorer, _Scorer
@@ -44,7 +45,7 @@ from sklearn.utils._param_validation import (
 from sklearn.utils._plotting import _validate_score_name as validate_score_name
 from sklearn.utils._response import _get_response_values as get_response_values
 from sklearn.utils.extmath import _approximate_mode as approximate_mode
-from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.metaestimators import _safe_split as safe_split
 from sklearn.utils.parallel import _get_threadpool_controller as get_threadpool_controller
 from sklearn.utils.validation import _check_method_params as check_method_params
@@ -112,6 +113,7 @@ SPLIT_HOOKS = (
     "_make_test_folds",
     "_split",
 )
+_AUTO_REQUESTS = "enable_metadata_auto_requests"
 
 
 def validated_like(namesake: Any, **own: list[Any]) -> Callable[[Any], Any]:
@@ -200,6 +202,14 @@ def scorer_calls(scorer: Any, params: dict[str, Any]) -> dict[str, Callable[...,
         return {"score": partial(scorer, **params)}
     routed = process_routing(scorer, "score", **params)
     return {name: partial(own, **routed[name].score) for name, own in scorer._scorers.items()}
+
+
+def explicit_requests(scorer: Any, names: Iterable[str]) -> set[str]:
+    """Those of `names` that the user has had the scorer request. Since 1.10 it adds its own."""
+    if not routing_enabled():
+        return set()
+    with config_context(**dict.fromkeys(get_config().keys() & {_AUTO_REQUESTS}, False)):
+        return set(get_routing_for_object(scorer).consumes("score", names))
 
 
 def map_scorers(scorer: Any, function: Callable[[Any], Any]) -> Any:

@@ -8,6 +8,7 @@ from functools import wraps
 from unittest import mock
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.base import is_classifier
@@ -20,6 +21,8 @@ from fastcv.engine.sweeps.solved import SolvedSweep
 
 _listeners = []
 
+IS_BEFORE_1_10 = sklearn.__version__.startswith("1.9.")
+
 
 @dataclass
 class Outcome:
@@ -31,8 +34,9 @@ class Outcome:
 def outcome(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", "Every group has a single value")  # Ours, on purpose,
-        warnings.filterwarnings("ignore", ".* leaves a test fold empty")  # and so is this.
+        warnings.filterwarnings("ignore", ".* has a single value of")  # Only ours before 1.10,
+        warnings.filterwarnings("ignore", ".* leaves a test fold empty")  # and this on purpose.
+        warnings.filterwarnings("ignore", ".* use of fork")  # The reference starts no workers.
         # A weighted scaler's variance of a constant column may round below zero, to no effect.
         warnings.filterwarnings("ignore", "invalid value encountered in sqrt")
         try:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import check_scoring
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcv import _sklearn
 from fastcv.assessment.design import Design
@@ -50,9 +49,7 @@ def fit_folds(
     estimator = estimator if groups is None else with_grouped_searches(estimator, data.y, groups)
     scorer = check_scoring(estimator, {own.name: own.scorer for own in measures}, raise_exc=False)
     routed = route_grouped("cv_report", options.params, groups, fit=estimator)
-    if _sklearn.routing_enabled() and (
-        wanted := get_routing_for_object(scorer).consumes("score", options.params or ())
-    ):
+    if wanted := _sklearn.explicit_requests(scorer, options.params or ()):
         raise ValueError(
             f"The scorer requests {', '.join(sorted(wanted))}, but reports score every row alike. "
             "cross_validate takes weighted scorers."

@@ -128,7 +128,7 @@ def _of_errors(metric: RegressionMetric, truth: Array, predicted: Array) -> _Sum
         explained = np.where(is_constant, left <= 1e-13 * ee, 1 - left / spread)
         explained[(count < 2) & (metric.kind == own.R2)] = np.nan
         means = {own.MSE: ee / count, own.RMSE: np.sqrt(ee / count), own.MAE: absolute / count}
-        return means.get(metric.kind, explained).mean(axis=1)  # type: ignore[no-any-return]
+        return means.get(metric.kind, explained).mean(axis=1)  # type: ignore[no-any-return, unused-ignore]
 
     return _Sums(np.hstack(parts), finish)
 

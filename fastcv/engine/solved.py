@@ -139,7 +139,8 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
         wanted = (
             slice(metric.positive, metric.positive + 1) if len(metric.classes) == 2 else slice(None)
         )
-        is_clear &= np.all(outputs.known, axis=2)  # Otherwise a column is missing.
+        assert outputs.known is not None
+        is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
         shares, errors = (np.ascontiguousarray(own[:, wanted]) for own in outputs.probabilities)
         if isinstance(metric, RankingMetric):
             folds = metric.score(truth, shares, bounds, 0.0, errors)

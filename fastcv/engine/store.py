@@ -22,7 +22,7 @@ def opened_store(path: str | os.PathLike[str], kind: str = "checkpoint") -> Iter
     """Open or create a file of this kind. Any other raises a ValueError, and stays as it is."""
     file = Path(path).expanduser().absolute()
     try:
-        connection = sqlite3.connect(file, _PATIENCE_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(file, timeout=_PATIENCE_SECONDS, isolation_level=None)
     except sqlite3.Error as error:
         raise OSError(
             f"The {kind} {path} cannot be opened: {error}. It must be a file, in a folder that "

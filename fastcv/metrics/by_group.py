@@ -97,4 +97,4 @@ class ByGroup:
             return np.column_stack([self._vote(column) for column in predicted.T])
         classes, codes = np.unique(predicted, return_inverse=True)
         shares = self._mean(codes[:, np.newaxis] == np.arange(len(classes)))
-        return classes.take(shares.argmax(axis=1))  # type: ignore[no-any-return]
+        return classes.take(shares.argmax(axis=1))  # type: ignore[no-any-return, unused-ignore]

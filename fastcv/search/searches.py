@@ -1,6 +1,6 @@
 """The four searches: scikit-learn's choice of candidates, on fastcv's engine."""
 
-from inspect import Parameter, signature
+from inspect import Parameter, cleandoc, getdoc, signature
 from os import PathLike
 from typing import Any
 
@@ -26,7 +26,7 @@ def _with_checkpoint(kind: Any) -> Any:
         parameters=[*inherited.parameters.values(), own]
     )
     kind._parameter_constraints = kind._parameter_constraints | {own.name: [str, PathLike, None]}
-    kind.__doc__ += f"""
+    shared = f"""
     The parameters, attributes and results are those of `sklearn.model_selection.{kind.__name__}`.
     Candidates share what work they can, and `best_estimator_` is a real fitted estimator.
 
@@ -36,6 +36,7 @@ def _with_checkpoint(kind: Any) -> Any:
         A file that keeps each finished fit's scores. A later search, or a clone in a nested one,
         makes only the fits that are not in it.
     """
+    kind.__doc__ = f"{getdoc(kind)}\n\n{cleandoc(shared)}"
     return kind
 
 

@@ -14,7 +14,7 @@ _NEAREST = {
     "NuSVR": ("SVR", "that changes the model, unless epsilon is chosen to match nu"),
     "SGDClassifier": ("LogisticRegression", "that changes the model's loss and its optimiser"),
     "SGDRegressor": ("Ridge", "that changes the model's optimiser, and the scale of alpha"),
-    "LogisticRegressionCV": ("LogisticRegression", "that changes the model: C is then not tuned"),
+    "LogisticRegressionCV": ("LogisticRegression", "that changes the model: it tunes nothing"),
     "Lasso": ("Ridge", _OTHER_PENALTY),
     "ElasticNet": ("Ridge", _OTHER_PENALTY),
     "LassoCV": ("RidgeCV", _OTHER_PENALTY),
@@ -50,7 +50,7 @@ def remedy(name: str, values: Iterable[Any]) -> str:
     """The end of the reason for declining a parameter, given its values that have a solver."""
     options = " or ".join(
         f"leaving {name} unset" if value == "deprecated" else f"{name}={value!r}"
-        for value in values
+        for value in dict.fromkeys(values)
     )
     if not options:
         return ""

@@ -17,17 +17,19 @@ from fastcv_kernels import Array
 
 # SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
 _MOST_ITERATIONS = 500
+# scikit-learn 1.10 replaces `C` and `penalty` with `alpha`, and changes some defaults.
+_DEFAULT = LogisticRegression()
 
 
 class Logistic(FoldModel):
     KNOWN: ClassVar = {
         LogisticRegression: {
-            **dict.fromkeys(("C", "class_weight", "fit_intercept", "max_iter", "tol"), ANY),
-            **dict.fromkeys(("intercept_scaling", "n_jobs", "random_state"), ANY),
-            "dual": (False,),
+            **dict.fromkeys(("alpha", "C", "class_weight", "fit_intercept", "max_iter"), ANY),
+            **dict.fromkeys(("intercept_scaling", "n_jobs", "random_state", "tol"), ANY),
+            "dual": (_DEFAULT.dual,),
             "l1_ratio": (0.0,),
             "penalty": ("deprecated", "l2", None),
-            "solver": ("lbfgs",),
+            "solver": sorted({"lbfgs", _DEFAULT.solver}),
             "verbose": (0,),
             "warm_start": (False,),
         }
@@ -38,10 +40,7 @@ class Logistic(FoldModel):
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
-        if estimator.penalty is None and estimator.C != 1:
-            raise DeclinedError(
-                "penalty=None ignores C. C=np.inf alone is fast, and the same model."
-            )
+        self.C = _inverse_penalty(estimator.get_params(deep=False))
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 0
@@ -54,8 +53,7 @@ class Logistic(FoldModel):
 
     def after(self, preparation: Preparation, data: Data, block: Block) -> Predictions:
         model, targets, (n, p) = self.estimator, data.targets, data.X.shape
-        C = np.inf if model.penalty is None else float(model.C)
-        limits = C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
+        limits = self.C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
         features = data.table, np.empty((0, 0))
         if data.is_reused and p > 2 * n and preparation == Preparation():
             features = data.keep(Logistic, lambda: _rotated(data.table))
@@ -68,6 +66,19 @@ class Logistic(FoldModel):
             (out.values, out.slack),
         )
         return out
+
+
+def _inverse_penalty(params: dict[str, Any]) -> float:
+    C, alpha = params.get("C", "deprecated"), float(params.get("alpha", 1))
+    if C == "deprecated":
+        return 1 / alpha if alpha else np.inf
+    if alpha != 1:
+        raise DeclinedError("LogisticRegression takes alpha or C, but not both.")
+    if params.get("penalty", "l2") is not None:
+        return float(C)
+    if C != 1:
+        raise DeclinedError("penalty=None ignores C. C=np.inf alone is fast, and the same model.")
+    return np.inf
 
 
 def _rotated(X: Array) -> tuple[Array, Array]:

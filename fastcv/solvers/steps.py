@@ -12,7 +12,13 @@ from fastcv.solvers.hints import remedy
 # In a table of known parameters: every valid value is either followed or makes no difference.
 ANY = object()
 
-_PIPELINE = {"steps": ANY, "memory": (None,), "verbose": (False,), "transform_input": (None,)}
+_PIPELINE = {
+    "steps": ANY,
+    "memory": (None,),
+    "verbose": (False,),
+    # The default names only parameters of `fit` that no solver takes.
+    "transform_input": (Pipeline([]).transform_input, None),
+}
 
 
 def split_steps(estimator: Any) -> list[Any]:
@@ -48,7 +54,7 @@ def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
         raise DeclinedError(str(error)) from None
     for name, value in estimator.get_params(deep=False).items():
         values = known.get(name, ())
-        if values is not ANY and not (np.ndim(value) == 0 and value in values):
+        if values is not ANY and not (_is_comparable(value) and value in values):
             raise DeclinedError(f"{kind}({name}={value!r}) has no solver{remedy(name, values)}.")
 
 
@@ -58,3 +64,8 @@ def has_known_parameters(estimator: Any, known: dict[str, Any]) -> bool:
     except DeclinedError:
         return False
     return True
+
+
+def _is_comparable(value: Any) -> bool:
+    """Whether `==` gives one answer, and not an array of them."""
+    return isinstance(value, tuple) or np.ndim(value) == 0

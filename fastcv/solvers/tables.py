@@ -75,11 +75,11 @@ def widened(X: Any) -> Any:
 def _magnitudes(table: Array) -> Array:
     """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
     if table.size < REPAYS_A_KERNEL:
-        return np.abs(table).max(axis=0)  # type: ignore[no-any-return]
+        return np.abs(table).max(axis=0)  # type: ignore[no-any-return, unused-ignore]
 
     def scan(rows: slice) -> Array:
         out = np.zeros(table.shape[1], np.int64)
         kernels.features.largest(read_only(table).view(np.int64), rows.start, rows.stop, out)
         return out
 
-    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return]
+    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return, unused-ignore]

@@ -110,7 +110,7 @@ def permutation_test_score(
     evaluation = evaluate(job, splitting, rng, Workers(n_jobs, verbose))
     if within is not None and _has_one_label_per_group(y, within, compiled):
         warnings.warn(
-            "Every group has a single value of y, so shuffling within groups changes nothing and "
+            "Every group has a single value of `y`, so shuffling within groups changes nothing and "
             "this p-value says nothing. Such data need labels exchanged between groups, which is "
             "the job of permutation_test.",
             UserWarning,

@@ -34,7 +34,7 @@ def _gram(Z: Array, rows: Array) -> Array:
     for i, row in enumerate(rows):
         for j in range(Z.shape[1]):
             taken[i, j] = Z[row, j]
-    return np.dot(taken.T, taken)  # type: ignore[no-any-return]
+    return np.dot(taken.T, taken)  # type: ignore[no-any-return, unused-ignore]
 
 
 @reordering_kernel

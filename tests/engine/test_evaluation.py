@@ -2,6 +2,7 @@
 
 import _thread
 import io
+import signal
 import sys
 import threading
 from unittest import mock
@@ -43,6 +44,7 @@ def test_ctrl_c_stops_every_thread_after_its_block():
             _thread.interrupt_main()
         return solve(*arguments)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with mock.patch.object(batches, "solve", interrupting), pytest.raises(KeyboardInterrupt):
         fastcv.permutation_test_score(Ridge(), X, y, n_permutations=10**9)
     assert len(blocks) < 100

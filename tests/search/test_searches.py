@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fastcv
 from fastcv.search.results import rank
 from tests import strategies
-from tests.parity import counted_fits, tolerance_for
+from tests.parity import IS_BEFORE_1_10, counted_fits, tolerance_for
 from tests.search.alike import assert_searches_alike
 from tests.solvers.families import FAMILIES
 from tests.solvers.test_families import jobs
@@ -173,7 +173,7 @@ def test_verbose_prints_the_same_lines(verbose, scoring, last, capsys):
 def test_callbacks_see_every_fit():
     logs = []
     for module in (fastcv, model_selection):
-        monitor = ScoringMonitor(scoring="accuracy")
+        monitor = ScoringMonitor(**{"scoring" if IS_BEFORE_1_10 else "scoring_train": "accuracy"})
         model = LogisticRegression(tol=0.1).set_callbacks(monitor)
         module.GridSearchCV(model, {"C": [1, 2]}, cv=2).fit(*IRIS)
         logs.append([len(run.data) for run in monitor.get_logs(select="all")])

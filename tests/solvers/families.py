@@ -9,6 +9,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
+from tests.parity import IS_BEFORE_1_10
+
 
 def models(kind, **options):
     return st.builds(kind, **{name: st.sampled_from(values) for name, values in options.items()})
@@ -31,10 +33,15 @@ NEIGHBOURS = {
     "algorithm": ["auto", "auto", "brute", "kd_tree"],
     "metric": ["minkowski", "minkowski", "euclidean", "manhattan"],
 }
+PENALTY = (
+    {"C": [0.01, 1, 1, 30, 1000, np.inf]}
+    if IS_BEFORE_1_10
+    else {"alpha": [100, 1, 1, 0.03, 0.001, 0]}
+)
 FAMILIES = {
     "logistic": models(
         LogisticRegression,
-        C=[0.01, 1, 1, 30, 1000, np.inf],
+        **PENALTY,
         class_weight=WEIGHTS,
         fit_intercept=INTERCEPT,
         tol=[1e-4, 1e-4, 1e-2, 1e-8],

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import fastcv
 from tests import strategies
-from tests.parity import assert_evaluations_alike, assert_tests_alike, last_step
+from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_tests_alike, last_step
 from tests.solvers.families import FAMILIES
 from tests.solvers.test_linear import MOVING, REGRESSION, record, scaled
 
@@ -179,14 +179,25 @@ def test_priors(kind):
     assert assert_evaluations_alike("validation_curve", *data, route="refit", **axis) == 1
 
 
+PENALTIES = [{"penalty": "l2"}, {"penalty": None}] if IS_BEFORE_1_10 else [{"C": 3}, {"C": np.inf}]
+
+
 @pytest.mark.parametrize(
     "model",
-    [LogisticRegression("l2"), LogisticRegression(None, tol=0.05), SVC(probability=False)],
+    [*(LogisticRegression(**own, tol=0.05) for own in PENALTIES), SVC(probability=False)],
     ids=str,
 )
 def test_deprecated_spellings_are_fast_and_still_warn(model):
     data = scaled(model), *load_wine(return_X_y=True)
     assert assert_evaluations_alike("cross_val_score", *data, route="solver", exact=True) == 0
+
+
+@pytest.mark.skipif(IS_BEFORE_1_10, reason="LogisticRegression has no alpha")
+@pytest.mark.parametrize(("C", "route"), [("deprecated", "solver"), (2, "refit")])
+def test_a_logistic_alpha_is_followed_unless_c_is_set_too(C, route):
+    data = scaled(LogisticRegression(C=C, tol=0.01)), *load_wine(return_X_y=True)
+    axis = {"param_name": "logisticregression__alpha", "param_range": [0, 0.1, 1, 30]}
+    assert_evaluations_alike("validation_curve", *data, route=route, scoring="neg_log_loss", **axis)
 
 
 @pytest.mark.parametrize("model", [SVR(), KernelRidge()], ids=str)

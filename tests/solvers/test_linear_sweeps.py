@@ -20,7 +20,7 @@ from fastcv.rowsets import Folds
 from fastcv.solvers.linear import sweep
 from fastcv.solvers.linear.splits import SplitFits
 from tests import strategies
-from tests.parity import assert_evaluations_alike, assert_tests_alike
+from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_tests_alike
 from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION, record, scaled
 
 X, Y = load_diabetes(return_X_y=True)
@@ -147,8 +147,9 @@ def test_routed_weights_reach_the_steps_that_ask():
             model[0].set_fit_request(sample_weight=request)
             options = {"route": "solver", "params": {"w": WEIGHTS}}
             assert assert_evaluations_alike("cross_val_score", model, X, Y, **options) == 0
-        model[1].set_score_request(sample_weight=False)  # Pipeline.score now raises.
-        assert_evaluations_alike("cross_val_score", model, X, Y, **options | {"route": "refit"})
+        model[1].set_score_request(sample_weight=False)  # Before 1.10, Pipeline.score raises.
+        route = "refit" if IS_BEFORE_1_10 else "solver"
+        assert_evaluations_alike("cross_val_score", model, X, Y, **options | {"route": route})
 
 
 @pytest.mark.parametrize("cv", [5, model_selection.KFold(60)], ids=["few", "many"])

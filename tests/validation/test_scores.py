@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
 from fastcv.metrics.families import ClassMetric
-from tests.parity import assert_evaluations_alike, assert_same_values, counted_fits
+from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_same_values, counted_fits
 from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
 
 X, y = load_iris(return_X_y=True)
@@ -261,6 +261,7 @@ def test_a_fit_that_cannot_predict_spoils_only_its_own_rows():
 
 
 @ROUTES
+@pytest.mark.skipif(not IS_BEFORE_1_10, reason="scikit-learn refuses ranges")
 @pytest.mark.parametrize("name", ["cross_val_score", "learning_curve"])
 def test_ranges_as_splits(name, estimator, route):
     cv = [(range(0, 150, step), range(1, 150, 9)) for step in (2, 3)]
