@@ -3,9 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import RobustScaler
 
 import fastcv
 from tests.parity import assert_evaluations_alike, assert_tests_alike
@@ -41,3 +44,20 @@ def test_a_split_that_names_a_missing_row(container, train):
         fastcv.cross_val_score(Ridge(), X, y, cv=cv)
     with pytest.raises(ValueError, match="partitions"):
         fastcv.cross_val_predict(Ridge(), X, y, cv=cv)
+
+
+@pytest.mark.parametrize("model", [Ridge(), RidgeClassifier()])
+def test_weights_where_a_split_names_more_rows_than_there_are(model):
+    X, y = np.random.default_rng(0).normal(size=(12, 2)), np.arange(12) % 2
+    pipeline = Pipeline([("scale", RobustScaler()), ("fit", model)])
+    options = {"cv": [(np.r_[:10, 0, 1], np.r_[6:12])], "params": {"fit__sample_weight": 1.0 + y}}
+    assert assert_tests_alike(pipeline, X, y, route="solver", **options) < 1
+
+
+def test_neighbours_of_training_rows_that_a_step_transforms_with_other_rounding():
+    """PCA's `transform` and `fit_transform` differ in their last bits, which settles ties."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(40, 2)).astype(float), rng.normal(size=40)
+    model = make_pipeline(PCA(1, svd_solver="full"), KNeighborsRegressor(2, weights="distance"))
+    options = {"route": "solver", "cv": 2, "return_train_score": True}
+    assert assert_evaluations_alike("cross_validate", model, X, y, **options) < 1

@@ -152,9 +152,8 @@ class StagedSweep:
             return Swept(*unsolved[: 1 + self._plan.on_training])
         data = _on_table(self._data, fit.rows, table, is_relabelled=False)
         solver, values = solver_after(self._later, models[0], data), table.values
-        if again and np.any(
-            abs(values[train] - values[again[0]]) > 1e-13 * abs(values).max(axis=0)
-        ):
+        # Even the last bits count, since they settle ties between neighbours.
+        if again and not np.array_equal(values[train], values[again[0]]):
             return Swept(
                 *(_run(solver, models, plan_for(own, False)).test for own in (test, *again))
             )
@@ -183,10 +182,15 @@ def _on_table(
     data: Data, rows: Array, table: Table, *, is_relabelled: bool, is_reused: bool = False
 ) -> Data:
     """The data of a table of these rows. Where it `is_relabelled`, its orders pick the targets."""
+    targets, count = data.targets, data.targets.values.shape[1]
+    if not is_relabelled:
+        targets = targets.take(rows)
+    elif len(rows) > count:  # The split repeats rows, and solvers expect a target for each.
+        targets = targets.take(np.arange(len(rows)) % count)
     return replace(
         data,
         X=table.values,
-        targets=data.targets if is_relabelled else data.targets.take(rows),
+        targets=targets,
         weight=None if data.weight is None else data.weight[rows],
         scaler_weight=None if data.scaler_weight is None else data.scaler_weight[rows],
         dtype=table.dtype,
