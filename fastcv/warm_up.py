@@ -87,6 +87,8 @@ def _fit(rng: Any) -> None:
     # Data frames store their columns one after another.
     X, model = np.asfortranarray(rng.normal(size=(_ROWS, 20))), linear_model.Ridge()
     validation.cross_validate(model, X, X[:, 0], scoring=["r2", "neg_mean_absolute_error"])
+    for cv in (splitters.LeaveOneOut(), splitters.PredefinedSplit(np.arange(_ROWS) // 2)):
+        validation.cross_validate(model, X, X[:, 0], cv=cv, scoring="neg_mean_squared_error")
 
 
 def _assess(rng: Any) -> None:
