@@ -172,11 +172,12 @@ def test_verbose_prints_the_same_lines(verbose, scoring, last, capsys):
 
 def test_callbacks_see_every_fit():
     logs = []
+    option, table = ("scoring", "data") if IS_BEFORE_1_10 else ("scoring_train", "train_scores")
     for module in (fastcv, model_selection):
-        monitor = ScoringMonitor(**{"scoring" if IS_BEFORE_1_10 else "scoring_train": "accuracy"})
-        model = LogisticRegression(tol=0.1).set_callbacks(monitor)
+        monitor = ScoringMonitor(**{option: "accuracy"})
+        model = LogisticRegression(solver="lbfgs", tol=0.1).set_callbacks(monitor)
         module.GridSearchCV(model, {"C": [1, 2]}, cv=2).fit(*IRIS)
-        logs.append([len(run.data) for run in monitor.get_logs(select="all")])
+        logs.append([len(getattr(run, table)) for run in monitor.get_logs(select="all")])
     assert logs[0] == logs[1] != []
 
 
