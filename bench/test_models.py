@@ -27,7 +27,7 @@ def test_logistic(race_test):
     model = make_pipeline(StandardScaler(), LogisticRegression())
     title = "scaler + `LogisticRegression`, breast cancer"
     X, y = CANCER
-    steps = clone(model).fit(X, np.random.default_rng(0).permutation(y))[-1].n_iter_[0]
+    steps = clone(model).fit(X, np.random.default_rng(0).permutation(y))[-1].n_iter_.item()
     count = 10_000 * 4 * steps * 2 * X.size  # Each row trains in four folds.
     limit = partial(limits.multiplying, "Two products with X for each step of each fit", count)
     race_test(title, model, X, y, timed=100, floor=12, goal=50, limit=limit)
