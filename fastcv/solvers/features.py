@@ -11,7 +11,8 @@ from fastcv_kernels import Array
 # A pass over a smaller table than this is left to NumPy, which spares compiling a kernel.
 REPAYS_A_KERNEL = 2**13
 _SAMPLE_FOR_MEDIAN = 255
-_CACHED_SIZE, _FEWEST_ROWS = 2**15, 512
+# Smaller pieces would fit a nearer cache, but threads then lose more in waiting for the GIL.
+_CACHED_SIZE, _FEWEST_ROWS = 2**18, 512
 
 
 class Features:

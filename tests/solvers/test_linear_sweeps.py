@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline
 
 import fastcv
 from fastcv.rowsets import Folds
+from fastcv.solvers import features as streamed
 from fastcv.solvers.linear import sweep
 from fastcv.solvers.linear.splits import SplitFits
 from tests import strategies
@@ -201,6 +202,14 @@ def test_leaving_out_makes_no_fit_of_its_own(model, n_features, way, cv, monkeyp
     with mock.patch.object(way, "__init__", autospec=True, side_effect=way.__init__) as used:
         assert assert_evaluations_alike("cross_val_predict", *data, **options) == 0
     assert used.called
+
+
+@pytest.mark.parametrize("params", [{}, {"sample_weight": WEIGHTS}], ids=["plain", "weighted"])
+@pytest.mark.parametrize("model", [Ridge(), RidgeClassifier(class_weight="balanced")], ids=str)
+def test_rows_that_are_read_in_many_pieces(model, params):
+    options = {"route": "solver", "params": params, "return_train_score": True}
+    with mock.patch.multiple(streamed, _CACHED_SIZE=1, _FEWEST_ROWS=30):
+        assert assert_evaluations_alike("cross_validate", model, X, Y // 120, **options) == 0
 
 
 def test_leave_one_out_builds_no_pairs():
