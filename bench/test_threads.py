@@ -28,7 +28,7 @@ def race_threads(tables, toy):
                 return call()
 
         np.testing.assert_allclose(on(1), on(2), rtol=0, atol=1e-12)
-        one, two = best([partial(on, 1), partial(on, 2)], 1 if toy else 9)
+        one, two = best([partial(on, 1), partial(on, 2)], 1 if toy else 25)
         tables.add_threads(name, one, two)
         assert toy or floor is None or one / two >= floor
 

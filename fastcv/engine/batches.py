@@ -47,7 +47,7 @@ class Bars(NamedTuple):
         """From each of scores[labellings, metrics] to its nearest threshold."""
         out = np.empty_like(scores)
         for own, bars, distances in zip(scores.T, self.thresholds, out.T, strict=True):
-            places = bars.searchsorted(own) - np.c_[:2]
+            places = bars.searchsorted(own) - [[0], [1]]
             distances[:] = np.abs(own - bars.take(places, mode="clip")).min(axis=0)
         return out
 
