@@ -15,8 +15,8 @@ from bench.tables import Tables
 from fastcv.engine import evaluation
 
 TABLES = pytest.StashKey[Tables]()
-# Each side is timed until this many seconds have gone by, or for this many rounds.
-SECONDS, MOST_ROUNDS = 6.0, 50
+# Each side is timed for about this many seconds, in so many rounds. A longer call gets one.
+SECONDS, FEWEST_ROUNDS, MOST_ROUNDS = 6.0, 3, 50
 LONG_SECONDS = 20
 
 
@@ -39,8 +39,12 @@ def pytest_terminal_summary(terminalreporter, config):
         pages.publish(tables)
 
 
+def time_of(call):
+    return timeit(call, "import gc; gc.enable()", number=1)
+
+
 def quickest(calls):
-    trials = [(timeit(call, "import gc; gc.enable()", number=1), call) for call in calls]
+    trials = [(time_of(call), call) for call in calls]
     return min(trials, key=lambda trial: trial[0])
 
 
@@ -71,17 +75,22 @@ def race(benchmark, tables, toy, request):
     """
 
     def rounds(once):
-        return 1 if toy else min(MOST_ROUNDS, max(1, int(SECONDS / once)))
+        if toy or once >= SECONDS:
+            return 1
+        return min(MOST_ROUNDS, max(FEWEST_ROUNDS, int(SECONDS / once)))
 
     def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None, limit=None):
-        once, call = quickest(theirs)
-        again = [call] * (rounds(once) - 1)
-        rival = scale * min(once, quickest(again)[0] if again else once)
+        first, other = quickest(theirs)
         # A job that may take long is timed in one round, with no trial before it.
-        is_long = len(ours) == 1 and rival > LONG_SECONDS * (floor or 10)
+        is_long = len(ours) == 1 and scale * first > LONG_SECONDS * (floor or 10)
         once, call = (SECONDS, ours[0]) if is_long else quickest(ours)
-        benchmark.pedantic(call, rounds=rounds(once))
-        seconds = benchmark.stats.stats.min
+        # The rival's other rounds are spread among ours, since a machine's speed drifts.
+        shares = np.linspace(0, rounds(first) - 1, rounds(once) + 1).round().astype(int)
+        turns, times = [[other] * count for count in np.diff(shares)], [first]
+        benchmark.pedantic(
+            call, setup=lambda: times.extend(map(time_of, turns.pop())), rounds=len(turns)
+        )
+        rival, seconds = scale * min(times), benchmark.stats.stats.min
         benchmark.extra_info.update(rival=rival, ratio=rival / seconds)
         subject, share = getattr(request.module, "SUBJECT", None), handed_back and handed_back()
         tables.add_speed(subject, name, rival, seconds, floor, goal, scale != 1, share)
