@@ -58,7 +58,8 @@ def cross_val_predict(
     )
     require_partition(splits, "cross_val_predict")
     job = replace(job, y=_as_fitted(job.y, job.X, method))
-    fits = sweep(job, splits, Request(methods=[method]), Workers(n_jobs, verbose, pre_dispatch))
+    request = Request(methods=[method], verbose=min(verbose, 1))
+    fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)
 
 
