@@ -44,4 +44,5 @@ class NaiveBayes(FoldModel):
             block.folds.is_partition,
             (out.values, out.slack),
         )
-        return Predictions(out.values, ROUNDING * out.slack)
+        pile_up = data.worst_pile_up(is_scaled=True)  # A variance's terms are always rounded.
+        return Predictions(out.values, ROUNDING * pile_up * out.slack)

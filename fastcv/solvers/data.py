@@ -12,6 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from fastcv.rowsets import take_rows
 from fastcv.solvers.features import Features
+from fastcv.solvers.pile_up import pile_up
 from fastcv.targets import read_classes, read_numbers
 from fastcv_kernels import Array
 
@@ -168,6 +169,25 @@ class Data:
     def table(self) -> Array:
         """`X` in the one form that kernels are compiled for."""
         return self.keep("table", lambda: np.require(self.X, requirements=["C", "A", "W", "E"]))
+
+    def feature_pile_up(self, *, is_scaled: bool) -> Array:
+        own = is_scaled or self._is_weighted
+        return self.keep((pile_up, own), lambda: pile_up(self.X, is_rescaled=own))
+
+    def worst_pile_up(self, *, is_scaled: bool) -> float:
+        """For a slack that allows a feature's mean sqrt(n) / 8 roundings."""
+        return float(1 + 8 * (self.feature_pile_up(is_scaled=is_scaled).max() - 1))
+
+    @property
+    def target_pile_up(self) -> Array:
+        targets, is_weighted = self.targets, self._is_weighted
+        if targets.n_outputs == 1:  # NumPy sums a lone column pairwise.
+            return np.ones(1)
+        return self.keep(pile_up, lambda: pile_up(targets.numbers.T, is_rescaled=is_weighted))
+
+    @property
+    def _is_weighted(self) -> bool:
+        return self.weight is not None or self.targets.class_weight is not None
 
     @property
     def has_zero_weight(self) -> bool:

@@ -13,6 +13,8 @@ REPAYS_A_KERNEL = 2**13
 _SAMPLE_FOR_MEDIAN = 255
 # Smaller pieces would fit a nearer cache, but threads then lose more in waiting for the GIL.
 _CACHED_SIZE, _FEWEST_ROWS = 2**18, 512
+# Rounding errors would pile up in a sum over a longer piece.
+_MOST_ROWS = 2**13
 
 
 class Features:
@@ -49,7 +51,7 @@ class Features:
 
     def pieces(self, rows: Array) -> Iterator[tuple[slice, Array]]:
         """Yield slices of `rows`, each with its part of Z in a buffer that the next overwrites."""
-        size = max(_FEWEST_ROWS, _CACHED_SIZE // (self.p + 1), 2 * self.p)
+        size = max(_FEWEST_ROWS, min(_MOST_ROWS, _CACHED_SIZE // (self.p + 1)), 2 * self.p)
         buffer = np.empty((min(size, len(rows)), self.p + 1))
         for start in range(0, len(rows), size):
             own = rows[start : start + size]

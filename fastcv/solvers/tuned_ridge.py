@@ -56,9 +56,12 @@ class TunedRidge(FoldModel):
         if len(train) < 3:
             return None
         rows = data.table[train], data.table[test]
+        pile_ups = data.feature_pile_up(is_scaled=False), data.target_pile_up
 
         def decompose(loads: Array) -> _Spectrum:
-            return _Spectrum(*rows, loads, self._alphas, bool(self.estimator.fit_intercept))
+            return _Spectrum(
+                *rows, loads, self._alphas, bool(self.estimator.fit_intercept), pile_ups
+            )
 
         if targets.class_weight is None:
             spectrum = decompose(weights)
@@ -82,7 +85,13 @@ class _Spectrum:
     """
 
     def __init__(
-        self, train: Array, test: Array, weights: Array, alphas: Array, centres: bool
+        self,
+        train: Array,
+        test: Array,
+        weights: Array,
+        alphas: Array,
+        centres: bool,
+        pile_ups: tuple[Array, Array],
     ) -> None:
         self._roots, self._shares = np.sqrt(weights), centres * weights / weights.sum()
         origin = self._shares @ train
@@ -107,6 +116,9 @@ class _Spectrum:
         self._reach = self._reach / np.sqrt(least)
         self._gains = np.sqrt(self._inverses**2 @ np.einsum("ij,ij->i", self._across, self._across))
         self._gains *= 1.0 if self._is_wide else np.sqrt(values[-1] + alphas)
+        # The errors of the real estimator's means grow with the rows, and move every prediction.
+        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * own for own in pile_ups)
+        self._by_solution = vectors[:, :0] if self._is_wide else vectors.T * (by_feature * origin)
 
     def predict(self, targets: Array) -> tuple[Array, Array]:
         """As a `FoldFit`, for targets that are numbers."""
@@ -127,9 +139,12 @@ class _Spectrum:
         )
         best, each = losses.argmin(axis=0), np.arange(count)
         rivals = np.sum(~(losses - doubts > (losses + doubts)[best, each]), axis=0)
-        values = (projected * self._inverses[best].repeat(outputs, axis=0)) @ self._across + levels
+        solutions = projected * self._inverses[best].repeat(outputs, axis=0)
+        values = solutions @ self._across + levels
+        drift = np.linalg.norm(solutions @ self._by_solution, axis=1).reshape(count, outputs)
+        drift += self._by_level * np.abs(levels).reshape(count, outputs)
         gain = (self._conditions * self._gains + self._reach)[best, np.newaxis]
         rows = np.sqrt(values.shape[1] / (self._roots @ self._roots))
-        slack = ROUNDING * (gain * sizes + (self._gains[best, np.newaxis] + rows) * (raw + sizes))
+        slack = gain * sizes + (self._gains[best, np.newaxis] + rows) * (raw + sizes) + drift
         slack[(rivals != 1) | ~np.all(self._growth > 0)] = np.inf
-        return values.reshape(count, outputs, -1), slack
+        return values.reshape(count, outputs, -1), ROUNDING * slack

@@ -212,6 +212,11 @@ def test_rows_that_are_read_in_many_pieces(model, params):
         assert assert_evaluations_alike("cross_validate", model, X, Y // 120, **options) == 0
 
 
+def test_predictions_name_their_route(capsys):
+    fastcv.cross_val_predict(Ridge(), X, Y, verbose=1)
+    assert "Taking the solver route" in capsys.readouterr().err
+
+
 def test_leave_one_out_builds_no_pairs():
     rng = np.random.default_rng(0)
     features, y = rng.normal(size=(100_000, 20)), rng.normal(size=100_000)

@@ -75,7 +75,7 @@ class Discriminant(FoldModel):
         if count > 2:  # The real fit drops any direction in which the classes barely differ.
             spreads = np.linalg.eigvalsh(np.nan_to_num(between))
             out.slack[~(spreads[..., -min(count - 1, p)] > 4 * tol**2 * spreads[..., -1])] = np.inf
-        return Predictions(out.values, ROUNDING * out.slack)
+        return Predictions(out.values, self._rounding(data) * out.slack)
 
     def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         model, targets = self.estimator, data.targets
@@ -92,10 +92,13 @@ class Discriminant(FoldModel):
             if (found := fit(codes, priors)) is None:
                 return None
             values = found[0] + np.log(priors)[:, np.newaxis]
-            slack = ROUNDING * (found[1] + 64)
+            slack = self._rounding(data) * (found[1] + 64)
             return values[1:] - values[0] if len(values) == 2 else values, slack
 
         return one_by_one(decide, (targets.n_outputs, len(test)))
+
+    def _rounding(self, data: Data) -> float:
+        return ROUNDING * data.worst_pile_up(is_scaled=self.scaler is not None)
 
 
 def _whole_scatter(features: Features) -> tuple[Array, float] | None:

@@ -43,4 +43,5 @@ class Afresh(FoldModel):
             block.folds.arrays,
             (out.values, out.slack),
         )
-        return Predictions(out.values, ROUNDING * out.slack)
+        pile_up = max(data.worst_pile_up(is_scaled=steps.divides), *data.target_pile_up)
+        return Predictions(out.values, ROUNDING * pile_up * out.slack)

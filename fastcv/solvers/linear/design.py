@@ -48,11 +48,12 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """`rule.alpha` is the penalty for weights in their own unit."""
+    """`rule.alpha` is the penalty for weights in their own unit, and `pile_up` is by feature."""
 
     features: Features
     rule: Rule
-    weights: Weights | None = None
+    weights: Weights | None
+    pile_up: Array
 
     @property
     def n(self) -> int:
@@ -81,5 +82,8 @@ class Design:
     def describe(self, model: Moments, scaler: Moments) -> Array | None:
         """A fit's `columns`, or None if rounding would decide them."""
         columns = np.empty((6, self.p))
-        describe, shift = kernels.normal_equations.describe, self.features.shift
-        return columns if describe((*self.rule,), shift, (*model,), (*scaler,), columns) else None
+        equations, shift = kernels.normal_equations, self.features.shift
+        if not equations.describe((*self.rule,), shift, (*model,), (*scaler,), columns):
+            return None
+        columns[equations.DRIFT] *= self.pile_up**2
+        return columns

@@ -65,6 +65,8 @@ class MovingGram:
                 (tested, sums, sizes),
                 (out.values, out.slack),
             )
+            if not design.rule.with_mean:
+                np.multiply(out.slack, design.pile_up.max(), out=out.slack)
             return out
 
         return predict

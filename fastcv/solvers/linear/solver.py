@@ -31,7 +31,7 @@ class LinearSolver:
 
     def __init__(self, data: Data, rule: Rule) -> None:
         self._data, self._rule, self._is_classifier = data, rule, bool(data.targets.n_classes)
-        self._targets, self._norms = data.targets.numbers, data.targets.norms
+        self._targets, self._norms = data.targets.numbers, data.targets.norms * data.target_pile_up
         self._weights = Weights.given(data)
         self._has_class_weights = data.targets.class_weight is not None
         self._has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
@@ -39,7 +39,9 @@ class LinearSolver:
 
     @cached_property
     def _design(self) -> Design:
-        return Design(self._data.features, self._rule, self._weights).penalised(self._rule.alpha)
+        pile_up = self._data.feature_pile_up(is_scaled=self._rule.with_std)
+        design = Design(self._data.features, self._rule, self._weights, pile_up)
+        return design.penalised(self._rule.alpha)
 
     @cached_property
     def _ways(self) -> list[MovingGram | MovingHat]:

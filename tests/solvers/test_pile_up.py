@@ -1,0 +1,39 @@
+"""A million rows of a few values, on which the real estimator's means are off."""
+
+import numpy as np
+import pytest
+from sklearn import model_selection
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
+from sklearn.naive_bayes import GaussianNB
+
+from fastcv.solvers.pile_up import pile_up
+from tests.parity import assert_evaluations_alike
+
+
+@pytest.mark.parametrize("offset_in", ["X", "y"])
+@pytest.mark.parametrize("model", [Ridge(), LinearRegression(), RidgeCV()], ids=str)
+def test_rounding_that_piles_up_in_the_real_means(model, offset_in):
+    rng = np.random.default_rng(0)
+    flags, rare = (rng.random((2, 10**6, 2)) < [[[0.1]], [[0.001]]]).astype(float)
+    data = (flags + 0.1, flags[:, 0] + rare[:, 0]) if offset_in == "X" else (flags, rare + 1.1)
+    folds = [next(model_selection.KFold(10).split(flags))]
+    options = {"route": "solver", "cv": folds, "scoring": "neg_mean_absolute_error"}
+    assert assert_evaluations_alike("cross_val_score", model, *data, **options) == 1
+
+
+def test_only_values_that_recur_and_are_rounded_pile_up():
+    rng = np.random.default_rng(0)
+    flags = rng.random(2**20) < 0.001
+    table = np.column_stack([rng.normal(size=len(flags)), flags + 3, flags + 0.1])
+    np.testing.assert_allclose(pile_up(table, is_rescaled=False), [1, 1, 32], rtol=0.02)
+    np.testing.assert_allclose(pile_up(table, is_rescaled=True), [1, 32, 32], rtol=0.02)
+
+
+@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), GaussianNB()], ids=str)
+def test_rounding_that_piles_up_in_the_means_of_classes(model):
+    rng = np.random.default_rng(0)
+    flags = (rng.random((10**6, 2)) < 0.1).astype(float)
+    y = flags[:, 0] + rng.normal(size=len(flags)) > 0.5
+    options = {"route": "solver", "cv": 3, "method": "predict_proba"}
+    assert assert_evaluations_alike("cross_val_predict", model, flags + 100.1, y, **options) == 1
