@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from sklearn import model_selection
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 from fastcv.solvers.pile_up import pile_up
 from tests.parity import assert_evaluations_alike
@@ -37,3 +39,14 @@ def test_rounding_that_piles_up_in_the_means_of_classes(model):
     y = flags[:, 0] + rng.normal(size=len(flags)) > 0.5
     options = {"route": "solver", "cv": 3, "method": "predict_proba"}
     assert assert_evaluations_alike("cross_val_predict", model, flags + 100.1, y, **options) == 1
+
+
+def test_rounding_that_piles_up_until_the_worse_column_is_selected():
+    """The first column explains 4e-7 less of y, and the real test finds 1e-6 more."""
+    rng = np.random.default_rng(0)
+    flags = rng.random(10**6) < 0.5
+    X, y = flags[:, np.newaxis] + [100.2, 0.0], flags + rng.normal(0, 0.1, len(flags))
+    X[[0, -1], 0] += 0.5  # The last row shows which was selected.
+    model = make_pipeline(SelectKBest(f_regression, k=1), Ridge())
+    folds = [(np.arange(900_000), np.arange(900_000, 10**6))]
+    assert_evaluations_alike("cross_val_score", model, X, y, route="solver", cv=folds)

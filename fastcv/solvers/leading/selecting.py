@@ -119,7 +119,7 @@ class _Training(NamedTuple):
         sums, squares = uses @ Z, uses @ data.keep(cls, lambda: Z[:, :-1] ** 2)
         n = sums[:, -1:]
         scatter, is_zero = squares - sums[:, :-1] ** 2 / n, (squares == 0) & (shift == 0)
-        sizes = 3 * squares + 2 * n * shift**2
+        sizes = (3 * squares + 2 * n * shift**2) * data.feature_pile_up(is_scaled=True)
         errors = np.where(scatter > 0, ROUNDING * (2 + np.sqrt(n) / 2) * sizes / scatter, np.inf)
         errors[is_zero], scatter[is_zero] = 0.0, np.inf
         return cls(uses, sums, scatter, errors, is_zero)
