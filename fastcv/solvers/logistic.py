@@ -10,6 +10,7 @@ from fastcv.rowsets import Block
 from fastcv.solvers.by_fold import FoldModel
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Logits
+from fastcv.solvers.pile_up import pile_up_of_rows
 from fastcv.solvers.preparation import Preparation
 from fastcv.solvers.protocol import Predictions
 from fastcv.solvers.steps import ANY
@@ -57,9 +58,10 @@ class Logistic(FoldModel):
         features = data.table, np.empty((0, 0))
         if data.is_reused and p > 2 * n and preparation == Preparation():
             features = data.keep(Logistic, lambda: _rotated(data.table))
+        pile_up = data.keep(pile_up_of_rows, lambda: pile_up_of_rows(data.X))
         out = Predictions.unsolved(len(block), targets.n_outputs, block.folds)
         kernels.logistic.predict(
-            (*limits, bool(model.fit_intercept), targets.is_balanced),
+            (*limits, bool(model.fit_intercept), targets.is_balanced, pile_up),
             (*features, preparation.steps(data)),
             (targets.values[0], block.orders, data.row_weights, targets.fixed_factors),
             block.folds.arrays,

@@ -22,13 +22,28 @@ def pile_up(table: Array, *, is_rescaled: bool) -> Array:
     n, p = table.shape
     if n <= _COVERED:
         return np.ones(p)
-    rows = np.random.default_rng(0).choice(n, _SAMPLE, replace=False)
-    sample = np.sort(np.nan_to_num(table[rows], nan=np.pi), axis=0)  # Gaps are filled alike.
+    sample = np.sort(_sample(table), axis=0)
     places = np.arange(_SAMPLE)[:, np.newaxis]
     firsts = np.maximum.accumulate(places * (sample != np.roll(sample, 1, axis=0)))
     is_rounded = sample != 0
     if not is_rescaled:
         is_rounded &= sample % np.spacing(n * np.abs(sample).max(axis=0)) != 0
-    pairs = ((places - firsts) * is_rounded).sum(axis=0)
-    recurrences = n * 2 * pairs / (_SAMPLE * (_SAMPLE - 1))
+    return _factor(n, ((places - firsts) * is_rounded).sum(axis=0))
+
+
+def pile_up_of_rows(table: Array) -> float:
+    """The same factor, for a mean of terms that each depend on a whole row."""
+    if len(table) <= _COVERED:
+        return 1.0
+    counts = np.unique(_sample(table), axis=0, return_counts=True)[1]
+    return float(_factor(len(table), counts @ (counts - 1) / 2))
+
+
+def _sample(table: Array) -> Array:
+    rows = np.random.default_rng(0).choice(len(table), _SAMPLE, replace=False)
+    return np.nan_to_num(table[rows], nan=np.pi)  # Gaps are filled alike.
+
+
+def _factor(n: int, equal_pairs: Array) -> Array:
+    recurrences = n * 2 * equal_pairs / (_SAMPLE * (_SAMPLE - 1))
     return np.sqrt(np.maximum(1, recurrences / _COVERED))  # type: ignore[no-any-return]

@@ -4,8 +4,9 @@ The optimiser stops early, so its answer depends on its path, and the path on ro
 therefore has a twin, whose point and gradient are jolted at every evaluation by NOISE roundings.
 The fit stands only if every test that steers it is far from zero for the twins' difference.
 
-A `rule` is (C, tol, max_iter, fit_intercept, whether classes are balanced). `basis` is empty, or
-float64[p, d] with orthonormal columns, if the table is X @ basis.
+A `rule` is (C, tol, max_iter, fit_intercept, whether classes are balanced, the factor by which
+rounding piles up because rows recur). `basis` is empty, or float64[p, d] with orthonormal columns,
+if the table is X @ basis.
 """
 
 from typing import Any
@@ -19,7 +20,7 @@ from fastcv_kernels.lbfgs import FOUND, GOING, GRADIENT, POINT, dot
 from fastcv_kernels.logistic_loss import CHUNK, add_losses
 from fastcv_kernels.preprocessing import Steps, prepare
 
-Rule = tuple[float, float, int, bool, bool]
+Rule = tuple[float, float, int, bool, bool, float]
 EPS = 2.0**-52
 NOISE = 32
 # One twin may stay close by luck, so its difference is multiplied by much. Where that leaves a fit
@@ -53,11 +54,18 @@ def _distance(one: Array, other: Array) -> float:
 
 
 @reordering_kernel
+def _growth(n: int, pile_up: float) -> float:
+    """A long sum's rounding over a short one's. Where rows are sorted by class, the real gradient's
+    partial sums grow with n before they cancel, and so does the error of each addition."""
+    return 1 + np.sqrt(n) * max(0.0, np.sqrt(n) * pile_up - NOISE) / (4 * NOISE)  # type: ignore[no-any-return]
+
+
+@reordering_kernel
 def _optimise(
     rule: Rule, rows: tuple[Array, Array, Array], basis: Array, d: int, twin: int, points: Array
 ) -> bool:
     """Leave both twins' answers in `points`. The weights in `rows` sum to 1, and C suits that."""
-    (C, tol, max_iter, _, _), (q, n), size = rule, rows[0].shape, points.shape[1]
+    (C, tol, max_iter, _, _, pile_up), (q, n), size = rule, rows[0].shape, points.shape[1]
     vectors, numbers = np.zeros((2, lbfgs.ROWS, size)), np.zeros((2, lbfgs.NUMBERS))
     gradients, losses, tests = np.empty((2, size)), np.empty(2), np.empty((2, lbfgs.TESTS))
     space = np.empty((2, size // q + 2, CHUNK))
@@ -69,15 +77,16 @@ def _optimise(
         noises[j] = NOISE * np.sqrt(dot(rows[0][j], rows[0][j])) / n
     if basis.size:
         noises[:d] = noises[:d].max()
+    growth = _growth(n, np.sqrt(n) / NOISE)  # At the start, a class's rows have one residual.
     while status == GOING:
         gradients[:], losses[:], turn = 0.0, 0.0, (turn + 1237) % len(JOLTS)
         for start in range(0, size, q):
             for i in range(start, start + q):
                 vectors[1, POINT, i] *= 1 + NOISE * JOLTS[(turn + i) % len(JOLTS)]
-                gradients[1, i] = noises[i - start] * JOLTS[(turn + i + 2048) % len(JOLTS)]
+                gradients[1, i] = growth * noises[i - start] * JOLTS[(turn + i + 2048) % len(JOLTS)]
                 points[0, i], points[1, i] = vectors[0, POINT, i], vectors[1, POINT, i]
         add_losses(rows, points, gradients, losses, space)
-        excess = 0.0
+        excess, growth = 0.0, _growth(n, pile_up)
         for run in range(2):
             for start in range(0, size, q):
                 for i in range(start, start + q):
@@ -167,7 +176,7 @@ def predict(
                     columns[j, i] = table[i, j]
                 columns[d, i] = rule[3]
             total = _weigh(codes, weights, factors, rule[4])
-            own = (rule[0] * total, rule[1], rule[2], rule[3], rule[4])
+            own = (rule[0] * total, rule[1], rule[2], rule[3], rule[4], rule[5])
             error = 0.0 if total else np.inf
             for twin in range(4 if total else 0):
                 gap = np.inf

@@ -1,15 +1,19 @@
 """A million rows of a few values, on which the real estimator's means are off."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from sklearn import model_selection
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from fastcv.solvers.pile_up import pile_up
+import fastcv
+from fastcv.solvers.logistic import Logistic
+from fastcv.solvers.pile_up import pile_up, pile_up_of_rows
 from tests.parity import assert_evaluations_alike
 
 
@@ -30,6 +34,7 @@ def test_only_values_that_recur_and_are_rounded_pile_up():
     table = np.column_stack([rng.normal(size=len(flags)), flags + 3, flags + 0.1])
     np.testing.assert_allclose(pile_up(table, is_rescaled=False), [1, 1, 32], rtol=0.02)
     np.testing.assert_allclose(pile_up(table, is_rescaled=True), [1, 32, 32], rtol=0.02)
+    assert [pile_up_of_rows(table), pile_up_of_rows(table[:, 1:])] == pytest.approx([1, 32], 0.02)
 
 
 @pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), GaussianNB()], ids=str)
@@ -50,3 +55,15 @@ def test_rounding_that_piles_up_until_the_worse_column_is_selected():
     model = make_pipeline(SelectKBest(f_regression, k=1), Ridge())
     folds = [(np.arange(900_000), np.arange(900_000, 10**6))]
     assert_evaluations_alike("cross_val_score", model, X, y, route="solver", cv=folds)
+
+
+def test_the_logistic_slack_covers_sorted_rows_that_recur():
+    rng = np.random.default_rng(0)
+    X = (rng.random((500_000, 3)) < [0.5, 0.1, 0.01]).astype(float)
+    y = np.where(rng.random(len(X)) < 0.3, rng.integers(3, size=len(X)), X[:, 0])
+    train, test = np.lexsort((*X.T, y)), np.arange(200)
+    after, found = Logistic.after, []
+    with mock.patch.object(Logistic, "after", lambda *own: found.append(after(*own)) or found[-1]):
+        fastcv.cross_val_score(LogisticRegression(), X, y, cv=[(train, test)])
+    real = LogisticRegression().fit(X[train], y[train]).decision_function(X[test])
+    assert abs(found[-1].values[0] - real.T).max() < found[-1].slack.max() < 1e-6
