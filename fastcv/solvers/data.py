@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from fastcv.rowsets import take_rows
 from fastcv.solvers.features import Features
-from fastcv.solvers.pile_up import pile_up
+from fastcv.solvers.pile_up import pile_up, pile_up_of_products
 from fastcv.targets import read_classes, read_numbers
 from fastcv_kernels import Array
 
@@ -177,6 +177,21 @@ class Data:
     def worst_pile_up(self, *, is_scaled: bool) -> float:
         """For a slack that allows a feature's mean sqrt(n) / 8 roundings."""
         return float(1 + 8 * (self.feature_pile_up(is_scaled=is_scaled).max() - 1))
+
+    def product_pile_up(self, *, with_targets: bool = True) -> float:
+        return self.keep(
+            (pile_up_of_products, with_targets),
+            lambda: pile_up_of_products(self.X, self.targets.numbers if with_targets else None),
+        )
+
+    @property
+    def shuffled_pile_up(self) -> float:
+        """Of X'y under shuffled targets, whose partial sums grow only with the targets' mean."""
+        if (least := self.product_pile_up(with_targets=False)) == 1:
+            return least
+        numbers, norms = self.targets.numbers, self.targets.norms
+        shares = np.abs(numbers.sum(axis=1)) / np.sqrt(numbers.shape[1]) / np.where(norms, norms, 1)
+        return float(least * (1 + shares.max() * (self.feature_pile_up(is_scaled=True).max() - 1)))
 
     @property
     def target_pile_up(self) -> Array:

@@ -1,4 +1,4 @@
-"""How far rounding errors pile up in the real estimator's means.
+"""How far rounding errors pile up in the real estimator's long sums.
 
 A slack supposes that the errors of a long sum mostly cancel. But NumPy adds up a table's rows one
 after another, and a value that recurs is rounded the same way each time. If the values recur
@@ -23,12 +23,22 @@ def pile_up(table: Array, *, is_rescaled: bool) -> Array:
     if n <= _COVERED:
         return np.ones(p)
     sample = np.sort(_sample(table), axis=0)
-    places = np.arange(_SAMPLE)[:, np.newaxis]
-    firsts = np.maximum.accumulate(places * (sample != np.roll(sample, 1, axis=0)))
     is_rounded = sample != 0
     if not is_rescaled:
         is_rounded &= sample % np.spacing(n * np.abs(sample).max(axis=0)) != 0
-    return _factor(n, ((places - firsts) * is_rounded).sum(axis=0))
+    return _factor(n, (_equal_before(sample) * is_rounded).sum(axis=0))
+
+
+def pile_up_of_products(X: Array, targets: Array | None = None) -> float:
+    """The factor by which X'X, and X'y for targets[outputs, n], may err past one rounding.
+
+    Once centred, integers and zeros are rounded too. BLAS adds up X'X in blocks, so its error grows
+    only with the root of the recurrences; that of X'y grows with their number. The 4 is for
+    sorted rows, which are the worst.
+    """
+    by_feature = _of_worst_column(X)
+    by_target = 1.0 if targets is None else min(by_feature, _of_worst_column(targets.T))
+    return 1 + 4 * (by_feature * by_target - 1)
 
 
 def pile_up_of_rows(table: Array) -> float:
@@ -37,6 +47,19 @@ def pile_up_of_rows(table: Array) -> float:
         return 1.0
     counts = np.unique(_sample(table), axis=0, return_counts=True)[1]
     return float(_factor(len(table), counts @ (counts - 1) / 2))
+
+
+def _of_worst_column(table: Array) -> float:
+    if len(table) <= _COVERED:
+        return 1.0
+    pairs = _equal_before(np.sort(_sample(table), axis=0)).sum(axis=0)
+    return float(_factor(len(table), pairs.max()))
+
+
+def _equal_before(sample: Array) -> Array:
+    """For sorted columns, how many entries above each one equal it."""
+    places = np.arange(_SAMPLE)[:, np.newaxis]
+    return places - np.maximum.accumulate(places * (sample != np.roll(sample, 1, axis=0)))
 
 
 def _sample(table: Array) -> Array:

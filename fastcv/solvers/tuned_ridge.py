@@ -56,7 +56,11 @@ class TunedRidge(FoldModel):
         if len(train) < 3:
             return None
         rows = data.table[train], data.table[test]
-        pile_ups = data.feature_pile_up(is_scaled=False), data.target_pile_up
+        pile_ups = (
+            data.feature_pile_up(is_scaled=False),
+            data.target_pile_up,
+            data.product_pile_up(),
+        )
 
         def decompose(loads: Array) -> _Spectrum:
             return _Spectrum(
@@ -91,7 +95,7 @@ class _Spectrum:
         weights: Array,
         alphas: Array,
         centres: bool,
-        pile_ups: tuple[Array, Array],
+        pile_ups: tuple[Array, Array, float],
     ) -> None:
         self._roots, self._shares = np.sqrt(weights), centres * weights / weights.sum()
         origin = self._shares @ train
@@ -111,13 +115,13 @@ class _Spectrum:
         # The rounding of the decomposition and of the centring, against the least eigenvalue.
         offset = np.linalg.norm(origin) * np.sqrt(weights.sum())
         least = alphas if self._is_wide else np.maximum(values[0], 0) + alphas
-        self._conditions = 1 + 2 * values[-1] / least + offset / np.sqrt(least)
+        self._conditions = 1 + 2 * pile_ups[2] * values[-1] / least + offset / np.sqrt(least)
         self._reach = np.linalg.norm(tested) + np.sqrt(len(test)) * np.linalg.norm(origin)
         self._reach = self._reach / np.sqrt(least)
         self._gains = np.sqrt(self._inverses**2 @ np.einsum("ij,ij->i", self._across, self._across))
         self._gains *= 1.0 if self._is_wide else np.sqrt(values[-1] + alphas)
         # The errors of the real estimator's means grow with the rows, and move every prediction.
-        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * own for own in pile_ups)
+        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * own for own in pile_ups[:2])
         self._by_solution = vectors[:, :0] if self._is_wide else vectors.T * (by_feature * origin)
 
     def predict(self, targets: Array) -> tuple[Array, Array]:

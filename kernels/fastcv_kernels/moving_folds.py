@@ -285,16 +285,16 @@ def predict(
     outside: Array,
     weights: Weights | None,
     folds: tuple[Array, Array],
-    targets: tuple[Array, Array, Array],
+    targets: tuple[Array, Array, Array, float, float],
     results: tuple[Array, Array],
 ) -> None:
     """Fill `results`: predictions [labellings, outputs, m] and slack [labellings, folds, outputs].
 
     `folds` is the test rows (uint32[labellings, m]) and their bounds. `targets` is their values
     (shaped as the predictions) and Z'y over all rows [labellings, folds or 1, outputs, p + 1], both
-    weighted, and each output's norm. Slack is in roundings.
+    weighted, each output's norm, and a `ProductPileUp`. Slack is in roundings.
     """
-    Z, (rows, bounds), (tested, totals, norms) = design[0], folds, targets
+    Z, (rows, bounds), (tested, totals, norms, by_solution, by_target) = design[0], folds, targets
     predicted, slack = results
     n, p, n_folds = len(Z), Z.shape[1] - 1, bounds.shape[1] - 1
     space, columns = np.zeros((p + 2, p, LANES)), np.empty((LANES, 6, p))
@@ -317,10 +317,10 @@ def predict(
             for lane in range(lanes):
                 labelling, fold = divmod(first + lane, n_folds)
                 start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
-                gain, solution = errors[0, lane], space[p + 1, :, lane]
-                error = _finish(
-                    columns[lane], solution, means[lane], gain, n * (stop - start), vector
-                )
-                slack[labelling, fold, output] = error + (gain + errors[1, lane]) * norms[output]
+                gain, solution, size = errors[0, lane], space[p + 1, :, lane], n * (stop - start)
+                error = (by_target * gain + errors[1, lane]) * norms[output]
+                gain *= by_solution
+                error += _finish(columns[lane], solution, means[lane], gain, size, vector)
+                slack[labelling, fold, output] = error
                 out = predicted[labelling, output, start:stop]
                 _predict(Z, rows[labelling, start:stop], vector, out)

@@ -1,7 +1,8 @@
 """Ridge fits that share no work, each from its own rows through the smaller Gram matrix.
 
-A `rule` is (alpha, fit_intercept, whether classes are balanced). The matrix's rounding reaches the
-predictions through its inverse, and a few random right-hand sides measure by how much.
+A `rule` is (alpha, fit_intercept, whether classes are balanced, a factor on the equations' errors).
+The matrix's rounding reaches the predictions through its inverse, and a few random right-hand sides
+measure by how much.
 """
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastcv_kernels.jit import reordering_kernel
 from fastcv_kernels.preprocessing import Steps, prepare
 from fastcv_kernels.symmetric import gram, solve
 
+Rule = tuple[float, bool, bool, float]
 PROBES = 4
 JOLTS = np.random.default_rng(0).normal(size=4099)
 # Past this condition number, the real fit might warn.
@@ -42,8 +44,9 @@ def _centre(table: Array, weights: Array, centres: bool) -> Array:
 
 
 @reordering_kernel
-def _fit(alpha: float, centres: bool, table: Array, y: Array, weights: Array, out: Array) -> float:
+def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> float:
     """Fill out[outputs, m] for the rows after those of y[n, outputs]. Returns their slack."""
+    alpha, centres, _, pile_up = rule
     (n, outputs), p, m = y.shape, table.shape[1], out.shape[1]
     origin, level = _centre(table, weights, centres), _centre(y, weights, centres)
     train, test, is_wide, size = table[:n], table[n:], n < p, min(n, p)
@@ -71,13 +74,14 @@ def _fit(alpha: float, centres: bool, table: Array, y: Array, weights: Array, ou
         largest = max(largest, np.sqrt(own))
     gain, norm = 2 * _norm(found[outputs:]), _norm(y) + _norm(level) * np.sqrt(weights.sum())
     offset = (1 + np.sqrt(n) / 8) * _norm(origin) * _norm(slopes[:outputs])
-    slack = gain * (largest + (0.0 if is_wide else norm)) + is_wide * largest * _norm(test)
+    slack = pile_up * gain * (largest + (0.0 if is_wide else norm))
+    slack += is_wide * largest * _norm(test)
     return slack + np.sqrt(m) * (offset + norm / np.sqrt(weights.mean()))  # type: ignore[no-any-return]
 
 
 @reordering_kernel
 def predict(
-    rule: tuple[float, bool, bool],
+    rule: Rule,
     features: tuple[Array, Steps],
     labels: tuple[Array, Array],
     weighting: tuple[Array, Array, Array],
@@ -115,4 +119,4 @@ def predict(
                 and prepare(steps, X, train, test, table)
             ):
                 own = values[labelling, :, start : start + len(test)]
-                slack[labelling, fold] = _fit(rule[0], rule[1], table, y, weights, own)
+                slack[labelling, fold] = _fit(rule, table, y, weights, own)

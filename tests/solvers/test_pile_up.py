@@ -1,4 +1,4 @@
-"""A million rows of a few values, on which the real estimator's means are off."""
+"""A million rows of a few values, on which the real estimator's sums are off."""
 
 from unittest import mock
 
@@ -7,14 +7,20 @@ import pytest
 from sklearn import model_selection
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    RidgeCV,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import fastcv
 from fastcv.solvers.logistic import Logistic
-from fastcv.solvers.pile_up import pile_up, pile_up_of_rows
-from tests.parity import assert_evaluations_alike
+from fastcv.solvers.pile_up import pile_up, pile_up_of_products, pile_up_of_rows
+from tests.parity import assert_evaluations_alike, assert_tests_alike
 
 
 @pytest.mark.parametrize("offset_in", ["X", "y"])
@@ -55,6 +61,31 @@ def test_rounding_that_piles_up_until_the_worse_column_is_selected():
     model = make_pipeline(SelectKBest(f_regression, k=1), Ridge())
     folds = [(np.arange(900_000), np.arange(900_000, 10**6))]
     assert_evaluations_alike("cross_val_score", model, X, y, route="solver", cv=folds)
+
+
+def test_rounding_that_piles_up_in_the_products_of_sorted_flags():
+    rng = np.random.default_rng(0)
+    X = (rng.random((10**6, 2)) < [0.5, 0.01]) @ np.array([[1, 1], [0, 0.03]])
+    y = np.where(rng.random(len(X)) < 0.3, rng.random(len(X)) < 0.1, X[:, 0])
+    rows, halves = np.lexsort((*X.T, y)), model_selection.PredefinedSplit(np.arange(len(X)) % 2)
+    options = {"route": "solver", "cv": halves, "method": "decision_function"}
+    assert_evaluations_alike("cross_val_predict", RidgeClassifier(), X[rows], y[rows], **options)
+
+
+def test_products_pile_up_most_where_both_factors_recur():
+    varied = np.random.default_rng(0).normal(size=(2**16, 1))
+    flags = 1.0 * (varied > 0)
+    neither, in_y, in_X, both = (
+        pile_up_of_products(X, y.T) for X in (varied, flags) for y in (varied, flags)
+    )
+    assert 1 == neither == in_y < in_X < both / 4
+
+
+def test_shuffled_labels_stay_fast_beside_a_column_of_flags():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200_000, 10)), np.arange(200_000) < 100_000
+    X[:, 0] = X[:, 0] > 0
+    assert assert_tests_alike(RidgeClassifier(), X, y, route="solver", n_permutations=4) < 0.2
 
 
 def test_the_logistic_slack_covers_sorted_rows_that_recur():

@@ -98,7 +98,9 @@ class Discriminant(FoldModel):
         return one_by_one(decide, (targets.n_outputs, len(test)))
 
     def _rounding(self, data: Data) -> float:
-        return ROUNDING * data.worst_pile_up(is_scaled=self.scaler is not None)
+        """lsqr's variances are added up row by row, as X'y is."""
+        of_products = data.product_pile_up(with_targets=self.estimator.solver == "lsqr")
+        return ROUNDING * max(data.worst_pile_up(is_scaled=self.scaler is not None), of_products)
 
 
 def _whole_scatter(features: Features) -> tuple[Array, float] | None:

@@ -36,7 +36,12 @@ class Afresh(FoldModel):
             codes, factors = targets.values[0], targets.fixed_factors
         out = Predictions.unsolved(len(block), targets.n_outputs, block.folds)
         kernels.ridge.predict(
-            (self._rule.alpha, self._rule.fit_intercept, targets.is_balanced),
+            (
+                self._rule.alpha,
+                self._rule.fit_intercept,
+                targets.is_balanced,
+                data.product_pile_up(),
+            ),
             (data.table, steps.steps(data)),
             (targets.numbers, block.orders),
             (data.row_weights, codes, factors),

@@ -46,6 +46,13 @@ class Moments(NamedTuple):
         return cls(float(total), np.array([sums, squares, whole, constant]))
 
 
+class ProductPileUp(NamedTuple):
+    """Factors on the equations' errors: those that grow with the solution, and with |y|."""
+
+    by_solution: float
+    by_target: float
+
+
 @dataclass(frozen=True)
 class Design:
     """`rule.alpha` is the penalty for weights in their own unit, and `pile_up` is by feature."""
@@ -54,6 +61,7 @@ class Design:
     rule: Rule
     weights: Weights | None
     pile_up: Array
+    product_pile_up: ProductPileUp
 
     @property
     def n(self) -> int:

@@ -33,9 +33,8 @@ class Downdates:
         equations, whitened = kernels.normal_equations, fit.training.by_output @ fit.root
         squares = (whitened @ fit.root[:-1].T) ** 2
         norms, conditioning = self._norms * fit.training.heaviest, fit.conditioning
-        by_reach = np.sqrt(conditioning) * (
-            np.sqrt(squares @ fit.columns[equations.RADIUS]) + norms
-        )
+        sizes, pile_up = np.sqrt(squares @ fit.columns[equations.RADIUS]), fit.pile_up
+        by_reach = np.sqrt(conditioning) * (pile_up.by_solution * sizes + pile_up.by_target * norms)
         by_reach += np.sqrt(fit.condition) * norms
         by_row = norms + np.sqrt(design.n * squares @ fit.columns[equations.DRIFT])
         for size in np.unique(test.sizes[(test.sizes > 0) & (test.sizes <= design.p)]).tolist():

@@ -62,7 +62,7 @@ class MovingGram:
                 self._expected(folds.n_folds if is_expected and not weighting else 0),
                 weights,
                 (test.rows, test.bounds),
-                (tested, sums, sizes),
+                (tested, sums, sizes, *design.product_pile_up),
                 (out.values, out.slack),
             )
             if not design.rule.with_mean:

@@ -62,10 +62,13 @@ def _by_spectrum(
     found = solutions @ basis.T
     found[:, :, p] += design.rule.fit_intercept * training.by_output[:, p] / total
     weights[chosen] = found
-    sizes = np.sqrt(radii * (solutions * solutions).sum(axis=2))
+    sizes = design.product_pile_up.by_solution * np.sqrt(
+        radii * (solutions * solutions).sum(axis=2)
+    )
     drifts = np.sqrt(training.plain[p, p] * (found[:, :, :p] ** 2 @ columns[equations.DRIFT]))
     for own, gram in zip(slack, grams, strict=True):
         leverages = np.abs(((gram @ basis) * basis).sum(axis=0))
         gains = np.sqrt(radii * (inverses * inverses @ leverages[:, np.newaxis]))
-        by_target = (gains + np.sqrt(gram[p, p])) * training.heaviest
+        by_target = design.product_pile_up.by_target * gains + np.sqrt(gram[p, p])
+        by_target *= training.heaviest
         own[chosen] = gains * sizes + np.sqrt(gram[p, p]) * drifts + by_target * norms

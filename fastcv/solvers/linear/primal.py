@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 import fastcv_kernels as kernels
-from fastcv.solvers.linear.design import Design
+from fastcv.solvers.linear.design import Design, ProductPileUp
 from fastcv.solvers.linear.sums import Training
 from fastcv_kernels import Array
 
@@ -49,6 +49,7 @@ class Factor:
     condition: float
     stray: float
     may_warn: bool
+    pile_up: ProductPileUp
 
     def bound(self, gram: Array) -> Bound:
         """For predictions on rows whose unweighted Z'Z is `gram`."""
@@ -58,14 +59,16 @@ class Factor:
         leverage = root.T @ gram @ root
         sensitivity = np.abs(((root[:-1] @ leverage) * root[:-1]).sum(axis=1))
         gain = np.sqrt(sensitivity @ radii)
-        # The last term is the error of `LinearRegression`'s own SVD.
-        by_target = gain + np.sqrt(count) + np.sqrt(self.condition * abs(leverage.trace()))
+        by_target = self.pile_up.by_target * gain + np.sqrt(count)
+        # The error of `LinearRegression`'s own SVD.
+        by_target += np.sqrt(self.condition * abs(leverage.trace()))
         origin, kept = self.columns[[equations.ORIGIN, equations.KEPT]]
         if self.stray and not kept.all():
             squares = gram.diagonal()[:-1] - origin * (2 * gram[-1, :-1] - count * origin)
             by_target += self.stray * np.sqrt(np.abs(squares) @ (1 - kept))
         drift = self.training.plain[-1, -1] * count * self.columns[equations.DRIFT]
-        return Bound(np.append(gain**2 * radii + drift, 0.0), by_target * self.training.heaviest)
+        by_weight = (self.pile_up.by_solution * gain) ** 2 * radii + drift
+        return Bound(np.append(by_weight, 0.0), by_target * self.training.heaviest)
 
 
 def penalised(alpha: float, gram: Array, columns: Array) -> Array:
@@ -105,4 +108,6 @@ def factor(design: Design, training: Training) -> Factor | None:
     root = np.zeros((p + 1, p + 1))
     root[:p, :p], root[p, :p] = whitening, -columns[equations.ORIGIN] @ whitening
     root[p, p] = rule.fit_intercept / np.sqrt(training.gram[p, p])
-    return Factor(root, columns, training, conditioning, condition, stray, may_warn)
+    return Factor(
+        root, columns, training, conditioning, condition, stray, may_warn, design.product_pile_up
+    )

@@ -10,7 +10,7 @@ from fastcv.rowsets import Block, Folds, relabelled
 from fastcv.solvers.by_fold import FoldSweep
 from fastcv.solvers.data import Data
 from fastcv.solvers.linear.afresh import Afresh
-from fastcv.solvers.linear.design import MANY_PENALTIES, Design, Rule
+from fastcv.solvers.linear.design import MANY_PENALTIES, Design, ProductPileUp, Rule
 from fastcv.solvers.linear.fixed import FactoredFolds
 from fastcv.solvers.linear.moving import MovingGram, MovingHat
 from fastcv.solvers.linear.sweep import LinearSweep
@@ -39,9 +39,7 @@ class LinearSolver:
 
     @cached_property
     def _design(self) -> Design:
-        pile_up = self._data.feature_pile_up(is_scaled=self._rule.with_std)
-        design = Design(self._data.features, self._rule, self._weights, pile_up)
-        return design.penalised(self._rule.alpha)
+        return self._new_design(is_shuffled=True)
 
     @cached_property
     def _ways(self) -> list[MovingGram | MovingHat]:
@@ -88,7 +86,9 @@ class LinearSolver:
     def sweep(self, models: Sequence[Any], plan: Plan) -> Sweep:
         alphas = [model.rule.alpha for model in models]
         n, p = np.mean(plan.training_sizes(0)), self._design.p
-        shared = LinearSweep(self._design, self._targets, self._norms, alphas, plan)
+        shared = LinearSweep(
+            self._new_design(is_shuffled=False), self._targets, self._norms, alphas, plan
+        )
         is_squat = (
             p >= _MANY_FEATURES and n < _ROWS_PER_FEATURE * p and len(models) < MANY_PENALTIES
         )
@@ -111,6 +111,14 @@ class LinearSolver:
             "These data are ill-conditioned or far from zero for their spread, so many fits will "
             "be handed back to the real estimator. Centring, scaling or a larger penalty may help."
         )
+
+    def _new_design(self, *, is_shuffled: bool) -> Design:
+        data, rule = self._data, self._rule
+        of_means = data.feature_pile_up(is_scaled=rule.with_std)
+        by_target = data.shuffled_pile_up if is_shuffled else data.product_pile_up()
+        of_products = ProductPileUp(data.product_pile_up(), by_target)
+        design = Design(data.features, rule, self._weights, of_means, of_products)
+        return design.penalised(rule.alpha)
 
     def _way(self, folds: Folds) -> MovingGram | MovingHat | None:
         if folds.train is not None or not self._data.is_reused or self._has_many_weights:
