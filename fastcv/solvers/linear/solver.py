@@ -85,10 +85,9 @@ class LinearSolver:
 
     def sweep(self, models: Sequence[Any], plan: Plan) -> Sweep:
         alphas = [model.rule.alpha for model in models]
-        n, p = np.mean(plan.training_sizes(0)), self._design.p
-        shared = LinearSweep(
-            self._new_design(is_shuffled=False), self._targets, self._norms, alphas, plan
-        )
+        design = self._new_design(is_shuffled=False)
+        n, p = np.mean(plan.training_sizes(0)), design.p
+        shared = LinearSweep(design, self._targets, self._norms, alphas, plan)
         is_squat = (
             p >= _MANY_FEATURES and n < _ROWS_PER_FEATURE * p and len(models) < MANY_PENALTIES
         )
