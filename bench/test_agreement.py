@@ -45,11 +45,12 @@ def search(strategy, count, largest):
     return kinds
 
 
-def test_agreement(tables, size):
+def test_agreement(tables, size, toy):
     largest = defaultdict(float)
     found = {
         "Awkward data": search(cases(), size(6000), largest),
         "The same, with one thing wrong": search(cases(hostile=True), size(4000), largest),
+        "Up to 420,000 rows": search(cases(tall=True), 2 if toy else 400, largest),
     }
     for name, kinds in found.items():
         tables.add_agreement(name, *(kinds[kind] for kind in KINDS))

@@ -60,14 +60,21 @@ class Case:
 
 
 @st.composite
-def cases(draw, *, hostile=False):
-    """A `hostile` case has one thing wrong with its data or its index pairs."""
+def cases(draw, *, hostile=False, tall=False):
+    """A `hostile` case has one thing wrong with its data or its index pairs.
+
+    A `tall` one has enough rows for rounding to pile up.
+    """
     model, X = draw(MODELS), draw(strategies.features())
     # Hypothesis often repeats a seed, and would repeat all the choices below with it.
     rng = np.random.default_rng([draw(strategies.seeds), crc32(repr(model).encode() + X.tobytes())])
-    if rng.random() < 0.15:
+    if tall:
+        X = _tall_features(model, rng)
+    elif rng.random() < 0.15:
         X = np.vstack([X + X.std(axis=0) * rng.normal(size=X.shape) for _ in range(7)])
     y = draw((strategies.classes_for if is_classifier(model) else strategies.numbers_for)(X))
+    if tall and rng.random() < 0.5:
+        y = _with_signal(y, X, rng)
     estimator = make_pipeline(*_leading_steps(model, X, rng), model)
     case = Case(FUNCTIONS[rng.integers(len(FUNCTIONS))], estimator, X, y, {})
     case.keywords = _folds(draw, case, rng) | _options(case, rng)
@@ -91,6 +98,25 @@ def _among(rng, options):
 
 def _polars(X):
     return pl.DataFrame(X, orient="row") if X.size else X
+
+
+def _tall_features(model, rng):
+    """As many rows as the real estimator can take in a second or so."""
+    is_quadratic = any(own in type(model).__name__ for own in ("SV", "Kernel", "Neighbors", "Tree"))
+    n_rows = _among(rng, [1500, 4200] if is_quadratic else [9000, 70_000, 420_000])
+    X = rng.normal(size=(n_rows, _among(rng, [1, 2, 4, 7])))
+    if rng.random() < 0.5:  # A few values, which do not add up exactly.
+        X = (rng.uniform(0, 3, X.shape[1]) < X) + _among(rng, [0.1, 0.1, 3.3, 100.1])
+    for flaw in rng.choice(strategies.FLAWS, rng.integers(3), replace=False):
+        flaw(X, rng)
+    return X[X[:, 0].argsort()] if rng.random() < 0.15 else X
+
+
+def _with_signal(y, X, rng):
+    """Let classes follow the first column; give numbers a few values that recur."""
+    if y.dtype.kind == "f":
+        return (y > np.quantile(y, _among(rng, [0.5, 0.999]))) + 1.1
+    return np.where(rng.random(len(y)) < 0.5, X[:, 0] > X[:, 0].mean(), y)
 
 
 def _leading_steps(model, X, rng):
