@@ -2,12 +2,13 @@
 
 import os
 import signal
+import time
 from concurrent.futures import CancelledError
 from unittest import mock
 
 import joblib
 import pytest
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.linear_model import Ridge, RidgeClassifier
@@ -54,6 +55,7 @@ class Watcher(WorkerPlugin):
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Or it takes port 8787.
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -125,7 +127,13 @@ def test_a_cluster_with_one_core_still_does_the_work(client):
     assert os.getpid() not in pids
 
 
-def test_work_that_kills_every_worker_is_an_error(client, tmp_path):
-    client.register_plugin(Watcher(tmp_path, fatal=1, lives=100))
+class Fatal(DecisionTreeRegressor):
+    def fit(self, X, y):
+        get_worker()  # Raises in any other process.
+        time.sleep(1)  # Dask never restarts a worker that dies while it is starting.
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_work_that_kills_every_worker_is_an_error(client):
     with pytest.raises((KilledWorker, CancelledError)):
-        fastcv.cross_val_score(TREE, X, Y)
+        fastcv.cross_val_score(Fatal(), X, Y)
