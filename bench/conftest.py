@@ -124,8 +124,7 @@ def race_test(race, size):
             return quickest(calls)[1].keywords["n_jobs"]
 
         # The answers are checked on the permutations that scikit-learn is timed on.
-        is_narrow = getattr(X, "dtype", None) == np.float32
-        expected = test(model_selection, X.astype(float) if is_narrow else X, timed, n_jobs=2)
+        expected = test(model_selection, X, timed, n_jobs=2)
         with fastcv.config_context(accelerate="always"):
             found = test(fastcv, X, timed, n_jobs=2)
         np.testing.assert_allclose(np.hstack(found), np.hstack(expected), rtol=0, atol=1e-9)

@@ -9,7 +9,7 @@ THREADS = "Solver route", "One thread", "Two threads", "Gain"
 MEMORY = "Peak memory", "scikit-learn", "fastcv", "Limit"
 BALANCE = "Data and measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
-VALIDITY = "Study with no effect", "Data sets", "p \N{LESS-THAN OR EQUAL TO} 0.05", "Should be"
+VALIDITY = "Study", "False positives", "Power"
 GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
@@ -57,8 +57,9 @@ class Tables:
         theirs = duration(few[1]) if len(few) > 1 else ""
         self.rows[SCALING].append((name, duration(few[0]), theirs, *map(ratio, growth)))
 
-    def add_validity(self, name, count, share, verdict):
-        self.rows[VALIDITY].append((name, f"{count:,}", f"{100 * share:.1f}%", verdict))
+    def add_validity(self, name, false_positives, power):
+        shown = "a misuse" if power is None else f"{power:.0%}"
+        self.rows[VALIDITY].append((name, f"{false_positives:.1%}", shown))
 
     def add_growth(self, name, seconds, peaks):
         time, memory = duration(seconds[1]), f"{peaks[1] / 1e6:,.0f} MB"

@@ -51,6 +51,12 @@ def test_agreement(tables, size, toy):
         "Awkward data": search(cases(), size(6000), largest),
         "The same, with one thing wrong": search(cases(hostile=True), size(4000), largest),
         "Up to 420,000 rows": search(cases(tall=True), 2 if toy else 400, largest),
+        "Grids with invalid candidates": search(
+            cases(twist="invalid_candidates"), size(1000), largest
+        ),
+        "No seeds but the global one": search(cases(twist="unseeded"), size(1000), largest),
+        "float32": search(cases(twist="narrow_floats"), size(2000), largest),
+        "Warnings set to errors": search(cases(twist="warnings_as_errors"), size(1000), largest),
     }
     for name, kinds in found.items():
         tables.add_agreement(name, *(kinds[kind] for kind in KINDS))

@@ -3,7 +3,6 @@
 The names in `__all__` are the whole public interface.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sklearn.model_selection import (
@@ -161,10 +160,13 @@ _PARTS = "config", "splitters", "engine", "validation", "search", "assessment", 
 
 def __getattr__(name: str) -> Any:
     """Each part is imported when one of its names is first used."""
-    for part in _PARTS if name in __all__ else ():
-        if (found := getattr(import_module(f"{__name__}.{part}"), name, None)) is not None:
-            globals()[name] = found
-            return found
+    if name in __all__:
+        from fastcv_kernels import load
+
+        for part in _PARTS:
+            if (found := getattr(load(f"{__name__}.{part}"), name, None)) is not None:
+                globals()[name] = found
+                return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,6 @@ __all__ = [
     "get_response_values",
     "get_threadpool_controller",
     "has_callbacks",
-    "holdout_sizes",
     "is_foreign_array",
     "libsvm",
     "move_to",
@@ -129,11 +129,9 @@ def validate_arguments(namesake: Any, arguments: dict[str, Any]) -> None:
     validate_parameter_constraints(rules, arguments, caller_name=namesake.__name__)
 
 
-def holdout_sizes(splitter: Any, n_items: int) -> tuple[int, int]:
-    """How many items a `BaseShuffleSplit` trains and tests on. Impossible sizes raise."""
-    sizes = splitter.test_size, splitter.train_size, splitter._default_test_size
-    n_train, n_test = validate_shuffle_split(n_items, *sizes)
-    return n_train, n_test
+def default_test_size(splitter: Any) -> float:
+    """The share that a `BaseShuffleSplit` tests on when it is given no size."""
+    return float(splitter._default_test_size)
 
 
 def validate_estimator(estimator: Any) -> None:
@@ -227,6 +225,17 @@ def with_metric(scorer: Any, function: Callable[..., Any]) -> Any:
     if (pos_label := scorer._get_pos_label()) is not None:
         twin._kwargs = {**scorer._kwargs, "pos_label": pos_label}
     twin._score_func = function
+    return twin
+
+
+def with_classes(scorer: Any, classes: Any) -> Any:
+    """A scorer that knows which class each column is for, if it reads columns and can be told."""
+    if type(scorer) is not _Scorer or scorer._response_method == "predict" or classes is None:
+        return scorer
+    if "labels" not in signature(scorer._score_func).parameters:
+        return scorer
+    twin = copy(scorer)
+    twin._kwargs = {"labels": classes, **scorer._kwargs}
     return twin
 
 

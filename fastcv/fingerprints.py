@@ -7,7 +7,7 @@ import dis
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import signature
 from io import IOBase
 from numbers import Number
@@ -20,6 +20,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
 from fastcv import _sklearn
+from fastcv.patches import replaced_method
 
 # Their classes and functions count by name, so that an upgrade does not void a checkpoint.
 _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
@@ -37,11 +38,62 @@ def fingerprint(value: Any) -> str:
 
 
 @dataclass
+class Blindspots:
+    """What could change results while their fingerprints stay the same.
+
+    Attributes
+    ----------
+    code
+        The names of the user's own classes and functions. Bytecode does not show all that they use.
+    settings
+        By name, digests of the values that fingerprints leave out, such as parameters' defaults.
+    """
+
+    code: set[str] = field(default_factory=set)
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def fingerprint(self, value: Any) -> str:
+        """As the function, noting the value's blind spots here."""
+        return _Reader(with_data=True, blindspots=self).digest(value)
+
+    def copy(self) -> "Blindspots":
+        return Blindspots(set(self.code), dict(self.settings))
+
+    def changed_since(self, earlier: dict[str, str]) -> list[str]:
+        """The settings with other values. One that an upgrade has added or dropped is no change."""
+        return [
+            name for name, digest in earlier.items() if self.settings.get(name, digest) != digest
+        ]
+
+    def note_estimator(self, estimator: Any) -> None:
+        kind, counted = type(estimator), _settings(estimator)
+        left_out = {name: value for name, value in vars(estimator).items() if name not in counted}
+        is_own = not _is_in_a_library(kind)
+        for name, value in left_out.items():
+            if name not in _IDLE or (is_own and name == "checkpoint" and not _is_search(estimator)):
+                key = f"{kind.__qualname__}.{name}"
+                # Estimators of one class have the same default, but each its own `checkpoint`.
+                earlier = self.settings.get(key) if is_own else None
+                self.settings[key] = fingerprint([earlier, value])[:16]
+            elif is_own and name != "_skl_callbacks":  # To this class it may not be idle.
+                self.code.add(f"{kind.__qualname__}({name}={value!r})")
+        if method := replaced_method(kind):
+            self.code.add(method)
+
+    def note_definition(self, value: Any) -> None:
+        is_lambda = value.__name__ == "<lambda>"
+        self.code.add(
+            value.__qualname__ + (f" {fingerprint(value.__code__)[:6]}" if is_lambda else "")
+        )
+
+
+@dataclass
 class _Reader:
     """A function counts with the functions that it calls and, `with_data`, the values it reads."""
 
     with_data: bool
     _open: set[int] = field(default_factory=set)
+    blindspots: Blindspots | None = None
 
     def digest(self, value: Any) -> str:
         digest = hashlib.sha256()
@@ -72,8 +124,18 @@ class _Reader:
             for item in value:
                 yield from self.parts(item)
         else:
-            for item in self._simpler(value):
-                yield from self.parts(item)
+            reader = self
+            if self.blindspots and isinstance(value, BaseEstimator):
+                self.blindspots.note_estimator(value)
+            elif (
+                self.blindspots
+                and isinstance(value, type | FunctionType)
+                and not _counts_by_name(value)
+            ):
+                self.blindspots.note_definition(value)
+                reader = replace(self, blindspots=None)  # What it calls is checked along with it.
+            for item in reader._simpler(value):
+                yield from reader.parts(item)
 
     def _array(self, values: Any) -> Iterator[Any]:
         yield repr(values.shape)
@@ -108,6 +170,8 @@ class _Reader:
             return [value.__name__]
         if isinstance(value, IOBase):
             return ["stream"]
+        if hasattr(type(value), "__fingerprint__"):
+            return value.__fingerprint__()  # type: ignore[no-any-return]
         if isinstance(value, BaseEstimator):
             return [type(value), _settings(value)]
         if hasattr(value, "__array__") or _sklearn.is_foreign_array(value):
@@ -121,9 +185,8 @@ class _Reader:
         return [list(own) if isinstance(own, Iterator) else own for own in recipe]
 
     def _definition(self, value: Any) -> list[Any]:
-        package = (value.__module__ or "").partition(".")[0]
-        if package in _LIBRARIES and "<" not in value.__qualname__:  # Not a lambda or a wrapper.
-            return [package, value.__qualname__]
+        if _counts_by_name(value):
+            return [value.__module__.partition(".")[0], value.__qualname__]
         if isinstance(value, type):
             # The data that a class holds or reads are as often a count or a switch as a setting.
             members = {name: _function_in(own) for name, own in vars(value).items()}
@@ -144,6 +207,19 @@ class _Reader:
         ]
 
 
+def _is_in_a_library(value: Any) -> bool:
+    return (value.__module__ or "").partition(".")[0] in _LIBRARIES
+
+
+def _counts_by_name(value: Any) -> bool:
+    """A library's lambdas and wrappers have no names of their own."""
+    return _is_in_a_library(value) and "<" not in value.__qualname__
+
+
+def _is_search(estimator: Any) -> bool:
+    return isinstance(estimator, _sklearn.BaseSearchCV)
+
+
 def _function_in(member: Any) -> Any:
     """What a property, a static method or the like wraps."""
     return getattr(member, "fget" if isinstance(member, property) else "__func__", member)
@@ -153,7 +229,7 @@ def _settings(estimator: Any) -> dict[str, Any]:
     """Its attributes, less those at their defaults, which a later release may add to."""
     parameters = signature(type(estimator).__init__).parameters
     defaults = {name: own.default for name, own in parameters.items()}
-    is_known = type(estimator).__module__.partition(".")[0] in _LIBRARIES
+    is_known = _is_in_a_library(type(estimator))
     return {
         name: value
         for name, value in vars(estimator).items()

@@ -250,6 +250,14 @@ def take_rows(data: Any, rows: Any) -> Any:
     return _sklearn.safe_indexing(data, rows)
 
 
+def take_labels(y: Any, donors: Array, rows: Any = None) -> Any:
+    """The labels of the `donors`. Given the `rows` that get them, a pandas index is those rows'."""
+    labels = take_rows(y, donors)
+    if rows is not None and hasattr(labels, "set_axis"):
+        return labels.set_axis(y.index[rows], axis=0)
+    return labels
+
+
 def _complement(rows: Array, n_rows: int) -> Array:
     left = np.ones(n_rows, bool)
     left[rows] = False

@@ -1,6 +1,7 @@
-"""Draw from a `RandomState` in a kernel, leaving it exactly where NumPy would have."""
+"""Leave random generators exactly where scikit-learn would: after kernels, and after trials."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv_kernels import Array
+
+_SEEDS_AT_ONCE = 2**20
 
 
 def can_follow(rng: Any) -> bool:
@@ -44,6 +47,39 @@ def shuffle(rng: Any, values: Array, bounds: Array | None = None) -> None:
 
 
 def stream_position() -> tuple[Any, ...]:
-    """Something that changes with every draw from NumPy's global generator."""
-    state = np.random.get_state(legacy=False)["state"]
-    return tuple(np.asarray(value).tobytes() for value in state.values())
+    """Something that changes with every draw from NumPy's global generator, or from Python's."""
+    return _comparable(np.random.get_state(legacy=False)), random.getstate()
+
+
+def saved_draws() -> Callable[[], None]:
+    """A function that puts NumPy's and Python's global generators back to where they are now."""
+    numpy_state, position = np.random.get_state(legacy=False), stream_position()
+
+    def restore() -> None:
+        if position != stream_position():
+            np.random.set_state(numpy_state)
+            random.setstate(position[1])
+
+    return restore
+
+
+@contextmanager
+def draws_undone() -> Iterator[None]:
+    """Undo the block's draws from NumPy's and Python's global generators."""
+    restore = saved_draws()
+    try:
+        yield
+    finally:
+        restore()
+
+
+def draw_seeds(count: int) -> None:
+    """Move NumPy's global generator on as `count` fits of libsvm do, which each draw a seed."""
+    for done in range(0, count, _SEEDS_AT_ONCE):
+        np.random.randint(2**31 - 1, size=min(_SEEDS_AT_ONCE, count - done))
+
+
+def _comparable(state: Any) -> Any:
+    if isinstance(state, dict):
+        return tuple(map(_comparable, state.values()))
+    return state.tobytes() if isinstance(state, np.ndarray) else state

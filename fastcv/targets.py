@@ -1,16 +1,19 @@
 """`y` in the form that kernels read. Each reader returns None for a `y` of another kind."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from narwhals.dependencies import is_pandas_index
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
 from fastcv import _sklearn
+from fastcv.config import use_kernels
 from fastcv.labels import Labels, encode
-from fastcv.rowsets import take_rows
+from fastcv.rowsets import count_rows, take_rows
 from fastcv_kernels import Array
 
 
@@ -66,6 +69,17 @@ def read_numbers(y: Any) -> Array | None:
     if values.dtype.kind not in "biuf" or values.itemsize > 8:
         return None
     return np.array(values.reshape(len(values), -1).T, np.float64, order="C")
+
+
+def refuse_missing_targets(y: Any) -> None:
+    """Raise a ValueError that counts the missing values of a y with one column."""
+    shape, kind = getattr(y, "shape", None), getattr(getattr(y, "dtype", None), "kind", "O")
+    if not _is_on_host(y) or issparse(y) or (shape and tuple(shape[1:]) not in ((), (1,))):
+        return
+    if type(y) is np.ndarray and kind in "biufUS" and not (kind == "f" and np.isnan(y).any()):
+        return
+    with suppress(TypeError):  # Only the estimator may understand such labels.
+        encode(y, "y", compiled=use_kernels(2e-7 * count_rows(y)))
 
 
 def sample_of(labels: Any, rows: Array) -> Any:

@@ -7,8 +7,7 @@ forked child.
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from itertools import pairwise
 from math import inf
@@ -57,30 +56,41 @@ def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: in
             return [function(item) for item in items]
     numbered, allowed = enumerate(items), thread_count()
     results: dict[int, Result] = {}
+    errors: list[BaseException] = []
     turn, stop = threading.Lock(), threading.Event()
 
     def work(most: float) -> None:
-        try:
-            while not stop.is_set() and len(_working) <= most:
-                with turn:
-                    taken = next(numbered, None)
-                if taken is None:
-                    return
-                results[taken[0]] = function(taken[1])
-        except BaseException:
-            stop.set()
-            raise
+        while not stop.is_set() and len(_working) <= most:
+            with turn:
+                taken = next(numbered, None)
+            if taken is None:
+                return
+            results[taken[0]] = function(taken[1])
 
     def assist() -> None:
-        with _at_work():
-            work(allowed)
+        try:
+            with _at_work():
+                work(allowed)
+        except BaseException as error:
+            errors.append(error)
+            stop.set()
 
-    with _at_work(), ThreadPoolExecutor(threads - 1, thread_name_prefix="fastcv") as pool:
-        count = min(threads - 1, allowed - len(_working))
-        helpers = [pool.submit(copy_context().run, assist) for _ in range(count)]
-        work(inf)
-    for helper in helpers:
-        helper.result()
+    # These are plain threads because an executor takes no work once the main thread has ended.
+    helpers = []
+    with _at_work():
+        try:
+            with suppress(RuntimeError):  # Python may refuse a thread; the others then do its work.
+                for _ in range(min(threads - 1, allowed - len(_working))):
+                    helper = threading.Thread(None, copy_context().run, "fastcv", [assist])
+                    helper.start()
+                    helpers.append(helper)
+            work(inf)
+        finally:
+            stop.set()
+            for helper in helpers:
+                helper.join()
+    if errors:
+        raise errors[0]
     return [results[index] for index in range(len(results))]
 
 

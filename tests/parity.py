@@ -17,9 +17,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 import fastcv
+from fastcv.engine import float32
+from fastcv.engine.sweeps import trial
 from fastcv.engine.sweeps.solved import SolvedSweep
 
-_listeners = []
+_listeners, _raised = [], []
+
+# Warnings of scikit-learn's traps, which it does not give itself.
+ON_PURPOSE = "shuffle=True|column of another class|labels are recoded|Raise min_resources"
 
 IS_BEFORE_1_10 = sklearn.__version__.startswith("1.9.")
 
@@ -34,9 +39,12 @@ class Outcome:
 def outcome(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        for category in _raised:
+            warnings.simplefilter("error", category)
         warnings.filterwarnings("ignore", ".* has a single value of")  # Only ours before 1.10,
         warnings.filterwarnings("ignore", ".* leaves a test fold empty")  # and this on purpose.
         warnings.filterwarnings("ignore", ".* use of fork")  # The reference starts no workers.
+        warnings.filterwarnings("ignore", f"(?s).*({ON_PURPOSE})")
         # A weighted scaler's variance of a constant column may round below zero, to no effect.
         warnings.filterwarnings("ignore", "invalid value encountered in sqrt")
         try:
@@ -47,6 +55,22 @@ def outcome(call):
             value, error = None, raised
     assert str(error) != "index is out of bounds", "NUMBA_BOUNDSCHECK caught a kernel."
     return Outcome(value, error, {warning.category for warning in caught})
+
+
+@contextmanager
+def raising(*categories):
+    """Have `outcome` turn these warnings into errors."""
+    _raised.extend(categories)
+    try:
+        yield
+    finally:
+        _raised.clear()
+
+
+def seeded(call):
+    """The `outcome` under a global seed, and the next draw after it."""
+    np.random.seed(0)
+    return outcome(call), np.random.rand()
 
 
 def same_state(one, other):
@@ -98,8 +122,12 @@ def last_step(estimator):
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
-def tolerance_for(estimator):
-    """The contract's: iterative solvers have more room."""
+def tolerance_for(estimator, X=None):
+    """The contract's: float32 and iterative solvers have more room."""
+    if any(
+        "float32" in str(kind).lower() for kind in getattr(X, "dtypes", [getattr(X, "dtype", "")])
+    ):
+        return 1e-4
     return 1e-6 if isinstance(last_step(estimator), LogisticRegression | SVC | SVR) else 1e-9
 
 
@@ -118,11 +146,34 @@ def counted_fits(estimator, method="fit"):
         yield fits
 
 
-def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None, **keywords):
+@contextmanager
+def counted_refits(estimator):
+    """As `counted_fits`, less the small fits that try a solver out."""
+
+    def uncounted(module, name):
+        real = getattr(module, name)
+
+        def call(*arguments):
+            before = len(fits)
+            try:
+                return real(*arguments)
+            finally:
+                del fits[before:]
+
+        return mock.patch.object(module, name, call)
+
+    with (
+        counted_fits(estimator) as fits,
+        uncounted(trial, "_fit"),
+        uncounted(float32, "measured_narrowing"),
+    ):
+        yield fits
+
+
+def assert_tests_alike(estimator, X, y, *, route, exact=False, **keywords):
     """`permutation_test_score` agrees, by `route`. Returns the share of permutations refitted.
 
-    Scores must be equal if `exact`, and on the refit route. `reference_X` is what scikit-learn
-    gets in place of X.
+    Scores must be equal if `exact`, and on the refit route.
     """
     keywords.setdefault("n_permutations", 12)
     asked = {name: keywords.get(name) for name in ("groups", "cv", "scoring", "params")}
@@ -130,18 +181,18 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, reference_X=None,
         explanation = fastcv.explain(estimator, X, y, **asked)
         assert explanation.route == route, explanation
     own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
-    their_X = X if reference_X is None else reference_X
-    with counted_fits(estimator) as our_fits:
-        ours = outcome(lambda: fastcv.permutation_test_score(estimator, X, y, **own))
+    with counted_refits(estimator) as our_fits:
+        ours, our_draw = seeded(lambda: fastcv.permutation_test_score(estimator, X, y, **own))
     with counted_fits(estimator) as their_fits:
-        theirs = outcome(
-            lambda: model_selection.permutation_test_score(estimator, their_X, y, **other)
+        theirs, their_draw = seeded(
+            lambda: model_selection.permutation_test_score(estimator, X, y, **other)
         )
     assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
     if theirs.error is not None:
         return None
     exact, scoring = exact or route == "refit", keywords.get("scoring")
-    _assert_same_results(ours, theirs, exact, scoring, tolerance_for(estimator))
+    _assert_same_results(ours, theirs, exact, scoring, tolerance_for(estimator, X))
+    assert our_draw == their_draw or keywords.get("n_jobs", 1) != 1
     for name in ("random_state", "cv"):
         streams = [getattr(side.get(name), "random_state", side.get(name)) for side in (own, other)]
         assert not isinstance(streams[0], np.random.RandomState) or same_state(*streams)
@@ -165,20 +216,18 @@ def _assert_same_results(ours, theirs, exact, scoring, tolerance):
         assert ours.warned == theirs.warned
 
 
-def assert_evaluations_alike(
-    name, estimator, *data, route, exact=False, reference_X=None, **keywords
-):
+def assert_evaluations_alike(name, estimator, *data, route, exact=False, **keywords):
     """A function that fits the real labelling agrees, by `route`.
 
-    Returns how many real fits it made for each of scikit-learn's, or None if both raised. On the
-    solver route, that leaves out the trial fit.
+    Returns how many real fits it made for each of scikit-learn's, or None if both raised.
     """
     own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
-    their_data = data if reference_X is None else (reference_X, *data[1:])
-    with counted_fits(estimator) as our_fits, counted_sweeps() as sweeps:
-        ours = outcome(lambda: getattr(fastcv, name)(estimator, *data, **own))
+    with counted_refits(estimator) as our_fits, counted_sweeps() as sweeps:
+        ours, our_draw = seeded(lambda: getattr(fastcv, name)(estimator, *data, **own))
     with counted_fits(estimator) as their_fits:
-        theirs = outcome(lambda: getattr(model_selection, name)(estimator, *their_data, **other))
+        theirs, their_draw = seeded(
+            lambda: getattr(model_selection, name)(estimator, *data, **other)
+        )
     assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
     if theirs.error is not None:
         return None
@@ -187,8 +236,9 @@ def assert_evaluations_alike(
     is_loss = "error" in str(keywords.get("scoring")) or name == "cross_val_predict"
     unit = 0 if is_loss and not is_classifier(estimator) else 1
     exact = exact or route == "refit"
-    assert_same_values(ours.value, theirs.value, exact, unit, tolerance_for(estimator))
-    return (len(our_fits) - (route == "solver")) / max(1, len(their_fits))
+    assert_same_values(ours.value, theirs.value, exact, unit, tolerance_for(estimator, data[0]))
+    assert our_draw == their_draw or keywords.get("n_jobs", 1) != 1
+    return len(our_fits) / max(1, len(their_fits))
 
 
 @contextmanager

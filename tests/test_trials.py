@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from fastcv.trials import muted, unseen
+from fastcv.muting import muted
+from fastcv.trials import unseen
 
 
 def test_a_trial_hides_no_other_threads_warning():

@@ -1,6 +1,9 @@
-"""Resample held-out predictions by group."""
+"""Resample held-out predictions by group, by date or by row."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,14 +12,18 @@ from fastcv_kernels import Array
 
 # More groups than this are dealt at random into this many units, which vary as their sums do.
 _MOST_UNITS = 4096
+# The resamples in memory at one time draw this many units in all.
+_DRAWS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Each entry's unit, and how often each resample draws each unit, as [resamples, units]."""
+    """Each entry's unit, and a generator that is about to draw the `count` resamples."""
 
     units: Array
-    draws: Array
+    n_units: int
+    count: int
+    rng: np.random.RandomState
 
     @classmethod
     def of(cls, groups: Array, count: int, rng: np.random.RandomState) -> "Bootstrap":
@@ -24,13 +31,13 @@ class Bootstrap:
         units, n_units = (is_present.cumsum() - 1)[groups], int(is_present.sum())
         if n_units > _MOST_UNITS:
             units, n_units = rng.permutation(n_units)[units] % _MOST_UNITS, _MOST_UNITS
-        drawn = rng.randint(n_units, size=(count, n_units)) + n_units * np.c_[:count]
-        draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        return cls(units, draws.astype(np.float64))
+        return cls(units, n_units, count, rng)
 
     def inside(self, rescorer: Rescorer) -> Array:
         """The pooled score of each resample."""
-        return rescorer.weighted(self.units, self.draws)
+        return np.concatenate(
+            [rescorer.weighted(self.units, draws) for _, draws in self._batches()]
+        )
 
     def chosen_outside(self, rescorers: list[Rescorer], inside: Array) -> Array:
         """Score each resample's winner, by inside[models, resamples], on the units left out.
@@ -39,11 +46,33 @@ class Bootstrap:
         """
         winners = np.where(np.isnan(inside), -np.inf, inside).argmax(axis=0)
         winners[np.isnan(inside).all(axis=0)] = -1
-        scores, left_out = np.full(len(winners), np.nan), (self.draws == 0).astype(np.float64)
-        for model, rescorer in enumerate(rescorers):
-            if (won := winners == model).any():
-                scores[won] = rescorer.weighted(self.units, left_out[won])
+        scores = np.full(len(winners), np.nan)
+        for batch, draws in self._batches():
+            for model, rescorer in enumerate(rescorers):
+                if (won := winners[batch] == model).any():
+                    scores[batch][won] = rescorer.weighted(self.units, 1.0 * (draws[won] == 0))
         return scores
+
+    def _batches(self) -> Iterator[tuple[slice, Array]]:
+        """Some resamples, and how often each draws each unit. Every pass gives the same ones."""
+        size = _DRAWS_AT_ONCE // self.n_units
+        if self.count <= size:
+            yield slice(None), self._all
+            return
+        rng = deepcopy(self.rng)
+        for start in range(0, self.count, size):
+            yield slice(start, start + size), self._draw(rng, min(size, self.count - start))
+
+    @cached_property
+    def _all(self) -> Array:
+        return self._draw(self.rng, self.count)
+
+    def _draw(self, rng: np.random.RandomState, count: int) -> Array:
+        drawn = rng.randint(self.n_units, size=(count, self.n_units))
+        drawn += self.n_units * np.c_[:count]
+        return (
+            np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
+        )
 
 
 def interval(scores: Array) -> tuple[float, float] | None:

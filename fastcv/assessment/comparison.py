@@ -17,6 +17,7 @@ from fastcv.assessment.measure import Measure
 from fastcv.assessment.paired import paired_tests
 from fastcv.assessment.report import Report
 from fastcv.assessment.reporter import Reporter, Scored, validated
+from fastcv.text import plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +29,9 @@ class Comparison(Shown):
     reports : dict of Report
     ranking : list
         The names, from the highest mean to the lowest. Ties keep the given order.
+    ranked_by : {"mean", "pooled_score"}
+        The second is for folds on which the metric gives a number that means nothing, as balanced
+        accuracy does on one class.
     tests : dict of columns
         For each pair, the corrected t-test's `pvalue`, and `pvalue_holm`, adjusted for all pairs.
     corrected_score : float or None
@@ -41,10 +45,11 @@ class Comparison(Shown):
     tests: Table
     corrected_score: float | None
     corrected_interval: tuple[float, float] | None
+    ranked_by: str = "mean"
 
     @property
     def best(self) -> Any:
-        """The name of the model with the highest mean."""
+        """The name of the model that ranks first."""
         return self.ranking[0]
 
     @property
@@ -52,12 +57,19 @@ class Comparison(Shown):
         """The names whose mean is within the best one's `std` of its mean, its own included."""
         best = self.reports[self.best]
         bar = best.mean - best.std - 1e-12 * abs(best.mean)
-        return [name for name in self.ranking if self.reports[name].mean >= bar]
+        return [
+            name for name in self.ranking if name is self.best or self.reports[name].mean >= bar
+        ]
 
     @property
     def table(self) -> Table:
         """A row for each model, with its adjusted p-value against the best."""
         reports, close = [self.reports[name] for name in self.ranking], self.within_one_std
+        if self.ranked_by == "pooled_score":
+            return Table(
+                model=list(self.ranking),
+                pooled_score=np.array([own.pooled_score for own in reports]),
+            )
         return Table(
             model=list(self.ranking),
             mean=np.array([own.mean for own in reports]),
@@ -75,24 +87,37 @@ class Comparison(Shown):
         yield Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
         yield report_text.protocol(best)
         yield table
-        beaten, others = np.count_nonzero(table["pvalue_holm"] <= 0.05), len(self.ranking) - 1
-        lines = [
-            f"Best: {self.best}, {report_text.spread(best)} (std with ddof 0). Within one std "
-            f"of it: {len(self.within_one_std) - 1:,} of {counted(others, 'other')}.",
-            f"It beats {beaten:,} of them at the 5% level (paired corrected t-test, with "
-            "Holm's adjustment).",
-        ]
-        if len(best.scores) == 1:
-            lines[1] = "One split has no spread, so no difference can be tested."
+        lines = self._verdict()
         if self.corrected_score is not None and self.corrected_interval:
             low, high = map(number, self.corrected_interval)
             lines.append(
                 f"Its pooled score is {number(best.pooled_score or 0.0)}. Without the optimism of "
                 f"choosing, expect {number(self.corrected_score)} (95% interval {low} to {high})."
             )
-        if best.baseline is not None:
+        if best.baseline is not None and not np.isnan(best.baseline):
             lines.append(f"A dummy model on the same folds: {number(best.baseline)}")
-        yield Bullets([*lines, *map(str, best.findings)])
+        findings = (finding for name in self.ranking for finding in self.reports[name].findings)
+        yield Bullets([*lines, *dict.fromkeys(map(str, findings))])
+
+    def _verdict(self) -> list[str]:
+        best, others = self.reports[self.best], len(self.ranking) - 1
+        if self.ranked_by == "pooled_score":
+            return [
+                f"Best by pooled score: {self.best}. Some folds have no score, so no difference "
+                "can be tested."
+            ]
+        if len(best.scores) == 1:
+            return [
+                f"Best: {self.best}, {number(best.mean)}.",
+                "One split has no spread, so no difference can be tested.",
+            ]
+        beaten = np.count_nonzero(self.table["pvalue_holm"] <= 0.05)
+        return [
+            f"Best: {self.best}, {report_text.spread(best)} (std with ddof 0). Within one std "
+            f"of it: {len(self.within_one_std) - 1:,} of {counted(others, 'other')}.",
+            f"It beats {beaten:,} of them at the 5% level (paired corrected t-test, with "
+            "Holm's adjustment).",
+        ]
 
 
 @validated
@@ -148,19 +173,24 @@ def compare(
     data = Dataset.of(X, y, groups, time)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     design = Design.of(data, cv, has_classes=kinds.pop()[1])
-    reporter, scored = Reporter(design, options), {}
+    reporter, scored, ranked_by = Reporter(design, options), {}, "mean"
     for name, estimator in estimators.items():
         try:
-            fitted = fit_folds(estimator, design, measures[:1], options, data.groups)
+            fitted = fit_folds(estimator, design, measures[:1], options)
             scored[name] = reporter.score(str(name), fitted, measures[0])
         except Exception as error:
             error.add_note(f"The model was {name!r}.")
             raise
-        if not np.isfinite(scored[name].report.scores).all():
-            raise ValueError(
-                f"{measures[0].name} is undefined on some folds of {name!r}, so the models "
-                "cannot be ranked. Use larger or stratified folds, or another metric."
-            )
+        report = scored[name].report
+        if not np.isfinite(report.scores).all():
+            ranked_by = "pooled_score"
+            # Pooling mends folds whose number means nothing, but not those that have none.
+            needed = [*fitted.scores[report.metric], report.pooled_score]
+            if not np.isfinite(np.array(needed, float)).all():
+                raise ValueError(
+                    f"{plain(measures[0].name)} is undefined on some folds of {name!r}, so the "
+                    "models cannot be ranked. Use larger or stratified folds, or another metric."
+                )
     tried = sum(own.report.protocol["n_candidates"] for own in scored.values())
     reports = {
         name: replace(
@@ -169,10 +199,12 @@ def compare(
         )
         for name, own in scored.items()
     }
-    ranking = sorted(reports, key=lambda name: -reports[name].mean)
+    ranking = sorted(reports, key=lambda name: -getattr(reports[name], ranked_by))
     ratio = design.test_sizes.mean() / design.training_sizes.mean()
     tests = paired_tests(ranking, np.array([reports[name].scores for name in ranking]), ratio)
-    return Comparison(reports, ranking, tests, *_corrected(reporter, list(scored.values())))
+    return Comparison(
+        reports, ranking, tests, *_corrected(reporter, list(scored.values())), ranked_by
+    )
 
 
 def _corrected(reporter: Reporter, scored: list[Scored]) -> tuple[Any, Any]:

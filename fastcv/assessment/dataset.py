@@ -12,8 +12,10 @@ from fastcv import _sklearn
 from fastcv.labels import Labels, encode
 from fastcv.rowsets import aligned
 from fastcv.splitters.dropin import is_large
-from fastcv.targets import sample_of
+from fastcv.targets import refuse_missing_targets, sample_of
 from fastcv_kernels import Array
+
+_ENOUGH_DATES = 20
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Dataset:
         title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
         name = None if groups is None else str(title)
         X, y, groups, time = aligned(X, *given.values())
+        refuse_missing_targets(y)
         return cls(X, y, groups, time, name)
 
     @property
@@ -70,6 +73,19 @@ class Dataset:
     def group_names(self) -> Array:
         assert self.group_labels is not None
         return label_values(self.groups, self.group_labels)
+
+    @cached_property
+    def date_codes(self) -> Array:
+        """Each row's time as a rank. Times of day are left out, unless that leaves few dates."""
+        labels = read_labels(self.time, "time", ordered=True)
+        times = label_values(self.time, labels)
+        if times.dtype.kind == "O" and hasattr(times[0], "date"):
+            times = np.array([time.date() for time in times], "M8[D]")
+        if times.dtype.kind == "M":
+            dates, of_time = np.unique(times.astype("M8[D]"), return_inverse=True)
+            if len(dates) >= _ENOUGH_DATES:
+                return labels.spread(of_time)
+        return labels.codes()
 
 
 def read_labels(values: Any, name: str, *, ordered: bool = False) -> Labels:

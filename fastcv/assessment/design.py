@@ -1,7 +1,6 @@
 """A data set's folds, made once, and the words for how they were made."""
 
 import hashlib
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +10,10 @@ import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
 from fastcv import _sklearn
-from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.row_hashes import hash_rows
-from fastcv.engine.routing import wants_groups
-from fastcv.splitters import GroupTimeSeriesSplit
+from fastcv.inner_folds import Structure, labels_for
+from fastcv.muting import ignoring
 from fastcv.splitters.resolve import check_grouped_cv
 from fastcv.splitters.splits import Splits
 from fastcv.validation.describe import NO_FOLDS
@@ -33,13 +32,10 @@ class Design:
     @classmethod
     def of(cls, data: Dataset, cv: Any, *, has_classes: bool) -> "Design":
         splitter = check_grouped_cv(cv, data.y, data.groups, classifier=has_classes)
-        is_by_time = isinstance(splitter, GroupTimeSeriesSplit) and data.time is not None
-        is_known = type(splitter).__module__.partition(".")[0] in ("fastcv", "sklearn")
-        groups = data.time if is_by_time else data.groups
-        groups = None if is_known and not wants_groups(splitter) else groups
-        splits = Splits(splitter, data.X, data.y, {"groups": groups})
-        with warnings.catch_warnings():  # The findings say these.
-            warnings.filterwarnings("ignore", "The least populated class|.* leaves a test fold")
+        splits = Splits(
+            splitter, data.X, data.y, {"groups": labels_for(splitter, data.groups, data.time)}
+        )
+        with ignoring("The least populated class", "leaves a test fold"):  # The findings say these.
             try:
                 portions = splits.store()
             except IndexError as error:
@@ -55,6 +51,13 @@ class Design:
                 yield None if own.train is None else own.train[k], own.test[k]
 
     @cached_property
+    def structure(self) -> Structure:
+        """What these folds ask of any folds inside the estimator."""
+        return Structure.of_study(
+            self.data.groups, self.data.time, self.splitter, self.splits.pairs()
+        )
+
+    @cached_property
     def test_sizes(self) -> Array:
         return np.concatenate([own.test.sizes[0] for own in self.splits.store()])
 
@@ -66,6 +69,25 @@ class Design:
     def tested(self) -> Array:
         """The test rows, fold after fold."""
         return np.concatenate([own.test.rows[0] for own in self.splits.store()])
+
+    @cached_property
+    def trains_on_every_class(self) -> Array:
+        """For each fold. It is true throughout unless y is one column of classes."""
+        if not self.has_classes or np.shape(self.data.y)[1:] not in ((), (1,)):
+            return np.ones(len(self.test_sizes), bool)
+        labels = read_labels(self.data.y, "y")
+        codes, sizes = labels.codes(), labels.counts
+
+        def counts(rows: Array) -> Array:
+            return np.bincount(codes[rows], minlength=len(sizes))
+
+        folds = self.folds()
+        return np.array(
+            [
+                (sizes - counts(test) if train is None else counts(train)).all()
+                for train, test in folds
+            ]
+        )
 
     @property
     def is_holdouts(self) -> bool:

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from fastcv.text import plain
+
 _MOST_ROWS = 20
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
@@ -66,11 +68,6 @@ class Bullets(list[str]):
 
 
 Block = str | Title | Bullets | Table
-
-
-def plain(value: Any) -> str:
-    """One line, with any control character spelt out."""
-    return "".join(own if own.isprintable() else ascii(own)[1:-1] for own in str(value))
 
 
 def number(value: float) -> str:

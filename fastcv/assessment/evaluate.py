@@ -7,8 +7,9 @@ from sklearn.base import is_classifier
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
 from fastcv.assessment.fitting import Options, fit_folds
-from fastcv.assessment.measure import Measure, is_several
+from fastcv.assessment.measure import Measure
 from fastcv.assessment.reporter import Reporter, label_of, validated
+from fastcv.metrics import is_several
 
 
 @validated
@@ -73,7 +74,7 @@ def cv_report(
     data, measures = Dataset.of(X, y, groups, time), Measure.all_of(estimator, scoring)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     reporter = Reporter(Design.of(data, cv, has_classes=is_classifier(estimator)), options)
-    fitted = fit_folds(estimator, reporter.design, measures, options, data.groups)
+    fitted = fit_folds(estimator, reporter.design, measures, options)
     label = label_of(estimator) if label is None else str(label)
     reports = {own.name: reporter.score(label, fitted, own).report for own in measures}
     return reports if is_several(scoring) else reports[measures[0].name]

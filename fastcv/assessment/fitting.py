@@ -1,6 +1,5 @@
 """Cross-validate one estimator on a design, for its scores and its held-out predictions."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +10,25 @@ from sklearn.metrics import check_scoring
 from fastcv import _sklearn
 from fastcv.assessment.design import Design
 from fastcv.assessment.measure import Measure
-from fastcv.assessment.nesting import Choice, choice_of, is_tuned, with_grouped_searches
+from fastcv.assessment.nesting import Choice, choice_of, is_tuned
 from fastcv.assessment.out_of_fold import OutOfFold
-from fastcv.engine import Job, Request, Workers, route_grouped, sweep
+from fastcv.engine import Fits, Job, Request, Workers, route_grouped, sweep
+from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, with_folds_by_row
+from fastcv.muting import ignoring
 from fastcv_kernels import Array
+
+# Warnings of folds that a report scores again, or says are undefined.
+_SAID_BY_THE_REPORT = (
+    "Only one class",
+    "not well-defined with less",
+    "Scoring failed.*(only one label|number of classes)",
+    "reads the column of another class",
+    "A single label was found",
+    "y_pred contains classes not in y_true",
+    "No positive class found",
+    "ill-defined.*no true (nor predicted )?samples",
+    "Number of classes in training fold",
+)
 
 
 @dataclass(frozen=True)
@@ -30,23 +44,33 @@ class Options:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`scores` is by metric, for rows. `choices` is by fold, and empty with no search."""
+    """`scores` is by metric, for rows. `choices` is by fold, and empty with no search.
+
+    `unfollowed` has each inner `cv` that could not follow the groups or the times.
+    """
 
     scores: dict[str, Array]
     predictions: OutOfFold
     choices: list[Choice]
+    unfollowed: list[Unfollowed]
 
 
 def fit_folds(
-    estimator: Any, design: Design, measures: list[Measure], options: Options, groups: Any
+    estimator: Any,
+    design: Design,
+    measures: list[Measure],
+    options: Options,
+    *,
+    by_row: bool = False,
 ) -> Fitted:
-    """Any search in the estimator keeps `groups` whole."""
+    """Each `cv` in the estimator follows the design, unless it is to split `by_row`."""
     data = design.data
     if not (design.test_sizes.all() and design.training_sizes.all()):
         raise ValueError(
             "A fold has no test or no training rows. Use fewer, or BalancedGroupKFold."
         )
-    estimator = estimator if groups is None else with_grouped_searches(estimator, data.y, groups)
+    groups, structure = (None, Structure(None)) if by_row else (data.groups, design.structure)
+    estimator = with_folds_by_row(estimator) if by_row else estimator
     scorer = check_scoring(estimator, {own.name: own.scorer for own in measures}, raise_exc=False)
     routed = route_grouped("cv_report", options.params, groups, fit=estimator)
     if wanted := _sklearn.explicit_requests(scorer, options.params or ()):
@@ -62,18 +86,22 @@ def fit_folds(
     methods += [own for measure in measures for own in measure.methods(estimator)]
     inspect = choice_of if is_tuned(estimator) else None
     request = Request(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
-    with warnings.catch_warnings():  # The report says that such a fold's score is undefined.
-        warnings.filterwarnings("ignore", "Only one class|.* not well-defined with less")
-        warnings.filterwarnings("ignore", "(?s)Scoring failed.*(only one label|number of classes)")
-        job = Job(estimator, data.X, data.y, scorer, routed.fit)
-        fits = sweep(job, design.splits, request, Workers(options.n_jobs))
-    if fits.errors:
-        fold, error = min(fits.errors.items())
-        raise ValueError(
-            f"{len(fits.errors):,} of {len(fits):,} fits failed, and the others alone would "
-            f"flatter the model. Fold {fold}:\n{error}"
-        )
+
+    def attempt(inner_folds: InnerFolds | None) -> Fits:
+        job = Job(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
+        with ignoring(*_SAID_BY_THE_REPORT):
+            fits = sweep(job, design.splits, request, Workers(options.n_jobs))
+        if fits.errors:
+            fold, error = min(fits.errors.items())
+            raise ValueError(
+                f"{len(fits.errors):,} of {len(fits):,} fits failed, and the others alone would "
+                f"flatter the model. Fold {fold}:\n{error}"
+            )
+        return fits
+
+    fits, inner_folds = follow_study(estimator, structure, attempt)
     scores = {own.name: np.asarray(fits.columns[f"test_{own.name}"], float) for own in measures}
     predictions = OutOfFold.blank(design)
     predictions = predictions.filled(fits.predictions) if fits.predictions else predictions
-    return Fitted(scores, predictions, list(fits.columns.get("inspected", ())))
+    choices = list(fits.columns.get("inspected", ()))
+    return Fitted(scores, predictions, choices, list(inner_folds.unfollowed.values()))

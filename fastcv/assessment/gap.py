@@ -13,7 +13,6 @@ from fastcv.assessment.design import Design
 from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, number
 from fastcv.assessment.fitting import Fitted, Options, fit_folds
 from fastcv.assessment.measure import Measure
-from fastcv.assessment.nesting import with_searches_by_row
 from fastcv.assessment.report import Report
 from fastcv.assessment.reporter import Reporter, label_of, validated
 from fastcv.splitters import BalancedGroupKFold, GroupKFold, StratifiedGroupKFold, check_cv
@@ -129,9 +128,8 @@ def leakage_gap(
             raise ValueError("cv must keep the groups whole: give a number, or a group splitter.")
         by_row = Reporter(_by_row(by_group.design, seed), options)
         if (key := by_row.design.fingerprint) not in by_rows:
-            model = with_searches_by_row(estimator)
-            by_rows[key] = fit_folds(model, by_row.design, [measure], options, None)
-        fitted = fit_folds(estimator, by_group.design, [measure], options, data.groups)
+            by_rows[key] = fit_folds(estimator, by_row.design, [measure], options, by_row=True)
+        fitted = fit_folds(estimator, by_group.design, [measure], options)
         pairs = (by_row, by_rows[key]), (by_group, fitted)
         reports = (own.score(label_of(estimator), fits, measure).report for own, fits in pairs)
         results[name] = LeakageGap(*reports)

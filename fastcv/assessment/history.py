@@ -12,6 +12,7 @@ import numpy as np
 
 from fastcv.assessment import plots
 from fastcv.assessment.display import Block, Shown, Table, number
+from fastcv.text import plain
 
 FORMAT, VERSION = "fastcv-history", 1
 _START = json.dumps({"format": FORMAT})[:-1]
@@ -98,7 +99,7 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
 def assert_no_regression(own: Record, path: Any, tolerance: float, against: str) -> None:
     if against not in ("best", "last") or not tolerance >= 0:
         raise ValueError('against must be "best" or "last", and tolerance at least 0.')
-    mean, metric = _completed(own)["mean"], own["protocol"]["metric"]
+    mean, metric = _completed(own)["mean"], plain(own["protocol"]["metric"])
     if np.isnan(mean):
         raise AssertionError(f"The mean {metric} is undefined, so it cannot be held to a history.")
     history = read_history(path) if Path(path).expanduser().exists() else []

@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import UndefinedMetricWarning
 
 from fastcv import _sklearn
+from fastcv.assessment.checks.findings import MOST_EXAMPLES
+from fastcv.assessment.checks.run import holds_classes
 from fastcv.assessment.dataset import Dataset
-from fastcv.assessment.measure import Measure, is_several
+from fastcv.assessment.measure import Measure, Score
 from fastcv.assessment.reporter import require_one_label_a_group
 from fastcv.assessment.row_hashes import hash_rows
 from fastcv.engine import opened_store
-from fastcv.metrics import ByGroup
+from fastcv.metrics import ByGroup, Condition, is_several
 from fastcv.rowsets import take_rows
 from fastcv.splitters import train_test_split
 from fastcv.targets import sample_of
+from fastcv.text import plain
 
 
 class Holdout:
@@ -73,6 +77,7 @@ class Holdout:
         self.train, self._test = (
             tuple(None if own is None else sample_of(own, rows) for own in parts) for rows in sides
         )
+        _warn_of_absent_classes(data.y, *(side[1] for side in (self.train, self._test)))
         self._uses, self._ledger, self._key = 0, None, ""
         if ledger is not None:
             self._ledger, self._key = Path(ledger).expanduser().absolute(), _key(*self._test[:2])
@@ -100,8 +105,7 @@ class Holdout:
             assert data.group_codes is not None
             model = ByGroup(model, data.group_codes)
             y = take_rows(y, model.firsts)
-        # A model may write to its input.
-        scores = {own.name: own.scorer(model, deepcopy(X), y) for own in measures}
+        scores = {own.name: Score.of(_score(own, model, X, y), own, score_by) for own in measures}
         if (count := self._count()) > 1:
             warnings.warn(
                 f"This holdout has now been used {count:,} times. Whatever is chosen by its score "
@@ -125,6 +129,38 @@ class Holdout:
             store.put(key, json.dumps({"time": time}).encode())
             store.flush()
             return store.written(self._key).index(key) + 1
+
+
+def _score(measure: Measure, model: Any, X: Any, y: Any) -> Any:
+    """NaN, with a warning, where scikit-learn's number would say nothing of the model."""
+    if (condition := Condition.of(measure.scorer, None, y)) and not condition.holds_for():
+        warnings.warn(
+            f"{plain(measure.name)} is undefined, since the holdout's rows {condition.flaw}.",
+            UndefinedMetricWarning,
+            stacklevel=4,
+        )
+        return np.nan
+    classes = getattr(model, "classes_", None)
+    scorer = _sklearn.with_classes(measure.scorer, classes if np.ndim(y) == 1 else None)
+    return scorer(model, deepcopy(X), y)  # A model may write to its input.
+
+
+def _warn_of_absent_classes(y: Any, y_train: Any, y_test: Any) -> None:
+    if not holds_classes(y):
+        return
+    trained, tested = (np.unique(_sklearn.on_host(side)) for side in (y_train, y_test))
+    for side, absent in (
+        ("test", np.setdiff1d(trained, tested)),
+        ("training", np.setdiff1d(tested, trained)),
+    ):
+        if len(absent):
+            warnings.warn(
+                f"The holdout's {side} rows have no member of the class "
+                f"{' or '.join(map(repr, absent[:MOST_EXAMPLES].tolist()))}, so its score says "
+                "nothing of that class. Use a larger test_size, or more rows of it.",
+                UserWarning,
+                stacklevel=3,
+            )
 
 
 def _key(X: Any, y: Any) -> str:

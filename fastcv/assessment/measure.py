@@ -1,16 +1,16 @@
 """The one metric of an assessment."""
 
 from dataclasses import dataclass
+from inspect import signature
+from numbers import Real
 from typing import Any
 
 from sklearn import metrics
-from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.fingerprints import fingerprint
-from fastcv.metrics.scorers import default_parts
+from fastcv.metrics import default_scoring, is_several
 
-_DEFAULTS = {metrics.accuracy_score: "accuracy", metrics.r2_score: "r2"}
 _RESPONSES = "predict", "predict_proba", "decision_function"
 
 
@@ -24,7 +24,7 @@ class Measure:
     @classmethod
     def all_of(cls, estimator: Any, scoring: Any) -> list["Measure"]:
         """One for each metric of `scoring`. The default is spelt out where it is a known one."""
-        scoring = _default(estimator) if scoring is None else scoring
+        scoring = default_scoring(estimator) if scoring is None else scoring
         scorer = metrics.check_scoring(estimator, scoring)
         if is_several(scoring):
             return [cls(*own) for own in _sklearn.named_scorers(scorer).items()]
@@ -36,6 +36,20 @@ class Measure:
             raise ValueError(f"{caller} takes one metric. Call it once for each.")
         return cls.all_of(estimator, scoring)[0]
 
+    @property
+    def identity(self) -> str:
+        """The same for one metric under any name, as "f1" and `make_scorer(f1_score)` are."""
+        function, sign, keywords, *_ = _sklearn.scorer_parts(self.scorer) or (None, 1, {})
+        if function is None or not keywords:
+            return _name(self.scorer)
+        defaults = {name: own.default for name, own in signature(function).parameters.items()}
+        changed = {
+            name: value
+            for name, value in keywords.items()
+            if repr(value) != repr(defaults.get(name))
+        }
+        return _spelt(function, sign, changed)
+
     def methods(self, estimator: Any) -> list[str]:
         """The estimator's methods whose output the scorer reads, or may read."""
         if not (parts := _sklearn.scorer_parts(self.scorer)):
@@ -45,30 +59,46 @@ class Measure:
         return [own for own in wanted if hasattr(estimator, own)][:1] or list(wanted)
 
 
-def is_several(scoring: Any) -> bool:
-    return isinstance(scoring, list | tuple | set | dict)
+class Score(float):
+    """A holdout's score, which knows its metric. Pickles and arithmetic give a plain float."""
 
+    measure: Measure
+    score_by: str
 
-def _default(estimator: Any) -> Any:
-    """The `scoring` that the estimator's own `score` follows, or None if only it knows."""
-    while isinstance(estimator, Pipeline):
-        estimator = estimator[-1]
-    if not isinstance(estimator, _sklearn.BaseSearchCV):
-        return _DEFAULTS.get((default_parts(estimator) or [None])[0])
-    scoring, refit = estimator.scoring, getattr(estimator.refit, "metric", estimator.refit)
-    if scoring is None:
-        return _default(estimator.estimator)
-    if not is_several(scoring):
-        return None if callable(scoring) and isinstance(refit, str) else scoring
-    if not isinstance(refit, str):
-        raise ValueError("The search has several metrics. Name the one to report in `scoring`.")
-    return scoring[refit] if isinstance(scoring, dict) else refit
+    @classmethod
+    def of(cls, value: Any, measure: Measure, score_by: str) -> Any:
+        if not isinstance(value, Real):
+            return value
+        score = cls(value)
+        score.measure, score.score_by = measure, score_by
+        return score
+
+    def require(self, name: str, identity: str | None, score_by: str) -> None:
+        """Raise unless it is by this metric. A report from an old pickle has no `identity`."""
+        is_same = (
+            self.measure.identity == identity
+            if identity
+            else name in (self.measure.name, self.measure.identity)
+        )
+        if not is_same or score_by != self.score_by:
+            raise ValueError(
+                f"This report's metric is {name!r} by {score_by}, but the holdout was scored with "
+                f"{self.measure.name!r} by {self.score_by}. Give Holdout.score the report's "
+                "`scoring` and `score_by`, or if the two are the same, pass float(score)."
+            )
+
+    def __reduce__(self) -> Any:
+        return float, (float(self),)
 
 
 def _name(scorer: Any) -> str:
     if type(scorer) is _sklearn.PassthroughScorer:
         return "score"
     function, sign, keywords, *_ = _sklearn.scorer_parts(scorer) or (scorer, 1, {})
+    return _spelt(function, sign, keywords)
+
+
+def _spelt(function: Any, sign: int, keywords: dict[str, Any]) -> str:
     name = "neg_" * (sign < 0) + getattr(function, "__name__", type(function).__name__)
     if name.endswith("<lambda>"):  # A history must tell one from another.
         name = name.replace("<lambda>", f"lambda_{fingerprint(function.__code__)[:6]}")

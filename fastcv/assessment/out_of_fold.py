@@ -11,7 +11,7 @@ from fastcv import _sklearn
 from fastcv.assessment.design import Design
 from fastcv.engine import Response
 from fastcv.metrics import ByGroup, Scoring
-from fastcv.trials import muted
+from fastcv.muting import muted
 from fastcv_kernels import Array
 
 
@@ -75,6 +75,7 @@ class OutOfFold:
 
     def score(self, scorer: Any) -> float:
         """The scorer's value over all entries. It raises if it needs a real model, or X."""
+        scorer = _sklearn.with_classes(scorer, self.classes)  # The entries may lack some.
         with muted():  # Fits have given the warnings, or a report says "undefined".
             return float(scorer(self.estimator, _Unseen(len(self.y)), self.y))
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.assessment.display import number, plain
+from fastcv.assessment.display import number
 from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above
+from fastcv.text import plain
 
 _MOST_LABELS = 30
 
@@ -35,12 +36,18 @@ def plot_comparison(comparison: Any, ax: Any) -> Any:
     reports = [comparison.reports[name] for name in comparison.ranking]
     [ax], best = axes_for(ax, height=max(1.8, 0.9 + 0.28 * len(reports))), reports[0]
     places, means = np.arange(len(reports)), [own.mean for own in reports]
-    band = "within 1 std of the best"
-    ax.axvspan(best.mean - best.std, best.mean, color=MAIN, alpha=0.15, linewidth=0, label=band)
-    scores = np.concatenate([own.scores for own in reports])
-    ax.plot(scores, places.repeat(len(best.scores)), "|", color=MUTED, markersize=12, label="fold")
-    stds = [own.std for own in reports]
-    ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")
+    if comparison.ranked_by == "pooled_score":
+        ax.plot([own.pooled_score for own in reports], places, "o", color=MAIN, label="pooled")
+    else:
+        band = {"color": MAIN, "alpha": 0.15, "linewidth": 0, "label": "within 1 std of the best"}
+        ax.axvspan(best.mean - best.std, best.mean, **band)
+        scores, rows = (
+            np.concatenate([own.scores for own in reports]),
+            places.repeat(len(best.scores)),
+        )
+        ax.plot(scores, rows, "|", color=MUTED, markersize=12, label="fold")
+        stds = [own.std for own in reports]
+        ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")
     if comparison.corrected_score is not None:
         ax.plot(comparison.corrected_score, 0, "D", color=ACCENT, label="corrected", zorder=3)
     ax.set_yticks(places, list(map(plain, comparison.ranking)), **LITERAL)

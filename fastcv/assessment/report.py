@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 from fastcv.assessment import history, plots, report_text
 from fastcv.assessment.checks import Finding, SplitCheck
 from fastcv.assessment.display import Block, Shown, Table
+from fastcv.assessment.measure import Score
 from fastcv_kernels import Array
 
 _QUANTILES = 0.0, 0.25, 0.5, 0.75, 1.0
@@ -34,7 +35,9 @@ class Report(Shown):
     pooled_score : float or None
         The metric over all held-out predictions at once.
     pooled_interval : (float, float) or None
-        Its 95% bootstrap interval, over the groups or else the rows, for these fitted models.
+        Its 95% bootstrap interval, for these fitted models.
+    resampled : {"dates", "groups", "rows"}
+        What that interval takes to be independent.
     baseline : float or None
         The mean score on the same folds of the training mean or class shares.
     by_fold, by_group : dict of columns
@@ -59,6 +62,8 @@ class Report(Shown):
     chosen_params: list[dict[str, Any]]
     check: SplitCheck
     holdout_score: float | None = None
+    resampled: str | None = None
+    _metric_identity: str | None = None
 
     @property
     def metric(self) -> str:
@@ -67,7 +72,7 @@ class Report(Shown):
 
     @property
     def findings(self) -> list[Finding]:
-        """What `check_splits` finds in these folds."""
+        """What `check_splits` finds in these folds, and what undermines this model's scores."""
         return self.check.findings
 
     @property
@@ -125,17 +130,27 @@ class Report(Shown):
         if self.holdout_score is None:
             return None
         gap = self.holdout_score - self.mean
+        if len(self.scores) == 1 or np.isnan(gap):
+            return np.nan
         return gap / self.std if self.std else float(gap and np.copysign(np.inf, gap))
 
     @property
     def holdout_is_surprising(self) -> bool | None:
-        """Whether the holdout score lies outside `prediction_interval`."""
+        """Whether the holdout score lies outside `prediction_interval`, if both exist."""
         (low, high), score = self.prediction_interval, self.holdout_score
         rounding = 1e-12 * abs(self.mean)
-        return None if score is None else score < low - rounding or score > high + rounding
+        if score is None or np.isnan([low, high, score]).any():
+            return None
+        return score < low - rounding or score > high + rounding
 
     def with_holdout(self, score: float) -> "Report":
-        """A copy that shows a holdout's score, by the same metric, beside the mean."""
+        """A copy that shows a holdout's score beside the mean.
+
+        A score from `Holdout.score` knows its metric, and another one than this report's raises a
+        ValueError. A plain number is taken on trust.
+        """
+        if isinstance(score, Score):
+            score.require(self.metric, self._metric_identity, self.protocol["score_by"])
         return replace(self, holdout_score=float(score))
 
     def log(self, path: str | PathLike[str], label: str | None = None) -> None:

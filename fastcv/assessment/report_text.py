@@ -38,12 +38,16 @@ def protocol(report: Any) -> str:
 
 
 def spread(report: Any) -> str:
+    if len(report.scores) == 1 or np.isnan(report.mean):
+        return number(report.mean)
     return f"{number(report.mean)} ± {number(report.std)}"
 
 
 def coverage(report: Any) -> str:
     name, tuned = report.protocol["grouped_by"], " and its tuning" * bool(report.chosen_params)
-    if name is None:
+    if report.resampled == "dates" and not _has(report, "future_in_training"):
+        subject = "rows that come just after those that it is fitted on"
+    elif name is None:
         subject = "new rows that are independent of each other and of these"
     elif _has(report, "shared_groups"):
         subject = f"new rows of a {name} that it has seen, and not on a new one"
@@ -59,6 +63,8 @@ def _scores(report: Any) -> Iterator[str]:
     count, undefined = len(report.scores), int(np.isnan(report.scores).sum())
     if undefined:
         yield f"The metric is undefined on {undefined:,} of {counted(count, 'fold')}, so no mean."
+    elif count == 1:
+        yield f"Score: {spread(report)}. One split shows no spread."
     else:
         yield f"Mean ± std (ddof 0): {spread(report)}"
     if undefined < count:
@@ -72,10 +78,12 @@ def _scores(report: Any) -> Iterator[str]:
     if report.pooled_score is not None:
         text = f"Pooled over all held-out predictions: {number(report.pooled_score)}"
         if report.pooled_interval:
-            units = "rows" if report.protocol["grouped_by"] is None else "groups"
+            units = report.resampled or (
+                "rows" if report.protocol["grouped_by"] is None else "groups"
+            )
             low, high = map(number, report.pooled_interval)
             text += f" (95% bootstrap interval over {units}: {low} to {high})"
-        yield text
+        yield text + ", which is biased (see below)" * _has(report, "pooling_bias")
 
 
 def _context(report: Any) -> Iterator[str]:
@@ -87,7 +95,7 @@ def _context(report: Any) -> Iterator[str]:
     yield f"Candidates tried: {report.protocol['n_candidates']:,}{nested}"
     if report.holdout_score is not None:
         text = f"Holdout: {number(report.holdout_score)}"
-        if np.isfinite(report.prediction_interval).all():
+        if report.holdout_is_surprising is not None:
             low, high = map(number, report.prediction_interval)
             place = "OUTSIDE" if report.holdout_is_surprising else "inside"
             text += (

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state
 
 from fastcv import _sklearn
 from fastcv.assessment.baseline import dummy_predictions
 from fastcv.assessment.bootstrap import Bootstrap, interval
 from fastcv.assessment.checks import SplitCheck, check_design
+from fastcv.assessment.checks.scores import inner_folds, pooling_bias, undefined_scores
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import Table
@@ -23,7 +23,9 @@ from fastcv.assessment.measure import Measure
 from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv.assessment.report import Report
 from fastcv.assessment.rescoring import Rescorer
+from fastcv.metrics import Condition
 from fastcv.validation.significance.schemes import Layout
+from fastcv.validation.significance.study import seed_from
 from fastcv_kernels import Array
 
 validated = _sklearn.validated_like(
@@ -32,7 +34,7 @@ validated = _sklearn.validated_like(
     groups=["array-like", str, Integral, dict, None],
     time=["array-like", str, Integral, None],
     score_by=[_sklearn.StrOptions({"row", "group"})],
-    n_bootstrap=[_sklearn.Interval(Integral, 0, None, closed="left")],
+    n_bootstrap=[_sklearn.Interval(Integral, 0, 10**8, closed="both")],
     random_state=["random_state"],
 )
 # A scorer with no kernel is called for each group only up to this many.
@@ -61,26 +63,32 @@ class Reporter:
     def check(self) -> SplitCheck:
         return check_design(self.design)
 
+    @property
+    def resampled(self) -> str:
+        """What the bootstrap takes to be independent."""
+        if self.design.structure.goes_forward and self.design.data.time is not None:
+            return "dates"
+        return "rows" if self.design.data.groups is None else "groups"
+
     @cached_property
     def bootstrap(self) -> Bootstrap:
-        rows, groups = self._dummy_or_blank.rows, self.design.data.group_codes
-        rng = check_random_state(self.options.random_state)
-        return Bootstrap.of(rows if groups is None else groups[rows], self.options.n_bootstrap, rng)
+        rows, data = self._dummy_or_blank.rows, self.design.data
+        codes = data.date_codes if self.resampled == "dates" else data.group_codes
+        rng = np.random.RandomState(seed_from(self.options.random_state))
+        return Bootstrap.of(rows if codes is None else codes[rows], self.options.n_bootstrap, rng)
 
     def score(self, label: str, fitted: Fitted, measure: Measure) -> Scored:
-        design, scores = self.design, fitted.scores[measure.name]
+        design = self.design
         rescorer = _rescorer(self._as_scored(fitted.predictions), measure)
-        if np.isnan(scores).all() and _sklearn.scorer_parts(measure.scorer):
-            fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
-        if self.options.score_by == "group":
-            if rescorer is None:
-                raise ValueError(
-                    'score_by="group" needs a scorer that reads only predictions, and '
-                    f"{measure.name} needs the model or X. Name a metric, or use make_scorer."
-                )
-            scores = rescorer.each(rescorer.predictions.folds, len(scores))
-        has_resamples = self.options.n_bootstrap and self.bootstrap.draws.shape[1] > 1
+        scores, flaw = self._fold_scores(fitted, measure, rescorer)
+        has_resamples = self.options.n_bootstrap and self.bootstrap.n_units > 1
         resampled = self.bootstrap.inside(rescorer) if rescorer and has_resamples else np.empty(0)
+        pooled = rescorer.pooled() if rescorer else None
+        findings = (
+            *undefined_scores(scores, measure, flaw),
+            *pooling_bias(self._dummy_or_blank, measure, scores, pooled),
+            *inner_folds(fitted.unfollowed),
+        )
         by_fold = Table(fold=np.arange(len(scores)), score=scores.copy())
         by_fold |= {"test_rows": design.test_sizes, "training_rows": design.training_sizes}
         by_fold |= self._groups_by_fold | dict(_chosen(fitted))
@@ -90,15 +98,43 @@ class Reporter:
             fingerprint=design.fingerprint,
             scores=scores,
             predictions=_in_row_order(fitted.predictions, design.data.n_rows),
-            pooled_score=rescorer.predictions.score_or_nan(measure.scorer) if rescorer else None,
+            pooled_score=pooled,
             pooled_interval=interval(resampled),
             baseline=self._baseline(measure),
             by_fold=by_fold,
             by_group=self._by_group(fitted.predictions, measure),
             chosen_params=[own.params for own in fitted.choices],
-            check=self.check,
+            check=self.check._with(findings),
+            resampled=self.resampled,
+            _metric_identity=measure.identity,
         )
         return Scored(report, rescorer, resampled)
+
+    def _fold_scores(
+        self, fitted: Fitted, measure: Measure, rescorer: Rescorer | None
+    ) -> tuple[Array, str | None]:
+        """With NaN where they are undefined, and the flaw in a fold's rows that causes that."""
+        scores, parts = fitted.scores[measure.name].copy(), _sklearn.scorer_parts(measure.scorer)
+        if np.isnan(scores).all() and parts:
+            fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
+        if self.options.score_by == "group":
+            if rescorer is None:
+                raise ValueError(
+                    'score_by="group" needs a scorer that reads only predictions, and '
+                    f"{measure.name} needs the model or X. Name a metric, or use make_scorer."
+                )
+            scores = rescorer.each(rescorer.predictions.folds, len(scores))
+        elif (is_short := ~self.design.trains_on_every_class).any():
+            # Such a fit lacks a column, so its scorer may have read one class's for another's.
+            if rescorer:
+                scores[is_short] = rescorer.each(rescorer.predictions.folds, len(scores))[is_short]
+            elif parts and parts[3] != "predict":
+                scores[is_short] = np.nan
+        tested = fitted.predictions
+        if condition := Condition.of(measure.scorer, None, tested.y):
+            is_flawed = ~condition.holds_by_set(tested.folds, len(scores))
+            scores[is_flawed] = np.nan
+        return scores, condition.flaw if condition and is_flawed.any() else None
 
     def _protocol(self, fitted: Fitted, measure: Measure) -> dict[str, Any]:
         design, labels = self.design, self.design.data.group_labels

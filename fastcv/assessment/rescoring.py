@@ -11,7 +11,14 @@ from scipy import sparse
 import fastcv_kernels as kernels
 from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv.config import get_config
-from fastcv.metrics import ClassMetric, RankingMetric, RegressionMetric, Scoring, recognise_scorer
+from fastcv.metrics import (
+    ClassMetric,
+    Condition,
+    RankingMetric,
+    RegressionMetric,
+    Scoring,
+    recognise_scorer,
+)
 from fastcv.metrics.probabilities import ProperScore
 from fastcv_kernels import Array
 
@@ -41,11 +48,36 @@ class Rescorer:
     def is_fast(self) -> bool:
         return self._sums is not None or self._ranking is not None
 
+    @cached_property
+    def condition(self) -> Condition | None:
+        """What the entries' true values must be like for the metric to mean anything."""
+        return Condition.of(self.scorer, self.predictions.estimator, self.predictions.y)
+
+    def pooled(self) -> float:
+        """The score of all entries at once. Here and below, it is NaN where it is undefined."""
+        is_defined = self.condition is None or self.condition.holds_for()
+        return self.predictions.score_or_nan(self.scorer) if is_defined else np.nan
+
     def each(self, sets: Array, n_sets: int) -> Array:
-        """The score of each set, given each entry's. It is NaN where the metric is undefined."""
+        """The score of each set, given each entry's."""
+        scores = self._each(sets, n_sets)
+        if self.condition:
+            scores[~self.condition.holds_by_set(sets, n_sets)] = np.nan
+        return scores
+
+    def weighted(self, units: Array, weights: Array) -> Array:
+        """The score under each of weights[count, units]. An entry counts as its unit does."""
+        scores = self._weighted(units, weights)
+        if self.condition:
+            scores[~self.condition.holds_by_weights(units, weights)] = np.nan
+        return scores
+
+    def _each(self, sets: Array, n_sets: int) -> Array:
         sizes = np.bincount(sets, minlength=n_sets)
-        if self._sums:
-            sums, starts = self._sums.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
+        if summed := self._sums:
+            if self._read and isinstance(self._read[0], RegressionMetric):
+                summed = _of_errors(*self._read, _one_of_each(sets, n_sets))
+            sums, starts = summed.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
             sums = sums.tocsr() if sparse.issparse(sums) else sums
             values = np.concatenate([self._finish(sums[at : at + _SETS_AT_ONCE]) for at in starts])
             return np.where(sizes, values, np.nan)
@@ -56,8 +88,7 @@ class Rescorer:
             return np.where(sizes, sign * found.values[0], np.nan)
         return np.array([self._of(own) for own in np.split(order, bounds[1:-1])])
 
-    def weighted(self, units: Array, weights: Array) -> Array:
-        """The score under each of weights[count, units]. An entry counts as its unit does."""
+    def _weighted(self, units: Array, weights: Array) -> Array:
         if self._sums:
             return self._finish(weights @ self._sums.by_set(units, weights.shape[1]))
         if not self._ranking:
@@ -115,18 +146,30 @@ class Rescorer:
         return make(*self._read) if make and self._read else None
 
 
-def _of_errors(metric: RegressionMetric, truth: Array, predicted: Array) -> _Sums:
+def _one_of_each(sets: Array, n_sets: int) -> Array:
+    """For each entry, one entry of its set."""
+    members = np.empty(n_sets, np.intp)
+    members[sets] = np.arange(len(sets))
+    return members[sets]
+
+
+def _of_errors(
+    metric: RegressionMetric, truth: Array, predicted: Array, origins: Array | None = None
+) -> _Sums:
+    """Spreads are taken about each entry's `origins` entry, or the mean, so that none cancels."""
     own = kernels.regression_scores
-    errors = truth - predicted
-    centred = truth.T - truth.mean(axis=1)
-    parts = np.ones_like(centred), centred, centred**2, errors.T, errors.T**2, abs(errors.T)
+    errors = (truth - predicted).T
+    centred, moved = (
+        values - (values.mean(axis=0) if origins is None else values[origins])
+        for values in (truth.T, errors)
+    )
+    moved = moved if metric.kind == own.EXPLAINED_VARIANCE else errors
+    parts = np.ones_like(centred), centred, centred**2, moved, moved**2, abs(errors)
 
     def finish(sums: Array) -> Array:
         count, y, yy, e, ee, absolute = sums.reshape(len(sums), len(parts), -1).transpose(1, 0, 2)
         spread, left = yy - y * y / count, ee - e * e / count * (metric.kind != own.R2)
-        is_constant = spread <= 1e-13 * yy
-        explained = np.where(is_constant, left <= 1e-13 * ee, 1 - left / spread)
-        explained[(count < 2) & (metric.kind == own.R2)] = np.nan
+        explained = 1 - left / spread
         means = {own.MSE: ee / count, own.RMSE: np.sqrt(ee / count), own.MAE: absolute / count}
         return means.get(metric.kind, explained).mean(axis=1)  # type: ignore[no-any-return, unused-ignore]
 
@@ -148,7 +191,6 @@ def _of_classes(metric: ClassMetric, truth: Array, predicted: Array) -> _Sums:
 
 
 def _of_losses(metric: ProperScore, truth: Array, shares: Array) -> _Sums:
-    """Unlike the real scorer's, these are defined for rows that lack a class."""
     is_true = truth == (metric.positive if len(shares) == 1 else np.c_[: len(shares)])
     if metric.kind == kernels.probability_scores.LOG_LOSS:
         given = np.where(is_true, shares, (1 - shares) * (len(shares) == 1)).sum(axis=0)

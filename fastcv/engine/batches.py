@@ -88,6 +88,8 @@ class Batches:
 
     def exact_scores(self, folds: Folds) -> dict[str, Array] | None:
         """The real labelling's scores by metric and fold, if they are right to the last bit."""
+        if self.route.families[0].is_narrow:
+            return None
         solved = self._solve_real(folds)
         if solved.margins.any() or solved.notes.any() or not self.solver.is_threadable(folds):
             return None
@@ -98,6 +100,8 @@ class Batches:
         solved, observed = self._solve_real(folds), self.bars.observed
         scores, margins = solved.scores[0], solved.margins[0]
         same = np.isclose(scores, observed, rtol=0, atol=0, equal_nan=True)
+        if (family := self.route.families[0]).is_narrow:  # Near ties may have gone the other way.
+            margins = np.where(margins, margins, family.tolerance)
         with np.errstate(invalid="ignore"):
             is_near = abs(scores - observed) <= _NEAR * margins
         return bool(np.all(same | np.isinf(margins) | is_near))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,8 +19,11 @@ from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter
 from fastcv.engine.routes import Explanation, Needs, Route, choose_route, with_metric_kernels
 from fastcv.engine.workers import Workers
+from fastcv.metrics import ClassColumns
 from fastcv.rowsets import Block, Folds
+from fastcv.solvers import has_wrapped_fit
 from fastcv.splitters.plans import FoldPlan, Splitting, may_draw_globally, plan_folds
+from fastcv.streams import draw_seeds, draws_undone, saved_draws, stream_position
 from fastcv_kernels import Array
 
 # A task for a worker lasts about this long, unless its row numbers would outgrow the other limit.
@@ -29,13 +33,18 @@ _REPAYS_WORKERS_SECONDS = 1.0
 
 def evaluate(job: Job, splitting: Splitting, rng: Any, workers: Workers) -> "Evaluation | InTurn":
     """Score the real labelling. `rng` is what the permutations will be drawn from."""
-    route = route_for(
-        job, splitting, Needs(shares_global_stream=may_draw_globally(splitting.cv, rng))
-    )
+    is_global = may_draw_globally(splitting.cv, rng)
+    route = route_for(job, splitting, Needs(shares_global_stream=is_global))
     if workers.count == 1 and shares_generator(route, splitting.cv, rng):
         return InTurn(route, splitting, workers.verbose)
-    plan = plan_folds(splitting, route.job.y)
-    return Evaluation(route, plan, Observed.refitted(route.job, plan.observed), workers)
+    restore, plan = saved_draws(), plan_folds(splitting, job.y)
+    position = stream_position()
+    observed = Observed.refitted(job, plan.observed)
+    if workers.count == 1 and may_draw_globally(splitting.cv) and position != stream_position():
+        restore()  # The fits draw, though no parameter says so.
+        return InTurn(route, splitting, workers.verbose)
+    ClassColumns(job.scorer, job.estimator, job.y).warn_of_any(plan.observed.pairs())
+    return Evaluation(route, plan, observed, workers)
 
 
 def route_for(job: Job, splitting: Splitting, needs: Needs) -> Route:
@@ -68,10 +77,15 @@ class Evaluation:
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The first metric's scores for `total` permuted labellings."""
         labellings, parts = Labellings(lambda: permutations, self._plan, total), []
-        with progress_bar(total, "permutation") as advance:
+        n_seeds = self._route.n_drawing * total * self.n_folds
+        with (
+            draws_undone() if n_seeds else nullcontext(),
+            progress_bar(total, "permutation") as advance,
+        ):
             for scores in self.stream(labellings, self._observed.scores[:, np.newaxis]):
                 parts.append(scores[:, 0])
                 advance(len(scores))
+        draw_seeds(n_seeds)
         return np.concatenate(parts)
 
     def stream(self, labellings: Labellings, thresholds: Array) -> Iterator[Array]:
@@ -96,7 +110,12 @@ class Evaluation:
         batches = Batches.prepared(self._route, folds, bars)
         if self._observed.is_solved or batches.reproduces_observed(folds):
             return batches
-        if not batches.solver.is_threadable(folds):  # A real step is not deterministic.
+        # A real step may not be deterministic, float32 may settle a tie otherwise, and a wrapper
+        # around `fit` may change the model.
+        is_explained = self._route.families[0].is_narrow or has_wrapped_fit(
+            self._route.job.estimator
+        )
+        if is_explained or not batches.solver.is_threadable(folds):
             return None
         warnings.warn(
             "fastcv's solver does not reproduce the estimator's own score, so every permutation "
@@ -133,7 +152,7 @@ class Evaluation:
 
 def _on_a_worker(job: Job, folds: Folds, bars: Bars) -> Callable[[Block], tuple[Array, int]]:
     """The data are there already, so a worker makes its own hand-backs, and counts them."""
-    route = choose_route(job, Needs())
+    route = choose_route(job, Needs(is_on_a_worker=True))
     batches = Batches.prepared(route, folds, bars)
     refit = Refitter(job, tuple(route.scorings or ()), route.scorings)
 

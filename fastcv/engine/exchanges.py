@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import log
 
 import numpy as np
 from scipy.special import gammaln
@@ -32,7 +33,7 @@ class Exchange:
         if self.segments is not None:
             sizes = self.segments.counts
             repeats = crosstab(self.segments, self.labels, compiled=False).counts
-        if gammaln(sizes + 1.0).sum() - gammaln(repeats + 1.0).sum() > np.log(most) + 1:
+        if gammaln(sizes + 1.0).sum() - gammaln(repeats + 1.0).sum() > log(most) + 1:
             return None
         # Each unit multiplies the count by its place, over its place among those with its label.
         total, (_, bounds, codes) = 1, self._movable

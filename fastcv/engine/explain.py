@@ -12,6 +12,7 @@ from fastcv import _sklearn
 from fastcv.engine.job import Job
 from fastcv.engine.routes import Explanation, Needs, choose_route
 from fastcv.engine.routing import route_params
+from fastcv.inner_folds import InnerFolds
 from fastcv.labels import encode
 from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
@@ -65,7 +66,15 @@ def explain(
     )
     scorer = check_scoring(estimator, scoring)
     routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
-    job = Job(estimator, X, y, scorer, routed.fit, routed.score)
+    job = Job(
+        estimator,
+        X,
+        y,
+        scorer,
+        routed.fit,
+        routed.score,
+        inner_folds=InnerFolds.for_groups(groups, estimator),
+    )
     route = choose_route(job, Needs(shares_global_stream=may_draw_globally(splitter)))
     with unseen(), np.errstate(all="ignore"):
         doubt = route.solver and route.solver.doubt()

@@ -23,7 +23,7 @@ class Head:
     @classmethod
     def of(cls, job: Job, folds: Folds) -> "Head | None":
         """None unless some leading steps are sure to give the same output for every labelling."""
-        if type(job.estimator) is not Pipeline or job.fit_params:
+        if type(job.estimator) is not Pipeline or job.fit_params or job.inner_folds:
             return None
         try:
             steps = split_steps(job.estimator)

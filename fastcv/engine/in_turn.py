@@ -14,7 +14,8 @@ from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter, is_plain
 from fastcv.engine.routes import Route
-from fastcv.rowsets import take_rows
+from fastcv.engine.seeds import seeds_of
+from fastcv.metrics import ClassColumns
 from fastcv.splitters.plans import Splitting, may_draw
 from fastcv_kernels import Array
 
@@ -24,8 +25,7 @@ def shares_generator(route: Route, cv: Any, rng: Any) -> bool:
     if route.solver is not None:
         return False
     estimator = route.job.estimator
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    seeds = [value for name, value in params.items() if name.endswith("random_state")]
+    seeds = seeds_of(estimator)
     is_seeded = route.scorings and is_plain(estimator) and all(seed is not None for seed in seeds)
     return any(seed is rng for seed in seeds) or (may_draw(cv) and not is_seeded)
 
@@ -35,7 +35,10 @@ class InTurn:
 
     def __init__(self, route: Route, splitting: Splitting, verbose: int) -> None:
         self._job, self._splitting, self._verbose = route.job, splitting, verbose
-        self.n_folds = 0
+        self.n_folds, self._columns = (
+            0,
+            ClassColumns(route.job.scorer, route.job.estimator, route.job.y),
+        )
         self.observed = self._score(clone(route.job.estimator), route.job.y)
 
     def scores(self, permutations: Permutations, total: int) -> Array:
@@ -46,8 +49,8 @@ class InTurn:
         with progress_bar(total, "permutation") as advance:
             for _ in range(total):
                 estimator = clone(self._job.estimator)
-                order = permutations.draw(1)()[0].astype(np.intp)
-                scores.append(self._score(estimator, take_rows(self._job.y, order)))
+                order = permutations.draw(1)()[0]
+                scores.append(self._score(estimator, self._job.permuted_y(order)))
                 advance(1)
         return np.array(scores)
 
@@ -58,4 +61,6 @@ class InTurn:
     def _counted_pairs(self, y: Any) -> Iterator[tuple[Any, Any]]:
         for count, pair in enumerate(self._splitting.pairs(y), start=1):
             self.n_folds = count
+            if y is self._job.y:
+                self._columns.warn_of_any([pair])
             yield pair

@@ -1,10 +1,14 @@
 """What is to be evaluated."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
-from fastcv.rowsets import count_rows
+import numpy as np
+
+from fastcv.inner_folds import InnerFolds
+from fastcv.rowsets import count_rows, take_labels
 from fastcv_kernels import Array
 
 
@@ -20,11 +24,15 @@ class Terms:
         Whether one clone is fitted on all of a labelling's folds in turn.
     keeps_counts : bool
         Whether each target goes to exactly one row. Not so where groups of unequal size trade.
+    keeps_index : bool
+        Whether a pandas index stays with its rows. In scikit-learn it moves with the labels, so a
+        step that aligns y with X by index undoes the permutation, or fails.
     """
 
     is_lenient: bool = False
     reuses_clone: bool = True
     keeps_counts: bool = True
+    keeps_index: bool = False
 
     @property
     def forgiven(self) -> tuple[type[Exception], ...]:
@@ -40,6 +48,8 @@ class Job:
     ----------
     scored_groups : int32[n] or None
         Each row's group, to score one mean prediction for each group in a test set.
+    inner_folds : InnerFolds or None
+        What the `cv`s inside the estimator get, if any needs the groups or the times.
     """
 
     estimator: Any
@@ -50,6 +60,16 @@ class Job:
     score_params: dict[str, Any] = field(default_factory=dict)
     scored_groups: Array | None = None
     terms: Terms = field(default_factory=Terms)
+    inner_folds: InnerFolds | None = None
+
+    def fitting(self, estimator: Any, y: Any, train: Any = None) -> AbstractContextManager[None]:
+        """The block in which a clone is fitted on the `train` rows of X and y, or on all rows."""
+        return self.inner_folds.bound(estimator, y, train) if self.inner_folds else nullcontext()
+
+    def permuted_y(self, order: Array) -> Any:
+        """y with the target of row order[i] in row i."""
+        rows = slice(None) if self.terms.keeps_index else None
+        return take_labels(self.y, order.astype(np.intp), rows)
 
     @property
     def fit_seconds(self) -> float:

@@ -1,11 +1,13 @@
 """What the real estimator's methods would give, from a solver's values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 import fastcv_kernels as kernels
+from fastcv.engine import float32
+from fastcv.engine.routes import Family
 from fastcv.rowsets import RowSets
 from fastcv.solvers import Link, Predictions, Probabilities
 from fastcv_kernels import Array
@@ -23,12 +25,31 @@ class Outputs:
     ----------
     known : bool[labellings, folds, classes], or None for a regressor
         The classes that each fit has seen.
+    narrowing
+        That of the `Family`, which the slack includes. Ties are judged without it, since the
+        contract lets a decision that float32 cannot settle go either way.
     """
 
     predicted: Predictions
     link: Link
     sets: RowSets
     known: Array | None
+    narrowing: float = field(default=1, kw_only=True)
+
+    @staticmethod
+    def by(family: Family, predicted: Predictions, sets: RowSets, known: Array | None) -> "Outputs":
+        """A family's. A fit is handed back if float32 could move it by over the tolerance."""
+        link = family.models[0].link
+        if not family.is_narrow:
+            return Outputs(predicted, link, sets, known)
+        values, slack, classifies = (
+            predicted.values,
+            family.narrowing * predicted.slack,
+            known is not None,
+        )
+        spread = link.spread(sets.sizes[..., np.newaxis], classifies=classifies)
+        slack[~(slack <= spread * float32.allowed_error(values, classifies))] = np.inf
+        return Outputs(Predictions(values, slack), link, sets, known, narrowing=family.narrowing)
 
     @property
     def ties(self) -> Array:
@@ -59,6 +80,7 @@ class Outputs:
     def _ties(self, slack: Array) -> Array:
         assert self.known is not None
         ties: Array = (_TIE_OF_EACH if self.link.bounds_each else _TIE) * slack.max(axis=2)
+        ties /= self.narrowing
         # With fewer classes than this, scikit-learn treats the problem as one of another kind.
         ties[self.known.sum(axis=2) < min(3, self.known.shape[2])] = np.inf
         return ties

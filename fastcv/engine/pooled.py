@@ -60,7 +60,9 @@ class Pooled(Outputs):
         values, slack = rows.predicted.values, rows.predicted.slack
         sizes = np.fmax.reduce(np.abs(values), axis=2) * np.linalg.norm(pool.rounding, axis=2)
         predicted = Predictions(pool.means(values), slack + sizes[:, np.newaxis])
-        return cls(predicted, rows.link, pool.firsts, rows.known, rows, pool)
+        return cls(
+            predicted, rows.link, pool.firsts, rows.known, rows, pool, narrowing=rows.narrowing
+        )
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
@@ -75,7 +77,8 @@ class Pooled(Outputs):
         elif rows.link != plain:  # It may predict another class than its largest decision's.
             largest, is_sure = replace(rows, link=plain).classes
             is_clear = is_clear & is_sure & (largest == own).all(axis=1, keepdims=True)
-        codes, is_sure = Outputs(predicted, plain, self.sets, self.known).classes
+        pooled = Outputs(predicted, plain, self.sets, self.known, narrowing=self.narrowing)
+        codes, is_sure = pooled.classes
         return codes, is_clear & is_sure
 
     @cached_property

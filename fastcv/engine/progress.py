@@ -13,7 +13,7 @@ _QUIET_SECONDS = 2.0
 
 def say(verbose: int, message: str) -> None:
     """Print a line to standard error, if `verbose`."""
-    if verbose:
+    if verbose and _can_write():
         print(f"[fastcv] {message}", file=sys.stderr)
 
 
@@ -24,8 +24,7 @@ def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[int], None]
     By default the bar appears once a run has proved long, and only where someone is watching.
     """
     setting = get_config()["progress"]
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    wanted = watched if setting == "auto" else setting
+    wanted = setting and _can_write() and (setting != "auto" or _is_watched())
     due = time.monotonic() + (_QUIET_SECONDS if setting == "auto" else 0.0)
     bar, done, turn = None, 0, threading.Lock()
     with ExitStack() as stack:
@@ -44,3 +43,12 @@ def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[int], None]
                     stack.enter_context(bar)
 
         yield advance
+
+
+def _can_write() -> bool:
+    """Services and notebooks replace standard error, close it, or have none."""
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()

@@ -75,7 +75,7 @@ class Refitter:
             return otherwise
 
     def _means(self, one: Block) -> list[Any]:
-        y = take_rows(self.job.y, one.orders[0].astype(np.intp))
+        y = self.job.permuted_y(one.orders[0])
         if self.scorings and one.folds.n_folds:
             call = partial(self._score_on_kernels, self.scorings, y, one)
         else:
@@ -97,7 +97,8 @@ class Refitter:
             else:
                 X_train, X_test = take_rows(job.X, train), take_rows(job.X, test)
             params = _sklearn.check_method_params(job.X, job.fit_params, train)
-            estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
+            with job.fitting(estimator, y, train):
+                estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
             yield estimator, X_test, test
 
     def _by_group(self, fits: Iterator[tuple[Any, Any, Array]]) -> Iterator[tuple[Any, Any, Array]]:

@@ -5,11 +5,13 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.config import get_config
+from fastcv.engine import float32
 from fastcv.engine.job import Job
 from fastcv.metrics import (
     ClassMetric,
@@ -20,13 +22,13 @@ from fastcv.metrics import (
     recognise_scorer,
 )
 from fastcv.solvers import (
+    NARROWING,
     Data,
     DeclinedError,
     Model,
     Recipe,
     Solver,
     params_by_step,
-    widened,
 )
 
 _METHODS = {
@@ -58,17 +60,31 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Family:
-    """Candidates that one solver sweeps together, with their positions among all candidates."""
+    """Candidates that one solver sweeps together, with their positions among all candidates.
+
+    `narrowing` is the factor by which the solver's slack grows because the real fits compute in
+    float32, or 1 if they do not.
+    """
 
     solver: Solver
     data: Data
+    narrowing: float
     models: list[Model]
     positions: list[int]
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.narrowing != 1
+
+    @property
+    def tolerance(self) -> float:
+        """The contract's bound on a continuous result's error, as a share of its scale."""
+        return float32.TOLERANCE if self.is_narrow else self.models[0].tolerance
 
 
 @dataclass(frozen=True)
 class Route:
-    """A job, cast to float64 if solvers accept it, with whatever can stand in for its parts."""
+    """A job, with whatever can stand in for its parts."""
 
     job: Job
     reason: str
@@ -80,6 +96,11 @@ class Route:
     def solver(self) -> Solver | None:
         """The first candidate's."""
         return self.families[0].solver if self.families else None
+
+    @property
+    def n_drawing(self) -> int:
+        """How many candidates' real fits would each draw a seed from NumPy's global generator."""
+        return sum(model.draws for family in self.families for model in family.models)
 
     @property
     def explanation(self) -> Explanation:
@@ -99,6 +120,8 @@ class Needs(NamedTuple):
         That of the same job on another X, whose reading of y and the scorer serves again.
     recipes : list of Recipe or None
         The candidates', if they are at hand.
+    is_on_a_worker : bool
+        Whether the calling process has chosen the solver route already.
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
@@ -106,13 +129,13 @@ class Needs(NamedTuple):
     shares_global_stream: bool = False
     like: Route | None = None
     recipes: Sequence[Recipe] | None = None
+    is_on_a_worker: bool = False
 
 
 def choose_route(job: Job, needs: Needs, *, worthwhile: bool = True) -> Route:
     """Find the quickest way that keeps scikit-learn's answers, for all candidates or none.
 
-    A job that is not `worthwhile` loads no kernel, unless it has narrow floats: whether those are
-    cast depends on whether a solver accepts the job, and must not depend on its size.
+    A job that is not `worthwhile` loads no kernel.
     """
     if get_config()["accelerate"] == "never":
         return Route(job, 'The setting accelerate="never" leaves all arithmetic to scikit-learn.')
@@ -173,8 +196,11 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
     recipes = list(needs.recipes or [Recipe.of(first)])
     if _sklearn.is_foreign_array(job.X):
         raise DeclinedError("X is not a NumPy array, and stays on its device.")
-    wide = widened(job.X)
-    if not worthwhile and wide is job.X:
+    if job.inner_folds:
+        raise DeclinedError("A cv inside the estimator needs each fit's groups or times.")
+    if "raise" in np.geterr().values():
+        raise DeclinedError("NumPy is set to raise on rounding events, which only real fits meet.")
+    if not worthwhile:
         raise DeclinedError("The job is too small to repay loading the kernels.")
     recipes += (
         Recipe.of(_with_checked(job.estimator, own)) for own in needs.candidates[len(recipes) :]
@@ -197,14 +223,27 @@ def _solver_route(job: Job, worthwhile: bool, needs: Needs) -> Route:
             if is_classifier(estimator) != is_classifier(first):
                 raise DeclinedError("Some candidates are classifiers, and others are not.")
             _check_outputs(scorings, needs.methods, recipe.model)
-            solver, data = recipe.on(wide, job.X, y, _step_params(estimator, job.fit_params))
-            family = families[recipe.kin] = Family(solver, data, [], [])
+            params = _step_params(estimator, job.fit_params)
+            solver, data, is_narrow = recipe.on(job.X, y, params, keeps_index=job.terms.keeps_index)
+            narrowing = _narrowing(job, estimator, solver, recipe.model, needs) if is_narrow else 1
+            family = families[recipe.kin] = Family(solver, data, narrowing, [], [])
         else:
             recipe.model.check(family.data)
         family.models.append(recipe.model)
         family.positions.append(position)
     reason = f"{recipes[0].name} is fitted in batches and scored on a kernel."
-    return Route(replace(job, X=wide), reason, scorings, [*families.values()], is_classifier(first))
+    return Route(job, reason, scorings, [*families.values()], is_classifier(first))
+
+
+def _narrowing(job: Job, estimator: Any, solver: Solver, model: Model, needs: Needs) -> float:
+    narrowing = float32.measured_narrowing(job, estimator, solver, model.link)
+    if narrowing == np.inf and not needs.is_on_a_worker:
+        raise DeclinedError(
+            f"A real fit in float32 does not agree with the solver's to {float32.TOLERANCE}. X in "
+            "float64 is fast, though it may give a slightly different model."
+        )
+    # One candidate's fit says little of how cautious the slack is for the others.
+    return narrowing if len(needs.candidates) == 1 else max(narrowing, NARROWING)
 
 
 def _with_checked(estimator: Any, candidate: dict[str, Any] | None) -> Any:

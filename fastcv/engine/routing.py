@@ -3,10 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import UnsetMetadataPassedError
-from sklearn.feature_selection import RFECV
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -36,8 +33,7 @@ def route_params(caller: str, params: dict[str, Any] | None, groups: Any, **call
     """
     params = params or {}
     if not _sklearn.routing_enabled():
-        inner = {} if groups is None else dict.fromkeys(_inner_groups(callees["fit"]), groups)
-        return Routed(inner | params, {"groups": groups}, {}, params)
+        return Routed(params, {"groups": groups}, {}, params)
     callees = {method: consumer for method, consumer in callees.items() if consumer is not None}
     router = MetadataRouter(owner=caller)
     consumers = {_ROLES[method]: consumer for method, consumer in callees.items()}
@@ -65,26 +61,3 @@ def route_grouped(
         if any(request.consumes(method, ["groups"]) for request, method in requests):
             params["groups"] = groups
     return route_params(caller, params, groups, **callees)
-
-
-def inner_searches(estimator: Any) -> dict[str, Any]:
-    """The searches that an estimator's `fit` passes keywords to, by the prefix of those."""
-    if isinstance(estimator, Pipeline):
-        return {
-            f"{name}__{prefix}": search
-            for name, step in estimator.steps
-            for prefix, search in inner_searches(step).items()
-        }
-    if isinstance(estimator, TransformedTargetRegressor):
-        return inner_searches(getattr(estimator, "regressor_", estimator.regressor))
-    return {"": estimator} if isinstance(estimator, _sklearn.BaseSearchCV | RFECV) else {}
-
-
-def wants_groups(cv: Any) -> bool:
-    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
-
-
-def _inner_groups(estimator: Any) -> list[str]:
-    """The keywords by which searches that split by group would get their groups."""
-    searches = inner_searches(estimator).items()
-    return [f"{prefix}groups" for prefix, search in searches if wants_groups(search.cv)]

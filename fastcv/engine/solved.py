@@ -17,6 +17,7 @@ from fastcv.metrics import (
     Scoring,
     count_classes,
 )
+from fastcv.muting import warnings_may_raise
 from fastcv.rowsets import Block, relabelled
 from fastcv_kernels import Array
 
@@ -42,7 +43,7 @@ class Solved:
 
 def solve(route: Route, block: Block) -> Solved:
     """Fit and score a block."""
-    scorings, tolerance = [*(route.scorings or {}).values()], route.families[0].models[0].tolerance
+    scorings, tolerance = [*(route.scorings or {}).values()], route.families[0].tolerance
     # Overflow and NaN belong to fits that are handed back, and the real estimator speaks for those.
     with np.errstate(all="ignore"):
         folds = _fold_scores(route, scorings, block)
@@ -93,7 +94,7 @@ def _predict(route: Route, metric: Metric, block: Block, truth: Array) -> Output
     else:
         predicted = family.solver.predict(block, None)
         known = _known_classes(metric, block, truth, keeps_counts)
-    return Outputs(predicted, family.models[0].link, block.folds.test, known)
+    return Outputs.by(family, predicted, block.folds.test, known)
 
 
 def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
@@ -109,14 +110,17 @@ class Warned:
     """The warnings that scikit-learn has been left to give, as the bits of `FoldScores.notes`."""
 
     def __init__(self) -> None:
-        self._bits = 0
+        self._bits, self._may_raise = 0, warnings_may_raise()
 
     def open_firsts(self, notes: Array, is_open: Array) -> None:
         """Mark in `is_open` the first fit to deserve each new warning, so that it is refitted.
 
         The notes of fits that are open already rest on doubtful predictions, and do not count.
+        Where a warning may be an error, and so change a score, all that deserve one are marked.
         """
-        if int(np.bitwise_or.reduce(notes, axis=None)) & ~self._bits:
+        if self._may_raise:
+            is_open |= notes != 0
+        elif int(np.bitwise_or.reduce(notes, axis=None)) & ~self._bits:
             for note, first in zip(*np.unique(notes * ~is_open, return_index=True), strict=True):
                 is_open.flat[first] |= bool(int(note) & ~self._bits)
                 self._bits |= int(note)

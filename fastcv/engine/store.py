@@ -5,7 +5,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 APPLICATION_IDS = {"checkpoint": int.from_bytes(b"FcvC"), "ledger": int.from_bytes(b"FcvL")}
@@ -71,8 +71,20 @@ class Store:
 
     def put(self, key: str, value: bytes) -> None:
         """Write now, or with the next values if the last write was only just made."""
+        if self.get(key) is not None:  # So a finished file is only read.
+            return
         self._pending[key] = value
         if time.monotonic() >= self._due:
+            self.flush()
+
+    def original(self, digest: str) -> str:
+        """The fingerprint that some arguments had before a call changed them to this one."""
+        return (self.get(f"changed/{digest}") or digest.encode()).decode()
+
+    def note_change(self, before: str, after: str) -> None:
+        """A call has changed its own arguments, as a callback does that keeps its best score."""
+        with suppress(OSError):  # The file may be read-only.
+            self.put(f"changed/{after}", before.encode())
             self.flush()
 
     def flush(self) -> None:

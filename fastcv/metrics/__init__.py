@@ -1,6 +1,8 @@
 """Metrics on kernels, and the recognition of the scorers that they stand in for."""
 
 from fastcv.metrics.by_group import ByGroup
+from fastcv.metrics.class_columns import ClassColumns
+from fastcv.metrics.defined import RANKING_METRICS, Condition
 from fastcv.metrics.families import (
     ClassMetric,
     FoldScores,
@@ -10,13 +12,23 @@ from fastcv.metrics.families import (
     count_classes,
 )
 from fastcv.metrics.probabilities import ProbabilityMetric
-from fastcv.metrics.scorers import Metric, Scoring, is_unitless, recognise_scorer
+from fastcv.metrics.scorers import (
+    Metric,
+    Scoring,
+    default_scoring,
+    is_several,
+    is_unitless,
+    recognise_scorer,
+)
 from fastcv.metrics.stand_ins import on_kernels
 from fastcv.metrics.thresholds import ThresholdCurve
 
 __all__ = [
+    "RANKING_METRICS",
     "ByGroup",
+    "ClassColumns",
     "ClassMetric",
+    "Condition",
     "FoldScores",
     "Metric",
     "OnClasses",
@@ -26,6 +38,8 @@ __all__ = [
     "Scoring",
     "ThresholdCurve",
     "count_classes",
+    "default_scoring",
+    "is_several",
     "is_unitless",
     "on_kernels",
     "recognise_scorer",

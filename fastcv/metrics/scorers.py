@@ -17,6 +17,7 @@ import fastcv_kernels as kernels
 from fastcv import _sklearn
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
 from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
+from fastcv.patches import is_scikit_learns, replaced_method
 from fastcv.targets import Classes, read_classes, read_numbers
 
 Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
@@ -53,6 +54,7 @@ _REGRESSION_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.root_mean_squared_error: ("RMSE", _REGRESSION),
     metrics.mean_absolute_error: ("MAE", _REGRESSION),
 }
+_DEFAULT_NAMES = {metrics.accuracy_score: "accuracy", metrics.r2_score: "r2"}
 _KNOWN = _CLASS_SCORES | _RANKING_SCORES | _PROPER_SCORES | _REGRESSION_SCORES
 
 
@@ -112,7 +114,9 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
 def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
     """What `estimator.score` computes, if that is one of scikit-learn's own methods."""
     while type(estimator) is Pipeline and estimator.steps:
-        if _sklearn.routing_enabled() and not _can_route_score(estimator):
+        if replaced_method(Pipeline) or (
+            _sklearn.routing_enabled() and not _can_route_score(estimator)
+        ):
             return None
         estimator = estimator.steps[-1][1]
     defaults = {
@@ -122,8 +126,42 @@ def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] |
         KNeighborsClassifier.score: metrics.accuracy_score,
         RegressorMixin.score: metrics.r2_score,
     }
-    function = defaults.get(getattr(getattr(estimator, "score", None), "__func__", None))
+    method = getattr(getattr(estimator, "score", None), "__func__", None)
+    function = defaults.get(method) if is_scikit_learns(method) else None
     return function and (function, 1, {}, "predict", None)
+
+
+def default_scoring(estimator: Any) -> Any:
+    """The `scoring` that the estimator's own `score` follows, or None if only it knows.
+
+    A search with several metrics, of which none decides, raises a ValueError.
+    """
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    if not isinstance(estimator, _sklearn.BaseSearchCV):
+        return _DEFAULT_NAMES.get((default_parts(estimator) or [None])[0])
+    scoring, refit = estimator.scoring, getattr(estimator.refit, "metric", estimator.refit)
+    if scoring is None:
+        return default_scoring(estimator.estimator)
+    if not is_several(scoring):
+        return None if callable(scoring) and isinstance(refit, str) else scoring
+    if not isinstance(refit, str):
+        raise ValueError("The search has several metrics. Name the one to report in `scoring`.")
+    return scoring[refit] if isinstance(scoring, dict) else refit
+
+
+def spelt_out(scorer: Any, estimator: Any) -> Any:
+    """The scorer that the estimator's own `score` stands for, if known; any other as it is."""
+    if type(scorer) is not _sklearn.PassthroughScorer:
+        return scorer
+    try:
+        return metrics.get_scorer(default_scoring(estimator)) or scorer
+    except (ValueError, KeyError, IndexError):  # The estimator's own fit or score will say why.
+        return scorer
+
+
+def is_several(scoring: Any) -> bool:
+    return isinstance(scoring, list | tuple | set | dict)
 
 
 def is_unitless(scorer: Any, estimator: Any) -> bool:
@@ -159,6 +197,9 @@ def _classification_metric(
         return "y to be one column of classes: whole numbers in a numeric type, or strings"
     shared = classes.labels.codes()[np.newaxis], classes.labels.counts, classes.values
     (name, known), values = _KNOWN[function], classes.values.tolist()
+    if len(values) == 2 and pos_label is not None and pos_label not in values:
+        # The scorer refuses it, even for an average that makes no use of it.
+        return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
     if function in _PROPER_SCORES:
         return _proper_score(function, pos_label, classes)
     if len(values) > 2 and (scheme := keywords.get("multi_class", "raise")) != "raise":
@@ -187,11 +228,7 @@ def _proper_score(function: Any, pos_label: Any, classes: Classes) -> Metric | s
     is_binary_brier = function is metrics.brier_score_loss and len(values) == 2
     if len(values) < 2:
         return "two or more classes"
-    if (
-        is_binary_brier
-        and pos_label not in values
-        and (pos_label is not None or isinstance(values[0], str))
-    ):
+    if is_binary_brier and pos_label is None and isinstance(values[0], str):
         return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
     is_named = is_binary_brier and pos_label is not None
     return ProperScore(

@@ -5,15 +5,17 @@ import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone, is_classifier
 
 from fastcv import _sklearn
 from fastcv.engine import Contest, Job, Record, Request, Store, Workers, opened_store, settle_ties
 from fastcv.engine.routes import with_candidate
+from fastcv.inner_folds import InnerFolds
 from fastcv.rowsets import aligned
 from fastcv.search.results import tabulate_results
 from fastcv.search.rules import one_std_rule
@@ -48,6 +50,9 @@ class Search(_sklearn.BaseSearchCV):
         X, y = aligned(X, y)
         routed = self._get_routed_params_for_fit(_sklearn.check_method_params(X, params))
         job = Job(clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score)
+        groups = None if _sklearn.routing_enabled() else params.get("groups")
+        grid = getattr(self, "param_grid", getattr(self, "param_distributions", None))
+        job = replace(job, inner_folds=InnerFolds.for_groups(groups, job.estimator, grid))
         cv = self._checked_cv_orig = check_cv(self.cv, y, classifier=is_classifier(job.estimator))
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
         self.n_splits_ = cv.get_n_splits(X, y, **routed.splitter.split)
@@ -97,7 +102,8 @@ class Search(_sklearn.BaseSearchCV):
     def _refit(self, job: Job, contest: Contest) -> None:
         if (made := contest.refitted(self.best_params_)) is None:
             best, started = with_candidate(job.estimator, self.best_params_), time.perf_counter()
-            best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
+            with job.fitting(best, job.y):
+                best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
             made = best, time.perf_counter() - started
         self.best_estimator_, self.refit_time_ = best, _ = made
         if hasattr(best, "feature_names_in_"):
@@ -176,6 +182,14 @@ class _Rounds:
         for key, values in (more_results or {}).items():
             self.extras.setdefault(key, []).extend(values)
         self.results = search._format_results(self.candidates, n_folds, self.records, self.extras)
+        if is_halving and np.isnan(self.results["mean_test_score"][-len(candidates) :]).all():
+            warnings.warn(
+                f"Every candidate scores NaN in round {len(self.contests) - 1}, so their order "
+                "decides which go on. Its subsets are probably too small for the metric, as when "
+                "they lack a rare class. Raise min_resources.",
+                UserWarning,
+                stacklevel=2,
+            )
         return self.results
 
 

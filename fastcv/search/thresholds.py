@@ -1,5 +1,6 @@
 """Tune a classifier's decision threshold."""
 
+import warnings
 from collections.abc import Iterator
 from copy import copy
 from numbers import Real
@@ -9,7 +10,8 @@ from sklearn import model_selection
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from fastcv.metrics import ThresholdCurve
+from fastcv import _sklearn
+from fastcv.metrics import RANKING_METRICS, ThresholdCurve
 from fastcv.splitters import StratifiedShuffleSplit, check_cv
 from fastcv.splitters.resolve import accelerated
 
@@ -38,6 +40,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
         if not isinstance(self.cv, str):
             twin.cv = self._splitter(y)
         scorer = check_scoring(self.estimator, self.scoring)
+        _warn_unless_of_classes(scorer)
         twin._get_curve_scorer = lambda: ThresholdCurve.like(plain(), scorer)
         model_selection.TunedThresholdClassifierCV._fit(twin, X, y, **params)
         for name in (own for own in vars(twin) if own.endswith("_")):
@@ -51,6 +54,19 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
         else:
             cv = accelerated(check_cv(self.cv, y, classifier=True))
         return cv if self.refit else _SplitOnce(cv)
+
+
+def _warn_unless_of_classes(scorer: Any) -> None:
+    """The metric gets each threshold's predicted classes, whatever it is meant to read."""
+    parts = _sklearn.scorer_parts(scorer)
+    if parts and (parts[3] != "predict" or any(parts[0] is own for own in RANKING_METRICS)):
+        warnings.warn(
+            "A ranking metric, or one of probabilities, cannot choose a threshold, since no "
+            "threshold changes it. Here it is computed on the predicted classes instead. Use a "
+            'metric of classes, such as scoring="balanced_accuracy" or "f1".',
+            UserWarning,
+            stacklevel=5,
+        )
 
 
 class _SplitOnce:

@@ -10,7 +10,8 @@ from fastcv.solvers.by_fold import FoldModel
 from fastcv.solvers.data import Data
 from fastcv.solvers.links import Logits
 from fastcv.solvers.priors import read_priors
-from fastcv.solvers.protocol import ROUNDING, Predictions
+from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from fastcv.rowsets import take_rows
 from fastcv.solvers.features import Features
-from fastcv.solvers.pile_up import pile_up, pile_up_of_products
+from fastcv.solvers.rounding import NARROWING, ROUNDING, pile_up, pile_up_of_products
 from fastcv.targets import read_classes, read_numbers
 from fastcv_kernels import Array
 
@@ -32,12 +32,15 @@ class Targets:
     n_classes : int
         0 for a regressor.
     class_weight : float64[classes], "balanced" or None
+    keeps_index : bool
+        Whether a pandas index stays with the rows when their labels are exchanged.
     """
 
     given: Any
     values: Array
     n_classes: int = 0
     class_weight: Array | str | None = None
+    keeps_index: bool = False
 
     @classmethod
     def of_numbers(cls, y: Any) -> "Targets":
@@ -162,6 +165,16 @@ class Data:
             return kept
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether the real estimator would get `X` as float32."""
+        return bool(self.dtype == np.float32)
+
+    @property
+    def rounding(self) -> float:
+        """The error of one rounding in the type of `X`, with a factor of safety."""
+        return ROUNDING * (NARROWING if self.is_narrow else 1)
+
+    @property
     def features(self) -> Features:
         return self.keep(Features, lambda: Features(self.X))
 
@@ -171,7 +184,7 @@ class Data:
         return self.keep("table", lambda: np.require(self.X, requirements=["C", "A", "W", "E"]))
 
     def feature_pile_up(self, *, is_scaled: bool) -> Array:
-        own = is_scaled or self._is_weighted
+        own = is_scaled or self._is_weighted or self.is_narrow
         return self.keep((pile_up, own), lambda: pile_up(self.X, is_rescaled=own))
 
     def worst_pile_up(self, *, is_scaled: bool) -> float:

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from fastcv.solvers.by_fold import FoldFit, FoldModel
 from fastcv.solvers.data import Data, DeclinedError
-from fastcv.solvers.protocol import ROUNDING
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 

@@ -1,7 +1,7 @@
 """What a classifier's predicted values mean, and the outputs that follow from them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -11,6 +11,8 @@ from fastcv_kernels import Array
 _EPS = 2.0**-52
 # A class that leads by this much has probability 1 exactly; one that lags by that much has 0.
 _CERTAIN, _IMPOSSIBLE = 45, 760
+# Errors spread over a fold's rows, so its slack may exceed one row's error, up to this factor.
+_MOST_SPREAD = 32
 
 
 class Probabilities(NamedTuple):
@@ -34,6 +36,10 @@ class Link:
 
     methods: tuple[str, ...] = ("predict", "decision_function")
     bounds_each: bool = True
+
+    def spread(self, n_rows: Any, *, classifies: bool) -> Any:
+        """How many times one row's error the slack of a fold with so many rows stands for."""
+        return 1 if classifies and self.bounds_each else np.minimum(np.sqrt(n_rows), _MOST_SPREAD)
 
     def deciding(self, values: Array, slack: Array) -> tuple[Array, Array]:
         """What `predict` compares, and its slack. With no slack, a tie goes to the first class."""

@@ -10,9 +10,9 @@ from fastcv.rowsets import Block
 from fastcv.solvers.by_fold import FoldModel
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Logits
-from fastcv.solvers.pile_up import pile_up_of_rows
 from fastcv.solvers.preparation import Preparation
 from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.rounding import pile_up_of_rows
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 
@@ -42,6 +42,12 @@ class Logistic(FoldModel):
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
         self.C = _inverse_penalty(estimator.get_params(deep=False))
+
+    def check_float32(self) -> None:
+        raise DeclinedError(
+            "In float32, rounding decides where LogisticRegression stops. X in float64 is fast, "
+            "though it may give a slightly different model."
+        )
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 0

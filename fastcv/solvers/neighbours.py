@@ -16,7 +16,8 @@ from fastcv.solvers.by_fold import FoldFit, FoldModel
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Shares
 from fastcv.solvers.neighbour_sweep import NeighbourSweep
-from fastcv.solvers.protocol import ROUNDING, Plan, Predictions, Sweep
+from fastcv.solvers.protocol import Plan, Predictions, Sweep
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 
@@ -46,6 +47,7 @@ class Neighbours(FoldModel):
     KNOWN: ClassVar = dict.fromkeys((KNeighborsClassifier, KNeighborsRegressor), _KNOWN)
     link = Shares()
     predicts_rows_alone = False
+    widens_features = True  # Any distance but the Euclidean comes from scikit-learn's own search.
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
@@ -81,7 +83,8 @@ class Neighbours(FoldModel):
         search = NearestNeighbors(metric=self.estimator.metric, p=self.estimator.p)
         distances, rows = search.fit(data.X[train]).kneighbors(data.X[test], depth)
         reach = distances[:, -1] + (self.estimator.metric == "cosine")
-        return rows, distances**2, ROUNDING * (2 + data.X.shape[1]) * distances[:, -1] * reach
+        rounding = data.rounding * (2 + data.X.shape[1])
+        return rows, distances**2, rounding * distances[:, -1] * reach
 
     @staticmethod
     def doubt(squares: Array, errors: Array) -> float:

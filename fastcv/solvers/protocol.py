@@ -15,8 +15,6 @@ from fastcv.solvers.links import Link
 from fastcv.solvers.preparation import Preparation
 from fastcv_kernels import Array
 
-# The error of one rounding, times a factor of safety. Every slack is a multiple of this.
-ROUNDING = 8 * 2.0**-52
 # A piece of a sweep holds about this many predictions at most.
 _LARGEST_PIECE = 2**24
 
@@ -149,6 +147,8 @@ class Model(ABC):
         Whether it follows `sample_weight`.
     widens_weights
         Whether the real estimator casts float32 weights to float64.
+    widens_features
+        Whether the real estimator casts float32 features to float64.
     follows_blas_from
         From this many features on, the real answer depends on the number of BLAS threads.
     """
@@ -157,6 +157,7 @@ class Model(ABC):
     tolerance: ClassVar[float] = 1e-9
     takes_weights: ClassVar[bool] = False
     widens_weights: ClassVar[bool] = True
+    widens_features: ClassVar[bool] = False
     follows_blas_from: ClassVar[float] = inf
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
@@ -177,6 +178,9 @@ class Model(ABC):
     def draws(self) -> bool:
         """Whether a real fit moves NumPy's global generator on."""
         return False
+
+    def check_float32(self) -> None:  # noqa: B027
+        """Raise `DeclinedError` if no slack can cover a real fit in float32."""
 
     def check(self, data: Data) -> None:  # noqa: B027
         """Raise `DeclinedError` for targets or weights that the solver does not take."""

@@ -1,7 +1,7 @@
 """From an estimator or pipeline, and the user's data, to a solver."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +20,14 @@ from fastcv.solvers.hints import nearest
 from fastcv.solvers.leading import Scaling, plan_stages, solver_after
 from fastcv.solvers.likeness import likeness
 from fastcv.solvers.protocol import Model, Solver
-from fastcv.solvers.steps import check_parameters, has_known_parameters, split_steps
-from fastcv.solvers.tables import check_sizes, is_by_column, read_table, widened
+from fastcv.solvers.steps import (
+    check_parameters,
+    check_unpatched,
+    has_known_parameters,
+    is_narrow_float,
+    split_steps,
+)
+from fastcv.solvers.tables import check_sizes, is_by_column, read_table
 
 _BY_TYPE = {kind: family for family in FAMILIES for kind in family.KNOWN}
 
@@ -40,9 +46,11 @@ class Recipe:
         if (family := _BY_TYPE.get(type(last))) is None:
             raise DeclinedError(nearest(last, _BY_TYPE))
         check_parameters(last, family.KNOWN[type(last)])
+        check_unpatched(last)
         is_scaled = bool(leading) and type(leading[-1]) is StandardScaler
         is_absorbed = is_scaled and family.absorbs_scaler(last)
         if is_absorbed and has_known_parameters(leading[-1], Scaling.KNOWN):
+            check_unpatched(leading[-1])
             return cls(leading[:-1], family(last, leading[-1]))
         return cls(leading, family(last))
 
@@ -78,15 +86,16 @@ class Recipe:
         return targets
 
     def on(
-        self, X: Any, narrow: Any, y: Any, params: Sequence[dict[str, Any]]
-    ) -> tuple[Solver, Data]:
-        """X is `narrow` widened, and `params` is each step's keywords for `fit`.
+        self, X: Any, y: Any, params: Sequence[dict[str, Any]], *, keeps_index: bool
+    ) -> tuple[Solver, Data, bool]:
+        """The solver, its data, and whether the real model would compute in float32.
 
-        `y` may be the `Targets` of an earlier call.
+        `y` may be the `Targets` of an earlier call, and `params` is each step's keywords for `fit`.
         """
-        model, targets, n_rows = self.model, self._targets(y), _sklearn.num_samples(X)
+        model, n_rows = self.model, _sklearn.num_samples(X)
+        targets = replace(self._targets(y), keeps_index=keeps_index)
         weights = self._weights(params, n_rows)
-        stages = plan_stages(self.leading, X, targets, narrow)
+        stages = plan_stages(self.leading, X, targets)
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
         else:
@@ -95,9 +104,12 @@ class Recipe:
             some = check_array(take_rows(X, np.array([0, n_rows - 1, 0])), ensure_all_finite=False)
             data = Data(table, targets, *weights, dtype, is_by_column(some))
         model.check(data)
+        is_narrow = (stages[-1].dtype if stages else data.dtype) == np.float32
+        if is_narrow:
+            model.check_float32()
         shape = n_rows, stages[-1].width if stages else data.X.shape[1]
         budget.require_room(model.workspace(*shape), *shape)
-        return solver_after(stages, model, data), data
+        return solver_after(stages, model, data), data, is_narrow and not model.widens_features
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
         """The `sample_weight` of the model and of its scaler."""
@@ -110,7 +122,7 @@ class Recipe:
                     f"{' but sample_weight' * takes}, and got {min(unknown)}."
                 )
             weights.append(read_row_weights(given := own.get("sample_weight"), n_rows))
-            if not self.model.widens_weights and widened(given) is not given:
+            if not self.model.widens_weights and is_narrow_float(given):
                 raise DeclinedError("This solver needs sample_weight in float64.")
         if not weights:
             return None, None

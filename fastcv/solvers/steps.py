@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
+from fastcv.patches import replaced_method, wrapped_fit
 from fastcv.solvers.data import DeclinedError
 from fastcv.solvers.hints import remedy
 
@@ -26,6 +27,11 @@ def split_steps(estimator: Any) -> list[Any]:
     if type(estimator) is not Pipeline:
         return [estimator]
     check_parameters(estimator, _PIPELINE)
+    check_unpatched(estimator)
+    if wrapped_fit(Pipeline):
+        raise DeclinedError(
+            "Pipeline.fit has been wrapped by other code, which a solver would skip."
+        )
     try:
         _sklearn.validate_steps(estimator)
     except (TypeError, ValueError) as error:
@@ -56,6 +62,29 @@ def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
         values = known.get(name, ())
         if values is not ANY and not (_is_comparable(value) and value in values):
             raise DeclinedError(f"{kind}({name}={value!r}) has no solver{remedy(name, values)}.")
+        if is_narrow_float(value):
+            raise DeclinedError(
+                f"{kind}'s {name} is a float of under 64 bits, which narrows the arithmetic that "
+                "it enters. A Python float is fast."
+            )
+
+
+def check_unpatched(estimator: Any) -> None:
+    """Decline an estimator whose class has had a method replaced."""
+    if method := replaced_method(type(estimator)):
+        raise DeclinedError(f"{method} has been replaced by other code, which a solver would skip.")
+
+
+def has_wrapped_fit(estimator: Any) -> bool:
+    """Whether other code has wrapped the `fit` of the estimator's class, or of a step's."""
+    return any(wrapped_fit(type(step)) for step in split_steps(estimator))
+
+
+def is_narrow_float(value: Any) -> bool:
+    """Whether a number, or some number in a list or an array, is a float32 or a float16."""
+    if isinstance(value, list | tuple):
+        return any(map(is_narrow_float, value))
+    return hasattr(value, "__array__") and np.asarray(value).dtype in (np.float32, np.float16)
 
 
 def has_known_parameters(estimator: Any, known: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ from fastcv import _sklearn
 from fastcv.solvers.by_fold import FoldFit, FoldModel, one_by_one
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Link, Votes
-from fastcv.solvers.protocol import ROUNDING
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 
@@ -26,6 +26,8 @@ _SHARED = {
 # products that it needs.
 _MOST_ROWS, _MOST_ROWS_PER_FEATURE = 4096, 50
 _C_SVC, _EPSILON_SVR = 0, 3
+# libsvm gives a decision of exactly 0 to the second class, so even an exact tie is handed back.
+_TINY = 1e-300
 
 
 class SupportVectors(FoldModel):
@@ -39,7 +41,7 @@ class SupportVectors(FoldModel):
         SVR: {**_SHARED, "epsilon": ANY},
     }
     tolerance = 1e-6
-    takes_weights = True
+    takes_weights = widens_features = True
     follows_blas_from = 10_001  # OpenBLAS then shares one product out among its threads.
 
     @property
@@ -111,7 +113,7 @@ class SupportVectors(FoldModel):
             if stopped:
                 return None
             if targets.n_classes <= 2:
-                return (-pairs.T if targets.n_classes else pairs.T), slack
+                return (-pairs.T if targets.n_classes else pairs.T), slack or _TINY
             values = np.empty((targets.n_classes, len(test)))
             is_clear = kernels.support_vectors.against_the_rest(pairs, values) > 2 * slack
             return (values, targets.n_classes * (slack + ROUNDING)) if is_clear else None

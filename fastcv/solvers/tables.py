@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
@@ -12,8 +11,6 @@ from fastcv import _sklearn, threads
 from fastcv.solvers.data import DeclinedError
 from fastcv.solvers.features import REPAYS_A_KERNEL, read_only
 from fastcv_kernels import Array
-
-_NARROW = np.float32, np.float16
 
 
 def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
@@ -30,8 +27,10 @@ def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
         raise DeclinedError(
             f"The solvers need X to be a table of finite numbers: {cause}"
         ) from None
-    if given.dtype.kind not in "biuf" or given.itemsize > 8:
-        raise DeclinedError(f"X holds {given.dtype}, not numbers that float64 can take.")
+    if given.dtype.kind not in "biu" and given.dtype not in (np.float32, np.float64):
+        raise DeclinedError(
+            f"X holds {given.dtype}. The solvers take integers, float32 and float64."
+        )
     table = given.astype(np.float64, copy=False)
     magnitudes = _magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table)
     check_sizes(magnitudes)
@@ -54,22 +53,6 @@ def check_sizes(magnitudes: Array) -> None:
         raise DeclinedError(
             "A column of X or y is above 1e100 or below 1e-100 in size. Rescale it."
         )
-
-
-def widened(X: Any) -> Any:
-    """X with its narrow floats as float64, or X itself if it has none."""
-    if nw.dependencies.is_into_dataframe(X):
-        try:
-            frame = nw.from_native(X, eager_only=True)
-        except (TypeError, ValueError) as error:
-            raise DeclinedError(str(error)) from None
-        narrow = [
-            name for name, kind in frame.schema.items() if kind.is_float() and kind != nw.Float64
-        ]
-        return frame.with_columns(nw.col(narrow).cast(nw.Float64)).to_native() if narrow else X
-    if isinstance(X, list | tuple) and len(X) and getattr(X[0], "dtype", None) in _NARROW:
-        return [widened(row) for row in X]
-    return X.astype(np.float64) if getattr(X, "dtype", None) in _NARROW else X
 
 
 def _magnitudes(table: Array) -> Array:

@@ -11,7 +11,7 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from fastcv.solvers.by_fold import FoldFit, FoldModel
 from fastcv.solvers.data import Data, DeclinedError
 from fastcv.solvers.links import Link
-from fastcv.solvers.protocol import ROUNDING
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 

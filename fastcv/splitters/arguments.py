@@ -18,7 +18,11 @@ _MOST_READ = 1000
 
 def count(name: str, value: Any, least: int) -> int:
     """The value as an `int`, if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if (
+        isinstance(value, bool | np.timedelta64)
+        or not isinstance(value, Integral)
+        or int(value) < least
+    ):
         raise ValueError(f"{name} must be an integer of at least {least}, got {name}={value!r}.")
     return int(value)
 

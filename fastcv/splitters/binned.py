@@ -1,6 +1,5 @@
 """K folds that keep a continuous target's distribution."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.utils import check_array, indexable
 
 from fastcv import _sklearn
 from fastcv.labels import encode
+from fastcv.muting import ignoring
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced import BalancedGroupKFold
 from fastcv.splitters.partition import Pair
@@ -68,8 +68,8 @@ class BinnedStratifiedKFold(_sklearn.GroupsConsumerMixin, model_selection.BaseCr
             seed = seed if self.shuffle else 0
             by_group = BalancedGroupKFold(self.n_splits, stratify=True, random_state=seed)
             pairs = by_group.split(X, bins, groups)
-        with warnings.catch_warnings():  # A bin that some folds lack is no fault of the user's.
-            warnings.filterwarnings("ignore", "The least populated class|Some class of y")
+        # A bin that some folds lack is no fault of the user's.
+        with ignoring("The least populated class", "Some class of y"):
             first = next(pairs)
         yield first
         yield from pairs

@@ -13,6 +13,7 @@ from fastcv.splitters.balanced import grouped_holdouts
 from fastcv.splitters.dropin import is_large
 from fastcv.splitters.partition import Pair
 from fastcv.splitters.shuffle import ShuffleSplit
+from fastcv.splitters.sizes import fitting_test_size, holdout_sizes
 from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
 from fastcv_kernels import Array
 
@@ -60,8 +61,9 @@ def train_test_split(
     >>> sorted(test)
     ['b', 'c']
     """
+    n_rows = count_rows(arrays[0]) if arrays else 0
     options = {
-        "test_size": test_size,
+        "test_size": fitting_test_size(n_rows, test_size, train_size),
         "train_size": train_size,
         "random_state": random_state,
         "shuffle": shuffle,
@@ -71,9 +73,7 @@ def train_test_split(
         return model_selection.train_test_split(*arrays, **options)  # type: ignore[no-any-return]
     _sklearn.validate_arguments(model_selection.train_test_split, options)
     arrays = indexable(*arrays)
-    sizes = _sklearn.validate_shuffle_split(
-        count_rows(arrays[0]), test_size, train_size, _DEFAULT_TEST_SIZE
-    )
+    sizes = holdout_sizes(n_rows, test_size, train_size, _DEFAULT_TEST_SIZE)
     if groups is None:
         kind = ShuffleSplit if stratify is None else StratifiedShuffleSplit
         splitter = kind(1, train_size=sizes[0], test_size=sizes[1], random_state=random_state)

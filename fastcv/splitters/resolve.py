@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from sklearn import model_selection
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcv.splitters.group_kfold import GroupKFold
 from fastcv.splitters.kfold import KFold
@@ -83,6 +84,11 @@ def check_grouped_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
         return splitter
     kind = StratifiedGroupKFold if type(splitter) is StratifiedKFold else GroupKFold
     return kind(splitter.n_splits)
+
+
+def wants_groups(cv: Any) -> bool:
+    """Whether a splitter requests groups, as those do that need them."""
+    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
 def accelerated(splitter: Any) -> Any:

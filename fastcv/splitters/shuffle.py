@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv import _sklearn, streams
+from fastcv import streams
 from fastcv.labels import Labels
 from fastcv.rowsets import count_rows
 from fastcv.splitters.dropin import (
@@ -19,6 +19,7 @@ from fastcv.splitters.dropin import (
     vetted,
 )
 from fastcv.splitters.partition import Pair, generator_of, index_pair, shuffled_ids
+from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv_kernels import Array
 
 _TEST, _TRAIN, _UNUSED = range(3)
@@ -47,7 +48,8 @@ class ShuffleSplit(model_selection.ShuffleSplit):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each split. `y` and `groups` play no part."""
-        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        parent: Any = super(ShuffleSplit, with_fitting_sizes(self, count_rows(X)))
+        parents: Iterator[Pair] = parent.split(X, y, groups)  # Warns of groups at once.
         if is_known(self, model_selection.ShuffleSplit) and is_large(X, 1e-8 * self.n_splits):
             return self._pairs(X, y, groups)
         return parents
@@ -55,7 +57,7 @@ class ShuffleSplit(model_selection.ShuffleSplit):
     def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
         indexable(X, y, groups)
         n_rows = count_rows(X)
-        n_train, n_test = _sklearn.holdout_sizes(self, n_rows)
+        n_train, n_test = sizes_of(self, n_rows)
         rng = generator_of(self)
         for _ in range(self.n_splits):
             rows = np.arange(n_rows, dtype=np.uint32)
@@ -87,6 +89,7 @@ class GroupShuffleSplit(model_selection.GroupShuffleSplit):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each split, given each row's group label."""
+        splitter = self
         if not overrides_hook(self, model_selection.GroupShuffleSplit):
             is_usual = is_known(self, model_selection.GroupShuffleSplit)
             if is_usual and (labels := large_groups(groups, 1e-7 + 2e-8 * self.n_splits)):
@@ -94,10 +97,12 @@ class GroupShuffleSplit(model_selection.GroupShuffleSplit):
                 yield from self._pairs(labels)
                 return
             groups = vetted(groups)
-        yield from super().split(X, y, groups)
+            if self.train_size is not None and count_rows(groups):
+                splitter = with_fitting_sizes(self, len(np.unique(np.asarray(groups))))
+        yield from super(GroupShuffleSplit, splitter).split(X, y, groups)
 
     def _pairs(self, groups: Labels) -> Iterator[Pair]:
-        n_train, n_test = _sklearn.holdout_sizes(self, groups.n_labels)
+        n_train, n_test = sizes_of(self, groups.n_labels)
         sizes = np.array([n_test, n_train, groups.n_labels - n_test - n_train])
         rng = generator_of(self)
         # Where no one can see the generator run ahead, eight splits share a pass over the rows.

@@ -14,6 +14,7 @@ from fastcv.rowsets import count_rows
 from fastcv.splitters.dropin import is_large, is_seed
 from fastcv.splitters.partition import Pair, generator_of
 from fastcv.splitters.shuffle import is_known
+from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv.targets import read_strata
 from fastcv_kernels import Array
 
@@ -48,7 +49,8 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
         is_usual = is_known(self, model_selection.StratifiedShuffleSplit)
         classes = read_strata(y) if is_usual and is_large(y, 1e-7 * (1 + self.n_splits)) else None
         if classes is None:
-            return super().split(X, y, groups)  # type: ignore[no-any-return]
+            parent: Any = super(StratifiedShuffleSplit, with_fitting_sizes(self, count_rows(X)))
+            return parent.split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
             # The parent warns when it is called, and does nothing else that one row could fail.
             super().split(None, [0], groups)
@@ -56,7 +58,7 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
 
     def _pairs(self, X: Any, y: Any, groups: Any, rows: Array, classes: Labels) -> Iterator[Pair]:
         indexable(X, y, groups)
-        n_train, n_test = _sklearn.holdout_sizes(self, count_rows(X))
+        n_train, n_test = sizes_of(self, count_rows(X))
         sizes = classes.counts.astype(np.int64)
         if sizes.min() < 2 or min(n_train, n_test) < len(sizes):
             yield from super().split(X, y)

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state, indexable
 from fastcv import _sklearn
 from fastcv.engine import Fits, Job, Request, Workers, fit_incrementally, sweep
 from fastcv.validation.describe import NO_FOLDS, check_fits, describe
+from fastcv.validation.traps import warn_of_sorted_classes
 from fastcv_kernels import Array
 
 DEFAULT_SIZES = np.linspace(0.1, 1.0, 5)
@@ -89,6 +90,8 @@ def learning_curve(
     if shuffle:
         rng = check_random_state(random_state)
         pairs = ((rng.permutation(train), test) for train, test in pairs)
+    else:
+        warn_of_sorted_classes(job, portions, int(sizes[0]))
     request = Request(
         sizes=sizes.tolist(), on_training=True, error_score=error_score, verbose=verbose
     )
@@ -146,9 +149,10 @@ def validation_curve(
     array([0.48, 0.41])
     """
     job = Job(estimator, X, y, check_scoring(estimator, scoring), params or {})
-    job, splits = describe("validation_curve", job, groups, cv)
+    values = list(param_range)
+    job, splits = describe("validation_curve", job, groups, cv, grid={param_name: values})
     indexable(X, groups)
-    candidates = [{param_name: value} for value in param_range]
+    candidates = [{param_name: value} for value in values]
     request = Request(candidates, on_training=True, error_score=error_score, verbose=verbose)
     fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     if not len(fits):

@@ -6,19 +6,28 @@ from sklearn.base import is_classifier
 
 from fastcv import _sklearn
 from fastcv.engine import Fits, Job, route_params
+from fastcv.inner_folds import InnerFolds
 from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.splits import Splits
 
 NO_FOLDS = "cv gave no folds. An iterator of splits is empty after its first use."
+_MOST_PERMUTATIONS = 2**31 - 1
 
 
 def describe(
-    caller: str, job: Job, groups: Any, cv: Any, *, is_incremental: bool | None = None
+    caller: str,
+    job: Job,
+    groups: Any,
+    cv: Any,
+    *,
+    is_incremental: bool | None = None,
+    grid: Any = None,
 ) -> tuple[Job, Splits]:
     """Check the data, and route `job.fit_params`, which are still all of the caller's `params`.
 
     `is_incremental` is whether `partial_fit` will be called, or None for a caller that never does.
+    `grid` has the values that candidates will give the estimator's parameters.
     """
     _sklearn.check_groups_routing_disabled(groups)
     X, y = aligned(job.X, job.y)
@@ -27,7 +36,8 @@ def describe(
     callees |= {"partial_fit": job.estimator} if is_incremental is not None else {}
     routed = route_params(caller, job.fit_params, groups, **callees)
     fit_params = routed.partial_fit if is_incremental else routed.fit
-    job = Job(job.estimator, X, y, job.scorer, fit_params, routed.score)
+    inner_folds = InnerFolds.for_groups(groups, job.estimator, grid)
+    job = Job(job.estimator, X, y, job.scorer, fit_params, routed.score, inner_folds=inner_folds)
     return job, Splits(splitter, X, y, routed.split)
 
 
@@ -38,3 +48,11 @@ def check_fits(fits: Fits, error_score: Any) -> None:
     if fits.errors:
         errors = [error for _, error in sorted(fits.errors.items())]
         _sklearn.report_failed_fits(errors, len(fits), error_score)
+
+
+def require_few_enough(n_permutations: int) -> None:
+    if n_permutations > _MOST_PERMUTATIONS:
+        raise ValueError(
+            f"n_permutations asks for {n_permutations:,} scores, and fastcv keeps at most "
+            f"{_MOST_PERMUTATIONS:,}. 10,000 are enough for a p-value of 0.0001."
+        )

@@ -13,12 +13,13 @@ from sklearn.utils import check_random_state
 from fastcv import _sklearn
 from fastcv.config import use_kernels
 from fastcv.engine import Job, Permutations, Workers, evaluate, route_params
+from fastcv.inner_folds import InnerFolds
 from fastcv.labels import Labels, encode
 from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import Splitting
 from fastcv.splitters.splits import Splits
-from fastcv.validation.describe import NO_FOLDS
+from fastcv.validation.describe import NO_FOLDS, require_few_enough
 from fastcv_kernels import Array
 
 # From this function's frame to the user's, past the decorator's.
@@ -93,13 +94,15 @@ def permutation_test_score(
     R2 0.410, best by chance 0.024, p = 0.0001
     """
     _sklearn.check_groups_routing_disabled(groups)
+    require_few_enough(int(n_permutations))
     X, y, groups = aligned(X, y, groups)
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring)
     rng = check_random_state(random_state)
     callees = {"fit": estimator, "split": splitter, "score": scorer}
     routed = route_params("permutation_test_score", params, groups, **callees)
-    job = Job(estimator, X, y, scorer, routed.fit, routed.score)
+    inner_folds = InnerFolds.for_groups(groups, estimator)
+    job = Job(estimator, X, y, scorer, routed.fit, routed.score, inner_folds=inner_folds)
     n_fits = n_permutations * Splits(splitter, X, y, routed.split).expected
     compiled = use_kernels(n_fits * job.fit_seconds, identical=False)
     within = None

@@ -12,6 +12,7 @@ from fastcv import _sklearn
 from fastcv.engine import Job, Request, Response, Workers, sweep
 from fastcv.splitters.splits import Splits
 from fastcv.validation.describe import NO_FOLDS, describe
+from fastcv.validation.traps import warn_of_recoded_classes
 from fastcv_kernels import Array
 
 
@@ -58,6 +59,8 @@ def cross_val_predict(
     )
     require_partition(splits, "cross_val_predict")
     job = replace(job, y=_as_fitted(job.y, job.X, method))
+    if y is not None and method != "predict":
+        warn_of_recoded_classes(estimator, y, job.y, method)
     request = Request(methods=[method], verbose=min(verbose, 1))
     fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)

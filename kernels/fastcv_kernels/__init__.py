@@ -5,7 +5,9 @@ first use, which keeps Numba out of programs that never need it.
 """
 
 import importlib
+import os
 import sys
+import threading
 from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -59,6 +61,7 @@ __all__ = [
     "hashing",
     "held_out",
     "indices",
+    "load",
     "loaded",
     "logistic",
     "moving_folds",
@@ -80,6 +83,16 @@ __all__ = [
 ]
 
 
+_importing = threading.RLock()
+_held_for_fork: list[Any] = []
+
+
+def load(module: str) -> ModuleType:
+    """Import a module on its first use. A fork by another thread waits until that is done."""
+    with _importing:
+        return importlib.import_module(module)
+
+
 def loaded() -> bool:
     """Whether this process has already paid for importing Numba."""
     return f"{__name__}.jit" in sys.modules
@@ -92,11 +105,31 @@ def runnable(function: Function, *, compiled: bool) -> Function:
     """
     if not compiled:
         return function
-    twin: Function = importlib.import_module(f"{__name__}.jit").twin(function)
+    twin: Function = load(f"{__name__}.jit").twin(function)
     return twin
 
 
 def __getattr__(name: str) -> ModuleType:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.{name}")
+    return load(f"{__name__}.{name}")
+
+
+def _before_fork() -> None:
+    """A child would wait for ever for a lock that a thread of its parent held."""
+    _importing.acquire()
+    for lock in sys.modules[f"{__name__}.jit"].COMPILER_LOCKS if loaded() else ():
+        lock.__enter__()
+        _held_for_fork.append(lock)
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop().__exit__(None, None, None)
+    _importing.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

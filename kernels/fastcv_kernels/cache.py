@@ -55,7 +55,10 @@ class Cache(caching.NullCache):
                     draft.unlink()
 
     def _files(self, signature: Any, context: Any) -> list[Path]:
-        sources = _source(self._module), _source("jit")
+        try:
+            sources = _source(self._module), _source("jit")
+        except OSError:  # The sources are not files, as in a zip, so nothing is cached.
+            return []
         versions = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
         facts = sources, versions, config.BOUNDSCHECK, str(signature)
         name = f"{self._module}.{self._name}.{_digest(repr(facts))}.kernel"

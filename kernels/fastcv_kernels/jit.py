@@ -8,9 +8,14 @@ from functools import cache
 from typing import Any, cast
 
 import numba
+from llvmlite.binding import ffi
+from numba.core.compiler_lock import global_compiler_lock
 
 from fastcv_kernels import Function
 from fastcv_kernels.cache import Cache
+
+# Held while a kernel is compiled or read from the cache, and during each call of LLVM.
+COMPILER_LOCKS = global_compiler_lock, ffi.lib._lock
 
 
 @cache

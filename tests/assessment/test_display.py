@@ -20,6 +20,7 @@ NAME = r"<img src=x> **a** _b_ `c` [d](e) | ~~f~~ &amp; $\oops{$ \ # g"
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     X, y, groups = patients()
+    y = y + X[:, 0]
     given = {"groups": pd.Series([f"{NAME}\n{own}" for own in groups], name=NAME), "n_bootstrap": 9}
     report = fastcv.cv_report(Ridge(), X, y, label=NAME, scoring={NAME: "r2"}, **given)[NAME]
     report.log(path := tmp_path_factory.mktemp("history") / "file")

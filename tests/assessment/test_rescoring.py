@@ -43,8 +43,6 @@ def test_sets_and_weights(name, n_classes):
             rescorer = Rescorer(given, get_scorer(name))
             assert rescorer.is_fast == (mode == "always")
             found.append(np.append(rescorer.each(sets, 5), bootstrap.inside(rescorer)))
-    if name in ("neg_log_loss", "neg_brier_score"):  # The real ones refuse a lone class.
-        found[0][4] = found[1][4]
     np.testing.assert_allclose(*found, rtol=1e-9, atol=1e-12)
 
 
@@ -73,5 +71,5 @@ def test_the_winner_of_fifty_useless_models_is_corrected_to_chance():
 
 def test_many_groups_are_dealt_into_units_that_keep_them_whole():
     bootstrap = Bootstrap.of(groups := np.arange(30_000) // 2 * 3, 2, np.random.RandomState(0))
-    assert bootstrap.draws.shape == (2, 4096)
+    assert bootstrap.n_units == 4096
     assert len(set(zip(groups, bootstrap.units, strict=True))) == 15_000

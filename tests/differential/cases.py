@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from hypothesis import strategies as st
+from scipy.linalg import LinAlgWarning
 from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
@@ -52,18 +54,21 @@ FUNCTIONS = [
 
 @dataclass
 class Case:
+    """The `raised` categories of warning are errors during the call."""
+
     name: str
     estimator: object
     X: object
     y: object
     keywords: dict
+    raised: tuple = ()
 
 
 @st.composite
-def cases(draw, *, hostile=False, tall=False):
+def cases(draw, *, hostile=False, tall=False, twist=None):
     """A `hostile` case has one thing wrong with its data or its index pairs.
 
-    A `tall` one has enough rows for rounding to pile up.
+    A `tall` one has enough rows for rounding to pile up. A `twist` is one of `TWISTS`.
     """
     model, X = draw(MODELS), draw(strategies.features())
     # Hypothesis often repeats a seed, and would repeat all the choices below with it.
@@ -87,6 +92,8 @@ def cases(draw, *, hostile=False, tall=False):
         case.y = _among(rng, [np.array(list("edcba")), np.arange(5) * 2.0 - 1])[y]
     if not hostile and np.all(abs(X) < 2**31) and rng.random() < 0.15:
         case.X = X.round().astype(_among(rng, [np.int64, np.int32, bool]))
+    if twist:
+        TWISTS[twist](case, rng)
     case.X = _among(rng, [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars])(case.X)
     return case
 
@@ -229,3 +236,71 @@ def odd_pairs(case, rng):
 
 
 SPOILERS = [few_rows, no_columns, unequal_lengths, odd_number, extreme_integers, *3 * [odd_pairs]]
+
+
+def invalid_candidates(case, rng):
+    """A grid over two parameters, some of whose values or pairs cannot be fitted."""
+    step, model = case.estimator.steps[-1]
+    params = model.get_params()
+    names = rng.permutation([name for name in ODD_AXES | AXES if name in params])[:2]
+    grid = {f"{step}__{name}": (AXES | ODD_AXES)[name] for name in names}
+    for name in (
+        "n_permutations",
+        "return_train_score",
+        "method",
+        "train_sizes",
+        "shuffle",
+        "random_state",
+        "param_name",
+        "param_range",
+    ):
+        case.keywords.pop(name, None)
+    scoring = case.keywords.get("scoring")
+    case.name = "GridSearchCV"
+    case.keywords |= {
+        "param_grid": grid,
+        "scoring": scoring[0] if isinstance(scoring, list) else scoring,
+    }
+
+
+def unseeded(case, rng):
+    """Whatever can draw from NumPy's global generator may do so. Both sides seed it alike."""
+    model, cv = case.estimator[-1], case.keywords["cv"]
+    if "random_state" in model.get_params():
+        model.set_params(random_state=None)
+    if hasattr(cv, "random_state") and rng.random() < 0.4:
+        cv.random_state = None
+    if case.name in ("permutation_test_score", "learning_curve") and rng.random() < 0.3:
+        case.keywords["random_state"] = None
+
+
+def narrow_floats(case, rng):
+    with np.errstate(over="ignore"):
+        case.X = case.X.astype(np.float32)
+    if case.y.dtype.kind == "f" and rng.random() < 0.5:
+        case.y = case.y.astype(np.float32)
+
+
+def warnings_as_errors(case, rng):
+    case.raised = _among(
+        rng, [(UndefinedMetricWarning, ConvergenceWarning, LinAlgWarning), (Warning,)]
+    )
+
+
+ODD_AXES = {
+    "algorithm": ["brute", "kd_tree", "ball_tree"],
+    "metric": ["euclidean", "cosine", "chebyshev"],
+    "n_neighbors": [3, 0, 10_000],
+    "alpha": [1, -1, 0],
+    "C": [1, 0, 3],
+    "shrinkage": [None, 0.3, "auto"],
+    "kernel": ["linear", "rbf", "none"],
+    "class_weight": [None, {9: 2}, "balanced"],
+    "priors": [None, [0.3, 0.7], [0.5, 0.6]],
+    "gcv_mode": ["eigen", "svd", "none"],
+    "fit_intercept": [True, "no", False],
+}
+TWISTS = {
+    twist.__name__: twist
+    for twist in (invalid_candidates, unseeded, narrow_floats, warnings_as_errors)
+}

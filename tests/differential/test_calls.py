@@ -1,16 +1,33 @@
 """A short run of the search that bench/test_agreement.py makes at length."""
 
-from hypothesis import event, given
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
 
 from tests.differential.cases import cases
 from tests.differential.verdicts import judge
 
+# For each kind of call, the least share that must reach a solver. The others compare scikit-learn
+# with itself, or raise on both sides.
+KINDS = {
+    "awkward": ({}, 0.5),
+    "hostile": ({"hostile": True}, 0.1),
+    "invalid candidates": ({"twist": "invalid_candidates"}, 0.4),
+    "unseeded": ({"twist": "unseeded"}, 0.4),
+    "float32": ({"twist": "narrow_floats"}, 0.25),
+    "warnings as errors": ({"twist": "warnings_as_errors"}, 0.3),
+}
 
-@given(cases())
-def test_any_call(case):
-    event("route", judge(case).kind)
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_call(kind):
+    (options, least_share), routes = KINDS[kind], Counter()
 
-@given(cases(hostile=True))
-def test_hostile_input(case):
-    event("route", judge(case).kind)
+    @settings(max_examples=5 * settings.default.max_examples)
+    @given(cases(**options))
+    def agree(case):
+        routes[judge(case).kind] += 1
+
+    agree()
+    assert routes["solver"] >= least_share * routes.total(), routes

@@ -1,10 +1,12 @@
 """Run a case on both sides, and hold it to the parity contract."""
 
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 
 import fastcv
+from fastcv.engine.batches import Batches
 from tests import parity
 from tests.search.alike import assert_searches_alike
 
@@ -20,13 +22,16 @@ class Verdict:
 
 def judge(case):
     data, keywords = (case.estimator, case.X, case.y), dict(case.keywords)
-    tolerance = parity.tolerance_for(case.estimator)
+    tolerance = parity.tolerance_for(case.estimator, case.X)
     if _names_a_missing_row(case) and _is_refused(case):
         return Verdict("error", tolerance, 0)
-    with parity.counted_sweeps() as sweeps, parity.differences() as differences:
+    with (
+        parity.counted_sweeps() as sweeps,
+        parity.differences() as differences,
+        parity.raising(*case.raised),
+        mock.patch.object(Batches, "run", autospec=True, side_effect=Batches.run) as batches,
+    ):
         if case.name == "permutation_test_score":
-            asked = {key: keywords.get(key) for key in ("cv", "scoring", "params")}
-            route = parity.outcome(lambda: fastcv.explain(*data, **asked).route).value
             found = parity.assert_tests_alike(*data, route=None, exact=_counts(case), **keywords)
         elif case.name == "GridSearchCV":
             fit = keywords.pop("params", {}) | {
@@ -40,8 +45,7 @@ def judge(case):
         else:
             options = {"route": None, "exact": _counts(case)}
             found = parity.assert_evaluations_alike(case.name, *data, **options, **keywords)
-    if case.name != "permutation_test_score":
-        route = "solver" if sweeps.called else "refit"
+    route = "solver" if sweeps.called or batches.called else "refit"
     return Verdict("error" if found is None else route, tolerance, np.max(differences, initial=0))
 
 

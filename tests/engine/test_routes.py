@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import fastcv
-from tests.parity import assert_tests_alike
+from tests.parity import assert_evaluations_alike, assert_tests_alike
 
 X, y = (part[:80] for part in load_diabetes(return_X_y=True))
 
@@ -68,11 +68,16 @@ def test_never_casts_nothing():
         assert assert_tests_alike(Ridge(), X.astype(np.float32), y, route="refit") == 1
 
 
-def test_float32_is_cast_however_small_the_job():
-    narrow = X.astype(np.float32)
-    options = {"route": "solver", "reference_X": narrow.astype(float), "n_permutations": 2}
+def test_a_small_job_in_float32_is_refitted():
+    data, options = (Ridge(), X.astype(np.float32), y), {"route": "refit", "cv": 2}
     with fastcv.config_context(accelerate="auto"):
-        assert assert_tests_alike(Ridge(), narrow, y, **options) == 0
+        assert assert_evaluations_alike("cross_val_score", *data, **options) == 1
+
+
+def test_float32_that_the_real_fit_rounds_badly_is_refitted():
+    offset = (X + 1000).astype(np.float32)
+    assert "float32 does not agree" in fastcv.explain(Ridge(), offset, y).reason
+    assert assert_tests_alike(Ridge(), offset, y, route="refit") == 1
 
 
 def test_data_that_will_be_handed_back_are_pointed_out():

@@ -7,25 +7,25 @@ from sklearn import model_selection
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 
 import fastcv
-from tests.parity import assert_close, counted_sweeps, outcome
+from tests.parity import assert_close, counted_sweeps, seeded
 
 
 def assert_searches_alike(name, model, grid, X, y, *, route, fit=None, tolerance=0, **options):
     """Returns fastcv's fitted search, or None if both raised. Ranks must always be equal."""
 
     def run(module, **changes):
-        np.random.seed(0)
         search = getattr(module, name)(model, grid, **deepcopy(options) | changes)
-        return outcome(lambda: search.fit(X, y, **fit or {}))
+        return seeded(lambda: search.fit(X, y, **fit or {}))
 
     with counted_sweeps() as sweeps:
-        ours = run(fastcv)
-    theirs = run(model_selection, n_jobs=1)
+        ours, our_draw = run(fastcv)
+    theirs, their_draw = run(model_selection, n_jobs=1)
     assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
     if theirs.error is not None:
         return None
     assert route is None or sweeps.called == (route == "solver")
     assert ours.warned == theirs.warned, (ours.warned, theirs.warned)
+    assert our_draw == their_draw or options.get("n_jobs", 1) != 1
     ours, theirs = ours.value, theirs.value
     assert vars(ours).keys() - {"checkpoint"} == vars(theirs).keys()
     assert list(ours.cv_results_) == list(theirs.cv_results_)

@@ -83,7 +83,7 @@ def test_nothing_stale_is_used(path, change):
     usual = {"scoring": shifted(0)}
     run(path, **usual)
     assert run(path, **usual | change) == run(None, **usual | change)
-    assert run(path, **usual)[1] == 0
+    assert run(path, **usual)[1] == 1  # That fit checks the scorer's code.
 
 
 def test_the_clones_of_a_nested_search_share_the_file(path):

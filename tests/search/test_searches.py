@@ -129,12 +129,12 @@ def test_weights_reach_the_scorer_and_groups_the_splitter():
         )
 
 
-def test_float32_is_solved_in_float64_at_any_size():
-    X, y, grid = DIABETES[0].astype(np.float32), DIABETES[1], {"alpha": [1, 1]}
-    with fastcv.config_context(accelerate="auto"):
-        ours = fastcv.GridSearchCV(Ridge(), grid).fit(X, y)
-    theirs = model_selection.GridSearchCV(Ridge(), grid).fit(X.astype(float), y)
-    assert ours.best_score_ == theirs.best_score_
+def test_float32_ties_are_settled_by_real_fits_in_float32():
+    X, y, grid = DIABETES[0].astype(np.float32), DIABETES[1], {"alpha": [1, 1 + 1e-7, 9]}
+    ours = assert_searches_alike(
+        "GridSearchCV", Ridge(), grid, X, y, route="solver", tolerance=1e-4
+    )
+    assert ours.best_score_ == model_selection.GridSearchCV(Ridge(), grid).fit(X, y).best_score_
     assert ours.predict(X).dtype == np.float32
 
 

@@ -34,7 +34,12 @@ from fastcv.solvers.leading import plan_stages
 from fastcv.solvers.leading.fast import FastForm
 from fastcv.solvers.leading.stage import Fit
 from tests import strategies
-from tests.parity import assert_evaluations_alike, assert_tests_alike, counted_fits, outcome
+from tests.parity import (
+    assert_evaluations_alike,
+    assert_tests_alike,
+    counted_fits,
+    outcome,
+)
 from tests.solvers.families import FAMILIES, WEIGHTS, models
 from tests.solvers.test_families import assert_some_evaluation_alike, jobs
 from tests.solvers.test_linear import MOVING, record
@@ -112,7 +117,7 @@ def test_fast_forms_equal_the_real_steps_to_the_last_bit(data, table, step, rng)
         lambda: np.vstack([step.fit_transform(parts[0], y[train]), step.transform(parts[1])])
     )
     targets = Targets.of_classes(y, None)
-    stages = outcome(lambda: plan_stages([step], given, targets, given)).value
+    stages = outcome(lambda: plan_stages([step], given, targets)).value
     assume(stages and isinstance(stage := stages[0], FastForm))
     by_column = np.asarray(parts[0]).flags.f_contiguous
     fit = Fit(np.arange(len(y), dtype=np.uint32), train, [test])
@@ -225,9 +230,9 @@ def test_a_step_that_fails_in_one_fold():
     assert share == 1 / 5
 
 
-def test_float32_columns_of_a_frame_are_widened():
+def test_float32_columns_of_a_frame():
     narrow = TABLE.astype({"a": np.float32})
-    options = {"route": "solver", "reference_X": narrow.astype({"a": float}), "cv": FIXED}
+    options = {"route": "solver", "cv": FIXED}
     assert assert_tests_alike(make_pipeline(ENCODED, Ridge()), narrow, Y, **options) == 0
 
 
@@ -244,11 +249,29 @@ def test_float32_columns_of_a_frame_are_widened():
     ],
     ids=["chosen by type", "marked gaps"],
 )
-def test_float32_that_widening_would_change_is_refitted(step, table):
-    assert (
-        assert_tests_alike(make_pipeline(step, Ridge()), table, Y, route="refit", n_permutations=2)
-        == 1
+def test_steps_get_float32_as_it_is(step, table):
+    assert_tests_alike(make_pipeline(step, Ridge(99)), table, Y, route=None, n_permutations=2)
+
+
+@pytest.mark.parametrize("offset", [0, 3, 100])
+def test_selection_in_float32_keeps_the_real_steps_columns(offset):
+    rng = np.random.default_rng(0)
+    table, y = (offset + rng.normal(size=(90, 2000))).astype(np.float32), np.arange(90) % 3
+    [stage] = plan_stages(
+        [step := SelectKBest(k=200)], table, targets := Targets.of_classes(y, None)
     )
+    train, data = (
+        np.arange(80, dtype=np.uint32),
+        Data(table.astype(float), targets, dtype=table.dtype),
+    )
+    fits = [Fit(rng.permutation(90).astype(np.uint32), train, []) for _ in range(60)]
+    with counted_fits(step) as real_fits:
+        found = list(stage.tables(data, fits))
+    assert offset or len(real_fits) < 6
+    for fit, selected in zip(fits, found, strict=True):
+        np.testing.assert_array_equal(
+            selected.values, step.fit_transform(table[:80], y[fit.order[:80]])
+        )
 
 
 def test_a_step_whose_layout_changes_with_the_number_of_rows():
@@ -267,7 +290,7 @@ def scribble(table):
         (PCA(2, svd_solver="randomized"), "draws random numbers"),
         (PCA(2, svd_solver="randomized", random_state=np.random.RandomState(0)), "is a generator"),
         (FunctionTransformer(scribble), "writes to its input"),
-        (FunctionTransformer(np.float32), "give float32"),
+        (FunctionTransformer(np.float16), "holds float16"),
         (FunctionTransformer(lambda X: X + next(TICKS)), "differently each time"),
         (PCA(200), "fail on 178 of the rows"),
     ],

@@ -184,19 +184,11 @@ def test_features_of_any_container(table):
 
 
 @pytest.mark.parametrize("table", [np.asarray, pd.DataFrame, pl.DataFrame])
-def test_float32_is_computed_in_float64(table):
+@pytest.mark.parametrize("model", [Ridge(), LinearRegression()])
+def test_float32_agrees_with_the_real_fit(table, model):
     X, y = load_diabetes(return_X_y=True)
     narrow = X.astype(np.float32)
-    wide = table(narrow.astype(np.float64))
-    assert assert_tests_alike(Ridge(), table(narrow), y, route="solver", reference_X=wide) == 0
-
-
-@pytest.mark.parametrize("table", [pl.DataFrame, list])
-def test_float32_in_a_container_without_a_dtype(table):
-    X, y = load_diabetes(return_X_y=True)
-    narrow, model = X.astype(np.float32), LinearRegression()
-    wide = np.asarray(table(narrow)).astype(np.float64)
-    assert assert_tests_alike(model, table(narrow), y, route="solver", reference_X=wide) == 0
+    assert assert_tests_alike(model, table(narrow), y, route="solver") == 0
 
 
 def test_several_outputs_in_a_frame():

@@ -237,16 +237,10 @@ def test_leave_one_out_builds_no_pairs():
 
 @pytest.mark.parametrize("model", [Ridge(), LinearRegression(), scaled(Ridge(alpha=0))], ids=str)
 @pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
-def test_float32_is_computed_in_float64_and_returned_narrow(model):
-    narrow = np.column_stack([X, np.arange(len(X)) == 0]).astype(np.float32)
-    found, wide = (
-        fastcv.cross_val_predict(model, narrow, Y),
-        model_selection.cross_val_predict(model, narrow.astype(float), Y),
-    )
-    assert found.dtype == model_selection.cross_val_predict(model, narrow, Y).dtype
-    np.testing.assert_allclose(found, wide, rtol=1e-7)
-    options = {"route": "solver", "reference_X": narrow.astype(float)}
-    assert assert_evaluations_alike("cross_val_score", model, narrow, Y, **options) is not None
+def test_float32_with_a_column_that_one_fold_lacks(model):
+    narrow = np.column_stack([X, np.arange(len(X)) == 1]).astype(np.float32)
+    for name in ("cross_val_predict", "cross_val_score"):
+        assert assert_evaluations_alike(name, model, narrow, Y, route="solver") is not None
 
 
 @pytest.mark.parametrize("model", [Ridge(), LinearRegression(), RidgeClassifier()], ids=str)

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastcv
 from fastcv.solvers.logistic import Logistic
-from fastcv.solvers.pile_up import pile_up, pile_up_of_products, pile_up_of_rows
+from fastcv.solvers.rounding import pile_up, pile_up_of_products, pile_up_of_rows
 from tests.parity import assert_evaluations_alike, assert_tests_alike
 
 

@@ -1,23 +1,25 @@
 """What a check of splits gives."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastcv.assessment.display import Block, Bullets, Shown, Table, counted
+from fastcv.text import plain
 
 MOST_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that `check_splits` found.
+    """One thing that `check_splits` or a report found.
 
     Attributes
     ----------
     kind : str
         "shared_rows", "shared_groups", "identical_rows", "future_in_training", "empty_folds",
-        "lopsided_folds", "absent_classes" or "similar_groups".
+        "lopsided_folds", "absent_classes" or "similar_groups". A report adds "undefined_scores",
+        "pooling_bias" and "inner_folds".
     severity : {"problem", "note"}
         A note may be chance or design, and fails no check.
     count : int
@@ -38,7 +40,7 @@ class Finding:
 
     def __str__(self) -> str:
         examples = f" For example: {', '.join(map(repr, self.examples))}." * bool(self.examples)
-        return f"{self.severity.capitalize()}: {self.message}{examples} {self.remedy}"
+        return plain(f"{self.severity.capitalize()}: {self.message}{examples} {self.remedy}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +70,10 @@ class SplitCheck(Shown):
         """A row for each finding."""
         names = "kind", "severity", "count", "message", "remedy"
         return Table({name: [getattr(own, name) for own in self.findings] for name in names})
+
+    def _with(self, findings: Iterable[Finding]) -> "SplitCheck":
+        both = sorted([*self.findings, *findings], key=lambda finding: finding.severity == "note")
+        return replace(self, findings=both)
 
     def __bool__(self) -> bool:
         return self.ok

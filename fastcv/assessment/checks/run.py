@@ -1,12 +1,12 @@
 """`check_splits`."""
 
-import warnings
 from typing import Any
 
 from fastcv.assessment.checks import balance, copies, leaks
 from fastcv.assessment.checks.findings import SplitCheck
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
+from fastcv.muting import ignoring
 from fastcv.splitters.dropin import is_large
 from fastcv.targets import read_classes
 
@@ -59,15 +59,15 @@ def check_splits(
 def check_design(design: Design) -> SplitCheck:
     data = design.data
     findings = [finding for check in _CHECKS for finding in check(design)]
-    findings.sort(key=lambda own: own.severity == "note")
     given = {"rows": True, "groups": data.groups is not None, "time": data.time is not None}
     given |= {"sizes": True, "classes": design.has_classes}
-    return SplitCheck(findings, len(design.test_sizes), tuple(filter(given.__getitem__, given)))
+    return SplitCheck([], len(design.test_sizes), tuple(filter(given.__getitem__, given)))._with(
+        findings
+    )
 
 
 def holds_classes(y: Any) -> bool:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")
+    with ignoring("The number of unique classes"):
         classes = read_classes(y, compiled=is_large(y, 2e-7))
     if classes is None:
         return False

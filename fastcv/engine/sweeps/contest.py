@@ -16,6 +16,7 @@ from fastcv.config import get_config, use_kernels
 from fastcv.engine.job import Job
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.routes import Needs, choose_route, varied
+from fastcv.engine.seeds import may_draw
 from fastcv.engine.store import Store
 from fastcv.engine.sweeps.derived import derive, free_parameter
 from fastcv.engine.sweeps.printing import print_fit
@@ -24,12 +25,14 @@ from fastcv.engine.sweeps.refitted import Fit, Fitter, Record, records_of
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.sweeps.run import with_stand_ins
 from fastcv.engine.sweeps.shared import Bundle, SharingFitter
-from fastcv.engine.sweeps.sharing import Shares, Task, bundles, find_shares, may_draw, spread
+from fastcv.engine.sweeps.sharing import Shares, Task, bundles, find_shares, spread
 from fastcv.engine.sweeps.solved import SolvedSweep
-from fastcv.engine.sweeps.trial import trial_output
+from fastcv.engine.sweeps.trial import try_candidates
 from fastcv.engine.workers import Workers
-from fastcv.solvers import DeclinedError, Recipe, widened
+from fastcv.metrics import ClassColumns
+from fastcv.solvers import DeclinedError, Recipe
 from fastcv.splitters.splits import Splits
+from fastcv.streams import draws_undone, saved_draws
 
 Finished = Iterable[tuple[Task, Record]]
 
@@ -72,25 +75,32 @@ class Contest:
     def run(self, store: Store | None, *, shares_global_stream: bool, will_refit: bool) -> None:
         """See `Needs` for the first flag. The second is whether `refitted` will be asked for."""
         self._will_refit = will_refit
-        tasks = self._tasks(range(len(self._estimators)))
         if store is not None:
             self._recall = Recall(store, self._job, self._request, self._pairs, self._estimators)
-            self._records = {own: found for own in tasks if (found := self._recall.get(own))}
+        try:
+            self._run(shares_global_stream)
+        finally:
+            if self._recall:
+                self._recall.finish()
+
+    def _run(self, shares_global_stream: bool) -> None:
+        tasks = self._tasks(range(len(self._estimators)))
+        self._records = self._recall.records(tasks) if self._recall else {}
         n_recalled = len(self._records)
+        ClassColumns(self._job.scorer, self._job.estimator, self._job.y).warn_of_any(self._pairs)
         with progress_bar(len(tasks), "fit") as advance:
             advance(n_recalled)
-            for family in self._families(self._open(tasks), shares_global_stream):
-                self._keep(self._solve(family, advance))
+            self._solve_all(self._open(tasks), shares_global_stream, advance)
             n_solved = len(self._records) - n_recalled
-            self._keep(self._refit(self._job, self._open(tasks), self._request), advance)
-        recalled = f", and {n_recalled:,} were in the checkpoint" if store else ""
+            self._keep(self._refit(self._open(tasks), self._request), advance)
+        recalled = f", and {n_recalled:,} were in the checkpoint" if self._recall else ""
         say(self._request.verbose, f"{n_solved:,} of those fits took the solver route{recalled}.")
 
     def confirm(self, candidates: Iterable[int]) -> None:
         """Have the real estimator make those of these candidates' fits that are not exact."""
         if tasks := [own for own in self._tasks(candidates) if "margins" in self._records[own]]:
-            job = replace(self._job, X=widened(self._job.X))
-            self._keep(self._refit(job, tasks, replace(self._request, verbose=0)))
+            with draws_undone():  # The solver has drawn these fits' seeds already.
+                self._keep(self._refit(tasks, replace(self._request, verbose=0)))
 
     def _tasks(self, candidates: Iterable[int]) -> list[Task]:
         return [Task(at, k) for at in candidates for k in range(len(self._pairs))]
@@ -106,13 +116,28 @@ class Contest:
             if advance:
                 advance(1)
 
+    def _solve_all(
+        self, tasks: list[Task], shares_global_stream: bool, advance: Callable[[int], None]
+    ) -> None:
+        """If a fit that is left may draw, those that drew a seed must be made in turn with it."""
+        restore, drawing = saved_draws(), set()
+        for family in self._families(tasks, shares_global_stream):
+            self._keep(self._solve(family, advance))
+            drawing |= {at for at, recipe in family.items() if recipe.model.draws}
+        left = {task.candidate for task in self._open(tasks)}
+        if drawing - left and any(may_draw(self._estimators[at]) for at in left):
+            restore()
+            for task in tasks:
+                if task.candidate in drawing:
+                    self._records.pop(task, None)
+
     def _families(
         self, tasks: list[Task], shares_global_stream: bool
     ) -> Iterator[dict[int, Recipe]]:
         """Candidates that one solver may sweep together, by number."""
         job, mode = self._job, get_config()["accelerate"]
         each = len(self._pairs) * job.fit_seconds
-        is_forced = mode == "always" or (mode == "auto" and _is_narrow(job.X))
+        is_forced = mode == "always"
         if not (is_forced or use_kernels(len(self._estimators) * each, identical=False)):
             return
         recipes = _recipes({own.candidate: self._estimators[own.candidate] for own in tasks})
@@ -136,7 +161,13 @@ class Contest:
         candidates = [self._request.candidates[at] for at in family]
         request = replace(self._request, candidates=candidates, verbose=0)
         route = choose_route(self._job, Needs(candidates, recipes=list(family.values())))
-        if not route.solver or (like := trial_output(self._job, route, request)) is None:
+        if not route.solver:
+            return
+        like, failed = try_candidates(route, request)
+        if failed:
+            members = list(family.items())
+            if sound := dict(members[at] for at in range(len(members)) if at not in failed):
+                yield from self._solve(sound, advance)
             return
         run = SolvedSweep(route, request, self._workers, like, advance).run
         fits = Fits.joined([run(folds) for folds in self._splits.store()])
@@ -147,10 +178,12 @@ class Contest:
             print_fit(self._request.verbose, Fit(None, None, candidate, places), record)
             yield task, record
 
-    def _refit(self, job: Job, tasks: list[Task], request: Request) -> Finished:
+    def _refit(self, tasks: list[Task], request: Request) -> Finished:
+        job = self._job
         estimators = {own.candidate: self._estimators[own.candidate] for own in tasks}
         shares, workers = dict.fromkeys(estimators, Shares()), self._workers
-        if get_config()["accelerate"] != "never" and not _sklearn.is_foreign_array(job.X):
+        is_plain = not (job.inner_folds or _sklearn.is_foreign_array(job.X))
+        if is_plain and get_config()["accelerate"] != "never":
             shares = find_shares(job, estimators)
         reads_outputs = _sklearn.reads_only_outputs(job.scorer)
         if tasks:
@@ -211,11 +244,3 @@ def _recipes(estimators: dict[int, Any]) -> dict[int, Recipe | None]:
                 recipes[at] = recipe = Recipe.of(estimator)
                 firsts |= {key: recipe} if recipe.model.estimator is steps[-1] else {}
     return recipes
-
-
-def _is_narrow(X: Any) -> bool:
-    """Whether a solver would cast X. If so, its use must not depend on the size of the job."""
-    try:
-        return not _sklearn.is_foreign_array(X) and widened(X) is not X
-    except DeclinedError:
-        return False

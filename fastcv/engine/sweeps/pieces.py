@@ -17,8 +17,6 @@ from fastcv.solvers import Piece, Plan
 from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
-# Errors spread over a fold's rows, so its slack may exceed one row's tolerance, up to this factor.
-_MOST_SPREAD = 32
 # scikit-learn warns of classes that number over half the rows, past this many rows.
 _FEW_ROWS = 20
 
@@ -72,7 +70,7 @@ class Pieces:
     def solve(self, task: tuple[int, Piece]) -> Part:
         own, piece = task
         family = self._route.families[own]
-        model, positions = family.models[0], [family.positions[at] for at in piece.models]
+        positions = [family.positions[at] for at in piece.models]
         folds = self._folds.part(piece.folds)
         shape = len(piece.folds), len(positions), len(self._plan.training_sizes(0))
         part = Part(piece.folds, positions, {}, np.zeros(shape, bool))
@@ -92,13 +90,15 @@ class Pieces:
                 if trained is not None or self._request.sizes is not None:
                     train = RowSets.of([folds.training_rows(0)[:size]])
                 known = self._known(part, step, folds, train)
-                outputs = Outputs(tested, model.link, folds.test, known)
-                self._score(part, step, "test", outputs, model.tolerance)
+                outputs = Outputs.by(family, tested, folds.test, known)
+                self._score(part, step, "test", outputs, family.tolerance)
                 for method in self._request.methods:
-                    part.predictions[method] = self._respond(part, outputs, method, model.tolerance)
+                    part.predictions[method] = self._respond(
+                        part, outputs, method, family.tolerance
+                    )
                 if trained is not None and train is not None:
-                    outputs = Outputs(trained, model.link, train, known)
-                    self._score(part, step, "train", outputs, model.tolerance)
+                    outputs = Outputs.by(family, trained, train, known)
+                    self._score(part, step, "train", outputs, family.tolerance)
         seconds = (fitted - started, time.perf_counter() - fitted)
         fit_time, score_time = np.divide(seconds, part.is_open.size)
         part.columns["fit_time"] = np.full(shape, fit_time + self._shared_seconds)
@@ -158,8 +158,7 @@ class Pieces:
             slack = np.where(np.isfinite(slack), errors, np.inf)
         scale = np.abs(np.where(np.isfinite(values), values, 0)).mean(axis=1)
         allowed = tolerance * np.maximum(scale, 0.0 if known is None else 1.0)
-        if known is None or not outputs.link.bounds_each:
-            allowed = allowed * np.minimum(np.sqrt(test.sizes.T), _MOST_SPREAD)
+        allowed = allowed * outputs.link.spread(test.sizes.T, classifies=known is not None)
         part.is_open[~np.all(slack <= allowed, axis=1)] = True
         if known is not None:  # A class that training lacks brings a warning or an error.
             part.is_open[~known[0].all(axis=1)] = True

@@ -1,57 +1,185 @@
 """A search's checkpoint. docs/formats.md describes the entries."""
 
 import json
-from collections.abc import Sequence
+import uuid
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
+import scipy
+import sklearn
 
 from fastcv import _sklearn
 from fastcv.config import get_config
 from fastcv.engine.job import Job
+from fastcv.engine.staleness import Verdict, call_blindspots, compare_with_stored, unchecked
 from fastcv.engine.store import Store
-from fastcv.engine.sweeps.refitted import Record
+from fastcv.engine.sweeps.refitted import Fit, Fitter, Record
 from fastcv.engine.sweeps.request import Request
 from fastcv.engine.sweeps.sharing import Task
 from fastcv.fingerprints import fingerprint
+from fastcv_kernels import Array
 
 _FIELDS = "test_scores", "train_scores", "margins", "fit_time", "score_time"
+_LIBRARIES = "scikit-learn, NumPy or SciPy"
+_VERSIONS = " ".join(library.__version__ for library in (sklearn, np, scipy))
+# A solver's score lies within this many margins of the real estimator's.
+_NEAR = 4
 
 
 class Recall:
-    """The records of fits that succeeded, by the data, scorer, fold and candidate."""
+    """The records of fits that succeeded, by the data, scorer, fold and candidate.
+
+    Each record also has a stamp for each piece of the user's code that it used. Records with the
+    same stamp come from the same version of that code, so one refit checks them all.
+    """
 
     def __init__(
         self, store: Store, job: Job, request: Request, pairs: Sequence[Any], estimators: list[Any]
     ) -> None:
-        self._store = store
-        settings = request.on_training, request.error_score, get_config()["accelerate"] == "never"
-        params = job.fit_params, job.score_params
-        context = fingerprint([job.X, job.y, params, _sklearn.scorer_essence(job.scorer), settings])
-        self._folds = [fingerprint([context, *map(_sklearn.on_host, pair)])[:32] for pair in pairs]
-        self._candidates = [
-            fingerprint([job.estimator, candidate] if own is None else own)[:32]
-            for own, candidate in zip(estimators, request.candidates, strict=True)
+        self._store, self._job, self._request, self._pairs = store, job, request, pairs
+        self._arguments, shared = call_blindspots(job)
+        self._context = store.original(self._read_context())
+        self._folds = [
+            fingerprint([self._context, *map(_sklearn.on_host, pair)])[:32] for pair in pairs
         ]
+        self._blindspots = [shared.copy() for _ in estimators]
+        self._candidates = [
+            blindspots.fingerprint([job.estimator, candidate] if estimator is None else estimator)[
+                :32
+            ]
+            for estimator, candidate, blindspots in zip(
+                estimators, request.candidates, self._blindspots, strict=True
+            )
+        ]
+        new_stamp = uuid.uuid4().hex[:8]
+        self._stamps: dict[str, str] = defaultdict(lambda: new_stamp, {_LIBRARIES: _VERSIONS})
+        self._revisions: dict[Task, int] = {}
 
-    def get(self, task: Task) -> Record | None:
-        """The real estimator's record, or else a solver's."""
-        found = self._store.get(self._key(task, "real")) or self._store.get(
-            self._key(task, "solved")
-        )
-        return json.loads(found) | {"fit_error": None} if found else None
+    def records(self, tasks: Sequence[Task]) -> dict[Task, Record]:
+        """Those that are stored, less any that the code no longer gives."""
+        records = {task: found for task in tasks if (found := self._latest(task))}
+        users = defaultdict(list)
+        for task, record in records.items():
+            stamps = record.get("code", {})
+            for name in sorted(self._blindspots[task.candidate].code):
+                users[name, stamps.get(name)].append(task)
+            if stamps.get(_LIBRARIES, _VERSIONS) != _VERSIONS:
+                users[_LIBRARIES, stamps[_LIBRARIES]].append(task)
+        verdicts: dict[Task, Verdict] = {}
+        names: dict[Verdict, set[str]] = defaultdict(set)
+        stale = set()
+        for (name, stamp), some in users.items():
+            task = next(filter(verdicts.__contains__, some), None) or _most_telling(some, records)
+            verdicts[task] = verdicts.get(task) or self._check(task, records[task])
+            names[verdicts[task]].add(name)
+            if verdicts[task] == "changed":
+                stale.update(some)
+            elif verdicts[task] == "same" and stamp and name != _LIBRARIES:
+                self._stamps[name] = stamp
+        self._warn(names, len(stale))
+        for task in stale:
+            del records[task], self._revisions[task]
+        return records
 
     def put(self, task: Task, record: Record) -> None:
         """A fit that failed or has no score is made again, and so warns again."""
-        if record["fit_error"]:
+        if record["fit_error"] or not np.isfinite(_scores(record, "test")).all():
             return
-        scores = record["test_scores"]
-        if np.isfinite(
-            np.array([*scores.values()] if isinstance(scores, dict) else scores, float)
-        ).all():
-            kept = {name: record[name] for name in _FIELDS if name in record}
-            key = self._key(task, "solved" if "margins" in record else "real")
-            self._store.put(key, json.dumps(kept, default=float).encode())
+        blindspots = self._blindspots[task.candidate]
+        settings = json.dumps(blindspots.settings, sort_keys=True)
+        kept = {name: record[name] for name in _FIELDS if name in record}
+        kept["settings"] = fingerprint(settings)[:16]
+        kept["code"] = {name: self._stamps[name] for name in (*sorted(blindspots.code), _LIBRARIES)}
+        if task not in self._revisions:
+            self._revisions[task] = sum(1 for _ in self._stored(task))
+        key = self._key(task, "solved" if "margins" in record else "real", self._revisions[task])
+        self._store.put(f"settings/{kept['settings']}", settings.encode())
+        self._store.put(key, json.dumps(kept, default=float).encode())
 
-    def _key(self, task: Task, kind: str) -> str:
-        return f"fits/{self._folds[task.fold]}/{self._candidates[task.candidate]}/{kind}"
+    def finish(self) -> None:
+        """Let the next call find these records even if the fits have changed their arguments."""
+        if call_blindspots(self._job)[0] != self._arguments:
+            self._store.note_change(self._context, self._read_context())
+
+    def _read_context(self) -> str:
+        job, request = self._job, self._request
+        settings = request.on_training, request.error_score, get_config()["accelerate"] == "never"
+        params = job.fit_params, job.score_params
+        # The groups count where an inner splitter gets them, and they are not in `params` already.
+        is_passed = any(name.endswith("groups") for name in job.fit_params)
+        groups = [job.inner_folds.structure.groups] if job.inner_folds and not is_passed else []
+        return fingerprint(
+            [job.X, job.y, params, _sklearn.scorer_essence(job.scorer), settings, *groups]
+        )
+
+    def _stored(self, task: Task) -> Iterator[Record]:
+        """Each revision's record: the real estimator's, or else a solver's."""
+        for revision in count():
+            real, solved = (self._key(task, kind, revision) for kind in ("real", "solved"))
+            if not (found := self._store.get(real) or self._store.get(solved)):
+                return
+            yield json.loads(found) | {"fit_error": None}
+
+    def _latest(self, task: Task) -> Record | None:
+        """Of those with the same settings, and if there are any, with the same pieces of code."""
+        blindspots, usable = self._blindspots[task.candidate], []
+        for revision, record in enumerate(self._stored(task)):
+            settings = self._store.get(f"settings/{record.get('settings')}") or b"{}"
+            if not blindspots.changed_since(json.loads(settings)):
+                usable.append((blindspots.code <= record.get("code", {}).keys(), revision, record))
+        if not usable:
+            return None
+        _, self._revisions[task], record = max(usable)
+        return record
+
+    def _check(self, task: Task, record: Record) -> Verdict:
+        request = replace(self._request, candidates=(), verbose=0, error_score=np.nan)
+        train, test = self._pairs[task.fold]
+        fit = Fit(train, test, self._request.candidates[task.candidate])
+
+        def score() -> Array:
+            return _scores(Fitter(self._job, request)(fit), "test", "train")
+
+        margin = _NEAR * max(record.get("margins", {}).values(), default=0.0)
+        return compare_with_stored(_scores(record, "test", "train"), score, margin)
+
+    def _warn(self, names: dict[Verdict, set[str]], n_stale: int) -> None:
+        if n_stale:
+            warnings.warn(
+                f"A fit in the checkpoint {self._store.path} now gives another score, so "
+                f"{', '.join(sorted(names['changed']))}, or something that it uses, has changed. "
+                f"The {n_stale:,} stored fits that rest on it are made afresh.",
+                UserWarning,
+                stacklevel=2,
+            )
+        if unsure := names["random"] - {_LIBRARIES}:
+            warnings.warn(unchecked(self._store.path, unsure), UserWarning, stacklevel=2)
+
+    def _key(self, task: Task, kind: str, revision: int) -> str:
+        key = f"fits/{self._folds[task.fold]}/{self._candidates[task.candidate]}/{kind}"
+        return f"{key}/{revision}" if revision else key
+
+
+def _scores(record: Record, *sides: str) -> Array:
+    """As a column, so that each is compared on its own scale."""
+    found = [record[key] for side in sides if (key := f"{side}_scores") in record]
+    values = [
+        own
+        for scores in found
+        for own in (scores.values() if isinstance(scores, dict) else [scores])
+    ]
+    return np.array(values, float).reshape(-1, 1)
+
+
+def _most_telling(tasks: list[Task], records: dict[Task, Record]) -> Task:
+    """The best candidate's worst fold: the winner matters most, and a perfect score hides edits."""
+    by_candidate: dict[int, dict[Task, float]] = defaultdict(dict)
+    for task in tasks:
+        by_candidate[task.candidate][task] = _scores(records[task], "test")[0, 0]
+    best = max(by_candidate.values(), key=lambda scores: float(np.mean([*scores.values()])))
+    return min(best, key=best.__getitem__)

@@ -11,8 +11,10 @@ from sklearn.base import clone, is_classifier
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
+from fastcv.engine.routes import with_candidate
 from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
+from fastcv.metrics import ClassColumns
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
 
@@ -36,8 +38,15 @@ class Fitter:
     request: Request
 
     def __call__(self, fit: Fit) -> Record:
+        job, estimator = self.job, clone(self.job.estimator)
+        if job.inner_folds:  # The candidate may bring a `cv` of its own.
+            estimator, fit = with_candidate(estimator, fit.candidate), fit._replace(candidate=None)
+        with job.fitting(estimator, job.y, fit.train):
+            return self._record(estimator, fit)
+
+    def _record(self, estimator: Any, fit: Fit) -> Record:
         job, request = self.job, self.request
-        data = clone(job.estimator), job.X, job.y
+        data = estimator, job.X, job.y
         if job.scorer is None:
             [method] = request.methods
             values = _sklearn.fit_and_predict(*data, fit.train, fit.test, job.fit_params, method)
@@ -109,7 +118,13 @@ class Fitter:
 def refit(job: Job, request: Request, fits: Iterable[Fit], workers: Workers) -> Iterator[Record]:
     """Yield each fit's record, in order."""
     lean = replace(request, candidates=())  # Each fit brings its own.
-    return workers.map(partial(Fitter, job, lean), iter(fits), batch="auto")
+    columns = ClassColumns(job.scorer, job.estimator, job.y)
+
+    def checked(fit: Fit) -> Fit:
+        columns.warn_of_any([fit[:2]])
+        return fit
+
+    return workers.map(partial(Fitter, job, lean), map(checked, fits), batch="auto")
 
 
 def fits_of(splits: Splits, request: Request) -> Iterator[Fit]:

@@ -11,7 +11,7 @@ from fastcv.engine.routes import Needs, choose_route
 from fastcv.engine.sweeps.refitted import fits_of, refit, tabulate
 from fastcv.engine.sweeps.request import Fits, Request
 from fastcv.engine.sweeps.solved import SolvedSweep
-from fastcv.engine.sweeps.trial import trial_output
+from fastcv.engine.sweeps.trial import try_candidates
 from fastcv.engine.workers import Workers
 from fastcv.metrics import on_kernels
 from fastcv.splitters.splits import Splits
@@ -28,7 +28,8 @@ def sweep(job: Job, splits: Splits, request: Request, workers: Workers) -> Fits:
         worthwhile = use_kernels(n_fits * job.fit_seconds, identical=False)
         needs = Needs(request.candidates, request.methods, splits.may_draw_globally)
         route = choose_route(job, needs, worthwhile=worthwhile)
-        like = trial_output(job, route, request) if route.solver else None
+        if route.solver and not (trials := try_candidates(route, request)).failed:
+            like = trials.like
     with progress_bar(n_fits if splits.is_counted else None, "fit") as advance:
         if route is None or like is None:
             if route is not None and route.solver is None:

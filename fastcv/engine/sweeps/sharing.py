@@ -12,7 +12,6 @@ from fastcv import _sklearn
 from fastcv.engine.job import Job
 from fastcv.engine.sweeps.derived import free_parameter, value_if_derivable
 from fastcv.solvers import DeclinedError, likeness, split_steps
-from fastcv.splitters.dropin import is_seed
 
 
 class Shares(NamedTuple):
@@ -62,18 +61,6 @@ def find_shares(job: Job, estimators: dict[int, Any]) -> dict[int, Shares]:
     }
 
 
-def may_draw(estimator: Any) -> bool:
-    """Whether a fit might draw from NumPy's global generator."""
-    if not isinstance(estimator, BaseEstimator):
-        return True
-    return any(
-        not is_seed(value)
-        if name.endswith("random_state")
-        else callable(getattr(value, "fit", value)) and not _is_from_a_library(value)
-        for name, value in {"": estimator, **estimator.get_params()}.items()
-    )
-
-
 def bundles(tasks: Sequence[Task], shares: dict[int, Shares]) -> list[list[Task]]:
     """Put together the fits that share anything, with those that share most side by side."""
     found = defaultdict(list)
@@ -119,8 +106,3 @@ def _steps(job: Job, estimator: Any) -> list[Any]:
     if is_routed or writes or not (is_known and are_for_last):
         return [None]
     return [None] if get_tags(estimator).input_tags.pairwise else steps
-
-
-def _is_from_a_library(value: Any) -> bool:
-    module = getattr(value, "__module__", None) or type(value).__module__
-    return module.partition(".")[0] in ("sklearn", "numpy", "builtins")

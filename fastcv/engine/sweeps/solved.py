@@ -19,6 +19,7 @@ from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
 from fastcv.rowsets import Folds
 from fastcv.solvers import Piece
+from fastcv.streams import draw_seeds, draws_undone
 from fastcv_kernels import Array
 
 # Hand-backs of more rows than this in all repay starting workers.
@@ -28,7 +29,7 @@ _ROWS_PER_FIT = 2000
 
 @dataclass(frozen=True)
 class SolvedSweep:
-    """`like` is the `trial_output`, and `advance` is told of each count of finished fits."""
+    """`like` is that of `Trials`, and `advance` is told of each count of finished fits."""
 
     route: Route
     request: Request
@@ -38,8 +39,9 @@ class SolvedSweep:
 
     def run(self, folds: Folds) -> Fits:
         pieces = Pieces(self.route, self.request, folds)
-        parts = self._solve(pieces, folds)
-        self._hand_back(pieces, [part for part in parts if not part.records], folds.n_rows)
+        with draws_undone() if self.route.n_drawing else nullcontext():
+            parts = self._solve(pieces, folds)
+            self._hand_back(pieces, [part for part in parts if not part.records], folds.n_rows)
         request, n_sizes = self.request, parts[0].is_open.shape[2]
         places = np.arange(folds.n_folds * request.fits_per_fold).reshape(
             folds.n_folds, -1, n_sizes
@@ -64,6 +66,7 @@ class SolvedSweep:
                 self._patch(fits, own[part.is_open], tabulate(part.records, request.error_score))
             if request.verbose > 1:
                 self._print(part)
+        draw_seeds(max(0, self.route.n_drawing * folds.n_folds * n_sizes - len(fits.errors)))
         count = sum(len(part.records) for part in parts)
         say(
             request.verbose,
@@ -105,9 +108,6 @@ class SolvedSweep:
             fits.columns[key][places] = values
         fits.errors.update((int(places[at]), error) for at, error in refitted.errors.items())
         for at, rows, outputs in refitted.predictions:
-            for method, values in outputs.items():
-                if values is not None and values.dtype.kind == self.like[method].dtype.kind == "f":
-                    outputs[method] = values.astype(self.like[method].dtype)
             fits.predictions.append(Response(int(places[at]), rows, outputs))
 
     def _shaped(self, outputs: dict[str, Array]) -> dict[str, Array]:
@@ -131,7 +131,7 @@ def _blas_for(pieces: Pieces) -> AbstractContextManager[None]:
 
 def _on_a_worker(job: Job, request: Request, folds: Folds) -> Callable[[tuple[int, Piece]], Part]:
     """The data are there already, so a worker makes its own hand-backs."""
-    route = choose_route(job, Needs(request.candidates, request.methods))
+    route = choose_route(job, Needs(request.candidates, request.methods, is_on_a_worker=True))
     pieces, fitter = Pieces(route, request, folds), Fitter(job, request)
     pieces.prepare()
 

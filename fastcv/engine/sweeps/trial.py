@@ -1,48 +1,106 @@
-"""One small real fit, before a solver takes a sweep."""
+"""Small real fits, before a solver takes a sweep."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable
+from numbers import Real
+from types import MethodType
+from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from fastcv.engine.job import Job
 from fastcv.engine.routes import Route, with_candidate
 from fastcv.engine.sweeps.request import Request
+from fastcv.patches import wrapped_fit
 from fastcv.rowsets import take_rows
-from fastcv.solvers import trial_rows
+from fastcv.solvers import has_wrapped_fit, likeness, split_steps, transform, trial_rows
 from fastcv.trials import unseen
 from fastcv_kernels import Array
 
 # The second count of rows is for an estimator that fails on the first.
 _ROWS, _COLUMNS = (32, 2048), 4
+_METHODS = "predict", "predict_proba", "decision_function"
 
 
-def trial_output(job: Job, route: Route, request: Request) -> dict[str, Array] | None:
-    """The real estimator's outputs by method after a fit on some rows, or None if that fails.
+class Trials(NamedTuple):
+    """What the small fits showed.
 
-    The fit gives any warning or error due to a deprecated parameter or to the form of the data,
-    such as a column for a vector. The output shows the type and shape that predictions must have.
+    Attributes
+    ----------
+    like
+        The real estimator's outputs by method, which have the type and the shape of predictions.
+    failed
+        The positions of the candidates that no solver may take.
     """
-    targets = route.families[0].data.targets
+
+    like: dict[str, Array]
+    failed: list[int]
+
+
+def try_candidates(route: Route, request: Request) -> Trials:
+    """Fit one candidate of each kind on some rows.
+
+    That gives any warning or error that is due to a deprecated parameter, to parameters that do
+    not go together, or to the form of the data, such as a column for a vector.
+    """
+    kinds, like, failed = defaultdict(list), dict[str, Array](), []
+    for position, candidate in enumerate(request.candidates):
+        kinds[_kind_of(candidate)].append(position)
+    for positions in kinds.values():
+        if (output := _output(route, request, request.candidates[positions[0]])) is None:
+            failed += positions
+        like = like or output or {}
+    return Trials(like, failed)
+
+
+def _kind_of(value: Any) -> Hashable:
+    """Equal for candidates that differ only in numbers, none of which is zero or infinite."""
+    if isinstance(value, dict):
+        return tuple((name, _kind_of(item)) for name, item in value.items())
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return Real if is_number and 0 < abs(float(value)) < np.inf else likeness(value)
+
+
+def _output(route: Route, request: Request, candidate: Any) -> dict[str, Array] | None:
+    job, targets = route.job, route.families[0].data.targets
+    estimator = with_candidate(job.estimator, candidate)
     for count in _ROWS:
         rows = trial_rows(targets.values[0], targets.n_classes, count)
-        estimator = clone(with_candidate(job.estimator, request.candidates[0]))
+        X, y = take_rows(job.X, rows), take_rows(job.y, rows)
         try:
             with unseen(but=(DataConversionWarning, FutureWarning)):
-                return _fit(estimator, take_rows(job.X, rows), take_rows(job.y, rows), request)
+                fitted, features = _fit(split_steps(clone(estimator)), X, y)
+                if has_wrapped_fit(estimator) and not _is_as_unwrapped(
+                    estimator, X, y, fitted, features
+                ):
+                    return None
+                methods = request.methods or ["predict"]
+                return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}
         except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
             continue
     return None
 
 
-def _fit(estimator: Any, X: Any, y: Any, request: Request) -> dict[str, Array]:
-    """The last step gets only a few columns, since its time may grow with their cube."""
-    while type(estimator) is Pipeline:
-        X = estimator[:-1].fit_transform(X, y) if len(estimator) > 1 else X
-        estimator = estimator[-1]
+def _fit(steps: list[Any], X: Any, y: Any) -> tuple[Any, Array]:
+    """The last step and its input: only a few columns, since its time may grow with their cube."""
+    for step in steps[:-1]:
+        [X] = transform(step, [X], y)
     X = check_array(X)[:, :_COLUMNS]
-    estimator.fit(X, y)
-    return {own: np.asarray(getattr(estimator, own)(X)) for own in request.methods or ["predict"]}
+    steps[-1].fit(X, y)
+    return steps[-1], X
+
+
+def _is_as_unwrapped(estimator: Any, X: Any, y: Any, fitted: Any, features: Array) -> bool:
+    """Whether scikit-learn's own `fit` methods give the same model as the wrappers around them."""
+    steps = split_steps(clone(estimator))
+    for step in steps:
+        if fit := wrapped_fit(type(step)):
+            step.fit = MethodType(fit, step)
+    digests = {
+        joblib.hash([getattr(model, name)(table) for name in _METHODS if hasattr(model, name)])
+        for model, table in (_fit(steps, X, y), (fitted, features))
+    }
+    return len(digests) == 1

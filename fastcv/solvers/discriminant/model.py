@@ -15,7 +15,8 @@ from fastcv.solvers.discriminant.whitened import fit_whitened
 from fastcv.solvers.features import Features
 from fastcv.solvers.links import Logits
 from fastcv.solvers.priors import read_priors
-from fastcv.solvers.protocol import ROUNDING, Predictions
+from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.rounding import ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcv.solvers.protocol import ROUNDING
+from fastcv.solvers.rounding import ROUNDING
 from fastcv_kernels import Array
 
 

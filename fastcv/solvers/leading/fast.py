@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
+from fastcv.patches import replaced_method
 from fastcv.solvers.data import Data, Targets
 from fastcv.solvers.leading.real import labels_of, transform
 from fastcv.solvers.leading.stage import Fit, Stage, Table
@@ -23,7 +24,7 @@ class FastForm(Stage):
     @classmethod
     def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
         """Whether it stands in for this step, on input of this type."""
-        return has_known_parameters(step, cls.KNOWN)
+        return has_known_parameters(step, cls.KNOWN) and not replaced_method(type(step))
 
     def for_real(self, data: Data, fit: Fit) -> Table | None:
         order: Any = "F" if data.by_column else "C"

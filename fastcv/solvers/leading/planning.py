@@ -22,6 +22,7 @@ from fastcv.solvers.leading.real import RealSteps, size_of, transform
 from fastcv.solvers.leading.selecting import Selecting
 from fastcv.solvers.leading.stage import Stage
 from fastcv.solvers.leading.trial import check_steps, try_steps
+from fastcv.solvers.tables import read_table
 from fastcv.streams import stream_position
 from fastcv.trials import unseen
 from fastcv_kernels import Array
@@ -34,9 +35,9 @@ _FAST_FORMS: dict[type, type[FastForm]] = {
 }
 
 
-def plan_stages(steps: Sequence[Any], X: Any, targets: Targets, narrow: Any) -> list[Stage]:
+def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
     """Real steps, if any, then fast forms. The arguments are those of `try_steps`."""
-    inputs, stages = try_steps(steps, X, targets, narrow) if steps else [], list[Stage]()
+    inputs, stages = try_steps(steps, X, targets) if steps else [], list[Stage]()
     for at in reversed(range(len(steps))):
         form, width = _FAST_FORMS.get(type(steps[at])), np.shape(inputs[at + 1])[-1]
         given = _as_numbers(inputs[at]) if form else None
@@ -49,8 +50,11 @@ def plan_stages(steps: Sequence[Any], X: Any, targets: Targets, narrow: Any) -> 
         if not (
             form and fits_in and given is not None and form.takes(steps[at], targets, given.dtype)
         ):
-            return [RealSteps(steps[: at + 1], width), *stages]
+            stages.insert(0, RealSteps(steps[: at + 1], width))
+            break
         stages.insert(0, form(steps[at], width))
+    if stages:
+        stages[-1].dtype = read_table(inputs[-1])[1]
     return stages
 
 
@@ -81,4 +85,4 @@ def _as_numbers(X: Any) -> Array | None:
         given: Array = check_array(X, ensure_all_finite=False, ensure_min_samples=2)
     except (TypeError, ValueError):
         return None
-    return given if given.dtype == np.float64 or given.dtype.kind in "biu" else None
+    return given if given.dtype in (np.float32, np.float64) or given.dtype.kind in "biu" else None

@@ -13,6 +13,10 @@ from fastcv.solvers.steps import ANY
 
 
 class _Preparing(FastForm):
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        return dtype != np.float32 and super().takes(step, targets, dtype)
+
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
         assert self.preparation is not None
         for fit in fits:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 
-from fastcv.rowsets import take_rows
+from fastcv.rowsets import take_labels, take_rows
 from fastcv.solvers import budget
 from fastcv.solvers.data import Data
 from fastcv.solvers.leading.blind import is_blind
@@ -29,7 +29,9 @@ def transform(step: Any, parts: Parts, y: Any) -> Parts:
 
 
 def labels_of(data: Data, fit: Fit) -> Any:
-    return take_rows(data.targets.given, fit.order[fit.train].astype(np.intp))
+    targets = data.targets
+    rows = fit.train if targets.keeps_index else None
+    return take_labels(targets.given, fit.order[fit.train].astype(np.intp), rows)
 
 
 def size_of(parts: Parts) -> int:

@@ -11,10 +11,11 @@ import numpy as np
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 
 import fastcv_kernels as kernels
+from fastcv.muting import warnings_may_raise
 from fastcv.solvers.data import Data, Targets
 from fastcv.solvers.leading.fast import FastForm
 from fastcv.solvers.leading.stage import Fit, Table
-from fastcv.solvers.protocol import ROUNDING
+from fastcv.solvers.rounding import NARROWING, ROUNDING
 from fastcv.solvers.steps import ANY
 from fastcv_kernels import Array
 
@@ -30,9 +31,9 @@ class Selecting(FastForm):
     def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
         if not super().takes(step, targets, dtype) or np.ndim(targets.given) != 1:
             return False
-        # These tests compute in float32 on narrow integers, and on a narrow y.
+        # These tests compute in float32 on narrow integers too, and on a narrow y.
         if step.score_func is f_classif:
-            return bool(targets.n_classes) and bool(dtype.itemsize == 8)
+            return bool(targets.n_classes) and bool(dtype.itemsize == 8 or dtype.kind == "f")
         return not targets.n_classes and not targets.is_narrow
 
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
@@ -80,7 +81,9 @@ class Selecting(FastForm):
             lowest = np.min(shares - errors, axis=1, where=kept[-1], initial=np.inf)
             highest = np.max(shares + errors, axis=1, where=~kept[-1], initial=-np.inf)
             is_sure &= (lowest > highest) & (kept[-1].sum(axis=1) == shares.shape[1] - place)
-        if not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
+        if warnings_may_raise():
+            is_sure &= ~is_zero.any(axis=1)
+        elif not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
             is_sure[warns[0]], self._has_met_zeros = False, True
         return [
             np.flatnonzero(own) if ok else None for own, ok in zip(kept[0], is_sure, strict=True)
@@ -138,7 +141,12 @@ def _explained(data: Data, fits: Sequence[Fit]) -> tuple[Array, Array, Array]:
         spread = np.sum(centred * (y - level), axis=1, keepdims=True)
         between = (centred @ Z) ** 2 / spread
         errors *= 1 + np.abs(level) * np.sqrt(n / spread)
-    return between[:, :-1] / scatter, errors, is_zero
+    shares = between[:, :-1] / scatter
+    if targets.n_classes and data.is_narrow:
+        # A class's sum is squared, so its rounding counts in proportion to that sum's size.
+        offset = (sums[:, :-1] + n * data.features.shift) ** 2 / n / scatter
+        errors *= NARROWING * (np.sqrt(abs(shares + offset) / (1 + offset)) + shares + 1e-3)
+    return shares, errors, is_zero
 
 
 def _between_classes(Z: Array, uses: Array, codes: Array, sums: Array, n_classes: int) -> Array:

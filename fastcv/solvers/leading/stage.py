@@ -65,11 +65,14 @@ class Stage(ABC):
         Whether it takes NaN.
     width : int
         About how many columns it gives.
+    dtype
+        The type in which the real steps give them. Only the last stage knows it.
     """
 
     is_blind = True
     takes_containers = fills_gaps = False
     width: int
+    dtype: Any = None
 
     @property
     def preparation(self) -> Preparation | None:

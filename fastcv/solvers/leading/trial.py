@@ -16,16 +16,13 @@ from fastcv.rowsets import take_rows
 from fastcv.solvers.data import DeclinedError, Targets
 from fastcv.solvers.leading.blind import is_blind
 from fastcv.solvers.leading.real import transform
-from fastcv.solvers.tables import read_table
 from fastcv.streams import stream_position
 from fastcv.trials import unseen
 from fastcv_kernels import Array
 
-# Steps that treat any number of rows, and any type of float, alike.
+# Steps that treat any number of rows alike.
 _PLAIN = SimpleImputer, StandardScaler, SelectKBest, SelectPercentile
 FEW_ROWS, MANY_ROWS = 32, 2048
-# Widening float32 may move a step's output by this share of its size, and no more.
-_MOST_MOVED = 1e-3
 
 
 def trial_rows(targets: Array, n_classes: int, count: int) -> Array:
@@ -55,11 +52,10 @@ def check_steps(steps: Sequence[Any]) -> None:
             )
 
 
-def try_steps(steps: Sequence[Any], X: Any, targets: Targets, narrow: Any) -> list[Any]:
+def try_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
     """Some rows, as each step gets them and as the last one gives them.
 
-    `narrow` is X as the user gave it. Whether a step draws or gives a sparse matrix may depend on
-    the number of rows.
+    Whether a step draws or gives a sparse matrix may depend on the number of rows.
     """
     check_steps(steps)
     may_draw = any(
@@ -74,19 +70,12 @@ def try_steps(steps: Sequence[Any], X: Any, targets: Targets, narrow: Any) -> li
         y = take_rows(targets.given, rows)
         try:
             inputs = _run(steps, take_rows(X, rows), y, are_known)
-            original = (
-                inputs
-                if narrow is X or are_plain
-                else _run(steps, take_rows(narrow, rows), y, True)
-            )
         except DeclinedError:
             raise
         except Exception as error:
             cause = f"The leading steps fail on {len(rows):,} of the rows: {error!r}"
             continue
         _check_output(steps, inputs[-1])
-        if narrow is not X:
-            _check_widening(steps, inputs[-1], original[-1])
         return inputs
     raise DeclinedError(cause)
 
@@ -112,20 +101,6 @@ def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
     return inputs
 
 
-def _check_widening(steps: Sequence[Any], wide: Any, narrow: Any) -> None:
-    """Columns may be chosen by their type, and a marker of gaps may not survive rounding."""
-    markers = [value for name, value in _parameters(steps) if name.endswith("missing_values")]
-    is_marked = any(isinstance(own, float) and own % 1 > 0 for own in markers)
-    if not is_marked and not issparse(narrow) and np.shape(wide) == np.shape(narrow):
-        wide, narrow = np.asarray(wide, np.float64), np.asarray(narrow, np.float64)
-        if np.abs(wide - narrow).max() <= _MOST_MOVED * np.abs(wide).max():
-            return
-    raise DeclinedError(
-        "The solvers compute in float64, and the leading steps would then give other features. "
-        "Steps that are written for float64 X are fast."
-    )
-
-
 def _check_output(steps: Sequence[Any], output: Any) -> None:
     if issparse(output):
         has_encoder = any(type(value) is OneHotEncoder for _, value in _parameters(steps))
@@ -135,5 +110,3 @@ def _check_output(steps: Sequence[Any], output: Any) -> None:
             + " gives that, if it fits in memory. The model is the same, though scikit-learn may "
             "then fit it by another algorithm."
         )
-    if (dtype := read_table(output)[1]).kind == "f" and dtype != np.float64:
-        raise DeclinedError(f"The leading steps give {dtype}, and the solvers need float64.")

@@ -8,7 +8,8 @@ from fastcv.solvers.by_fold import FoldModel
 from fastcv.solvers.data import Data
 from fastcv.solvers.linear.design import Rule
 from fastcv.solvers.preparation import Preparation
-from fastcv.solvers.protocol import ROUNDING, Predictions
+from fastcv.solvers.protocol import Predictions
+from fastcv.solvers.rounding import ROUNDING
 
 
 class Afresh(FoldModel):

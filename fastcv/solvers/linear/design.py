@@ -55,13 +55,17 @@ class ProductPileUp(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """`rule.alpha` is the penalty for weights in their own unit, and `pile_up` is by feature."""
+    """`rule.alpha` is the penalty for weights in their own unit, and `pile_up` is by feature.
+
+    `rounding` is that of the real estimator's arithmetic.
+    """
 
     features: Features
     rule: Rule
     weights: Weights | None
     pile_up: Array
     product_pile_up: ProductPileUp
+    rounding: float
 
     @property
     def n(self) -> int:

@@ -9,7 +9,6 @@ from scipy.linalg import lapack
 
 import fastcv_kernels as kernels
 from fastcv.solvers.linear.design import MANY_PENALTIES, Design, Moments
-from fastcv.solvers.protocol import ROUNDING
 from fastcv_kernels import Array
 
 # The maps, their error in roundings, and a bound on |weights| / |y|.
@@ -70,7 +69,9 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
         solutions = _ridge(features, roots, designs)
     else:
         level = float(np.linalg.norm((sums + design.features.shift) * units))
-        solutions = iter([_least_squares(features, n, rule.tol, level)] * len(designs))
+        solutions = iter(
+            [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
+        )
     shares, tested = rule.fit_intercept * loads / model.total, np.linalg.norm(features[n:])
     for solved in solutions:
         if solved is None:
@@ -138,11 +139,13 @@ def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator
         yield maps, inverse_norm * (norm * size + np.sqrt(norm) * reach), np.sqrt(inverse_norm)
 
 
-def _least_squares(features: Array, n: int, tol: float, level: float) -> _Solved | None:
+def _least_squares(
+    features: Array, n: int, tol: float, level: float, rounding: float
+) -> _Solved | None:
     """Through the SVD, less what `LinearRegression` drops. `level` is the norm of the means."""
     left, values, right = np.linalg.svd(features[:n], full_matrices=False)
     cut = tol * values[0]
-    noise = ROUNDING * (max(features.shape) * values[0] + n * level)
+    noise = rounding * (max(features.shape) * values[0] + n * level)
     rank = np.count_nonzero(values > cut)
     if rank == 0 or np.abs(values - cut).min() <= noise:
         return None

@@ -15,7 +15,8 @@ from fastcv.solvers.linear.fixed import FactoredFolds
 from fastcv.solvers.linear.moving import MovingGram, MovingHat
 from fastcv.solvers.linear.sweep import LinearSweep
 from fastcv.solvers.linear.weights import Weights
-from fastcv.solvers.protocol import ROUNDING, Plan, Predictions, Sweep
+from fastcv.solvers.protocol import Plan, Predictions, Sweep
+from fastcv.solvers.rounding import ROUNDING
 from fastcv_kernels import Array
 
 _SECONDS_PER_MULTIPLY = 2e-10
@@ -116,7 +117,7 @@ class LinearSolver:
         of_means = data.feature_pile_up(is_scaled=rule.with_std)
         by_target = data.shuffled_pile_up if is_shuffled else data.product_pile_up()
         of_products = ProductPileUp(data.product_pile_up(), by_target)
-        design = Design(data.features, rule, self._weights, of_means, of_products)
+        design = Design(data.features, rule, self._weights, of_means, of_products, data.rounding)
         return design.penalised(rule.alpha)
 
     def _way(self, folds: Folds) -> MovingGram | MovingHat | None:

@@ -12,7 +12,8 @@ from fastcv.solvers.linear.moving import Batch, MovingGram, MovingHat
 from fastcv.solvers.linear.primal import factor
 from fastcv.solvers.linear.splits import SplitFits
 from fastcv.solvers.linear.sums import Training
-from fastcv.solvers.protocol import ROUNDING, Piece, Plan, Predictions, Swept, spans
+from fastcv.solvers.protocol import Piece, Plan, Predictions, Swept, spans
+from fastcv.solvers.rounding import ROUNDING
 from fastcv_kernels import Array
 
 # Folds are worth batching from this many on, if they have at most so many rows on average.

@@ -1,7 +1,6 @@
 """Random K folds of whole groups that stay balanced."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,11 +28,8 @@ class _BalancedFolds(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossVali
         shares = np.ones(self.n_splits, np.int64)
         balancer = Balancer(labels, classes, shares, self.n_repeats, is_holdout=False)
         search = Search(balancer, check_random_state(self.random_state))
-        # Drawing all partitions first lets the warning come before any fit.
-        partitions = list(islice(search.partitions(), self.n_repeats))
-        search.warn_of_shortfalls("n_repeats", self.n_repeats)
         labels = labels.detached() if self.n_repeats > 1 else labels
-        for folds in partitions:
+        for folds in search.some_partitions("n_repeats", self.n_repeats):
             yield from index_pairs(labels.spread(folds), self.n_splits, compiled=balancer.compiled)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from fastcv.splitters import arguments
 from fastcv.splitters.balanced.balancer import Balancer
 from fastcv.splitters.balanced.search import Search
 from fastcv.splitters.partition import Pair, index_pair
+from fastcv.splitters.sizes import holdout_sizes
 
 _DEFAULT_TEST_SIZE = 0.2
 
@@ -59,7 +59,7 @@ class StratifiedGroupShuffleSplit(_sklearn.GroupsConsumerMixin, model_selection.
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each split, given each row's class and group."""
         labels, classes = arguments.required_groups(X, y, groups), arguments.required_classes(y)
-        sizes = _sklearn.validate_shuffle_split(
+        sizes = holdout_sizes(
             len(labels.slots), self.test_size, self.train_size, _DEFAULT_TEST_SIZE
         )
         rng = check_random_state(self.random_state)
@@ -80,9 +80,9 @@ def grouped_holdouts(
     balancer = Balancer(groups, classes, shares, count, is_holdout=True)
     groups = groups.detached() if count > 1 else groups
     search = Search(balancer, rng)
-    for number, bins in enumerate(islice(search.partitions(), count), start=1):
+    for number, bins in zip(range(1, count + 1), search.partitions(), strict=False):
         if number == count:
-            search.warn_of_shortfalls("n_splits", count)
+            search.warn_of_shortfalls("n_splits", count, count)
         sides = groups.spread(bins)
         if unused:
             pair = np.flatnonzero(sides == 0), np.flatnonzero(sides == 1)

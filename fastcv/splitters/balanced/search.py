@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ _FOLD_TOLERANCES, _HOLDOUT_TOLERANCES = (0, 2, 5), (0, 2, 5, 10)
 # figure of the best will do, or few groups would give one holdout whatever the seed.
 _NEAR_PERCENT, _LOOSE_PERCENT = 1, 5
 _MOST_ATTEMPTS, _TRIALS_IN_ALL_ATTEMPTS = 12, 2**18
+# Up to this many partitions are drawn before the first is given, so that a warning comes at once.
+_MOST_DRAWN_AHEAD = 100
 
 
 @dataclass
@@ -55,23 +58,34 @@ class Search:
             self.n_distinct += self._is_new(again)
             yield self._accepted(again)
 
-    def warn_of_shortfalls(self, name: str, count: int) -> None:
-        """Warn if some of the `count` partitions that `name` asked for repeat, or lack a class."""
-        if self.n_distinct < count:
+    def some_partitions(self, name: str, count: int) -> Iterator[Array]:
+        """The first `count` partitions, which the argument `name` asked for, with any warning."""
+        partitions, has_warned = self.partitions(), False
+        n_ahead = count if count <= _MOST_DRAWN_AHEAD else 1
+        for n_drawn in range(n_ahead, count + 1, n_ahead):
+            drawn = list(islice(partitions, n_ahead))
+            if not has_warned and (self.n_distinct < n_drawn or self.lacks_a_class):
+                self.warn_of_shortfalls(name, count, n_drawn)
+                has_warned = True
+            yield from drawn
+
+    def warn_of_shortfalls(self, name: str, count: int, n_drawn: int) -> None:
+        """Warn if the partitions drawn so far repeat or lack a class. `name` asked for `count`."""
+        if self.n_distinct < n_drawn:
             warnings.warn(
                 f"These {len(self.balancer.sizes):,} groups allow too little variety: only "
                 f"{self.n_distinct} of the {name}={count} partitions differ, and the others are "
                 f"identical to one of them. No more were found within {self.tolerances[-1]}% of "
                 f"the best balance. Lower {name}.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         if self.lacks_a_class:
             place = "the training or the test rows" if self.balancer.is_holdout else "a test fold"
             warnings.warn(
                 f"Some class of y lies in too few groups, and is absent from {place}.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _attempts(self, *, by_lot: bool, enough: int = 0) -> Iterator[Partition]:

@@ -1,6 +1,7 @@
 """A permutation test's checkpoint. docs/formats.md describes the entries."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,44 +12,87 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 
 from fastcv import _sklearn
-from fastcv.engine import Observed, Store, opened_store
-from fastcv.fingerprints import fingerprint
+from fastcv.engine import Job, Observed, Store, opened_store
+from fastcv.engine.staleness import agree, call_blindspots, compare_with_stored, unchecked
+from fastcv.fingerprints import Blindspots, fingerprint
 from fastcv.labels import Labels
 from fastcv.rowsets import Folds
 from fastcv.splitters.plans import stream_of
 from fastcv.splitters.resolve import accelerated
-from fastcv.streams import stream_position
 from fastcv.validation.significance.study import Study, quietly, seed_from
 from fastcv_kernels import Array
 
 _HEADER = "permutations"
-# Scores of one model on two machines agree this closely.
-_SAME = 1e-6
+_OTHER_SCORES = "the model or the scorer gives other scores than it holds"
 
 
 @dataclass(frozen=True)
 class Journal:
-    """What is known from earlier calls, and where to add to it. With no store, nothing is kept."""
+    """What is known from earlier calls, and where to add to it. With no store, nothing is kept.
 
+    Attributes
+    ----------
+    study
+        As the checkpoint holds it.
+    code
+        The names of the user's own classes and functions, which may have been edited since.
+    """
+
+    study: Study
     seed: int
     store: Store | None = None
     header: bytes = b""
-    kind: str = ""
+    code: frozenset[str] = frozenset()
 
     def settled(self, table: int, fresh: Observed, again: Callable[[], Observed]) -> Observed:
         """The real labels' scores as they were first found, which an unseeded model needs."""
-        if self.store is None:
-            return fresh
-        key = f"{_HEADER}/{table}/observed"
-        if (found := self.store.get(key)) is None:
+        if self.store is None or (found := self.store.get(f"{_HEADER}/{table}/observed")) is None:
             return fresh
         stored = Observed(json.loads(found), fresh.seconds)
         if stored.columns == _plain(fresh):
             return fresh
-        # A fingerprint cannot see all that a model depends on, such as a file that it reads.
-        if stored.names != fresh.names or (not _agree(stored, fresh) and _repeats(fresh, again)):
-            raise self.store.refusal("the model or the scorer gives other scores than it holds")
+        if stored.names != fresh.names:
+            raise self.store.refusal(_OTHER_SCORES)
+        if not agree(_table(stored), _table(fresh)):
+            self._require_unchanged(_table(stored), lambda: _table(again()))
         return stored
+
+    def check_first_labelling(self, X: Any, n_metrics: int) -> None:
+        """An edit may leave the real labels' scores as they were, as when they are perfect."""
+        if (
+            not self.code
+            or (stored := self.read(0, 0, n_metrics)) is None
+            or np.isnan(stored[0]).any()
+        ):
+            return
+
+        def score() -> Array:
+            try:
+                return self.study.score_again(X, self.seed, 0).scores[:, np.newaxis]
+            except self.study.job.terms.forgiven:
+                return np.full((n_metrics, 1), np.nan)
+
+        self._require_unchanged(stored[:1].T, score)
+
+    def _require_unchanged(self, stored: Array, score: Callable[[], Array]) -> None:
+        """A fingerprint cannot see all that a model depends on, such as a file that it reads."""
+        assert self.store is not None
+        verdict = compare_with_stored(stored, score)
+        if (
+            verdict == "changed"
+            and _is_first_release(self.header)
+            and _has_float32(self.study.job.X)
+        ):
+            warnings.warn(
+                f"The checkpoint {self.store.path} comes from an earlier fastcv, which computed in "
+                "float64 on these float32 features, so its scores cannot be checked. They are used "
+                "as they are.",
+                stacklevel=2,
+            )
+        elif verdict == "changed":
+            raise self.store.refusal(_OTHER_SCORES)
+        elif verdict == "random" and self.code:
+            warnings.warn(unchecked(self.store.path, self.code), stacklevel=2)
 
     def begin(self, observed: Sequence[Observed]) -> None:
         """Make the first write, now that nothing is left to refuse."""
@@ -63,51 +107,85 @@ class Journal:
 
     def read(self, table: int, start: int, n_metrics: int) -> Array | None:
         """The block of scores that starts at this labelling, if it is finished."""
-        found = self.store and self.store.get(f"{_HEADER}/{table}/{self.kind}/{start}")
+        found = self.store and self.store.get(f"{_HEADER}/{table}/{self._kind}/{start}")
         return np.frombuffer(found, "<f8").reshape(-1, n_metrics) if found else None
 
     def write(self, table: int, start: int, scores: Array) -> None:
         if self.store is not None:
-            key = f"{_HEADER}/{table}/{self.kind}/{start}"
+            key = f"{_HEADER}/{table}/{self._kind}/{start}"
             self.store.put(key, scores.astype("<f8").tobytes())
+
+    @property
+    def _kind(self) -> str:
+        return "listed" if self.study.is_exact else "drawn"
 
 
 @contextmanager
 def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Iterator[Journal]:
     """Raises unless the file is new, or was made by the same call."""
     if path is None:
-        yield Journal(0 if study.is_exact else seed_from(random_state))
+        yield Journal(study, 0 if study.is_exact else seed_from(random_state))
         return
     _require_seeded(study)
-    facts = _facts(study, Xs)
     with opened_store(path) as store:
         header = store.get(_HEADER)
+        study = study.as_first_released() if header and _is_first_release(header) else study
+        _, blindspots = call_blindspots(study.job)
+        facts = _facts(study, Xs, blindspots)
+        facts |= {name: store.original(digest) for name, digest in _arguments(study.job).items()}
         stored = json.loads(header) if header else {}
         seed = stored["seed"] if stored and random_state is None else seed_from(random_state)
         if stored:
             facts |= {"random_state": seed}
             known = stored["facts"] | {"random_state": stored["seed"]}
-            if changed := [name for name in facts if facts[name] != known[name]]:
+            changed = [name for name in facts | known if facts.get(name) != known.get(name)]
+            if changed := changed or blindspots.changed_since(stored.get("settings", {})):
                 raise store.refusal(f"it was made by a call with a different {', '.join(changed)}")
-        header = header or json.dumps({"seed": seed, "facts": facts}).encode()
-        yield Journal(seed, store, header, "listed" if study.is_exact else "drawn")
+        header = (
+            header
+            or json.dumps({"seed": seed, "facts": facts, "settings": blindspots.settings}).encode()
+        )
+        try:
+            yield Journal(study, seed, store, header, frozenset(blindspots.code))
+        finally:
+            for name, digest in _arguments(study.job).items():
+                if store.original(digest) != facts[name] and store.get(_HEADER) == header:
+                    store.note_change(facts[name], digest)
 
 
-def _facts(study: Study, Xs: Any) -> dict[str, Any]:
+def _facts(study: Study, Xs: Any, blindspots: Blindspots) -> dict[str, Any]:
     job, layout, folds = study.job, study.layout, study.plan.observed
     given = {
         "X": Xs,
         "y": job.y if issparse(job.y) else _sklearn.on_host(job.y),
         "groups": _codes(layout.groups),
         "blocks": _codes(layout.blocks),
-        "estimator": clone(job.estimator),
-        "scoring": _sklearn.scorer_essence(job.scorer),
-        "params": [job.fit_params, job.score_params],
         "cv": [type(accelerated(study.splitting.cv)), *folds.arrays],
     }
-    facts = {name: fingerprint(value) for name, value in given.items()}
-    score_by = "row" if job.scored_groups is None else "group"
-    return facts | {"permute": study.scheme, "score_by": score_by}
+    given |= {} if study.options.time is None else {"time": _sklearn.on_host(study.options.time)}
+    facts = {"estimator": blindspots.fingerprint(clone(job.estimator))}
+    facts |= {name: fingerprint(value) for name, value in given.items()}
+    facts["score_by"] = "row" if job.scored_groups is None else "group"
+    # This name keeps a release that exchanges groups of any size from resuming the test.
+    is_by_size = study.is_by_size and study.exchange.groups and np.ptp(study.exchange.groups.counts)
+    return facts | {"permute": "between_groups_by_size" if is_by_size else study.scheme}
+
+
+def _arguments(job: Job) -> dict[str, str]:
+    """The facts that running the test may itself change."""
+    return {
+        "scoring": fingerprint(_sklearn.scorer_essence(job.scorer)),
+        "params": fingerprint([job.fit_params, job.score_params]),
+    }
+
+
+def _is_first_release(header: bytes) -> bool:
+    return "settings" not in json.loads(header)
+
+
+def _has_float32(X: Any) -> bool:
+    kinds = getattr(X, "dtypes", [getattr(X, "dtype", None)])
+    return any(str(kind).lower() in ("float32", "float16") for kind in kinds)
 
 
 def _require_seeded(study: Study) -> None:
@@ -128,14 +206,8 @@ def _plain(observed: Observed) -> dict[str, list[float]]:
     return {name: list(map(float, values)) for name, values in observed.columns.items()}
 
 
-def _repeats(fresh: Observed, again: Callable[[], Observed]) -> bool:
-    position = stream_position()
-    return all(_agree(again(), fresh) and position == stream_position() for _ in range(4))
-
-
-def _agree(one: Observed, other: Observed) -> bool:
-    mine, theirs = (np.array(list(own.columns.values()), float) for own in (one, other))
-    return bool(np.all(abs(mine - theirs) <= _SAME * abs(mine).max(axis=1, keepdims=True)))
+def _table(observed: Observed) -> Array:
+    return np.array(list(observed.columns.values()), float)
 
 
 def _codes(labels: Labels | None) -> Array | None:

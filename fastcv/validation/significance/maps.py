@@ -33,6 +33,7 @@ def permutation_map(
     n_jobs: int | None = None,
     random_state: Any = None,
     params: dict[str, Any] | None = None,
+    time: Any = None,
 ) -> PermutationMap:
     """Test many time points or regions on the same permutations, and correct for their number.
 
@@ -44,7 +45,7 @@ def permutation_map(
     Xs : dict of feature matrices, or array of shape (samples, features, times)
         The matrices of a dict have the same rows, and any columns.
     estimator, y, groups, cv, scoring, n_permutations, permute, blocks, score_by, checkpoint, \
-n_jobs, random_state, params
+n_jobs, random_state, params, time
         As in `permutation_test`.
 
     Returns
@@ -64,7 +65,7 @@ n_jobs, random_state, params
     array([2, 3])
     """
     Xs, names, tables = _read_tables(Xs, _sklearn.num_samples(y))
-    options = Options(groups, blocks, cv, permute, score_by, int(n_permutations))
+    options = Options(groups, time, blocks, cv, permute, score_by, int(n_permutations))
     job = Job(estimator, tables(0), y, scoring, params or {})
     study = Study.of("permutation_map", job, options, len(names))
     is_named = isinstance(Xs, Mapping)
@@ -72,7 +73,8 @@ n_jobs, random_state, params
     with opened_journal(
         checkpoint, study, [*Xs.items()] if is_named else Xs, random_state
     ) as journal:
-        run = Run(study, journal, tables, places)
+        (study := journal.study).warn()
+        run = Run(journal, tables, places)
         maxima, hits, unscorable = np.array(-np.inf), [], []
         for table, null in enumerate(run.permuted(Workers(n_jobs))):
             maxima = np.maximum(maxima, null)  # A NaN anywhere reaches every score.
@@ -83,7 +85,8 @@ n_jobs, random_state, params
     below = np.array(list(map(np.searchsorted, np.sort(maxima.T), run.thresholds.T))).T
     count = study.total + 1
     maxima = np.vstack([maxima, scores.max(axis=0)]) if study.is_exact else maxima
-    setting = Setting.of(study, options, scoring, run.observed[0].names, journal.seed)
+    setting = Setting.of(journal, scoring, run.observed[0].names, run.first_error)
+    setting.warn_if_mostly_lost(maxima)
 
     def shaped(values: Any) -> Any:
         rows = np.array(values).T.copy()

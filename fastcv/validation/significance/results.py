@@ -1,5 +1,6 @@
 """What the permutation tests return, as text and as plots."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 
 from fastcv import _sklearn
 from fastcv.labels import crosstab
+from fastcv.metrics import is_several
 from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above
+from fastcv.text import plain
+from fastcv.validation.significance.journal import Journal
 from fastcv.validation.significance.schemes import SCHEMES
-from fastcv.validation.significance.study import Options, Study
+from fastcv.validation.significance.study import Study
 
 _MOST_LISTED, _MOST_TICKS = 10, 40
 
@@ -25,11 +29,12 @@ class Setting:
 
     @classmethod
     def of(
-        cls, study: Study, options: Options, scoring: Any, metrics: Sequence[str], seed: int
+        cls, journal: Journal, scoring: Any, metrics: Sequence[str], first_error: str | None
     ) -> "Setting":
-        is_several = isinstance(scoring, list | tuple | set | dict) or metrics != ("score",)
-        layout, scheme = study.layout, study.scheme
-        text = f"Labels were exchanged {SCHEMES[scheme]}"
+        has_several = is_several(scoring) or metrics != ("score",)
+        study, seed = journal.study, journal.seed
+        layout, scheme, options = study.layout, study.scheme, study.options
+        text = f"Labels were exchanged {SCHEMES[scheme]}{_sizes(study)}"
         if layout.groups is not None and scheme != "rows":
             text += f" ({layout.groups.n_labels:,} groups)"
         if layout.blocks is not None:
@@ -40,11 +45,27 @@ class Setting:
             text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
         text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
         text += ", with one prediction a group." if options.score_by == "group" else "."
+        text += "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
         lone = scoring if isinstance(scoring, str) else "score"
-        fields = {"permute": scheme, "exact": study.is_exact, "method": text}
+        fields = {
+            "permute": scheme,
+            "exact": study.is_exact,
+            "method": text,
+            "first_error": first_error,
+        }
         fields |= {"seed": None if study.is_exact else seed}
-        fields |= {"metrics": tuple(metrics) if is_several else lone}
-        return cls(metrics, is_several, fields)
+        fields |= {"metrics": tuple(metrics) if has_several else lone}
+        return cls(metrics, has_several, fields)
+
+    def warn_if_mostly_lost(self, null: Any) -> None:
+        if 2 * (n_lost := np.isnan(null).sum()) > null.size:
+            warnings.warn(
+                f"{n_lost / null.size:.0%} of the labellings could not be scored. They count as "
+                "reaching the real score, so this p-value says little. The first error was: "
+                f"{plain(self.fields['first_error'])}",
+                UserWarning,
+                stacklevel=4,
+            )
 
     def by_metric(self, values: Iterable[Any]) -> Any:
         named = dict(zip(self.metrics, values, strict=True))
@@ -58,12 +79,17 @@ class _Result:
     seed: int | None
     metrics: str | tuple[str, ...]
     method: str
+    first_error: str | None = None
 
     def _each(self, *fields: Any) -> Iterator[tuple[Any, ...]]:
         """Each metric's name, with its entry of these fields."""
         if isinstance(self.metrics, str):
-            return iter([(self.metrics, *fields)])
-        return ((name, *(own[name] for own in fields)) for name in self.metrics)
+            return iter([(plain(self.metrics), *fields)])
+        return ((plain(name), *(own[name] for own in fields)) for name in self.metrics)
+
+    def _closing(self) -> list[str]:
+        error = [f"The first error was: {plain(self.first_error)}"] if self.first_error else []
+        return [*error, self.method]
 
     def _labellings(self, count: int) -> str:
         return f"all {count:,} labellings" if self.exact else f"{count:,} permutations"
@@ -97,7 +123,9 @@ class PermutationTest(_Result):
         The `random_state` that repeats the draws.
     metrics : str or tuple of str
     method : str
-        The procedure, in words.
+        The procedure, in words, with any warning about it.
+    first_error : str or None
+        Why the first labelling that could not be scored has no score.
     """
 
     score: Any
@@ -117,7 +145,7 @@ class PermutationTest(_Result):
             )
             if lost:
                 lines.append(f"  {lost:,} could not be scored, and count as reaching that score.")
-        return "\n".join([*lines, self.method])
+        return "\n".join([*lines, *self._closing()])
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the permuted scores, and a line at the real one. It needs the `plot` extra.
@@ -158,7 +186,7 @@ class PermutationMap(_Result):
         Each labelling's best score anywhere, or NaN if it could not be scored somewhere.
     names : list
         The keys of `Xs`, or the numbers of its time points.
-    n_permutations, permute, exact, seed, metrics, method
+    n_permutations, permute, exact, seed, metrics, method, first_error
         As in `PermutationTest`.
     """
 
@@ -180,13 +208,14 @@ class PermutationMap(_Result):
             lines.append(f"{name}: {found:,} of {len(scores):,} have a corrected p of 0.05 or less")
             for at in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
                 lines.append(
-                    f"  {self.names[at]}: {scores[at]:.4g}, corrected p = {corrected[at]:.3g}"
+                    f"  {plain(self.names[at])}: {scores[at]:.4g}, corrected p = "
+                    f"{corrected[at]:.3g}"
                 )
             if found > _MOST_LISTED:
                 lines.append(f"  and {found - _MOST_LISTED:,} more")
             if lost := np.isnan(maxima).sum():
                 lines.append(f"  {lost:,} labellings could not be scored, and count as hits.")
-        return "\n".join([*lines, self.method])
+        return "\n".join([*lines, *self._closing()])
 
     def plot(self, ax: Any = None, *, alpha: float = 0.05, times: Any = None) -> Any:
         """Draw the scores, and mark those whose corrected p-value is at most `alpha`.
@@ -210,7 +239,7 @@ class PermutationMap(_Result):
                 own.axhline(bar, color=MUTED, linestyle="--", label="corrected threshold")
             if is_named:
                 step = -(-len(places) // _MOST_TICKS)
-                names = list(map(str, self.names[::step]))
+                names = list(map(plain, self.names[::step]))
                 slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
                 own.set_xticks(places[::step], names, **slant, **LITERAL)
             else:
@@ -225,6 +254,21 @@ class PermutationMap(_Result):
         pvalues = (np.arange(len(maxima)) + own) / (len(maxima) + own)
         allowed = np.count_nonzero(pvalues <= alpha)
         return float(np.sort(maxima)[-allowed]) if allowed else np.inf
+
+
+def _sizes(study: Study) -> str:
+    """Which groups traded labels, where they differ in size."""
+    groups, segments = study.exchange.groups, study.exchange.segments
+    if groups is None or not np.ptp(groups.counts):
+        return ""
+    if study.job.terms.keeps_counts:
+        return " of equal size"
+    if not study.is_by_size:
+        return " of any size"
+    assert segments is not None
+    is_uneven = groups.counts != segments.spread(groups.counts[segments.first_rows()])
+    count = segments.counts[np.unique(segments.codes()[is_uneven])].sum()
+    return f" of equal size or, for {count:,} with rare sizes, of the nearest size"
 
 
 def _as_array(values: Any) -> Any:

@@ -18,13 +18,16 @@ from fastcv.engine import (
     progress_bar,
     route_for,
 )
+from fastcv.trials import unseen
 from fastcv.validation.significance.journal import Journal
 from fastcv.validation.significance.pvalues import Tally, thresholds_for
-from fastcv.validation.significance.study import Study, quietly
+from fastcv.validation.significance.study import quietly
 from fastcv_kernels import Array
 
 # Solvers wait for their table's permutations while they take about this much. Others start again.
 _KEPT_BYTES = 2**28
+# An unseeded model or splitter may not fail on the same labelling twice.
+_MOST_RETRIES = 5
 
 
 class Run:
@@ -35,18 +38,23 @@ class Run:
     observed : list of Observed
     thresholds : float64[tables, metrics]
         See `thresholds_for`.
+    first_error : str or None
+        Why the first labelling that could not be scored has no score.
     """
 
     def __init__(
-        self, study: Study, journal: Journal, tables: Callable[[int], Any], places: Sequence[str]
+        self, journal: Journal, tables: Callable[[int], Any], places: Sequence[str]
     ) -> None:
         """`tables` gives each X by number, and `places` is how messages name them."""
+        study = journal.study
         self._study, self._journal, self._tables = study, journal, tables
         self._first = route_for(replace(study.job, X=tables(0)), study.splitting, Needs())
         self._routes, self._room = {0: self._first}, _KEPT_BYTES
         self.observed: list[Observed] = []
         for table, place in enumerate(places):
             self.observed.append(self._observe(table, place))
+        journal.check_first_labelling(tables(0), len(self.observed[0].names))
+        self.first_error: str | None = None
         journal.begin(self.observed)
         self.thresholds = np.array([thresholds_for(own, study.job) for own in self.observed])
 
@@ -71,7 +79,20 @@ class Run:
                             self._journal.write(table, tally.count, scores)
                             tally.add(scores)
                             advance(len(scores))
-                yield tally.scores[: study.total]
+                scores = tally.scores[: study.total]
+                if not self.first_error and (is_lost := np.isnan(scores).any(axis=1)).any():
+                    self.first_error = self._error_of(table, np.flatnonzero(is_lost))
+                yield scores
+
+    def _error_of(self, table: int, numbers: Array) -> str:
+        """Solvers, workers and checkpoints keep no errors, so the labelling is scored again."""
+        for number in numbers[:_MOST_RETRIES].tolist():
+            try:
+                with unseen():
+                    self._study.score_again(self._tables(table), self._journal.seed, number)
+            except self._study.job.terms.forgiven as error:
+                return f"{type(error).__name__}: {' '.join(str(error).split())}"
+        return "It did not recur when the labelling was scored again."
 
     def _route(self, table: int) -> Route:
         job = replace(self._study.job, X=self._tables(table))

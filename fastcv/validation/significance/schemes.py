@@ -9,6 +9,8 @@ from scipy.sparse import issparse
 from fastcv import _sklearn
 from fastcv.engine import Exchange
 from fastcv.labels import Labels, encode
+from fastcv.validation.significance.sizes import size_classes
+from fastcv_kernels import Array
 
 SCHEMES = {
     "rows": "between rows",
@@ -47,7 +49,8 @@ class Layout:
         is_mixed = self.groups.first_stray(self.labels) is not None
         return "within_groups" if is_mixed else "between_groups"
 
-    def exchange(self, scheme: str) -> Exchange:
+    def exchange(self, scheme: str, *, by_size: bool = True) -> Exchange:
+        """`by_size` is whether whole groups trade only within their `size_classes`."""
         if scheme == "rows":
             return Exchange(self.labels, self.blocks, compiled=self.compiled)
         asker = f'permute="{scheme}"'
@@ -62,6 +65,9 @@ class Layout:
         if self.blocks is not None:
             _require_one(groups, self.blocks, f"{asker} needs each group in one block", "blocks")
             blocks = encode(self.blocks.codes()[firsts], "blocks", compiled=self.compiled)
+        if by_size and not has_one_size(groups.counts, blocks):
+            codes = np.zeros(groups.n_labels, np.int32) if blocks is None else blocks.codes()
+            blocks = encode(size_classes(groups.counts, codes), "blocks", compiled=self.compiled)
         labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
         return Exchange(labels, blocks, groups, self.compiled)
 
@@ -75,6 +81,12 @@ class Layout:
         if self.groups is None:
             raise ValueError(f"{asker} needs groups, one label a row.")
         return self.groups
+
+
+def has_one_size(sizes: Array, segments: Labels | None) -> bool:
+    """Whether the groups of each segment all have the same number of rows."""
+    firsts = sizes[0] if segments is None else segments.spread(sizes[segments.first_rows()])
+    return bool(np.all(sizes == firsts))
 
 
 def _require_one(groups: Labels, other: Labels, need: str, what: str) -> None:

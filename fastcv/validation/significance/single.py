@@ -31,6 +31,7 @@ def permutation_test(
     n_jobs: int | None = None,
     random_state: Any = None,
     params: dict[str, Any] | None = None,
+    time: Any = None,
 ) -> PermutationTest:
     """Ask how often exchanged labels get a cross-validated score as good as the real ones.
 
@@ -43,7 +44,7 @@ def permutation_test(
     X : array-like, sparse matrix or data frame
     y : array-like
     groups : array-like, optional
-        The patient, user or device of each row.
+        The patient, user or device of each row. Any `cv` inside the estimator keeps them whole.
     cv : int, splitter or iterable of (train, test) pairs, optional
         With groups, a number of folds (None is 5) means `StratifiedGroupKFold` for a classifier
         and `GroupKFold` otherwise; without, see `check_cv`. Pairs serve every labelling, so they
@@ -55,16 +56,17 @@ def permutation_test(
         How many labellings to draw. If no more distinct ones exist, each is scored once, and the
         p-value is exact.
     permute : {"auto", "rows", "within_groups", "between_groups"}, default="auto"
-        What trades labels: all rows; the rows of each group; or whole groups, of any size, which
-        must have one label each. "auto" is rows without groups, between groups if each has one
-        label, and otherwise within them.
+        What trades labels: all rows; the rows of each group; or whole groups, which must have one
+        label each, and trade only with groups of equal or nearest size. "auto" is rows without
+        groups, between groups if each has one label, and otherwise within them.
     blocks : array-like, optional
         The site, say, of each row. Labels are exchanged only inside a block.
     score_by : {"row", "group"}, default="row"
         "group" scores the mean prediction of each group in a test fold. It needs one label a group.
     stop_after : int, optional
         Stop once this many permuted scores reach the real one; p is then `stop_after` over the
-        draws (Besag and Clifford, 1991). Each metric stops on its own. An exact test ignores it.
+        draws (Besag and Clifford, 1991). Each metric stops on its own. A test is then exact only
+        if it has at most 10,000 labellings, and an exact test ignores it.
     checkpoint : path, optional
         A file that keeps the seed and the finished permutations, so that the same call resumes.
         It needs a seeded splitter.
@@ -74,6 +76,9 @@ def permutation_test(
         The seed of the permutations, or what to draw one from. The result records it.
     params : dict, optional
         Keywords for `fit`, as in `cross_validate`. They stay with their rows.
+    time : array-like, optional
+        Each row's time, for a `GroupTimeSeriesSplit` and for any `cv` inside the estimator. It has
+        no effect on what trades labels.
 
     Returns
     -------
@@ -91,10 +96,13 @@ def permutation_test(
     >>> result.permute, result.n_permutations, round(result.pvalue, 4)
     ('between_groups', 70, 0.0286)
     """
-    options = Options(groups, blocks, cv, permute, score_by, int(n_permutations))
+    options = Options(
+        groups, time, blocks, cv, permute, score_by, int(n_permutations), stop_after is not None
+    )
     study = Study.of("permutation_test", Job(estimator, X, y, scoring, params or {}), options)
     with opened_journal(checkpoint, study, study.job.X, random_state) as journal:
-        run = Run(study, journal, lambda table: study.job.X, [""])
+        (study := journal.study).warn()
+        run = Run(journal, lambda table: study.job.X, [""])
         [null] = run.permuted(Workers(n_jobs), None if study.is_exact else stop_after)
     observed, verdicts = run.observed[0], []
     for score, own, threshold in zip(observed.scores, null.T, run.thresholds[0], strict=True):
@@ -102,7 +110,8 @@ def permutation_test(
             verdicts.append(Verdict.exact(np.append(own, score), threshold))
         else:
             verdicts.append(Verdict.of(own, threshold, stop_after))
-    setting = Setting.of(study, options, scoring, observed.names, journal.seed)
+    setting = Setting.of(journal, scoring, observed.names, run.first_error)
+    setting.warn_if_mostly_lost(np.concatenate([verdict.null for verdict in verdicts]))
     return PermutationTest(
         score=setting.by_metric(map(float, observed.scores)),
         null_scores=setting.by_metric(own.null for own in verdicts),

@@ -12,32 +12,42 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 from sklearn.base import is_classifier
-from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
 from fastcv import _sklearn
 from fastcv.config import use_kernels
 from fastcv.engine import Exchange, Job, Labellings, Observed, Terms, route_grouped
-from fastcv.rowsets import aligned
+from fastcv.inner_folds import InnerFolds, Structure, follow_study, labels_for
+from fastcv.muting import ignoring, ignoring_undefined_metrics
+from fastcv.rowsets import Folds, aligned
 from fastcv.splitters.dropin import is_seed
 from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv.splitters.resolve import check_grouped_cv
-from fastcv.validation.describe import NO_FOLDS
-from fastcv.validation.significance.schemes import SCHEMES, Layout
+from fastcv.trials import unseen
+from fastcv.validation.describe import require_few_enough
+from fastcv.validation.significance.cautions import exchange_caution, weight_cautions
+from fastcv.validation.significance.schemes import SCHEMES, Layout, has_one_size
+from fastcv.validation.significance.unscorable import Labelling
 
 validated = _sklearn.validated_like(
     model_selection.permutation_test_score,
     y=["array-like", "sparse matrix"],
     scoring=[str, callable, list, tuple, set, dict, None],
     permute=[_sklearn.StrOptions({"auto", *SCHEMES})],
+    n_permutations=[_sklearn.Interval(Integral, 1, 2**63 - 1, closed="both")],
+    time=["array-like", None],
     blocks=["array-like", None],
     score_by=[_sklearn.StrOptions({"row", "group"})],
     stop_after=[_sklearn.Interval(Integral, 1, None, closed="left"), None],
     checkpoint=[str, PathLike, None],
 )
-# From `Study.of` to the user's frame, past the public function and its decorator.
+# From `Study.warn` to the user's frame, past the public function and its decorator.
 _CALLER = 4
+_TERMS = Terms(is_lenient=True, reuses_clone=False, keeps_index=True)
+# An exact test cannot stop early, so with `stop_after` a longer one is not made.
+_MOST_LISTED_IF_STOPPING = 10_000
+_NO_SCORE = "The real labels have no score"
 _LOPSIDED = (
     "least populated class",
     "leaves a test fold empty",
@@ -50,28 +60,40 @@ _LOPSIDED = (
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of that name."""
+    """The arguments of `permutation_test` that say what is exchanged, and on what folds."""
 
     groups: Any
+    time: Any
     blocks: Any
     cv: Any
     permute: str
     score_by: str
     n_permutations: int
+    may_stop: bool = False
 
 
 @dataclass(frozen=True)
 class Study:
-    """`total` labellings besides the real one: all that there are if `is_exact`."""
+    """`total` labellings besides the real one: all that there are if `is_exact`.
+
+    Attributes
+    ----------
+    cautions
+        What the result must say besides its numbers.
+    is_by_size
+        Whether whole groups trade only with those of like size.
+    """
 
     job: Job
+    options: Options
     splitting: Splitting
     plan: FoldPlan
     layout: Layout
-    scheme: str
     exchange: Exchange
     total: int
     is_exact: bool
+    cautions: tuple[str, ...] = ()
+    is_by_size: bool = True
 
     @classmethod
     def of(cls, caller: str, given: Job, options: Options, n_tables: int = 1) -> "Study":
@@ -79,31 +101,18 @@ class Study:
         estimator, groups = given.estimator, options.groups
         if groups is None and _sklearn.routing_enabled():
             groups = given.fit_params.get("groups")
-        X, y, groups = aligned(given.X, given.y, groups)
+        X, y, groups, time = aligned(given.X, given.y, groups, options.time)
         check_consistent_length(X, options.blocks)
         if not _sklearn.num_samples(X):
             raise ValueError("X has no rows.")
+        options = replace(options, groups=groups, time=time)
+        layout = Layout.of(y, groups, options.blocks, compiled=use_kernels(given.fit_seconds))
         splitter = check_grouped_cv(options.cv, y, groups, classifier=is_classifier(estimator))
         is_unordered = isinstance(given.scorer, set)
         scorer = check_scoring(estimator, sorted(given.scorer) if is_unordered else given.scorer)
         callees = {"fit": estimator, "split": splitter, "score": scorer}
         routed = route_grouped(caller, given.fit_params, groups, **callees)
-        job, most = Job(estimator, X, y, scorer, routed.fit, routed.score), options.n_permutations
-
-        layout = Layout.of(y, groups, options.blocks, compiled=use_kernels(job.fit_seconds))
-        scheme = layout.scheme(options.permute)
-        count = (exchange := layout.exchange(scheme)).count(most)
-        total = most if count is None else count - 1
-        if not total:
-            warnings.warn(
-                f"No exchange of labels {SCHEMES[scheme]} changes y, so this p-value says nothing. "
-                "Check `permute`, and that no block or group has a single value of y by design.",
-                UserWarning,
-                stacklevel=_CALLER,
-            )
-        sizes = exchange.groups.counts if exchange.groups else [0]
-        terms = Terms(is_lenient=True, reuses_clone=False, keeps_counts=not np.ptp(sizes))
-        job = replace(job, terms=terms)
+        job = Job(estimator, X, y, scorer, routed.fit, routed.score, terms=_TERMS)
         if options.score_by == "group":
             if routed.score:
                 raise ValueError(
@@ -111,14 +120,108 @@ class Study:
                     "has a value for each row."
                 )
             job = replace(job, scored_groups=layout.uniform_groups('score_by="group"').codes())
+        split_params = routed.split
+        if time is not None and labels_for(splitter, groups, time) is time:
+            split_params = split_params | {"groups": time}
 
-        seconds = 5 * (total + 1) * n_tables * job.fit_seconds
-        compiled = use_kernels(seconds, identical=False)
-        splitting = Splitting(
-            splitter, X, routed.split, compiled, terms.keeps_counts, terms.forgiven
+        exchange = layout.exchange(layout.scheme(options.permute))
+        most_listed = min(
+            options.n_permutations, _MOST_LISTED_IF_STOPPING if options.may_stop else 2**63
         )
-        exchange, plan = replace(exchange, compiled=compiled), plan_folds(splitting, y)
-        return cls(job, splitting, plan, layout, scheme, exchange, total, count is not None)
+        n_labellings = exchange.count(most_listed) or options.n_permutations + 1
+        compiled = use_kernels(5 * n_labellings * n_tables * job.fit_seconds, identical=False)
+        splitting = Splitting(splitter, X, split_params, compiled, forgiven=_TERMS.forgiven)
+        study = cls._exchanging(job, options, splitting, layout, exchange, most_listed)
+        study.real.require_meaning(_NO_SCORE)
+        caution = exchange_caution(job, layout, exchange, options.permute, groups)
+        cautions = *filter(None, [caution]), *weight_cautions(job, layout.labels)
+        return replace(study, cautions=cautions)._with_inner_folds()
+
+    @classmethod
+    def _exchanging(
+        cls,
+        job: Job,
+        options: Options,
+        splitting: Splitting,
+        layout: Layout,
+        exchange: Exchange,
+        most_listed: int,
+    ) -> "Study":
+        count = exchange.count(most_listed)
+        total = options.n_permutations if count is None else count - 1
+        if not options.may_stop:
+            require_few_enough(total)
+        keeps_counts = not exchange.groups or has_one_size(
+            exchange.groups.counts, exchange.segments
+        )
+        job = replace(job, terms=replace(job.terms, keeps_counts=keeps_counts))
+        splitting = replace(splitting, keeps_counts=keeps_counts)
+        exchange, plan = (
+            replace(exchange, compiled=splitting.compiled),
+            plan_folds(splitting, job.y),
+        )
+        return cls(job, options, splitting, plan, layout, exchange, total, count is not None)
+
+    def _with_inner_folds(self) -> "Study":
+        options, folds = self.options, self.plan.observed
+
+        def attempt(inner_folds: InnerFolds | None) -> None:
+            if inner_folds:
+                with unseen():
+                    Observed.refitted(replace(self.job, inner_folds=inner_folds), folds)
+
+        structure = Structure.of_study(
+            options.groups, options.time, self.splitting.cv, folds.pairs()
+        )
+        _, inner_folds = follow_study(self.job.estimator, structure, attempt)
+        job = replace(
+            self.job,
+            inner_folds=inner_folds.if_needed_by(self.job.estimator)
+            if structure.is_study
+            else None,
+        )
+        cautions = *self.cautions, *map(str, inner_folds.unfollowed.values())
+        return replace(self, job=job, cautions=cautions)
+
+    def as_first_released(self) -> "Study":
+        """The study that a checkpoint with no `settings` holds, with a caution where it differs."""
+        exchange = self.layout.exchange(self.scheme, by_size=False)
+        job = replace(
+            self.job, inner_folds=InnerFolds.for_groups(self.options.groups, self.job.estimator)
+        )
+        study = self._exchanging(
+            job, self.options, self.splitting, self.layout, exchange, self.options.n_permutations
+        )
+        cautions = [*weight_cautions(job, self.layout.labels)]
+        if not study.job.terms.keeps_counts:
+            cautions.append(
+                "This checkpoint comes from an earlier fastcv, which exchanged labels between "
+                "groups of unequal size, and it resumes in that way. The p-value is not valid, "
+                "and may be far too small, if a group's size goes with its label. Start a new "
+                "checkpoint."
+            )
+        elif caution := exchange_caution(
+            job, self.layout, exchange, self.options.permute, self.options.groups
+        ):
+            cautions.append(caution)
+        if self.job.inner_folds and self.job.inner_folds.changes_folds_of(job.estimator):
+            cautions.append(
+                "This checkpoint comes from an earlier fastcv, in which a cv inside the estimator "
+                "ignored the groups, and it resumes in that way. Start a new checkpoint."
+            )
+        return replace(study, cautions=tuple(cautions), is_by_size=False)
+
+    @property
+    def scheme(self) -> str:
+        return self.layout.scheme(self.options.permute)
+
+    @property
+    def real(self) -> Labelling:
+        return Labelling(self.job, self.plan.observed, self.layout.labels.codes())
+
+    def warn(self) -> None:
+        for caution in self.cautions:
+            warnings.warn(caution, UserWarning, stacklevel=_CALLER)
 
     def labellings(self, seed: int) -> Labellings:
         begin = self.exchange.listed if self.is_exact else partial(self.exchange.drawn, seed)
@@ -126,46 +229,18 @@ class Study:
 
     def observed(self, observe: Callable[[], Observed], where: str = "") -> Observed:
         """Score the real labels, or raise an error that says why they have no score."""
-        folds, undefined = self.plan.observed, f"The real labels have no score{where}"
-        if not folds.n_folds:
-            raise ValueError(NO_FOLDS)
-        if not (folds.test.sizes.all() and folds.training_sizes.all()):
-            raise ValueError(
-                f"{undefined}: one side of a split is empty. Use fewer folds, or "
-                "BalancedGroupKFold."
-            )
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Only one class|.* not well-defined with less")
-                observed = observe()
-        except self.job.terms.forgiven as error:
-            if flaw := next(filter(None, map(self._flaw, range(folds.n_folds))), None):
-                raise ValueError(f"{undefined}: {error}\n{flaw}") from error
-            error.add_note(f"{undefined}.")
-            raise
-        for name, values in observed.columns.items():
-            if len(values) != folds.n_folds or np.asarray(values).dtype.kind not in "biuf":
-                raise ValueError(f"The scorer must give a number for each fold, not {values!r}.")
-            for k in np.flatnonzero(~np.isfinite(values)).tolist():
-                metric = "the metric" if name == "score" else repr(name)
-                raise ValueError(
-                    f"{undefined}: {metric} is undefined ({values[k]}) on fold {k}. "
-                    + (self._flaw(k) or "Check the scorer, and the model's predictions.")
-                )
-        return observed
+        return self.real.scores(observe, f"{_NO_SCORE}{where}")
 
-    def _flaw(self, k: int) -> str | None:
-        """What about a fold may leave it without a score."""
-        (train, test), codes = self.plan.observed.pair(k), self.layout.labels.codes()
-        remedy = "Use fewer or stratified folds, or another metric."
-        if is_classifier(self.job.estimator):
-            for side, rows in (("training", train), ("test", test)):
-                if len(np.unique(codes[rows])) == 1:
-                    return f"The {side} rows of fold {k} hold only one class. {remedy}"
-        groups = self.job.scored_groups
-        if len(test if groups is None else np.unique(groups[test])) == 1:
-            return f"Fold {k} tests only one {'row' if groups is None else 'group'}. {remedy}"
-        return None
+    def score_again(self, X: Any, seed: int, number: int) -> Observed:
+        """Have the real estimator score one labelling, or raise an error that says why not."""
+        [drawn] = replace(self.labellings(seed), start=number, total=number + 1).blocks(1)
+        block = drawn()
+        job = replace(self.job, X=X, y=self.job.permuted_y(block.orders[0]))
+        folds = block.folds
+        if not folds.n_folds:  # The splitter has refused these labels.
+            folds = Folds.from_pairs(self.splitting.pairs(job.y), folds.n_rows)
+        labelling = Labelling(job, folds, self.layout.labels.codes()[block.orders[0]])
+        return labelling.scores(partial(Observed.refitted, job, folds), "No score")
 
 
 def seed_from(random_state: Any) -> int:
@@ -178,8 +253,5 @@ def seed_from(random_state: Any) -> int:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hold back the warnings that only say that a permuted labelling is lopsided."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UndefinedMetricWarning)
-        for lopsided in _LOPSIDED:
-            warnings.filterwarnings("ignore", f".*{lopsided}", UserWarning)
+    with ignoring_undefined_metrics(), ignoring(*_LOPSIDED):
         yield

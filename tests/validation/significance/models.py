@@ -30,10 +30,10 @@ class Mortal(Sign):
         return super().fit(X, y)
 
 
-def patients(n_groups=30, effect=0.0, seed=0):
-    """Each has one label, a level of its own in every feature, and 2 to 7 visits."""
+def patients(n_groups=30, effect=0.0, seed=0, visits=(2, 8)):
+    """Each has one label, a level of its own in every feature, and by default 2 to 7 visits."""
     rng = np.random.default_rng(seed)
-    groups = np.arange(n_groups).repeat(rng.integers(2, 8, n_groups))
+    groups = np.arange(n_groups).repeat(rng.integers(*visits, n_groups))
     y = (rng.permutation(n_groups) % 2)[groups]
     X = rng.normal(size=(n_groups, 4))[groups] + 0.5 * rng.normal(size=(len(groups), 4))
     return X + effect * y[:, np.newaxis], y, groups

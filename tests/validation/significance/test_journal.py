@@ -162,13 +162,54 @@ def test_a_missing_folder_is_named(path):
         run(path / "inner.db")
 
 
+def restore(path, dump):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(Path(__file__).with_name(dump).read_text())
+
+
 def test_format_1_opens(path):
     """The dump was made by this call, and must open in every release."""
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(Path(__file__).with_name("format_1.sql").read_text())
+    restore(path, "format_1.sql")
     rows = np.arange(24)
     options = {"X": np.c_[rows % 5, rows % 7], "y": rows // 2 % 2, "groups": rows // 2}
     options |= {"estimator": RidgeClassifier(alpha=2), "scoring": "roc_auc", "n_permutations": 20}
     with mock.patch.object(Batches, "run", side_effect=AssertionError):
         resumed = run(path, **options)
     assert_same(resumed, run(None, random_state=resumed.seed, **options))
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "groups", "warning", "scores"),
+    [
+        (
+            "unequal_groups",
+            RidgeClassifier(),
+            np.arange(12).repeat(np.arange(12) % 3 + 2),
+            "groups of unequal size.*not valid",
+            [0.472222, 0.416667, 0.472222, 0.416667, 0.666667, 0.5, 0.527778],
+        ),
+        (
+            "inner_folds",
+            ms.GridSearchCV(Ridge(), {"alpha": [1, 30, 300]}, cv=3),
+            np.arange(36) % 12,
+            "a cv inside the estimator ignored the groups",
+            [-0.002624, -0.508329, -0.486728, -3.203626, -0.010753, -0.490975, -0.498392],
+        ),
+    ],
+)
+def test_an_earlier_scheme_resumes_with_a_warning(path, name, model, groups, warning, scores):
+    """Each dump has four permutations. The scores are what its release gave for six."""
+    restore(path, f"format_1_{name}.sql")
+    options = {"X": np.c_[np.arange(36) % 5, np.arange(36) % 7], "y": groups // 2 % 2, "cv": 2}
+    with pytest.warns(UserWarning, match=warning):
+        resumed = run(path, estimator=model, groups=groups, n_permutations=6, **options)
+    np.testing.assert_allclose([resumed.score, *resumed.null_scores], scores, atol=1e-6)
+    assert "earlier fastcv" in str(resumed)
+
+
+def test_an_edit_that_leaves_the_real_score_alone_is_refused(path, monkeypatch):
+    options = {"estimator": Mortal(), "X": np.c_[y - 0.5], "n_permutations": 3, "scoring": "f1"}
+    assert run(path, **options).score == 1
+    monkeypatch.setattr("sklearn.metrics._scorer._Scorer._score", lambda *given: 1.0)
+    with pytest.raises(ValueError, match="other scores"):
+        run(path, **options)

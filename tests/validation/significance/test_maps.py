@@ -13,7 +13,7 @@ from tests.validation.significance.models import patients
 
 def epochs(n_groups=30):
     """The last time point repeats the first, so that their scores tie."""
-    X, y, groups = patients(n_groups)
+    X, y, groups = patients(n_groups, visits=(4, 5))
     noise = np.random.default_rng(1).normal(size=(*X.shape, 4))
     Xs = X[:, :, np.newaxis] + noise + np.multiply.outer(y, [0, 0.5, 3, 0])[:, np.newaxis]
     Xs[:, :, -1] = Xs[:, :, 0]

@@ -27,7 +27,7 @@ def test_the_histogram_holds_every_score():
 
 @pytest.mark.parametrize("n_groups", [8, 30])
 def test_the_map_marks_what_lies_over_its_threshold(n_groups):
-    tables = [patients(n_groups, effect) for effect in np.linspace(0, 4, 9)]
+    tables = [patients(n_groups, effect, visits=(4, 5)) for effect in np.linspace(0, 4, 9)]
     Xs, (_, y, groups) = {f"{NOT_MATHEMATICS}{t}": tables[t][0] for t in range(9)}, tables[0]
     result = permutation_map(
         RidgeClassifier(), Xs, y, groups=groups, cv=2, n_permutations=99, random_state=0

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
 from fastcv.engine.batches import Batches
+from fastcv.validation.significance.sizes import size_classes
 from tests import strategies
 from tests.parity import counted_fits, outcome, tolerance_for
 from tests.solvers.families import FAMILIES
@@ -45,10 +46,13 @@ def assert_like_the_loop(model, X, y, groups, cv, metrics, route, count=8, **opt
             real = [
                 reference.score(model, X, y, deepcopy(cv), groups, m, score_by) for m in metrics
             ]
-            assert not np.isfinite(real).all(), found.error
+            assert not np.isfinite(real).all() or "is undefined on fold" in str(found.error)
         if found.error or found.value.exact:
             reject()
-    scheme = {"rows": {}, "within_groups": {"within": groups}}.get(permute, {"between": groups})
+    scheme = {"rows": {}, "within_groups": {"within": groups}}.get(permute)
+    if scheme is None:
+        _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        scheme = {"between": groups, "within": size_classes(sizes, 0 * sizes)[codes]}
     every = [y, *reference.labellings(y, 3, count, **scheme)]
     for name in metrics:
         splitter = deepcopy(cv)

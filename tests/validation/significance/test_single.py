@@ -67,7 +67,7 @@ def test_listing_gives_each_distinct_labelling_once(units, compiled):
     groups = np.arange(len(units)).repeat(np.arange(len(units)) % 3 + 1)
     y, blocks = np.array(units).T
     exchange = Layout.of(y[groups], groups, blocks[groups], compiled=compiled).exchange(
-        "between_groups"
+        "between_groups", by_size=False
     )
     orders = map(list, permutations(range(len(y))))
     expected = {tuple(y[own][groups]) for own in orders if (blocks[own] == blocks).all()}
@@ -101,7 +101,7 @@ def test_blocks_keep_their_own_labels(permute):
 def test_auto_says_what_it_chose():
     X, y, groups = patients(effect=2)
     assert run(groups=None).permute == "rows"
-    assert "y varies within 1 of them" in str(run(data=(X, np.r_[1 - y[0], y[1:]], groups)))
+    assert "y varies within 30 of them" in str(run(data=(X, np.arange(len(y)) % 2, groups)))
     result = run(data=(X, y, groups), scoring="roc_auc")
     assert (result.permute, result.pvalue) == ("between_groups", 1 / 50)
     assert "each group has one label" in str(result)

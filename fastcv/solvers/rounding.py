@@ -1,4 +1,4 @@
-"""How far rounding errors pile up in the real estimator's long sums.
+"""The size of a rounding error, and how far such errors pile up in the real estimator's long sums.
 
 A slack supposes that the errors of a long sum mostly cancel. But NumPy adds up a table's rows one
 after another, and a value that recurs is rounded the same way each time. If the values recur
@@ -9,6 +9,10 @@ import numpy as np
 
 from fastcv_kernels import Array
 
+# The error of one rounding, times a factor of safety. Every slack is a multiple of this.
+ROUNDING = 8 * 2.0**-52
+# How many times `ROUNDING` one rounding in float32 is.
+NARROWING = 2.0**26
 _SAMPLE = 255
 # `ROUNDING` is 32 of those quarters, so it covers a value that recurs 32**2 times.
 _COVERED = 1024

@@ -1,0 +1,78 @@
+"""What makes a report's own numbers mislead: its metric on these folds, and its inner folds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from sklearn.metrics import get_scorer
+
+from fastcv import _sklearn
+from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding
+from fastcv.assessment.display import counted, number
+from fastcv.assessment.measure import Measure
+from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.assessment.rescoring import Rescorer
+from fastcv.inner_folds import Unfollowed
+from fastcv.metrics import RANKING_METRICS
+from fastcv_kernels import Array
+
+# Pooling counts as biased if it moves a model that knows nothing by this much,
+_BIAS = 0.1
+# and where the folds have a mean, if the pooled score is this far from it.
+_APART = 0.05
+
+
+def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Iterator[Finding]:
+    """`flaw` is what the metric needs of a fold's rows and may lack, if that is known."""
+    if folds := np.flatnonzero(~np.isfinite(scores)).tolist():
+        cause = f", as it is where the test rows {flaw}" if flaw else ""
+        share = f"{len(folds):,} of {counted(len(scores), 'fold')}"
+        message = f"{measure.name} is undefined on {share}{cause}."
+        # Where no fold has a score, they are small by design, as in leaving one out.
+        severity = "note" if len(folds) == len(scores) > 1 else "problem"
+        remedy = "Use the pooled score, larger or stratified folds, or another metric."
+        examples = tuple(f"fold {k}" for k in folds[:MOST_EXAMPLES] if severity == "problem")
+        yield Finding(
+            "undefined_scores", severity, len(folds), (*folds,), examples, message, remedy
+        )
+
+
+def pooling_bias(
+    dummy: OutOfFold, measure: Measure, scores: Array, pooled: float | None
+) -> Iterator[Finding]:
+    """Leaving out positive rows makes positives rarer in training, so their predictions are lower.
+
+    Pooling compares predictions across folds, and takes that for evidence against the truth. The
+    `dummy` model's predictions hold that effect and nothing else.
+    """
+    function = (_sklearn.scorer_parts(measure.scorer) or [None])[0]
+    ranks, has_mean = any(function is known for known in RANKING_METRICS), np.isfinite(scores).all()
+    if pooled is None or not dummy.outputs or not np.isfinite(pooled):
+        return
+    if has_mean and not (ranks and abs(pooled - scores.mean()) > _APART):
+        return
+    scorer = get_scorer("roc_auc_ovr") if ranks else measure.scorer
+    same_for_all = {
+        name: values[:1].repeat(len(values), 0) for name, values in dummy.outputs.items()
+    }
+    found, fair = (
+        Rescorer(own, scorer).pooled() for own in (dummy, replace(dummy, outputs=same_for_all))
+    )
+    # Of the metrics of numbers, it is the correlations that suffer, and they have no `fair` value.
+    is_comparable, fair = dummy.classes is not None or np.isnan(fair), float(np.nan_to_num(fair))
+    if is_comparable and fair - found > _BIAS * max(1, abs(fair)):
+        message = (
+            "Pooling across these folds biases the pooled score and its interval downwards: a "
+            f"model that ignores X gets a pooled {'AUC' if ranks else 'score'} of "
+            f"{number(found)}, and not {number(fair)}, because each fold's training targets shift "
+            "against its test targets."
+        )
+        remedy = "Use stratified folds with several rows or groups each, and their mean score."
+        yield Finding("pooling_bias", "note" if has_mean else "problem", 1, (), (), message, remedy)
+
+
+def inner_folds(unfollowed: list[Unfollowed]) -> Iterator[Finding]:
+    for cv in unfollowed:
+        remedy = "What it chooses may rest on leaks, though the outer folds stay as they are."
+        severity = "note" if cv.is_deliberate else "problem"
+        yield Finding("inner_folds", severity, 1, (), (), str(cv), remedy)

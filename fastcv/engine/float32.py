@@ -1,0 +1,62 @@
+"""How far a real fit in float32 lies from the solver's, which computes in float64.
+
+A solver's slack follows the conditioning of each fit, but is too cautious by a factor that depends
+on the model and the data. One real fit measures that factor, and it then scales every fit's slack.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from fastcv import _sklearn
+from fastcv.engine.job import Job
+from fastcv.rowsets import Block, take_rows
+from fastcv.solvers import NARROWING, Link, Solver
+from fastcv.trials import unseen
+from fastcv_kernels import Array
+
+# The contract's bound on the difference, as a share of the values' scale.
+TOLERANCE = 1e-4
+# Other fits may err this many times more than the measured one.
+_SAFETY = 2
+_LEAST_NARROWING = NARROWING / 2**8
+
+
+def measured_narrowing(job: Job, estimator: Any, solver: Solver, link: Link) -> float:
+    """The factor by which the solver's slack must grow, or infinity if the two fits disagree."""
+    block, classifies = Block.usual(_sklearn.num_samples(job.X)), is_classifier(estimator)
+    train, test = block.folds.pair(0)
+    try:
+        with unseen(), np.errstate(all="ignore"):
+            params = _sklearn.check_method_params(job.X, job.fit_params, train)
+            fitted = clone(estimator).fit(
+                take_rows(job.X, train), take_rows(job.y, train), **params
+            )
+            solved = solver.predict(block, None)
+            differences = _differences(fitted, take_rows(job.X, test), solved.values[0])
+            errors = _SAFETY * np.abs(differences).max(axis=1)
+            slack = solved.slack[0, 0] / link.spread(len(test), classifies=classifies)
+            is_close = np.isfinite(slack) & (
+                errors <= allowed_error(solved.values, classifies)[0, 0]
+            )
+            factor = np.fmax.reduce(errors / slack, initial=_LEAST_NARROWING)
+    except Exception:  # The real fits will meet it too.
+        return np.inf
+    return float(factor) if is_close.all() else np.inf
+
+
+def allowed_error(values: Array, classifies: bool) -> Array:
+    """The error allowed in each of values[labellings, outputs, m], as [labellings, 1, outputs]."""
+    scale = np.sqrt(np.mean(values**2, axis=2, where=np.isfinite(values)))
+    return TOLERANCE * np.maximum(scale, float(classifies))[:, np.newaxis]  # type: ignore[no-any-return]
+
+
+def _differences(fitted: Any, X: Any, values: Array) -> Array:
+    """Between a solver's values[outputs, m] and what they stand for in the real estimator."""
+    if hasattr(fitted, "decision_function") or not is_classifier(fitted):
+        real = getattr(fitted, "decision_function", fitted.predict)(X)
+        return np.reshape(np.asarray(real).T, values.shape) - values
+    logs = fitted.predict_log_proba(X).T.astype(np.float64)
+    differences = logs[1:] - logs[:1] - values if len(values) == 1 else logs - values
+    return differences - (len(values) > 1) * differences.mean(axis=0)  # type: ignore[no-any-return]

@@ -1,0 +1,61 @@
+"""Tell whether a checkpoint's scores are still what the same call would give."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+import sklearn
+
+from fastcv import _sklearn
+from fastcv.engine.job import Job
+from fastcv.fingerprints import Blindspots, fingerprint
+from fastcv.trials import unseen
+from fastcv_kernels import Array
+
+Verdict = Literal["same", "changed", "random"]
+
+# Scores of one model on two machines agree this closely.
+_SAME = 1e-6
+# A model counts as repeatable if so many more runs agree with the first.
+_REPEATS = 2
+
+
+def compare_with_stored(stored: Array, score: Callable[[], Array], margins: Any = 0.0) -> Verdict:
+    """Whether `score` gives the stored values, other ones each time, or the same other ones."""
+    with unseen():
+        fresh = score()
+        if agree(stored, fresh, margins):
+            return "same"
+        return "changed" if all(agree(score(), fresh) for _ in range(_REPEATS)) else "random"
+
+
+def agree(one: Array, other: Array, margins: Any = 0.0) -> bool:
+    if np.shape(one) != np.shape(other):
+        return False
+    scale = np.abs(np.nan_to_num(one)).max(axis=-1, keepdims=True, initial=0)
+    return bool(np.isclose(one, other, 0, _SAME * scale + margins, equal_nan=True).all())
+
+
+def call_blindspots(job: Job) -> tuple[str, Blindspots]:
+    """A fingerprint of the scorer and the keywords, and what it does not see."""
+    found = Blindspots()
+    digest = found.fingerprint(
+        [job.fit_params, job.score_params, _sklearn.scorer_essence(job.scorer)]
+    )
+    found.settings["transform_output"] = sklearn.get_config()["transform_output"]
+    if job.score_params and _sklearn.routing_enabled():
+        for name, call in _sklearn.scorer_calls(job.scorer, job.score_params).items():
+            found.settings[f"the requests of {name}"] = fingerprint(getattr(call, "keywords", {}))[
+                :16
+            ]
+    return digest, found
+
+
+def unchecked(path: Any, names: Any) -> str:
+    """The warning for a model that gives other scores at each run."""
+    return (
+        f"The checkpoint {path} cannot be checked against the present code of "
+        f"{', '.join(sorted(names))}, since the scores differ from run to run. Its scores are used "
+        "as they are. If that code has changed, start a new checkpoint, with an integer "
+        "random_state."
+    )

@@ -1,0 +1,151 @@
+"""Put traced splitters into a clone for one fit, and decide which of them can follow the study."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+
+from fastcv.inner_folds.rows import KnownRows
+from fastcv.inner_folds.slots import Slot, find_slots
+from fastcv.inner_folds.structure import Structure
+from fastcv.inner_folds.traced import TracedSplitter
+from fastcv.rowsets import count_rows, take_rows
+from fastcv.splitters.resolve import wants_groups
+
+Result = TypeVar("Result")
+
+_BUILT_IN = "With cv=None it leaves out one row at a time. Give it a number of folds."
+
+
+class Unfollowed(NamedTuple):
+    """A `cv` that splits as it was given, and why. `is_deliberate` is whether it takes groups."""
+
+    name: str
+    cause: str
+    is_deliberate: bool
+
+    def __str__(self) -> str:
+        return (
+            f"The inner folds of {self.name} cannot follow the groups or the times, so they are as "
+            f"given: {self.cause}"
+        )
+
+
+@dataclass(frozen=True)
+class InnerFolds:
+    """What the `cv`s inside an estimator get.
+
+    In a study, each follows the `structure`, unless it is `unfollowed`; those are keyed by their
+    places among `find_slots`. Any other keeps its own folds, and gets the groups if it needs them.
+    """
+
+    structure: Structure
+    unfollowed: dict[int, Unfollowed] = field(default_factory=dict)
+
+    @classmethod
+    def for_groups(cls, groups: Any, *estimators: Any) -> "InnerFolds | None":
+        """As scikit-learn's own names pass them on. None if no inner splitter needs groups."""
+        if groups is None:
+            return None
+        return cls(Structure(groups)).if_needed_by(estimators)
+
+    def if_needed_by(self, estimator: Any) -> "InnerFolds | None":
+        """None where there is nothing to bind, so that a solver may stand in for the fits."""
+        return self if self._needing(_slots_of(estimator)) else None
+
+    def changes_folds_of(self, estimator: Any) -> bool:
+        """Whether some `cv` that asks for no groups is made to follow the study."""
+        return any(not wants_groups(slot.cv) for slot in self._needing(_slots_of(estimator)))
+
+    @contextmanager
+    def bound(self, estimator: Any, y: Any, train: Any = None) -> Iterator[None]:
+        """Prepare a clone to be fitted on the `train` rows of the study, or on all of them."""
+        structure, slots = self.structure, _slots_of(estimator)
+        n_rows = count_rows(structure.time if structure.groups is None else structure.groups)
+        rows = np.arange(n_rows)[slice(None) if train is None else np.asarray(train)]
+        known = KnownRows(
+            structure.take(rows), len(rows), None if y is None else take_rows(y, rows)
+        )
+        needing, traced = self._needing(slots), {}
+        for place, slot in enumerate(slots):
+            has_inner = not needing.isdisjoint(slot.below)
+            if slot in needing or has_inner:
+                study = structure if self._follows(place) else None
+                traced[slot] = TracedSplitter(slot, known, study, has_inner=has_inner)
+                slot.put(traced[slot])
+        try:
+            yield
+        finally:
+            for slot, splitter in traced.items():
+                splitter.release()
+                slot.put(slot.cv)
+
+    def _follows(self, place: int) -> bool:
+        return self.structure.is_study and place not in self.unfollowed
+
+    def _needing(self, slots: list[Slot]) -> set[Slot]:
+        return {slot for at, slot in enumerate(slots) if self._follows(at) or wants_groups(slot.cv)}
+
+
+def follow_study(
+    estimator: Any, structure: Structure, attempt: Callable[[InnerFolds | None], Result]
+) -> tuple[Result, InnerFolds]:
+    """Evaluate by `attempt`, with as many inner `cv`s following the study as can.
+
+    Parameters do not show whether one can. Stacking needs every row to be tested once, which folds
+    in time never do, and a user's class may take only a number. So if the attempt fails, it is made
+    with none following, and then with each one added in turn.
+    """
+    slots = _slots_of(estimator) if structure.is_study else []
+
+    def without(causes: dict[int, str]) -> tuple[Result, InnerFolds]:
+        unfollowed = {
+            place: Unfollowed(slots[place].name, cause, wants_groups(slots[place].cv))
+            for place, cause in sorted(causes.items())
+        }
+        inner = InnerFolds(structure, unfollowed)
+        return attempt(inner.if_needed_by(estimator) if slots else None), inner
+
+    causes = {at: _BUILT_IN for at, slot in enumerate(slots) if slot.is_built_in}
+    places = [at for at in range(len(slots)) if at not in causes]
+    try:
+        return without(causes)
+    except Exception as error:
+        if not places:
+            raise
+        causes |= dict.fromkeys(places, _last_line(error))
+        try:
+            found = without(causes)
+        except Exception:
+            raise error from error.__cause__
+    for place in places if len(places) > 1 else ():
+        del causes[place]
+        try:
+            found = without(causes)
+        except Exception as error:
+            causes[place] = _last_line(error)
+            unfollowed = found[1].unfollowed
+            unfollowed[place] = unfollowed[place]._replace(cause=causes[place])
+    return found
+
+
+def with_folds_by_row(estimator: Any) -> Any:
+    """A clone whose inner splitters need no groups."""
+    twin = clone(estimator)
+    for slot in _slots_of(twin):
+        if wants_groups(slot.cv):
+            slot.put(max(2, getattr(slot.cv, "n_splits", 5)))
+    return twin
+
+
+def _slots_of(estimator: Any) -> list[Slot]:
+    """Less those that an evaluation further out has bound already."""
+    return [slot for slot in find_slots(estimator) if not isinstance(slot.cv, TracedSplitter)]
+
+
+def _last_line(error: Exception) -> str:
+    """A search's error quotes the tracebacks of its fits."""
+    return (str(error).strip() or repr(error)).splitlines()[-1]

@@ -1,0 +1,73 @@
+"""The folds that follow a study, and are as near as can be to those that the user asked for."""
+
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from fastcv import splitters
+from fastcv.inner_folds.structure import Structure, labels_for
+from fastcv.splitters.resolve import wants_groups
+from fastcv_kernels import Array
+
+_BY_GROUP = {
+    splitters.KFold: splitters.GroupKFold,
+    splitters.StratifiedKFold: splitters.StratifiedGroupKFold,
+    splitters.RepeatedKFold: splitters.RepeatedGroupKFold,
+    splitters.RepeatedStratifiedKFold: splitters.RepeatedStratifiedGroupKFold,
+    splitters.ShuffleSplit: splitters.GroupShuffleSplit,
+    splitters.StratifiedShuffleSplit: splitters.StratifiedGroupShuffleSplit,
+    splitters.LeaveOneOut: splitters.LeaveOneGroupOut,
+}
+_USUAL_TEST_SHARE = 0.2
+
+
+def nearest_splitter(splitter: Any, study: Structure) -> Any:
+    """One of fastcv's splitters by row becomes one by group or in time. Any other stays."""
+    given = vars(splitter) | getattr(splitter, "cvargs", {})
+    if not study.goes_forward:
+        kind: Any = _BY_GROUP.get(type(splitter))
+        return (
+            kind(**{name: given[name] for name in signature(kind).parameters}) if kind else splitter
+        )
+    if type(splitter) is splitters.TimeSeriesSplit:  # Its sizes count rows, and not dates.
+        is_replaced = not (splitter.gap or splitter.test_size or splitter.max_train_size)
+    else:
+        lacks_groups = study.groups is None and type(splitter) in _BY_GROUP.values()
+        is_replaced = type(splitter) in _BY_GROUP or lacks_groups
+    if not is_replaced or "n_splits" not in given:
+        return splitter
+    if given["n_splits"] > 1:
+        return splitters.GroupTimeSeriesSplit(given["n_splits"])
+    share = given["test_size"] if isinstance(given["test_size"], float) else _USUAL_TEST_SHARE
+    return _LatestRows(share)
+
+
+def study_folds(splitter: Any, rows: Structure, X: Any, y: Any) -> list[tuple[Array, Array]]:
+    """A splitter's folds of these rows. Raises a ValueError unless they follow the study."""
+    labels = labels_for(splitter, rows.groups, rows.time)
+    if labels is None and wants_groups(splitter):
+        labels = rows.time
+    folds = []
+    for pair in splitter.split(X, y, labels):
+        train, test = map(np.asarray, pair)
+        if rows.goes_forward and rows.trains_on_the_future(train, test):
+            raise ValueError(f"{type(splitter).__name__} trains on the future.")
+        if rows.keeps_groups and (is_shared := rows.in_tested_groups(train, test)).any():
+            if not rows.goes_forward:
+                raise ValueError(f"{type(splitter).__name__} does not keep the groups whole.")
+            train = train[~is_shared]
+        folds.append((train, test))
+    return folds
+
+
+class _LatestRows(splitters.GroupTimeSeriesSplit):
+    """One holdout of about this share of the rows, with whole dates."""
+
+    def __init__(self, share: float) -> None:
+        self.share, self.n_splits = share, 1
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Any:
+        times = Structure(None, groups).time_codes
+        is_late = times >= max(1, np.quantile(times, 1 - self.share, method="higher"))
+        yield np.flatnonzero(~is_late), np.flatnonzero(is_late)

@@ -1,0 +1,70 @@
+"""Tell which of the study's rows an inner splitter has been given.
+
+A splitter sees only X and y, and earlier steps may have transformed X. But its rows are either an
+outer fold's training rows or those of a fold above it, so their targets, in order, identify them.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from fastcv import _sklearn
+from fastcv.inner_folds.structure import Structure
+from fastcv_kernels import Array
+
+_MOST_SHUFFLES = 8
+
+
+class KnownRows:
+    """The sets of rows that the estimators inside one outer fit may be fitted on."""
+
+    def __init__(self, structure: Structure, n_rows: int, y: Any) -> None:
+        self.outermost_labels = structure.groups, structure.time, structure.goes_forward
+        self._sets: dict[int, list[tuple[Array, Structure]]] = defaultdict(list)
+        self._sets[n_rows].append((_ranks(y, n_rows), structure))
+
+    def find(self, X: Any, y: Any) -> Structure | None:
+        """The groups and times of these rows, or None unless they are surely one known set."""
+        n_rows = _sklearn.num_samples(X)
+        targets, known = _ranks(y, n_rows)[0], self._sets.get(n_rows, [])
+        # One-against-the-rest and the like give a function of the targets that they got.
+        for matches in (np.array_equal, _is_function_of):
+            found = [rows for columns, rows in known if any(matches(targets, c) for c in columns)]
+            if found:
+                return found[0] if all(map(found[0].is_like, found[1:])) else None
+        return None
+
+    def add(self, structure: Structure, y: Any, train: Array) -> Array:
+        """Note a fold's training rows, and return them.
+
+        They are shuffled if another set has the same targets in the same order but other groups, as
+        happens where the rows are sorted by class.
+        """
+        known, rng = self._sets[len(train)], np.random.RandomState(0)
+        for attempt in range(_MOST_SHUFFLES):
+            train = rng.permutation(train) if attempt else train
+            columns = _ranks(None if y is None else _sklearn.safe_indexing(y, train), len(train))
+            rows = structure.take(train)
+            alike = [other for targets, other in known if np.array_equal(targets, columns)]
+            if all(map(rows.is_like, alike)):
+                if alike:
+                    return train
+                break
+        known.append((columns, rows))
+        return train
+
+
+def _ranks(y: Any, n_rows: int) -> Array:
+    """Each column of y as ranks, [columns, rows], which encoding or rescaling does not change."""
+    if y is None:
+        return np.zeros((1, n_rows), np.int32)
+    columns = _sklearn.on_host(y.toarray() if issparse(y) else y).reshape(n_rows, -1).T
+    return np.array([np.unique(column, return_inverse=True)[1] for column in columns], np.int32)
+
+
+def _is_function_of(targets: Array, ranks: Array) -> bool:
+    by_rank = np.empty(ranks.max() + 1, targets.dtype)
+    by_rank[ranks] = targets
+    return np.array_equal(by_rank[ranks], targets)

@@ -1,0 +1,118 @@
+"""Find every `cv` inside an estimator, by the parameters of whatever holds it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RidgeClassifierCV, RidgeCV
+from sklearn.multioutput import ClassifierChain, RegressorChain
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One `cv`, which `put` replaces.
+
+    Attributes
+    ----------
+    name
+        What messages call it.
+    holder
+        The estimator that has it as a parameter, or the search that has it in its grid.
+    below
+        The slots of the estimators that the holder fits on its folds.
+    sampler
+        The name of a pipeline's earlier step that adds or drops rows, if there is one.
+    """
+
+    name: str
+    cv: Any
+    holder: Any
+    put: Callable[[Any], Any]
+    below: tuple["Slot", ...] = ()
+    sampler: str | None = None
+
+    @property
+    def classifies(self) -> bool:
+        """Whether a number of folds is stratified. A selector goes by the model that it holds."""
+        models = self.holder, getattr(self.holder, "estimator", None)
+        return any(hasattr(model, "__sklearn_tags__") and is_classifier(model) for model in models)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the holder leaves out one row at a time by a formula, and calls no splitter."""
+        return self.cv is None and isinstance(self.holder, RidgeCV | RidgeClassifierCV)
+
+
+def find_slots(value: Any, holder: Any = None, sampler: str | None = None) -> list[Slot]:
+    """Those in an estimator, or in any list or dict of them, with each before those below it."""
+    if isinstance(value, list | tuple):
+        slots = []
+        for item in value:
+            slots += find_slots(item, holder, sampler)
+            if isinstance(item, tuple) and item and hasattr(item[-1], "fit_resample"):
+                sampler = type(item[-1]).__name__
+        return slots
+    if isinstance(value, dict):
+        return _in_a_grid(value, holder, sampler)
+    # A frozen estimator is never fitted again, and its clones are the user's own object.
+    if not hasattr(value, "get_params") or isinstance(value, type | FrozenEstimator):
+        return []
+    params = value.get_params(deep=False)
+    names = [name for name, cv in params.items() if _is_cv(name, cv, value)]
+    below = find_slots([params[name] for name in params if name not in names], value, sampler)
+    return [
+        Slot(
+            f"{type(value).__name__}.{name}",
+            params[name],
+            value,
+            partial(_set, value, name),
+            (*below,),
+            sampler,
+        )
+        for name in names
+    ] + below
+
+
+def _in_a_grid(grid: dict[Any, Any], search: Any, sampler: str | None) -> list[Slot]:
+    slots = []
+    for key, values in grid.items():
+        name = str(key).rpartition("__")[2]
+        if isinstance(values, list | tuple | range | np.ndarray) and name.endswith("cv"):
+            slots += [
+                Slot(
+                    f"{key} in the grid",
+                    cv,
+                    search,
+                    partial(_set_item, grid, key, place),
+                    (),
+                    sampler,
+                )
+                for place, cv in enumerate(values)
+                if _is_cv(name, cv, search)
+            ]
+        slots += find_slots(values, search, sampler)
+    return slots
+
+
+def _is_cv(name: str, value: Any, holder: Any) -> bool:
+    if hasattr(value, "get_n_splits") and not isinstance(value, type):
+        return True
+    if isinstance(value, Integral):
+        return int(value) >= 2 and (name == "cv" or name.endswith("_cv"))
+    if value is None:  # It means five folds, except to a chain, which then makes none.
+        return name == "cv" and not isinstance(holder, ClassifierChain | RegressorChain)
+    return name == "cv" and not isinstance(value, str)
+
+
+def _set(holder: Any, name: str, cv: Any) -> None:
+    holder.set_params(**{name: cv})
+
+
+def _set_item(grid: dict[Any, Any], key: Any, place: int, cv: Any) -> None:
+    grid[key] = list(grid[key])
+    grid[key][place] = cv

@@ -1,0 +1,96 @@
+"""The groups and the times of a study's rows, and what they ask of a fold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastcv import _sklearn
+from fastcv.labels import encode
+from fastcv.splitters import GroupTimeSeriesSplit
+from fastcv.splitters.dropin import is_large
+from fastcv.splitters.resolve import wants_groups
+from fastcv.targets import sample_of
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Each row's group and time, in the user's own containers. Either may be None.
+
+    Attributes
+    ----------
+    keeps_groups : bool
+        Whether no fold may have a group on both sides.
+    goes_forward : bool
+        Whether no fold may train on rows that are later than its first test row.
+    """
+
+    groups: Any
+    time: Any = None
+    keeps_groups: bool = False
+    goes_forward: bool = False
+
+    @classmethod
+    def of_study(cls, groups: Any, time: Any, splitter: Any, pairs: Iterable[Any]) -> "Structure":
+        """Inner folds must do what the study's own folds do: its `splitter`, which gave `pairs`."""
+        if time is None and isinstance(splitter, GroupTimeSeriesSplit):
+            groups, time = None, groups
+        study = cls(groups, time, groups is not None, time is not None)
+        if groups is None or time is None:
+            return study
+        keeps_groups = True
+        for train, test in pairs:
+            if study.trains_on_the_future(train, test):
+                return replace(study, goes_forward=False)
+            keeps_groups = keeps_groups and not study.in_tested_groups(train, test).any()
+        return replace(study, keeps_groups=keeps_groups)
+
+    @property
+    def is_study(self) -> bool:
+        """False where the groups are only passed on, as by scikit-learn's own names."""
+        return self.keeps_groups or self.goes_forward
+
+    @cached_property
+    def group_codes(self) -> Array:
+        return _codes(self.groups, "groups")
+
+    @cached_property
+    def time_codes(self) -> Array:
+        return _codes(self.time, "time")
+
+    def take(self, rows: Array) -> "Structure":
+        groups, time = (
+            None if labels is None else sample_of(labels, rows)
+            for labels in (self.groups, self.time)
+        )
+        return replace(self, groups=groups, time=time)
+
+    def is_like(self, other: "Structure") -> bool:
+        """Whether any splitter that ranks its labels would give both the same folds."""
+        return (self.groups is None or np.array_equal(self.group_codes, other.group_codes)) and (
+            self.time is None or np.array_equal(self.time_codes, other.time_codes)
+        )
+
+    def in_tested_groups(self, train: Any, test: Any) -> Array:
+        """Which training rows share a group with a test row."""
+        return np.isin(self.group_codes[train], self.group_codes[test])
+
+    def trains_on_the_future(self, train: Any, test: Any) -> bool:
+        first_tested = self.time_codes[test].min(initial=len(self.time_codes))
+        return bool(self.time_codes[train].max(initial=0) > first_tested)
+
+
+def labels_for(splitter: Any, groups: Any, time: Any) -> Any:
+    """What a splitter gets as its `groups`. One of the user's own may need them without asking."""
+    if isinstance(splitter, GroupTimeSeriesSplit) and time is not None:
+        return time
+    is_known = type(splitter).__module__.partition(".")[0] in ("fastcv", "sklearn")
+    return None if is_known and not wants_groups(splitter) else groups
+
+
+def _codes(labels: Any, name: str) -> Array:
+    labels = _sklearn.on_host(labels) if _sklearn.is_foreign_array(labels) else labels
+    return encode(labels, name, compiled=is_large(labels, 2e-7), ordered=name == "time").codes()

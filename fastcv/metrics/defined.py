@@ -1,0 +1,129 @@
+"""What the true values of a set of rows must be like for a metric to mean anything.
+
+scikit-learn gives a number for balanced accuracy on one class, and for R2 on a constant target, but
+that number says nothing of the model. fastcv's own results say that such a score is undefined.
+"""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from fastcv import _sklearn
+from fastcv.metrics.scorers import spelt_out
+from fastcv_kernels import Array
+
+_AGAINST_THE_SPREAD = (
+    metrics.d2_absolute_error_score,
+    metrics.d2_pinball_score,
+    metrics.d2_tweedie_score,
+    metrics.explained_variance_score,
+    metrics.r2_score,
+)
+RANKING_METRICS = metrics.average_precision_score, metrics.roc_auc_score
+_BETWEEN_CLASSES = (
+    *RANKING_METRICS,
+    metrics.balanced_accuracy_score,
+    metrics.cohen_kappa_score,
+    metrics.d2_brier_score,
+    metrics.d2_log_loss_score,
+    metrics.f1_score,
+    metrics.fbeta_score,
+    metrics.jaccard_score,
+    metrics.matthews_corrcoef,
+    metrics.precision_score,
+    metrics.recall_score,
+)
+# Targets that agree to this many roundings are one value.
+_ROUNDINGS = 8
+# A look at this many units settles nearly every resample.
+_FIRST_UNITS = 64
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The rows must differ in each column of `values`, or if `needs_a_one`, hold a 1.
+
+    Attributes
+    ----------
+    values : float64[rows, columns]
+        The targets, as numbers or class codes.
+    rounding : float
+        The share of their size by which equal values may differ.
+    flaw : str
+        What is wrong with rows that fail it, as it would follow "the rows".
+    """
+
+    values: Array
+    flaw: str
+    rounding: float = 0.0
+    needs_a_one: bool = False
+
+    @classmethod
+    def of(cls, scorer: Any, estimator: Any, y: Any) -> "Condition | None":
+        """None for a metric that any rows suit, or that is the user's own."""
+        parts: Any = _sklearn.scorer_parts(spelt_out(scorer, estimator)) or (None, 1, {})
+        function, _, keywords, *_ = parts
+        if not any(function is known for known in _AGAINST_THE_SPREAD + _BETWEEN_CLASSES):
+            return None
+        y = _sklearn.on_host(y)
+        if not y.ndim or not len(y):
+            return None
+        y = y.reshape(len(y), -1)
+        if function in _AGAINST_THE_SPREAD:
+            rounding = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
+            return cls(
+                y.astype(np.float64), "have only one value of y", _ROUNDINGS * float(rounding)
+            )
+        defaults = {name: own.default for name, own in signature(function).parameters.items()}
+        options = defaults | keywords
+        is_accuracy = options.get("average") == "micro" and "zero_division" in options
+        is_accuracy |= function is metrics.recall_score and options["average"] == "weighted"
+        # A user who names a value for dividing by zero has defined the metric everywhere.
+        if y.shape[1] > 1 or is_accuracy or options.get("zero_division", "warn") != "warn":
+            return None
+        if function is metrics.recall_score and options["average"] == "binary":
+            is_positive = y == options["pos_label"]
+            return (
+                cls(1.0 * is_positive, "hold no positive", needs_a_one=True)
+                if is_positive.any()
+                else None
+            )
+        codes = np.unique(y[:, 0], return_inverse=True)[1]
+        return cls(codes[:, np.newaxis].astype(np.float64), "hold only one class")
+
+    def holds_for(self, rows: Any = ...) -> bool:
+        values = self.values[rows]
+        return bool(len(values) and self._holds(values.min(axis=0), values.max(axis=0)))
+
+    def holds_by_set(self, sets: Array, n_sets: int) -> Array:
+        """For each set, given each row's."""
+        return self._holds(*self._extremes(sets, n_sets))
+
+    def holds_by_weights(self, units: Array, weights: Array) -> Array:
+        """For each of weights[count, units], given each row's unit."""
+        extremes, holds = self._extremes(units, weights.shape[1]), np.zeros(len(weights), bool)
+        for some in (slice(_FIRST_UNITS), slice(None)):
+            is_drawn = weights[~holds, some, np.newaxis] > 0
+            low, high = (
+                np.broadcast_to(own[some], (*is_drawn.shape[:2], own.shape[1])) for own in extremes
+            )
+            holds[~holds] = self._holds(
+                low.min(axis=1, where=is_drawn, initial=np.inf),
+                high.max(axis=1, where=is_drawn, initial=-np.inf),
+            )
+        return holds
+
+    def _extremes(self, sets: Array, n_sets: int) -> tuple[Array, Array]:
+        low, high = (np.full((self.values.shape[1], n_sets), own) for own in (np.inf, -np.inf))
+        for column, lowest, highest in zip(self.values.T, low, high, strict=True):
+            np.minimum.at(lowest, sets, column)
+            np.maximum.at(highest, sets, column)
+        return low.T, high.T
+
+    def _holds(self, low: Array, high: Array) -> Array:
+        with np.errstate(invalid="ignore"):  # An empty set has infinite extremes.
+            varies = high - low > self.rounding * np.maximum(abs(low), abs(high))
+        return np.all(high > 0 if self.needs_a_one else varies, axis=-1)  # type: ignore[no-any-return]

@@ -1,0 +1,124 @@
+"""Hold back warnings for a while, in a way that is safe when calls overlap in threads.
+
+Warning filters belong to the whole process. `warnings.catch_warnings` saves them and puts them
+back, so two threads that overlap can leave a filter in place for good. Here each filter is removed
+when its last user is done. Its category also matches nothing from then on, in case other code has
+saved the filters in the meantime and restores them later.
+"""
+
+import copyreg
+import os
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from sklearn.exceptions import UndefinedMetricWarning
+
+# The warnings that this thread lets through, or None for all.
+_heard: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_heard", default=None)
+# How many callers need each filter, by its message pattern and its category.
+_users: Counter[tuple[str, type]] = Counter()
+_turn = threading.RLock()
+
+
+class _WhileInUse(type):
+    """Makes a category that stands for its base class, as long as some filter on it is needed."""
+
+    def __subclasscheck__(cls, category: type) -> bool:
+        is_in_use = any(needed is cls for _, needed in list(_users))
+        return is_in_use and issubclass(category, cls.__bases__[0])
+
+
+class _InMutedThread(_WhileInUse):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return (heard := _heard.get()) is not None and not issubclass(category, heard)
+
+
+class _AnyWarning(Warning, metaclass=_WhileInUse):
+    pass
+
+
+class _UndefinedMetric(UndefinedMetricWarning, metaclass=_WhileInUse):
+    pass
+
+
+class _ThisThreads(Warning, metaclass=_InMutedThread):
+    pass
+
+
+def ignoring(*messages: str) -> AbstractContextManager[None]:
+    """Hold back the warnings whose text holds one of these patterns, in workers too."""
+    return _filtered(f"(?s).*({'|'.join(messages)})", _AnyWarning)
+
+
+def ignoring_undefined_metrics() -> AbstractContextManager[None]:
+    """Hold back every `UndefinedMetricWarning`, in workers too."""
+    return _filtered("", _UndefinedMetric)
+
+
+@contextmanager
+def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[None]:
+    """Hold back this thread's warnings."""
+    token = _heard.set(but)
+    try:
+        with _filtered("", _ThisThreads):
+            yield
+    finally:
+        _heard.reset(token)
+
+
+def warnings_may_raise() -> bool:
+    """Whether the filters turn some warning of a fit or a metric into an error."""
+    filters: Any = warnings.filters
+    for action, message, category, module, _ in filters:
+        if action == "error" and not issubclass(category, DeprecationWarning | FutureWarning):
+            return True
+        if category is Warning and message is None and module is None:
+            break
+    return False
+
+
+def remove_unused_filters() -> None:
+    """Remove any of these filters that other code has restored after its last use."""
+    filters: Any = warnings.filters
+    with _turn:
+        for entry in list(filters):
+            _, message, category, *_ = entry
+            key = getattr(message, "pattern", ""), category
+            if isinstance(category, _WhileInUse) and key not in _users and entry in filters:
+                filters.remove(entry)
+
+
+@contextmanager
+def _filtered(pattern: str, category: type[Warning]) -> Iterator[None]:
+    with _turn:
+        _users[pattern, category] += 1
+        warnings.filterwarnings("ignore", pattern, category)
+    try:
+        yield
+    finally:
+        with _turn:
+            _users[pattern, category] -= 1
+            if _users[pattern, category] <= 0:
+                del _users[pattern, category]
+            remove_unused_filters()
+
+
+def _after_fork() -> None:
+    """The lock's holder may have been another thread, which a forked child does not have."""
+    global _turn
+    _turn = threading.RLock()
+
+
+def _as_base(category: type) -> Any:
+    """scikit-learn sends the filters along with each task, and applies them to that task alone."""
+    return next, (iter(category.__bases__),)
+
+
+copyreg.pickle(_WhileInUse, _as_base)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,43 @@
+"""Notice methods that another library has replaced on scikit-learn's classes.
+
+Accelerators and experiment loggers do that. A solver would bypass their code, so such an estimator
+is refitted. The exception is a wrapper around `fit` that leaves the fitted model as it was.
+"""
+
+from collections.abc import Iterator
+from inspect import unwrap
+from typing import Any
+
+
+def replaced_method(kind: type) -> str | None:
+    """The name of a method of this scikit-learn class that is other code now, if there is one."""
+    for base in kind.__mro__:
+        if not base.__module__.startswith("sklearn."):
+            continue
+        for name, member in vars(base).items():
+            function = getattr(member, "fn", member)  # `available_if` holds its method there.
+            if name.startswith("__") or isinstance(function, type) or not callable(function):
+                continue
+            is_wrapped_fit = name == "fit" and member is kind.fit and wrapped_fit(kind)  # type: ignore[attr-defined]
+            if not (is_scikit_learns(function) or is_wrapped_fit):
+                return f"{base.__name__}.{name}"
+    return None
+
+
+def wrapped_fit(kind: Any) -> Any:
+    """scikit-learn's own `fit`, if the class now has a wrapper around it. Otherwise None."""
+    if is_scikit_learns(kind.fit):
+        return None
+    inner = (function for function in _called_by(kind.fit) if is_scikit_learns(function))
+    return next((function for function in inner if function.__name__ == "fit"), None)
+
+
+def is_scikit_learns(function: Any) -> bool:
+    """By its globals, since a wrapper copies the name and the module of what it wraps."""
+    namespace = getattr(getattr(function, "__func__", function), "__globals__", {})
+    return str(namespace.get("__name__")).startswith("sklearn.")
+
+
+def _called_by(wrapper: Any) -> Iterator[Any]:
+    yield unwrap(wrapper, stop=is_scikit_learns)
+    yield from (cell.cell_contents for cell in getattr(wrapper, "__closure__", None) or ())

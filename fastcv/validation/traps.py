@@ -1,0 +1,76 @@
+"""Warn where scikit-learn's evaluations give, in silence, numbers that are not what was meant."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastcv import _sklearn
+from fastcv.engine import Job
+from fastcv.rowsets import Folds
+from fastcv.splitters.dropin import is_large
+from fastcv.targets import read_classes
+from fastcv_kernels import Array
+
+# Parameters whose value is a class, or a dict with classes for its keys.
+_NAMING_CLASSES = "class_weight", "constant", "pos_label", "sampling_strategy"
+# A subset's lack of a class is put down to the rows' order if chance would cause it less often.
+_BY_CHANCE = 1e-6
+# From here to the user's frame, past the public function and its decorator.
+_CALLER = 4
+
+
+def warn_of_sorted_classes(job: Job, portions: list[Folds], size: int) -> None:
+    """A learning curve takes each training set's first rows, of which `size` is the fewest."""
+    classes = is_classifier(job.estimator) and read_classes(job.y, compiled=is_large(job.y, 2e-7))
+    if not classes:
+        return
+    codes, shares = classes.labels.codes(), classes.labels.counts / len(classes.labels.slots)
+    for train in (folds.training_rows(k) for folds in portions for k in range(folds.n_folds)):
+        first, whole = (
+            np.bincount(codes[rows], None, len(shares)) > 0 for rows in (train[:size], train)
+        )
+        is_lacking = whole & ~first
+        is_odd = (1 - shares[is_lacking].sum()) ** size < _BY_CHANCE
+        if is_lacking.any() and (is_odd or first.sum() == 1 < size):
+            warnings.warn(
+                f"The first {size:,} training rows of a fold lack the classes "
+                f"{classes.values[is_lacking].tolist()}, so the curve shows the order of the rows "
+                "as much as their number. Pass shuffle=True.",
+                UserWarning,
+                stacklevel=_CALLER,
+            )
+            return
+
+
+def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -> None:
+    """For a method with a column for each class, the model is fitted on the classes' ranks."""
+    if (name := next(_naming_classes(estimator), None)) and not np.array_equal(
+        *map(_sklearn.on_host, (y, codes))
+    ):
+        warnings.warn(
+            f"For method={method!r} the labels are recoded as 0, 1, ..., so what {name} says of "
+            "one class falls on another class, or on none. Recode y yourself, and name those "
+            "codes.",
+            UserWarning,
+            stacklevel=_CALLER,
+        )
+
+
+def _naming_classes(value: Any, name: str = "") -> Iterator[str]:
+    """The parameters that name a class, in an estimator or in a search's grid."""
+    kind = name.rpartition("__")[2]
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _naming_classes(item, name)
+    elif kind in _NAMING_CLASSES:
+        is_weights = kind in ("class_weight", "sampling_strategy")
+        if isinstance(value, dict) if is_weights else value is not None:
+            yield name
+    elif isinstance(value, dict) or (hasattr(value, "get_params") and not isinstance(value, type)):
+        for key, inner in (
+            value if isinstance(value, dict) else value.get_params(deep=False)
+        ).items():
+            yield from _naming_classes(inner, str(key))
