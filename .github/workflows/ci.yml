@@ -8,7 +8,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       matrix:
         # 3.11 gets scikit-learn 1.9, and 3.13 the latest.
@@ -19,3 +19,12 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: bash .ci/lowest

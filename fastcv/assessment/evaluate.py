@@ -34,7 +34,8 @@ def cv_report(
     Parameters
     ----------
     estimator : estimator
-        With a search, this is nested cross-validation, and its folds keep the groups whole too.
+        Every `cv` inside it follows `groups` and `time` too. With a search, this is nested
+        cross-validation.
     X : array-like, sparse matrix or data frame
     y : array-like or column name
         Named columns, here and below, are left out of the features.
@@ -45,7 +46,8 @@ def cv_report(
     scoring : str, callable, list, tuple or dict, optional
         As in `cross_validate`. A scorer that needs the model itself gives no pooled score.
     time : array-like or column name, optional
-        For the check that no fold trains on the future, and for a `GroupTimeSeriesSplit`.
+        For the check that no fold trains on the future, for a `GroupTimeSeriesSplit`, and for the
+        interval, which then resamples dates.
     score_by : {"row", "group"}, default="row"
         As in `permutation_test`.
     label : str, optional

@@ -4,13 +4,16 @@ A solver's slack follows the conditioning of each fit, but is too cautious by a 
 on the model and the data. One real fit measures that factor, and it then scales every fit's slack.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+import fastcv_kernels as kernels
 from fastcv import _sklearn
 from fastcv.engine.job import Job
+from fastcv.metrics import RegressionMetric
 from fastcv.rowsets import Block, take_rows
 from fastcv.solvers import NARROWING, Link, Solver
 from fastcv.trials import unseen
@@ -20,6 +23,8 @@ from fastcv_kernels import Array
 TOLERANCE = 1e-4
 # Other fits may err this many times more than the measured one.
 _SAFETY = 2
+# How many standard deviations from zero the mean of a fold's targets may lie.
+_LARGEST_OFFSET = 1000
 _LEAST_NARROWING = NARROWING / 2**8
 
 
@@ -48,8 +53,19 @@ def measured_narrowing(job: Job, estimator: Any, solver: Solver, link: Link) -> 
 
 def allowed_error(values: Array, classifies: bool) -> Array:
     """The error allowed in each of values[labellings, outputs, m], as [labellings, 1, outputs]."""
-    scale = np.sqrt(np.mean(values**2, axis=2, where=np.isfinite(values)))
+    scale = np.sqrt(np.mean(np.where(np.isfinite(values), values, 0) ** 2, axis=2))
     return TOLERANCE * np.maximum(scale, float(classifies))[:, np.newaxis]  # type: ignore[no-any-return]
+
+
+def can_measure_spread(metric: RegressionMetric, truth: Array, bounds: Array) -> Array:
+    """For each fold, whether its targets vary enough, beside their size, for R2 in float32."""
+    r2 = replace(metric, kind=kernels.regression_scores.R2)
+    # The R2 of predicting zero is minus the squared mean over the variance, or 0 with no variance.
+    outputs = (truth[:, [output]] for output in range(truth.shape[1]))
+    scores = [
+        replace(r2, truth=r2.truth[:1]).score(y, np.zeros_like(y), bounds).values for y in outputs
+    ]
+    return np.all([(score < 0) & (score > -(_LARGEST_OFFSET**2)) for score in scores], axis=0)  # type: ignore[no-any-return]
 
 
 def _differences(fitted: Any, X: Any, values: Array) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastcv.engine import float32
 from fastcv.engine.outputs import Outputs
 from fastcv.engine.pooled import Pool, Pooled
 from fastcv.engine.routes import Route
@@ -131,6 +132,8 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
     is_clear = np.isfinite(predicted.slack).all(axis=2)
     if isinstance(metric, RegressionMetric):
         folds = metric.score(truth, predicted.values, bounds, predicted.slack)
+        if outputs.narrowing != 1 and metric.unit:
+            is_clear &= float32.can_measure_spread(metric, truth, bounds)
     elif isinstance(metric, ClassMetric):
         codes, is_clear = outputs.classes
         folds = metric.score(truth, codes[:, np.newaxis], bounds)

@@ -41,7 +41,9 @@ def tabulate_results(
 
 
 def rank(scores: Array) -> Array:
-    """1 for the highest. Ties share their lowest rank, and NaN is last."""
+    """1 for the highest. Ties share their lowest rank. NaN counts as the lowest score less 1."""
+    if 0 < np.count_nonzero(is_nan := np.isnan(scores)) < len(scores):
+        scores = np.where(is_nan, scores[~is_nan].min() - 1, scores)
     ranks = np.empty(len(scores), np.int32)
     fill = kernels.runnable(lowest_ranks, compiled=use_kernels(3e-7 * len(scores)))
     fill(scores, np.argsort(-scores), ranks)

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
+from sklearn.utils.validation import FLOAT_DTYPES
 
 from fastcv import _sklearn
 from fastcv.rowsets import take_rows
@@ -100,8 +101,9 @@ class Recipe:
             data = Data(X, targets, *weights)
         else:
             table, dtype = read_table(X, has_gaps=bool(stages) and stages[0].fills_gaps)
-            # Containers differ in how they store the rows that are taken from them.
-            some = check_array(take_rows(X, np.array([0, n_rows - 1, 0])), ensure_all_finite=False)
+            # Containers differ in how they store the rows that a step takes from them as floats.
+            rows = take_rows(X, np.array([0, n_rows - 1, 0]))
+            some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
             data = Data(table, targets, *weights, dtype, is_by_column(some))
         model.check(data)
         is_narrow = (stages[-1].dtype if stages else data.dtype) == np.float32

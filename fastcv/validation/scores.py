@@ -46,8 +46,8 @@ def cross_validate(
     X : array-like, sparse matrix or data frame
     y : array-like, optional
     groups : array-like, optional
-        For the splitter, and for a search whose own `cv` splits by group. With metadata routing
-        on, give them in `params`.
+        For the splitter, and for any splitter inside the estimator that needs them. With metadata
+        routing on, give them in `params`.
     scoring : str, callable, list, tuple or dict, optional
         One scorer or its name, or several. The default is the estimator's `score`.
     cv : int, splitter or iterable of (train, test) pairs, optional

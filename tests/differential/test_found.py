@@ -1,6 +1,7 @@
 """The smallest case of each kind of disagreement that the search has found."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.decomposition import PCA
@@ -8,10 +9,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import RobustScaler
+from sklearn.preprocessing import RobustScaler, StandardScaler
 
 import fastcv
 from tests.parity import assert_evaluations_alike, assert_tests_alike
+from tests.search.alike import assert_searches_alike
 
 
 @pytest.mark.parametrize("shape", [(12, 6), (12, 30), (60, 6)])
@@ -61,3 +63,27 @@ def test_neighbours_of_training_rows_that_a_step_transforms_with_other_rounding(
     model = make_pipeline(PCA(1, svd_solver="full"), KNeighborsRegressor(2, weights="distance"))
     options = {"route": "solver", "cv": 2, "return_train_score": True}
     assert assert_evaluations_alike("cross_validate", model, X, y, **options) < 1
+
+
+@pytest.mark.parametrize("container", [np.asarray, np.asfortranarray, pd.DataFrame, pl.DataFrame])
+def test_neighbours_that_tie_in_a_scaled_table_of_integers(container):
+    """A scaler's last bits depend on how the table is stored once it holds floats."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-2, 3, size=(100, 3)), rng.normal(size=100)
+    model = make_pipeline(StandardScaler(), KNeighborsRegressor(3))
+    assert_evaluations_alike("cross_val_predict", model, container(X), y, cv=2, route="solver")
+
+
+@pytest.mark.parametrize("first_fold", [0.1 + 0 * np.arange(14), 1e7 + np.arange(14) % 2])
+def test_r2_in_float32_on_targets_that_barely_vary(first_fold):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(42, 2)), np.r_[first_fold, first_fold[0] * rng.normal(size=28)]
+    narrow = X.astype(np.float32), y.astype(np.float32)
+    assert assert_evaluations_alike("cross_val_score", Ridge(), *narrow, cv=3, route="solver") < 1
+
+
+def test_the_rank_of_nan_beside_a_huge_loss():
+    X, y = np.c_[:12.0], 1e15 * (np.arange(12) % 3)
+    options = {"scoring": "neg_mean_squared_error", "route": "solver", "tolerance": 1e-9}
+    found = assert_searches_alike("GridSearchCV", Ridge(), {"alpha": [1, -1, 99]}, X, y, **options)
+    assert found.cv_results_["rank_test_score"].max() == 2

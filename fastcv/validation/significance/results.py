@@ -43,6 +43,8 @@ class Setting:
             mixed = np.diff(crosstab(layout.groups, layout.labels, compiled=False).starts) > 1
             varies = f"y varies within {np.count_nonzero(mixed):,} of them"
             text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
+        if study.is_by_size and not study.job.terms.keeps_counts:
+            text += ".\nWhere sizes differ, the p-value is approximate"
         text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
         text += ", with one prediction a group." if options.score_by == "group" else "."
         text += "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
