@@ -32,7 +32,7 @@ def clinical(seed, effect, scoring=None):
 
 def of_any_size(study):
     def run(seed, effect):
-        with mock.patch.object(schemes, "size_classes", lambda sizes, blocks: blocks):
+        with mock.patch.object(schemes, "without_telling_sizes", lambda classes, *_: 0 * classes):
             return study(seed, effect)
 
     return run
@@ -68,6 +68,7 @@ VALID = {
     "16 such patients, F1": partial(SIZES, n_groups=16, usual_size=60, scoring="f1"),
     "40 such patients, a model that nearly ignores X": BLIND,
     "24 such patients, that model": partial(BLIND, n_groups=24),
+    "30 matched pairs as `blocks`, the case with more rows, accuracy": studies.matched_pairs,
 }
 WRONG = {
     "`survival::pbcseq`, accuracy, if groups of any size traded": of_any_size(clinical),

@@ -262,3 +262,8 @@ def scorer_parts(scorer: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | Non
         return None
     function, method = scorer._score_func, scorer._response_method
     return function, scorer._sign, scorer._kwargs, method, scorer._get_pos_label()
+
+
+def passed_through_to(scorer: Any) -> Any:
+    """The estimator for whose own `score` a scorer was made, or None for any other scorer."""
+    return scorer._estimator if type(scorer) is PassthroughScorer else None

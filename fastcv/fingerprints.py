@@ -130,7 +130,7 @@ class _Reader:
             elif (
                 self.blindspots
                 and isinstance(value, type | FunctionType)
-                and not _counts_by_name(value)
+                and (_borrows_its_name(value) or not _counts_by_name(value))
             ):
                 self.blindspots.note_definition(value)
                 reader = replace(self, blindspots=None)  # What it calls is checked along with it.
@@ -214,6 +214,12 @@ def _is_in_a_library(value: Any) -> bool:
 def _counts_by_name(value: Any) -> bool:
     """A library's lambdas and wrappers have no names of their own."""
     return _is_in_a_library(value) and "<" not in value.__qualname__
+
+
+def _borrows_its_name(value: Any) -> bool:
+    """Whether it is a user's function that `functools.wraps` has named after a library's."""
+    home = getattr(value, "__globals__", {}).get("__name__", "").partition(".")[0]
+    return hasattr(value, "__wrapped__") and home not in _LIBRARIES
 
 
 def _is_search(estimator: Any) -> bool:

@@ -16,7 +16,9 @@ def replaced_method(kind: type) -> str | None:
             continue
         for name, member in vars(base).items():
             function = getattr(member, "fn", member)  # `available_if` holds its method there.
-            if name.startswith("__") or isinstance(function, type) or not callable(function):
+            is_foreign = type(member).__module__.partition(".")[0] not in ("sklearn", "builtins")
+            is_method = callable(function) or (is_foreign and hasattr(member, "__get__"))
+            if name.startswith("__") or isinstance(function, type) or not is_method:
                 continue
             is_wrapped_fit = name == "fit" and member is kind.fit and wrapped_fit(kind)  # type: ignore[attr-defined]
             if not (is_scikit_learns(function) or is_wrapped_fit):

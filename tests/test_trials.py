@@ -1,8 +1,12 @@
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
 
 import numpy as np
+from sklearn.datasets import make_regression
+from sklearn.linear_model import Ridge
 
+import fastcv
 from fastcv.muting import muted
 from fastcv.trials import unseen
 
@@ -24,3 +28,17 @@ def test_a_trial_leaves_only_the_warnings_asked_for():
             np.random.rand()
         assert [own.category for own in caught] == [FutureWarning]
     assert np.random.rand() == np.random.RandomState(0).rand()
+
+
+def test_a_model_that_draws_nothing_rewinds_no_other_thread(monkeypatch):
+    X, y = make_regression(200, 4, random_state=0)
+    fit, drawn = Ridge.fit, []
+
+    @wraps(fit)
+    def while_another_thread_draws(*arguments):
+        drawn.append(np.random.rand())
+        return fit(*arguments)
+
+    monkeypatch.setattr(Ridge, "fit", while_another_thread_draws)
+    fastcv.cross_val_score(Ridge(), np.float32(X), y)
+    assert len({*drawn, np.random.rand()}) == len(drawn) + 1 > 1

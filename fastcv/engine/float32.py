@@ -15,7 +15,7 @@ from fastcv import _sklearn
 from fastcv.engine.job import Job
 from fastcv.metrics import RegressionMetric
 from fastcv.rowsets import Block, take_rows
-from fastcv.solvers import NARROWING, Link, Solver
+from fastcv.solvers import NARROWING, Link, Recipe, Solver
 from fastcv.trials import unseen
 from fastcv_kernels import Array
 
@@ -33,7 +33,7 @@ def measured_narrowing(job: Job, estimator: Any, solver: Solver, link: Link) -> 
     block, classifies = Block.usual(_sklearn.num_samples(job.X)), is_classifier(estimator)
     train, test = block.folds.pair(0)
     try:
-        with unseen(), np.errstate(all="ignore"):
+        with unseen(may_draw=Recipe.of(estimator).may_draw), np.errstate(all="ignore"):
             params = _sklearn.check_method_params(job.X, job.fit_params, train)
             fitted = clone(estimator).fit(
                 take_rows(job.X, train), take_rows(job.y, train), **params

@@ -14,8 +14,8 @@ from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit import Refitter, is_plain
 from fastcv.engine.routes import Route
-from fastcv.engine.seeds import seeds_of
 from fastcv.metrics import ClassColumns
+from fastcv.seeds import seeds_of
 from fastcv.splitters.plans import Splitting, may_draw
 from fastcv_kernels import Array
 

@@ -1,10 +1,13 @@
 """Tell whether a checkpoint's scores are still what the same call would give."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import sklearn
+from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.engine.job import Job
@@ -18,6 +21,7 @@ Verdict = Literal["same", "changed", "random"]
 _SAME = 1e-6
 # A model counts as repeatable if so many more runs agree with the first.
 _REPEATS = 2
+_METHODS, _SAMPLED = ("decision_function", "predict_proba", "predict", "transform"), 8
 
 
 def compare_with_stored(stored: Array, score: Callable[[], Array], margins: Any = 0.0) -> Verdict:
@@ -34,6 +38,18 @@ def agree(one: Array, other: Array, margins: Any = 0.0) -> bool:
         return False
     scale = np.abs(np.nan_to_num(one)).max(axis=-1, keepdims=True, initial=0)
     return bool(np.isclose(one, other, 0, _SAME * scale + margins, equal_nan=True).all())
+
+
+def sample_outputs(fitted: Any, X: Any) -> list[float]:
+    """A few numbers that nearly any edit to a model changes, though its accuracy may stay put."""
+    numbers: list[float] = []
+    with unseen(), suppress(Exception):  # The outputs may be no numbers, or there may be none.
+        if type(fitted) is Pipeline:
+            fitted, X = fitted[-1], fitted[:-1].transform(X) if len(fitted) > 1 else X
+        method = next(filter(partial(hasattr, fitted), _METHODS))
+        numbers += np.asarray(getattr(fitted, method)(X), float).flat[:_SAMPLED].tolist()
+        numbers.append(float(np.sum(abs(X), axis=None)))
+    return numbers
 
 
 def call_blindspots(job: Job) -> tuple[str, Blindspots]:

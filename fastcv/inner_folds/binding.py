@@ -1,8 +1,8 @@
 """Put traced splitters into a clone for one fit, and decide which of them can follow the study."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,8 +17,6 @@ from fastcv.splitters.resolve import wants_groups
 
 Result = TypeVar("Result")
 
-_BUILT_IN = "With cv=None it leaves out one row at a time. Give it a number of folds."
-
 
 class Unfollowed(NamedTuple):
     """A `cv` that splits as it was given, and why. `is_deliberate` is whether it takes groups."""
@@ -30,7 +28,7 @@ class Unfollowed(NamedTuple):
     def __str__(self) -> str:
         return (
             f"The inner folds of {self.name} cannot follow the groups or the times, so they are as "
-            f"given: {self.cause}"
+            f"given: {self.cause.rstrip('.')}."
         )
 
 
@@ -40,10 +38,12 @@ class InnerFolds:
 
     In a study, each follows the `structure`, unless it is `unfollowed`; those are keyed by their
     places among `find_slots`. Any other keeps its own folds, and gets the groups if it needs them.
+    If `is_strict`, an inner search raises the error of a candidate that fails.
     """
 
     structure: Structure
     unfollowed: dict[int, Unfollowed] = field(default_factory=dict)
+    is_strict: bool = False
 
     @classmethod
     def for_groups(cls, groups: Any, *estimators: Any) -> "InnerFolds | None":
@@ -54,7 +54,7 @@ class InnerFolds:
 
     def if_needed_by(self, estimator: Any) -> "InnerFolds | None":
         """None where there is nothing to bind, so that a solver may stand in for the fits."""
-        return self if self._needing(_slots_of(estimator)) else None
+        return self if self.is_strict or self._needing(_slots_of(estimator)) else None
 
     def changes_folds_of(self, estimator: Any) -> bool:
         """Whether some `cv` that asks for no groups is made to follow the study."""
@@ -76,9 +76,17 @@ class InnerFolds:
                 study = structure if self._follows(place) else None
                 traced[slot] = TracedSplitter(slot, known, study, has_inner=has_inner)
                 slot.put(traced[slot])
+        searches = [
+            slot.holder for slot in slots if self.is_strict and hasattr(slot.holder, "error_score")
+        ]
+        error_scores = [search.error_score for search in searches]
+        for search in searches:
+            search.error_score = "raise"
         try:
             yield
         finally:
+            for search, error_score in zip(searches, error_scores, strict=True):
+                search.error_score = error_score
             for slot, splitter in traced.items():
                 splitter.release()
                 slot.put(slot.cv)
@@ -97,19 +105,33 @@ def follow_study(
 
     Parameters do not show whether one can. Stacking needs every row to be tested once, which folds
     in time never do, and a user's class may take only a number. So if the attempt fails, it is made
-    with none following, and then with each one added in turn.
+    with none following, and then with each one added in turn. An inner search would hide such a
+    failure and choose another candidate, so it is first made to raise.
     """
     slots = _slots_of(estimator) if structure.is_study else []
+    if any(slot.below and hasattr(slot.holder, "error_score") for slot in slots):
+        with suppress(Exception):  # Some candidate fails on any folds.
+            return _follow(estimator, slots, InnerFolds(structure, is_strict=True), attempt)
+    return _follow(estimator, slots, InnerFolds(structure), attempt)
+
+
+def _follow(
+    estimator: Any,
+    slots: list[Slot],
+    start: InnerFolds,
+    attempt: Callable[[InnerFolds | None], Result],
+) -> tuple[Result, InnerFolds]:
 
     def without(causes: dict[int, str]) -> tuple[Result, InnerFolds]:
         unfollowed = {
             place: Unfollowed(slots[place].name, cause, wants_groups(slots[place].cv))
             for place, cause in sorted(causes.items())
         }
-        inner = InnerFolds(structure, unfollowed)
-        return attempt(inner.if_needed_by(estimator) if slots else None), inner
+        inner = replace(start, unfollowed=unfollowed)
+        result = attempt(inner.if_needed_by(estimator) if slots else None)
+        return result, replace(inner, is_strict=False)
 
-    causes = {at: _BUILT_IN for at, slot in enumerate(slots) if slot.is_built_in}
+    causes = {at: slot.obstacle for at, slot in enumerate(slots) if slot.obstacle}
     places = [at for at in range(len(slots)) if at not in causes]
     try:
         return without(causes)

@@ -65,6 +65,9 @@ def _ranks(y: Any, n_rows: int) -> Array:
 
 
 def _is_function_of(targets: Array, ranks: Array) -> bool:
+    """Any targets are some function of distinct ranks, so there it must also keep their order."""
     by_rank = np.empty(ranks.max() + 1, targets.dtype)
     by_rank[ranks] = targets
-    return np.array_equal(by_rank[ranks], targets)
+    steps = np.diff(by_rank)
+    is_telling = 2 * len(by_rank) <= len(ranks) or np.all(steps >= 0) or np.all(steps <= 0)
+    return bool(is_telling) and np.array_equal(by_rank[ranks], targets)

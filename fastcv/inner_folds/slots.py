@@ -43,9 +43,17 @@ class Slot:
         return any(hasattr(model, "__sklearn_tags__") and is_classifier(model) for model in models)
 
     @property
-    def is_built_in(self) -> bool:
-        """Whether the holder leaves out one row at a time by a formula, and calls no splitter."""
-        return self.cv is None and isinstance(self.holder, RidgeCV | RidgeClassifierCV)
+    def obstacle(self) -> str | None:
+        """Why this `cv` must stay as it is, where None may mean that no splitter is called."""
+        if self.cv is not None:
+            return None
+        if isinstance(self.holder, RidgeCV | RidgeClassifierCV):
+            return "With cv=None it leaves out one row at a time. Give it a number of folds."
+        if not getattr(self.holder, "fit", self.holder).__module__.startswith(
+            ("sklearn.", "fastcv")
+        ):
+            return "Only its own code knows what cv=None means. If it splits, give it a number."
+        return None
 
 
 def find_slots(value: Any, holder: Any = None, sampler: str | None = None) -> list[Slot]:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
+from sklearn.base import is_regressor
+from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.metrics.scorers import spelt_out
@@ -22,10 +24,17 @@ _AGAINST_THE_SPREAD = (
     metrics.explained_variance_score,
     metrics.r2_score,
 )
+_RELATIVE = metrics.mean_absolute_percentage_error
 RANKING_METRICS = metrics.average_precision_score, metrics.roc_auc_score
 _BETWEEN_CLASSES = (
     *RANKING_METRICS,
+    metrics.adjusted_mutual_info_score,
+    metrics.adjusted_rand_score,
     metrics.balanced_accuracy_score,
+    metrics.completeness_score,
+    metrics.homogeneity_score,
+    metrics.normalized_mutual_info_score,
+    metrics.v_measure_score,
     metrics.cohen_kappa_score,
     metrics.d2_brier_score,
     metrics.d2_log_loss_score,
@@ -44,7 +53,7 @@ _FIRST_UNITS = 64
 
 @dataclass(frozen=True)
 class Condition:
-    """The rows must differ in each column of `values`, or if `needs_a_one`, hold a 1.
+    """The rows must differ in each column of `values`, or with `needs_ones`, any or all must be 1.
 
     Attributes
     ----------
@@ -59,19 +68,25 @@ class Condition:
     values: Array
     flaw: str
     rounding: float = 0.0
-    needs_a_one: bool = False
+    needs_ones: Any = None
 
     @classmethod
     def of(cls, scorer: Any, estimator: Any, y: Any) -> "Condition | None":
         """None for a metric that any rows suit, or that is the user's own."""
         parts: Any = _sklearn.scorer_parts(spelt_out(scorer, estimator)) or (None, 1, {})
         function, _, keywords, *_ = parts
-        if not any(function is known for known in _AGAINST_THE_SPREAD + _BETWEEN_CLASSES):
+        if _scores_against_the_spread(_sklearn.passed_through_to(scorer)):
+            function = metrics.r2_score
+        if not any(
+            function is known for known in (*_AGAINST_THE_SPREAD, *_BETWEEN_CLASSES, _RELATIVE)
+        ):
             return None
         y = _sklearn.on_host(y)
         if not y.ndim or not len(y):
             return None
         y = y.reshape(len(y), -1)
+        if function is _RELATIVE:
+            return None if y.all() else cls(1.0 * (y != 0), "have a y of zero", needs_ones=np.all)
         if function in _AGAINST_THE_SPREAD:
             rounding = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
             return cls(
@@ -87,7 +102,7 @@ class Condition:
         if function is metrics.recall_score and options["average"] == "binary":
             is_positive = y == options["pos_label"]
             return (
-                cls(1.0 * is_positive, "hold no positive", needs_a_one=True)
+                cls(1.0 * is_positive, "hold no positive", needs_ones=np.any)
                 if is_positive.any()
                 else None
             )
@@ -105,7 +120,7 @@ class Condition:
     def holds_by_weights(self, units: Array, weights: Array) -> Array:
         """For each of weights[count, units], given each row's unit."""
         extremes, holds = self._extremes(units, weights.shape[1]), np.zeros(len(weights), bool)
-        for some in (slice(_FIRST_UNITS), slice(None)):
+        for some in (slice(_FIRST_UNITS), slice(None))[self.needs_ones is np.all :]:
             is_drawn = weights[~holds, some, np.newaxis] > 0
             low, high = (
                 np.broadcast_to(own[some], (*is_drawn.shape[:2], own.shape[1])) for own in extremes
@@ -126,4 +141,16 @@ class Condition:
     def _holds(self, low: Array, high: Array) -> Array:
         with np.errstate(invalid="ignore"):  # An empty set has infinite extremes.
             varies = high - low > self.rounding * np.maximum(abs(low), abs(high))
-        return np.all(high > 0 if self.needs_a_one else varies, axis=-1)  # type: ignore[no-any-return]
+        if self.needs_ones:
+            varies = (high if self.needs_ones is np.any else np.minimum(low, high)) > 0
+        return np.all(varies, axis=-1)  # type: ignore[no-any-return]
+
+
+def _scores_against_the_spread(estimator: Any) -> bool:
+    """Whether `score` is that of one of scikit-learn's regressors, which all give R2 or D2."""
+    if isinstance(estimator, Pipeline) and estimator.steps:
+        return _scores_against_the_spread(estimator[-1])
+    if isinstance(estimator, _sklearn.BaseSearchCV):
+        return estimator.scoring is None and _scores_against_the_spread(estimator.estimator)
+    is_known = type(estimator).__module__.startswith("sklearn.")
+    return is_known and is_regressor(estimator)

@@ -88,7 +88,11 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     """The scorer's parts if a kernel computes it for this `y`, or else the reason why not."""
     parts = default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
     parts = parts or _sklearn.scorer_parts(scorer)
-    if parts is None or not any(parts[0] is known for known in _KNOWN):
+    if (
+        parts is None
+        or replaced_method(type(scorer))
+        or not any(parts[0] is known for known in _KNOWN)
+    ):
         return (
             f"The scorer {scorer!r} has no kernel. Accuracy, balanced accuracy, precision, recall, "
             "F1, MCC, ROC AUC, average precision, log loss, the Brier score, R2, explained "

@@ -62,15 +62,18 @@ class Search(_sklearn.BaseSearchCV):
             takes_context = "callback_ctx" in signature(self._run_search).parameters
             context = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
             self._run_search(rounds.evaluate, **{"callback_ctx": context} if takes_context else {})
-
-        first = rounds.records[0]["test_scores"]
-        self.multimetric_ = isinstance(first, dict)
-        if self.multimetric_:
-            self._check_refit_for_multimetric(first)
-        if self.refit or not self.multimetric_:
-            self._choose(rounds.results, self.refit if self.multimetric_ else "score")
-        if self.refit:
-            self._refit(job, rounds.contests[-1])
+            first = rounds.records[0]["test_scores"]
+            self.multimetric_ = isinstance(first, dict)
+            if self.multimetric_:
+                self._check_refit_for_multimetric(first)
+            if self.refit or not self.multimetric_:
+                self._choose(rounds.results, self.refit if self.multimetric_ else "score")
+            if self.refit:
+                if store:
+                    store.flush()
+                self._refit(job, rounds.contests[-1])
+            for contest in rounds.contests:
+                contest.finish()
         self.scorer_ = scorer if callable(self.scoring) else _sklearn.unwrapped(scorer)
         self.cv_results_ = rounds.results
         return self

@@ -6,8 +6,9 @@ from copy import copy
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 from sklearn import model_selection
-from sklearn.metrics import check_scoring
+from sklearn.metrics import brier_score_loss, check_scoring, log_loss
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcv import _sklearn
@@ -58,8 +59,10 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
 
 def _warn_unless_of_classes(scorer: Any) -> None:
     """The metric gets each threshold's predicted classes, whatever it is meant to read."""
-    parts = _sklearn.scorer_parts(scorer)
-    if parts and (parts[3] != "predict" or any(parts[0] is own for own in RANKING_METRICS)):
+    if not (parts := _sklearn.scorer_parts(scorer)):
+        return
+    function, methods = getattr(parts[0], "func", parts[0]), np.ravel(parts[3])
+    if methods[0] != "predict" or function in (*RANKING_METRICS, brier_score_loss, log_loss):
         warnings.warn(
             "A ranking metric, or one of probabilities, cannot choose a threshold, since no "
             "threshold changes it. Here it is computed on the predicted classes instead. Use a "

@@ -19,6 +19,7 @@ from fastcv.solvers.data import Data, DeclinedError, Targets, read_row_weights
 from fastcv.solvers.families import FAMILIES
 from fastcv.solvers.hints import nearest
 from fastcv.solvers.leading import Scaling, plan_stages, solver_after
+from fastcv.solvers.leading.trial import steps_may_draw
 from fastcv.solvers.likeness import likeness
 from fastcv.solvers.protocol import Model, Solver
 from fastcv.solvers.steps import (
@@ -71,6 +72,11 @@ class Recipe:
     @property
     def name(self) -> str:
         return " + ".join(type(step).__name__ for step in self.steps)
+
+    @property
+    def may_draw(self) -> bool:
+        """Whether a real fit may draw from a global generator."""
+        return self.model.draws or steps_may_draw(self.leading)
 
     @cached_property
     def kin(self) -> Hashable:

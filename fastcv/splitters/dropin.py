@@ -13,6 +13,7 @@ from fastcv import _sklearn, streams
 from fastcv.config import use_kernels
 from fastcv.labels import Labels, encode
 from fastcv.rowsets import MAX_ROWS, count_rows
+from fastcv.seeds import is_seed
 
 
 def is_large(data: Any, seconds_per_row: float) -> bool:
@@ -27,11 +28,6 @@ def overrides_hook(splitter: Any, parent: type) -> bool:
         getattr(type(splitter), hook, None) is not getattr(parent, hook, None)
         for hook in _sklearn.SPLIT_HOOKS
     )
-
-
-def is_seed(random_state: Any) -> bool:
-    """Whether each call starts a generator of its own, which nobody else can see."""
-    return isinstance(random_state, int | np.integer)
 
 
 def has_known_stream(splitter: Any) -> bool:

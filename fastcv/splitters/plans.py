@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 from fastcv import _sklearn, splitters
 from fastcv.labels import encode
 from fastcv.rowsets import Folds, relabelled, take_rows
-from fastcv.splitters.dropin import has_known_stream, is_seed
+from fastcv.seeds import is_seed
+from fastcv.splitters.dropin import has_known_stream
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.resolve import accelerated
 from fastcv.splitters.stratified import stratified_ids

@@ -10,10 +10,10 @@ from sklearn.utils import indexable
 from fastcv import streams
 from fastcv.labels import Labels
 from fastcv.rowsets import count_rows
+from fastcv.seeds import is_seed
 from fastcv.splitters.dropin import (
     has_known_stream,
     is_large,
-    is_seed,
     large_groups,
     overrides_hook,
     vetted,

@@ -11,7 +11,8 @@ from sklearn.utils import indexable
 import fastcv_kernels as kernels
 from fastcv import streams
 from fastcv.labels import Labels
-from fastcv.splitters.dropin import is_large, is_seed, is_standard
+from fastcv.seeds import is_seed
+from fastcv.splitters.dropin import is_large, is_standard
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.targets import Classes, read_classes
 from fastcv_kernels import Array

@@ -12,7 +12,8 @@ import fastcv_kernels as kernels
 from fastcv.config import use_kernels
 from fastcv.labels import Crosstab, Labels, crosstab, encode
 from fastcv.rowsets import MAX_ROWS, count_rows
-from fastcv.splitters.dropin import is_large, is_seed, overrides_hook
+from fastcv.seeds import is_seed
+from fastcv.splitters.dropin import is_large, overrides_hook
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.splitters.stratified import warn_of_rare_class
 from fastcv.targets import read_classes

@@ -11,7 +11,8 @@ import fastcv_kernels as kernels
 from fastcv import _sklearn, streams, threads
 from fastcv.labels import Labels
 from fastcv.rowsets import count_rows
-from fastcv.splitters.dropin import is_large, is_seed
+from fastcv.seeds import is_seed
+from fastcv.splitters.dropin import is_large
 from fastcv.splitters.partition import Pair, generator_of
 from fastcv.splitters.shuffle import is_known
 from fastcv.splitters.sizes import sizes_of, with_fitting_sizes

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.multiclass import OneVsRestClassifier
 
 from fastcv import _sklearn
 from fastcv.engine import Job
@@ -15,7 +16,7 @@ from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # Parameters whose value is a class, or a dict with classes for its keys.
-_NAMING_CLASSES = "class_weight", "constant", "pos_label", "sampling_strategy"
+_LABELS, _BY_LABEL = ("constant", "pos_label"), ("class_weight", "sampling_strategy")
 # A subset's lack of a class is put down to the rows' order if chance would cause it less often.
 _BY_CHANCE = 1e-6
 # From here to the user's frame, past the public function and its decorator.
@@ -34,7 +35,7 @@ def warn_of_sorted_classes(job: Job, portions: list[Folds], size: int) -> None:
         )
         is_lacking = whole & ~first
         is_odd = (1 - shares[is_lacking].sum()) ** size < _BY_CHANCE
-        if is_lacking.any() and (is_odd or first.sum() == 1 < size):
+        if is_lacking.any() and (is_odd or (first.sum() == 1 < size and _is_sorted(codes[train]))):
             warnings.warn(
                 f"The first {size:,} training rows of a fold lack the classes "
                 f"{classes.values[is_lacking].tolist()}, so the curve shows the order of the rows "
@@ -47,9 +48,13 @@ def warn_of_sorted_classes(job: Job, portions: list[Folds], size: int) -> None:
 
 def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -> None:
     """For a method with a column for each class, the model is fitted on the classes' ranks."""
-    if (name := next(_naming_classes(estimator), None)) and not np.array_equal(
-        *map(_sklearn.on_host, (y, codes))
-    ):
+    if not (named := list(_named_classes(estimator))):
+        return
+    y, codes = (_sklearn.on_host(labels).ravel() for labels in (y, codes))
+    is_moved = y != codes
+    moved = {*np.unique(y[is_moved]).tolist(), *np.unique(codes[is_moved]).tolist()}
+    moved -= set(np.unique(y[~is_moved]).tolist())
+    if name := next((name for name, label in named if label in moved), None):
         warnings.warn(
             f"For method={method!r} the labels are recoded as 0, 1, ..., so what {name} says of "
             "one class falls on another class, or on none. Recode y yourself, and name those "
@@ -59,18 +64,30 @@ def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -
         )
 
 
-def _naming_classes(value: Any, name: str = "") -> Iterator[str]:
-    """The parameters that name a class, in an estimator or in a search's grid."""
+def _named_classes(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each parameter that names a class, in an estimator, a grid or a scorer, with that class."""
     kind = name.rpartition("__")[2]
-    if isinstance(value, list | tuple):
+    if isinstance(value, np.ndarray):
+        yield from _named_classes(
+            value.tolist() if value.dtype == object or kind in _LABELS else (), name
+        )
+    elif isinstance(value, list | tuple):
         for item in value:
-            yield from _naming_classes(item, name)
-    elif kind in _NAMING_CLASSES:
-        is_weights = kind in ("class_weight", "sampling_strategy")
-        if isinstance(value, dict) if is_weights else value is not None:
-            yield name
-    elif isinstance(value, dict) or (hasattr(value, "get_params") and not isinstance(value, type)):
-        for key, inner in (
-            value if isinstance(value, dict) else value.get_params(deep=False)
-        ).items():
-            yield from _naming_classes(inner, str(key))
+            yield from _named_classes(item, name)
+    elif kind in _BY_LABEL:
+        yield from ((name, label) for label in (value if isinstance(value, dict) else ()))
+    elif kind in _LABELS:
+        yield name, value
+    elif parts := _sklearn.scorer_parts(value):
+        yield from _named_classes(parts[2])
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _named_classes(inner, str(key))
+    # One-against-the-rest recodes the labels for its model in any case.
+    elif hasattr(value, "get_params") and not isinstance(value, type | OneVsRestClassifier):
+        yield from _named_classes(value.get_params(deep=False))
+
+
+def _is_sorted(codes: Array) -> bool:
+    """Whether each class's rows stand together."""
+    return bool(np.count_nonzero(np.diff(codes)) < len(np.unique(codes)))

@@ -10,7 +10,8 @@ from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 
 import fastcv
 from fastcv import Holdout, compare, cv_report
@@ -185,3 +186,20 @@ def test_resamples_are_made_a_few_at_a_time(monkeypatch):
     parts = compare(models, NOISE, y, n_bootstrap=50)
     assert parts.corrected_interval == pytest.approx(whole.corrected_interval)
     assert parts.reports[1].pooled_interval == pytest.approx(whole.reports[1].pooled_interval)
+
+
+@pytest.mark.parametrize(
+    ("model", "scoring", "value"),
+    [
+        (RFE(Ridge()), None, 0.1),
+        (TweedieRegressor(), None, 0.1),
+        (Ridge(), "neg_mean_absolute_percentage_error", 0),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_other_scores_that_divide_by_nothing(model, scoring, value):
+    groups, y = np.arange(40) // 8, NOISE[:, 0].copy()
+    y[:8] = value
+    report = cv_report(model, NOISE, y, groups=groups, cv=ms.LeaveOneGroupOut(), scoring=scoring)
+    assert np.isnan(report.mean)
+    assert finding(report, "undefined_scores").folds == (0,)

@@ -8,16 +8,16 @@ import pytest
 import sklearn
 from imblearn import over_sampling, pipeline
 from sklearn import model_selection as ms
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import StackingClassifier
+from sklearn.ensemble import BaggingRegressor, StackingClassifier
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 
@@ -199,6 +199,7 @@ def test_the_score_is_that_of_folds_made_by_hand(n_jobs):
     [{"groups": SHOPS, "time": DAYS}, {"time": DAYS}, {"groups": DAYS}],
     ids=["both", "time", "dates as groups"],
 )
+@pytest.mark.filterwarnings("ignore:Rows that are close in time")
 def test_inner_folds_go_forward_in_time(name, cv, study):
     options = {"cv": fastcv.GroupTimeSeriesSplit(2, test_size=3), **study}
     report = cv_report(HOLDERS[name](cv), X, Y, n_bootstrap=0, **options)
@@ -310,3 +311,46 @@ def test_with_metadata_routing(cv):
     with sklearn.config_context(enable_metadata_routing=True):
         assert kinds(cv_report(search(search(Spy(), cv), cv), X, Y, groups=GROUPS)) == []
     assert Spy.shared_groups == 0 < Spy.held_out
+
+
+def twins():
+    """Each group's rows are nearly the same, and its target is noise."""
+    rng, groups = np.random.RandomState(0), np.arange(40).repeat(5)
+    table = rng.normal(size=(40, 4))[groups] + 0.01 * rng.normal(size=(200, 4))
+    return table[:, 1:], table[:, 0], groups
+
+
+def test_a_candidate_that_cannot_follow_time_is_not_lost():
+    rng, days = np.random.RandomState(0), np.arange(40).repeat(5)
+    shops = rng.randint(20, size=(200, 1))
+    y = 2 * rng.normal(size=20)[shops[:, 0]] + 0.3 * rng.normal(size=200)
+    model = Pipeline([("encode", "passthrough"), ("model", Ridge())])
+    search = fastcv.GridSearchCV(model, {"encode": ["passthrough", TargetEncoder()]}, cv=3)
+    report = cv_report(search, shops, y, time=days, cv=fastcv.GroupTimeSeriesSplit(3))
+    assert report.mean > 0.9
+    assert "inner_folds" in [finding.kind for finding in report.findings]
+
+
+def test_resampled_rows_with_distinct_targets_are_not_mistaken_for_known_ones():
+    X, y, groups = twins()
+    search = ms.GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 60]}, cv=3)
+    report = cv_report(BaggingRegressor(search, 3, random_state=0), X, y, groups=groups)
+    assert any("resampled" in finding.message for finding in report.findings)
+
+
+def test_none_in_a_class_of_the_users_stays_none():
+    class Optional(RegressorMixin, BaseEstimator):
+        def __init__(self, cv=None):
+            self.cv = cv
+
+        def fit(self, X, y):
+            self.model_ = KNeighborsRegressor(1 if self.cv is None else 60).fit(X, y)
+            return self
+
+        def predict(self, X):
+            return self.model_.predict(X)
+
+    X, y, groups = twins()
+    report = cv_report(Optional(), X, y, groups=groups)
+    assert report.mean == pytest.approx(cv_report(KNeighborsRegressor(1), X, y, groups=groups).mean)
+    assert any("cv=None" in finding.message for finding in report.findings)

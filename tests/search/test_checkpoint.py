@@ -1,4 +1,5 @@
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -32,7 +33,7 @@ def run(path, model=None, alphas=(0.1, 1), data=(X, y), **options):
     return [own.tolist() for key, own in search.cv_results_.items() if "_test_" in key], len(fits)
 
 
-def test_a_killed_search_resumes(path, pytestconfig):
+def test_a_killed_search_resumes(path, pytestconfig, capsys):
     script = f"""
 import fastcv
 from tests.validation.significance.models import Mortal, patients
@@ -43,8 +44,11 @@ fastcv.GridSearchCV(Mortal(), [{{}}], cv=50, checkpoint={str(path)!r}).fit(*pati
     )
     assert done.returncode == -9
     Mortal.fits, data = 0, patients()[:2]
-    resumed = fastcv.GridSearchCV(Mortal(), [{}], cv=50, checkpoint=path).fit(*data)
-    assert 3 <= Mortal.fits <= 50
+    resumed = fastcv.GridSearchCV(Mortal(), [{}], cv=50, checkpoint=path, verbose=1).fit(*data)
+    recalled = int(re.search(r"(\d+) were in the checkpoint", capsys.readouterr().err)[1])
+    # Besides the missing fits, there is one that checks the stored ones, and the final one.
+    assert 1 <= recalled <= 48
+    assert Mortal.fits == 50 - recalled + 2
     assert resumed.best_score_ == fastcv.GridSearchCV(Mortal(), [{}], cv=50).fit(*data).best_score_
 
 

@@ -74,7 +74,7 @@ def test_candidates_that_tie_for_first_place_tie_here_at_any_size():
 
 
 def test_ranks():
-    assert rank(np.array([0.5, np.nan, 0.7, 0.5, np.nan, -np.inf])).tolist() == [2, 5, 1, 2, 5, 4]
+    assert rank(np.array([0.5, np.nan, 0.7, 0.5, np.nan, -np.inf])).tolist() == [2, 4, 1, 2, 4, 4]
 
 
 @pytest.mark.parametrize("error_score", [np.nan, 0, "raise"])

@@ -5,15 +5,15 @@ from unittest import mock
 import numpy as np
 import pytest
 from joblib import parallel_config
-from sklearn import ensemble
+from sklearn import ensemble, model_selection
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.datasets import load_diabetes, load_iris, load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine, make_classification
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
-from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
@@ -188,3 +188,19 @@ def test_one_kernel_matrix_for_each_gamma_and_fold():
     ):
         alike(SVC(), grid, *IRIS, route="solver")
     assert made.call_count == 2 * 2
+
+
+def test_a_scorer_that_draws_sees_the_fits_in_their_usual_order():
+    def resampled(estimator, X, y):
+        rows = np.random.choice(len(y), len(y))
+        return estimator.score(X[rows], y[rows])
+
+    X, y = make_classification(120, 6, flip_y=0.2, random_state=0)
+    model, means = make_pipeline(StandardScaler(), GaussianNB()), []
+    for module in (fastcv, model_selection):
+        np.random.seed(0)
+        search = module.GridSearchCV(
+            model, {"gaussiannb__var_smoothing": [0.01, 1]}, scoring=resampled
+        )
+        means.append(search.fit(X, y).cv_results_["mean_test_score"])
+    np.testing.assert_array_equal(*means)

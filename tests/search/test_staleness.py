@@ -9,12 +9,13 @@ from types import ModuleType
 import numpy as np
 import pytest
 import sklearn
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.datasets import load_diabetes
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import Lasso
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
 from fastcv.engine import store
@@ -210,3 +211,24 @@ def test_a_finished_checkpoint_is_only_read(path, monkeypatch):
     ):
         connection.execute("DELETE FROM entries")
     assert calls() == first
+
+
+class Dropping(TransformerMixin, BaseEstimator):
+    column = None
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X if self.column is None else np.delete(X, self.column, axis=1)
+
+
+@pytest.mark.parametrize("column", range(4))
+def test_an_edit_that_leaves_an_accuracy_as_it_was(tmp_path, monkeypatch, column):
+    model = make_pipeline(Dropping(), DecisionTreeClassifier(random_state=0))
+    grid = {"decisiontreeclassifier__max_depth": [1, 3]}
+    search = fastcv.GridSearchCV(model, grid, checkpoint=tmp_path / "search.db")
+    search.fit(*load_iris(return_X_y=True))
+    monkeypatch.setattr(Dropping, "column", column)
+    with pytest.warns(UserWarning, match="has changed"):
+        search.fit(*load_iris(return_X_y=True))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -16,7 +16,6 @@ from fastcv.config import get_config, use_kernels
 from fastcv.engine.job import Job
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.routes import Needs, choose_route, varied
-from fastcv.engine.seeds import may_draw
 from fastcv.engine.store import Store
 from fastcv.engine.sweeps.derived import derive, free_parameter
 from fastcv.engine.sweeps.printing import print_fit
@@ -30,6 +29,7 @@ from fastcv.engine.sweeps.solved import SolvedSweep
 from fastcv.engine.sweeps.trial import try_candidates
 from fastcv.engine.workers import Workers
 from fastcv.metrics import ClassColumns
+from fastcv.seeds import may_draw, scorer_may_draw
 from fastcv.solvers import DeclinedError, Recipe
 from fastcv.splitters.splits import Splits
 from fastcv.streams import draws_undone, saved_draws
@@ -52,7 +52,7 @@ class Contest:
         self._estimators = [varied(job.estimator, own) for own in request.candidates]
         self._records: dict[Task, Record] = {}
         self._recall: Recall | None = None
-        self._will_refit = False
+        self._will_refit = self._has_drawn = False
         self._whole_fit: tuple[Any, float] | None = None
 
     @property
@@ -77,11 +77,16 @@ class Contest:
         self._will_refit = will_refit
         if store is not None:
             self._recall = Recall(store, self._job, self._request, self._pairs, self._estimators)
+            self._request = replace(self._request, samples_outputs=self._recall.has_user_code)
         try:
             self._run(shares_global_stream)
         finally:
-            if self._recall:
-                self._recall.finish()
+            self.finish()
+
+    def finish(self) -> None:
+        """Call this again after any later fit, which may change the arguments of the search."""
+        if self._recall:
+            self._recall.finish()
 
     def _run(self, shares_global_stream: bool) -> None:
         tasks = self._tasks(range(len(self._estimators)))
@@ -99,7 +104,8 @@ class Contest:
     def confirm(self, candidates: Iterable[int]) -> None:
         """Have the real estimator make those of these candidates' fits that are not exact."""
         if tasks := [own for own in self._tasks(candidates) if "margins" in self._records[own]]:
-            with draws_undone():  # The solver has drawn these fits' seeds already.
+            # The solver has drawn these fits' seeds already.
+            with draws_undone() if self._has_drawn else nullcontext():
                 self._keep(self._refit(tasks, replace(self._request, verbose=0)))
 
     def _tasks(self, candidates: Iterable[int]) -> list[Task]:
@@ -124,6 +130,7 @@ class Contest:
         for family in self._families(tasks, shares_global_stream):
             self._keep(self._solve(family, advance))
             drawing |= {at for at, recipe in family.items() if recipe.model.draws}
+        self._has_drawn = bool(drawing)
         left = {task.candidate for task in self._open(tasks)}
         if drawing - left and any(may_draw(self._estimators[at]) for at in left):
             restore()
@@ -198,7 +205,11 @@ class Contest:
             cut = spread(bundles(tasks, shares), shares, workers.count, most)
         else:
             # Fits that may draw from the global generator keep scikit-learn's order.
-            in_turn = {at for at, own in estimators.items() if may_draw(own)}
+            in_turn = {
+                at
+                for at, own in estimators.items()
+                if may_draw(own) or scorer_may_draw(self._job.scorer)
+            }
             free = bundles([own for own in tasks if own.candidate not in in_turn], shares)
             cut = [*free, [own for own in tasks if own.candidate in in_turn]]
         if workers.count == 1 or not tasks:

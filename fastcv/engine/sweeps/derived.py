@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import ensemble, naive_bayes
 
 from fastcv import _sklearn
-from fastcv.splitters.dropin import is_seed
+from fastcv.seeds import is_seed
 
 _FORESTS = (
     ensemble.ExtraTreesClassifier,

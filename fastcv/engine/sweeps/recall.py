@@ -24,11 +24,12 @@ from fastcv.engine.sweeps.sharing import Task
 from fastcv.fingerprints import fingerprint
 from fastcv_kernels import Array
 
-_FIELDS = "test_scores", "train_scores", "margins", "fit_time", "score_time"
+_FIELDS = "test_scores", "train_scores", "outputs", "margins", "fit_time", "score_time"
 _LIBRARIES = "scikit-learn, NumPy or SciPy"
 _VERSIONS = " ".join(library.__version__ for library in (sklearn, np, scipy))
 # A solver's score lies within this many margins of the real estimator's.
 _NEAR = 4
+_MOST_CHECKED = 5
 
 
 class Recall:
@@ -60,6 +61,10 @@ class Recall:
         self._stamps: dict[str, str] = defaultdict(lambda: new_stamp, {_LIBRARIES: _VERSIONS})
         self._revisions: dict[Task, int] = {}
 
+    @property
+    def has_user_code(self) -> bool:
+        return any(blindspots.code for blindspots in self._blindspots)
+
     def records(self, tasks: Sequence[Task]) -> dict[Task, Record]:
         """Those that are stored, less any that the code no longer gives."""
         records = {task: found for task in tasks if (found := self._latest(task))}
@@ -75,7 +80,7 @@ class Recall:
         stale = set()
         for (name, stamp), some in users.items():
             task = next(filter(verdicts.__contains__, some), None) or _most_telling(some, records)
-            verdicts[task] = verdicts.get(task) or self._check(task, records[task])
+            verdicts[task] = verdicts.get(task) or self._check_candidate(task, records)
             names[verdicts[task]].add(name)
             if verdicts[task] == "changed":
                 stale.update(some)
@@ -137,16 +142,33 @@ class Recall:
         _, self._revisions[task], record = max(usable)
         return record
 
+    def _check_candidate(self, task: Task, records: dict[Task, Record]) -> Verdict:
+        """A solver's record has no outputs, and one score may survive an edit, so more are made."""
+        tasks = [task]
+        if (
+            "outputs" not in records[task]
+            and self._blindspots[task.candidate].code
+            and records[task].get("code")
+        ):
+            tasks += (
+                other for other in records if other.candidate == task.candidate and other != task
+            )
+        verdicts = (self._check(task, records[task]) for task in tasks[:_MOST_CHECKED])
+        return next((verdict for verdict in verdicts if verdict != "same"), "same")
+
     def _check(self, task: Task, record: Record) -> Verdict:
         request = replace(self._request, candidates=(), verbose=0, error_score=np.nan)
+        request = replace(request, samples_outputs="outputs" in record)
         train, test = self._pairs[task.fold]
         fit = Fit(train, test, self._request.candidates[task.candidate])
 
-        def score() -> Array:
-            return _scores(Fitter(self._job, request)(fit), "test", "train")
+        def numbers(record: Record) -> Array:
+            return np.vstack([_scores(record, "test", "train"), np.c_[record.get("outputs", [])]])
 
         margin = _NEAR * max(record.get("margins", {}).values(), default=0.0)
-        return compare_with_stored(_scores(record, "test", "train"), score, margin)
+        return compare_with_stored(
+            numbers(record), lambda: numbers(Fitter(self._job, request)(fit)), margin
+        )
 
     def _warn(self, names: dict[Verdict, set[str]], n_stale: int) -> None:
         if n_stale:

@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 from fastcv import _sklearn
 from fastcv.engine.job import Job
 from fastcv.engine.routes import with_candidate
+from fastcv.engine.staleness import sample_outputs
 from fastcv.engine.sweeps.request import Fits, Request, Response
 from fastcv.engine.workers import Workers
 from fastcv.metrics import ClassColumns
@@ -62,12 +63,17 @@ class Fitter:
             score_params=job.score_params,
             return_train_score=request.on_training,
             return_times=True,
-            return_estimator=request.needs_real_fits or bool(request.methods),
+            return_estimator=request.needs_real_fits
+            or request.samples_outputs
+            or bool(request.methods),
             error_score=request.error_score,
             split_progress=fit.places[0],
             candidate_progress=fit.places[1],
         )
         fitted = record.get("estimator") if request.keeps_estimators else record.pop("estimator", 0)
+        if request.samples_outputs and not record["fit_error"]:
+            X = _sklearn.safe_split(fitted, job.X, None, fit.test, fit.train)[0]
+            record["outputs"] = sample_outputs(fitted, X)
         if request.inspect:
             record["inspected"] = None if record["fit_error"] else request.inspect(fitted)
         if request.methods:

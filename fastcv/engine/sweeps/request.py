@@ -26,6 +26,8 @@ class Request:
         Whether a method that a fit lacks has no output, and is no failure.
     inspect : callable or None
         Gets each real fit, and gives its entry of the column "inspected".
+    samples_outputs : bool
+        Whether each real fit's record has some of its "outputs", by which a checkpoint is checked.
     """
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
@@ -37,6 +39,7 @@ class Request:
     inspect: Callable[[Any], Any] | None = None
     error_score: Any = np.nan
     verbose: int = 0
+    samples_outputs: bool = False
 
     @property
     def needs_real_fits(self) -> bool:

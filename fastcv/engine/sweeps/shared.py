@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from fastcv import _sklearn
 from fastcv.engine.routes import with_candidate
+from fastcv.engine.staleness import sample_outputs
 from fastcv.engine.sweeps.derived import derive, free_parameter, size_of_trees
 from fastcv.engine.sweeps.printing import print_fit
 from fastcv.engine.sweeps.refitted import Fit, Fitter, Record
@@ -139,6 +140,9 @@ class SharingFitter:
             scored = estimator, X, self._labels(rows), job.scorer, params
             record[f"{side}_scores"] = _sklearn.score(*scored, request.error_score)
             record.setdefault("score_time", time.perf_counter() - started)
+        if request.samples_outputs:
+            X = parts[1] if self.reads_outputs else take_rows(job.X, fit.test)
+            record["outputs"] = sample_outputs(estimator, X)
         print_fit(request.verbose, fit, record)
         return record
 

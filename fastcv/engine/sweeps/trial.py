@@ -16,7 +16,7 @@ from fastcv.engine.routes import Route, with_candidate
 from fastcv.engine.sweeps.request import Request
 from fastcv.patches import wrapped_fit
 from fastcv.rowsets import take_rows
-from fastcv.solvers import has_wrapped_fit, likeness, split_steps, transform, trial_rows
+from fastcv.solvers import Recipe, has_wrapped_fit, likeness, split_steps, transform, trial_rows
 from fastcv.trials import unseen
 from fastcv_kernels import Array
 
@@ -67,11 +67,12 @@ def _kind_of(value: Any) -> Hashable:
 def _output(route: Route, request: Request, candidate: Any) -> dict[str, Array] | None:
     job, targets = route.job, route.families[0].data.targets
     estimator = with_candidate(job.estimator, candidate)
+    may_draw = Recipe.of(estimator).may_draw
     for count in _ROWS:
         rows = trial_rows(targets.values[0], targets.n_classes, count)
         X, y = take_rows(job.X, rows), take_rows(job.y, rows)
         try:
-            with unseen(but=(DataConversionWarning, FutureWarning)):
+            with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
                 fitted, features = _fit(split_steps(clone(estimator)), X, y)
                 if has_wrapped_fit(estimator) and not _is_as_unwrapped(
                     estimator, X, y, fitted, features

@@ -12,6 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
+from fastcv import seeds
 from fastcv.rowsets import Folds, take_rows
 from fastcv.solvers import budget
 from fastcv.solvers.data import Targets
@@ -66,7 +67,8 @@ def blind_outputs(steps: Sequence[Any], X: Any, folds: Folds) -> tuple[int, list
     blind, outputs, room = list(takewhile(is_blind, steps)), [], budget.BYTES
     if not blind:
         return None
-    with unseen(), suppress(Exception):  # The real pipeline will meet any error too.
+    # The real pipeline will meet any error too.
+    with unseen(may_draw=any(map(seeds.may_draw, blind))), suppress(Exception):
         check_steps(blind)
         position = stream_position()
         for pair in folds.pairs():

@@ -12,6 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
+from fastcv import seeds
 from fastcv.rowsets import take_rows
 from fastcv.solvers.data import DeclinedError, Targets
 from fastcv.solvers.leading.blind import is_blind
@@ -52,6 +53,13 @@ def check_steps(steps: Sequence[Any]) -> None:
             )
 
 
+def steps_may_draw(steps: Sequence[Any]) -> bool:
+    """A step that we do not know may draw though it has no `random_state`, as `Isomap` does."""
+    return any(
+        seeds.may_draw(step) or not (is_blind(step) or type(step) in _PLAIN) for step in steps
+    )
+
+
 def try_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
     """Some rows, as each step gets them and as the last one gives them.
 
@@ -82,14 +90,14 @@ def try_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
 
 def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
     """scikit-learn transforms a test set once for each method, so a step must not mind that."""
-    inputs = [X]
-    with unseen():
+    inputs, may_draw = [X], steps_may_draw(steps)
+    with unseen(may_draw=may_draw):
         for step in clone(list(steps)):
             name, position = type(step).__name__, stream_position()
             before = are_known or joblib.hash(inputs[-1])
             inputs += transform(step, inputs[-1:], y)
             again = {joblib.hash(step.transform(inputs[-2])) for _ in range(0 if are_known else 2)}
-            if position != stream_position():
+            if may_draw and position != stream_position():
                 raise DeclinedError(
                     f"{name} draws random numbers. An integer random_state is fast, and fixes one "
                     "of the models that it could give."

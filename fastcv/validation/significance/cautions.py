@@ -8,7 +8,9 @@ from sklearn.base import is_classifier
 
 from fastcv import _sklearn
 from fastcv.engine import Exchange, Job
+from fastcv.inner_folds import Structure
 from fastcv.labels import Labels, crosstab, encode
+from fastcv.rowsets import Folds
 from fastcv.targets import read_numbers, sample_of
 from fastcv.validation.significance.schemes import SCHEMES, Layout
 
@@ -17,6 +19,8 @@ _ENOUGH_LABELLINGS = 20
 # A test has little to go on if under this share of the labels' variation is free to move.
 _LEAST_FREE_SHARE = 0.2
 _MOST_NAMED = 5
+# A correlation counts from this many standard errors on.
+_SURE = 2.5
 _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, and all can trade."
 
 
@@ -67,6 +71,25 @@ def weight_cautions(job: Job, labels: Labels) -> Iterator[str]:
                 "are exchanged. That favours the real labels, so the p-value may be too small. Use "
                 "the estimator's class_weight instead."
             )
+
+
+def time_cautions(structure: Structure, exchange: Exchange, folds: Folds) -> Iterator[str]:
+    """Single rows may trade labels only if the labels of nearby times are independent."""
+    if structure.time is None or structure.groups is not None:
+        return
+    if any(structure.trains_on_the_future(*pair) for pair in folds.pairs()):
+        yield "Some folds train on rows later than their test rows. Use GroupTimeSeriesSplit."
+    labels, blocks = exchange.labels, exchange.segments
+    ranks = labels.spread(labels.counts.cumsum() - labels.counts / 2)
+    codes = np.zeros(len(ranks), int) if blocks is None else blocks.codes()
+    ranks -= (np.bincount(codes, ranks) / np.bincount(codes))[codes]
+    ranks = ranks[np.argsort(structure.time_codes, kind="stable")]
+    if ranks[1:] @ ranks[:-1] > _SURE * (ranks @ ranks) / np.sqrt(len(ranks)):
+        yield (
+            "Rows that are close in time have similar labels, but single rows were exchanged, so "
+            "the p-value may be far too small. Pass the periods as `blocks` to exchange labels "
+            "within them, or as `groups` if each period has one label."
+        )
 
 
 def _nearly_constant(layout: Layout, groups: Any) -> str:

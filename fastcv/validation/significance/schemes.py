@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from fastcv import _sklearn
 from fastcv.engine import Exchange
 from fastcv.labels import Labels, encode
-from fastcv.validation.significance.sizes import size_classes
+from fastcv.validation.significance.sizes import size_classes, without_telling_sizes
 from fastcv_kernels import Array
 
 SCHEMES = {
@@ -62,13 +62,16 @@ class Layout:
             return Exchange(self.labels, cells, compiled=self.compiled)
         groups, blocks = self.uniform_groups(asker), None
         firsts = groups.first_rows()
+        labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
         if self.blocks is not None:
             _require_one(groups, self.blocks, f"{asker} needs each group in one block", "blocks")
             blocks = encode(self.blocks.codes()[firsts], "blocks", compiled=self.compiled)
         if by_size and not has_one_size(groups.counts, blocks):
             codes = np.zeros(groups.n_labels, np.int32) if blocks is None else blocks.codes()
-            blocks = encode(size_classes(groups.counts, codes), "blocks", compiled=self.compiled)
-        labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
+            codes = without_telling_sizes(
+                size_classes(groups.counts, codes), groups.counts, labels.codes()
+            )
+            blocks = encode(codes, "blocks", compiled=self.compiled)
         return Exchange(labels, blocks, groups, self.compiled)
 
     def uniform_groups(self, asker: str) -> Labels:

@@ -21,12 +21,12 @@ from fastcv.engine import Exchange, Job, Labellings, Observed, Terms, route_grou
 from fastcv.inner_folds import InnerFolds, Structure, follow_study, labels_for
 from fastcv.muting import ignoring, ignoring_undefined_metrics
 from fastcv.rowsets import Folds, aligned
-from fastcv.splitters.dropin import is_seed
+from fastcv.seeds import is_seed
 from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv.splitters.resolve import check_grouped_cv
 from fastcv.trials import unseen
 from fastcv.validation.describe import require_few_enough
-from fastcv.validation.significance.cautions import exchange_caution, weight_cautions
+from fastcv.validation.significance.cautions import exchange_caution, time_cautions, weight_cautions
 from fastcv.validation.significance.schemes import SCHEMES, Layout, has_one_size
 from fastcv.validation.significance.unscorable import Labelling
 
@@ -181,6 +181,7 @@ class Study:
             else None,
         )
         cautions = *self.cautions, *map(str, inner_folds.unfollowed.values())
+        cautions += tuple(time_cautions(structure, self.exchange, folds))
         return replace(self, job=job, cautions=cautions)
 
     def as_first_released(self) -> "Study":

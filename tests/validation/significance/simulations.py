@@ -80,3 +80,13 @@ def rejections(study, count, effect=0.0):
     """The share of studies with p <= 0.05, and two standard errors of a true 5%."""
     share = np.mean([study(seed, effect) <= 0.05 for seed in range(count)])
     return share, 2 * (0.05 * 0.95 / count) ** 0.5
+
+
+def matched_pairs(seed, effect):
+    """Each case comes more often than its control, and only those two may trade labels."""
+    rng, is_case = np.random.default_rng(seed), np.arange(60) % 2
+    groups = np.arange(60).repeat(1 + rng.poisson(4 + 2 * is_case))
+    y = is_case[groups]
+    X = rng.normal(size=(len(y), 3)) + effect * y[:, np.newaxis]
+    options = {"groups": groups, "blocks": groups // 2, "n_permutations": 99, "random_state": seed}
+    return fastcv.permutation_test(RidgeClassifier(), X, y, **options).pvalue

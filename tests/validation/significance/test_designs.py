@@ -45,7 +45,10 @@ def test_a_label_that_the_size_gives_away_is_not_significant(model):
     [
         (5, "whole groups (40 groups)"),
         (2 + np.arange(40) % 5, "whole groups of equal size (40"),
-        (2 + np.arange(40), "equal size or, for 40 with rare sizes, of the nearest size"),
+        (
+            2 + np.random.RandomState(1).permutation(40),
+            "equal size or, for 40 with rare sizes, of the nearest size",
+        ),
     ],
 )
 def test_an_effect_is_found_and_the_exchange_is_named(sizes, words):
@@ -198,3 +201,27 @@ def test_names_are_shown_as_text():
     for shown in map(str, results):
         assert r"\x1b[2J" in shown
         assert name not in shown
+
+
+def test_matched_pairs_whose_cases_have_more_rows():
+    X, y, groups = visits(3 + 3 * ILL)
+    with pytest.warns(UserWarning, match="like size"):
+        test = permutation_test(DummyClassifier(), X, y, groups=groups, blocks=groups // 2, **FEW)
+    assert test.pvalue >= 0.5
+
+
+def test_matched_pairs_whose_sizes_say_nothing_keep_their_power():
+    X, y, groups = visits(np.tile([3, 5, 5, 3], 10), effect=2)
+    test = permutation_test(RidgeClassifier(), X, y, groups=groups, blocks=groups // 2, **FEW)
+    assert test.pvalue == 0.01
+
+
+def test_rows_in_time():
+    X, y, days = visits(25, np.random.RandomState(0).randint(2, size=40))
+    forward = {"time": days, "cv": fastcv.GroupTimeSeriesSplit(3), **FEW}
+    with pytest.warns(UserWarning, match="close in time have similar labels"):
+        permutation_test(RidgeClassifier(), X, y, **forward)
+    y = np.random.RandomState(0).permutation(y)
+    assert "Warning" not in str(permutation_test(RidgeClassifier(), X, y, **forward))
+    with pytest.warns(UserWarning, match="later than their test rows"):
+        permutation_test(RidgeClassifier(), X, y, time=days, **FEW)

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
 from fastcv.engine.batches import Batches
-from fastcv.validation.significance.sizes import size_classes
+from fastcv.validation.significance.sizes import size_classes, without_telling_sizes
 from tests import strategies
 from tests.parity import counted_fits, outcome, tolerance_for
 from tests.solvers.families import FAMILIES
@@ -52,7 +52,11 @@ def assert_like_the_loop(model, X, y, groups, cv, metrics, route, count=8, **opt
     scheme = {"rows": {}, "within_groups": {"within": groups}}.get(permute)
     if scheme is None:
         _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        scheme = {"between": groups, "within": size_classes(sizes, 0 * sizes)[codes]}
+        labels = np.unique(y, return_inverse=True, axis=0)[1][
+            np.unique(groups, return_index=True)[1]
+        ]
+        classes = without_telling_sizes(size_classes(sizes, 0 * sizes), sizes, labels)
+        scheme = {"between": groups, "within": classes[codes]}
     every = [y, *reference.labellings(y, 3, count, **scheme)]
     for name in metrics:
         splitter = deepcopy(cv)

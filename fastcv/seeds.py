@@ -2,9 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastcv.splitters.dropin import is_seed
+from fastcv import _sklearn
+
+
+def is_seed(random_state: Any) -> bool:
+    """Whether each call starts a generator of its own, which nobody else can see."""
+    return isinstance(random_state, int | np.integer)
+
+
+def scorer_may_draw(scorer: Any) -> bool:
+    """Whether scoring runs code that we know nothing of."""
+    return not all(
+        type(member) is _sklearn.PassthroughScorer
+        or _is_from_a_library((_sklearn.scorer_parts(member) or [member])[0])
+        for member in _sklearn.named_scorers(scorer).values()
+    )
 
 
 def seeds_of(estimator: Any) -> list[Any]:
