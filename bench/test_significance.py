@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fastcv
 from bench import data
+from fastcv.validation.significance.sizes import size_classes, without_telling_sizes
 from tests.validation.significance.reference import labellings
 
 SUBJECT = "Evaluation"
@@ -28,9 +29,11 @@ def test_between_groups(race, size):
     y, total, timed = data.classes(300, 2)[groups], size(10_000), size(60)
     model, options = make_pipeline(StandardScaler(), RidgeClassifier()), {"groups": groups}
     options |= {"scoring": "roc_auc"}
+    sizes = np.bincount(groups)
+    alike = without_telling_sizes(size_classes(sizes, 0 * sizes), sizes, data.classes(300, 2))
 
     def theirs(jobs):
-        targets = [y, *labellings(y, 0, timed, between=groups)]
+        targets = [y, *labellings(y, 0, timed, between=groups, within=alike[groups])]
         return loop(model, [X], targets, jobs, cv=model_selection.StratifiedGroupKFold(), **options)
 
     def ours():

@@ -46,7 +46,7 @@ def test_a_label_that_the_size_gives_away_is_not_significant(model):
         (5, "whole groups (40 groups)"),
         (2 + np.arange(40) % 5, "whole groups of equal size (40"),
         (
-            2 + np.random.RandomState(1).permutation(40),
+            2 + np.random.RandomState(0).permutation(40),
             "equal size or, for 40 with rare sizes, of the nearest size",
         ),
     ],
