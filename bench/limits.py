@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from fastcv import threads
-from fastcv.engine import Permutations
+from fastcv.engine.permutations import Permutations
 
 
 class Limit(NamedTuple):

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 import fastcv
 from bench import data
-from fastcv.validation.significance.sizes import size_classes, without_telling_sizes
-from tests.validation.significance.reference import labellings
+from fastcv.permutation.sizes import size_classes, without_telling_sizes
+from tests.permutation.reference import labellings
 
 SUBJECT = "Evaluation"
 

@@ -13,6 +13,8 @@ from sklearn.model_selection import (
     ParameterSampler,
 )
 
+from fastcv import _compat
+
 if TYPE_CHECKING:
     from fastcv.assessment import (
         Comparison,
@@ -32,6 +34,13 @@ if TYPE_CHECKING:
     from fastcv.config import config_context, get_config, set_config
     from fastcv.engine import Explanation
     from fastcv.engine.explain import explain
+    from fastcv.permutation import (
+        PermutationMap,
+        PermutationTest,
+        permutation_map,
+        permutation_test,
+        permutation_test_score,
+    )
     from fastcv.search import (
         GridSearchCV,
         HalvingGridSearchCV,
@@ -68,16 +77,11 @@ if TYPE_CHECKING:
     )
     from fastcv.validation import (
         LearningCurveDisplay,
-        PermutationMap,
-        PermutationTest,
         ValidationCurveDisplay,
         cross_val_predict,
         cross_val_score,
         cross_validate,
         learning_curve,
-        permutation_map,
-        permutation_test,
-        permutation_test_score,
         validation_curve,
     )
     from fastcv.warm_up import precompile
@@ -155,7 +159,16 @@ __all__ = [
 
 
 # From the cheapest to import to the dearest.
-_PARTS = "config", "splitters", "engine", "validation", "search", "assessment", "warm_up"
+_PARTS = (
+    "config",
+    "splitters",
+    "engine",
+    "validation",
+    "permutation",
+    "search",
+    "assessment",
+    "warm_up",
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -163,10 +176,17 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         from fastcv_kernels import load
 
+        failures = []
         for part in _PARTS:
-            if (found := getattr(load(f"{__name__}.{part}"), name, None)) is not None:
-                globals()[name] = found
-                return found
+            try:
+                if (found := getattr(load(f"{__name__}.{part}"), name, None)) is not None:
+                    return globals().setdefault(name, found)
+            except ImportError as error:
+                failures.append(error)
+        if failures[0].name != _compat.__name__ or not hasattr(_compat.model_selection, name):
+            raise failures[0]
+        _compat.warn_of_missing(str(failures[0]), "fastcv gives scikit-learn's own where it must")
+        return globals().setdefault(name, getattr(_compat.model_selection, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

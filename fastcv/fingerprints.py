@@ -19,8 +19,9 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
-from fastcv import _sklearn
-from fastcv.patches import replaced_method
+from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.inputs import is_foreign_array, on_host
+from fastcv._compat.patches import replaced_method
 
 # Their classes and functions count by name, so that an upgrade does not void a checkpoint.
 _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
@@ -174,8 +175,8 @@ class _Reader:
             return value.__fingerprint__()  # type: ignore[no-any-return]
         if isinstance(value, BaseEstimator):
             return [type(value), _settings(value)]
-        if hasattr(value, "__array__") or _sklearn.is_foreign_array(value):
-            return ["array", _sklearn.on_host(value)]
+        if hasattr(value, "__array__") or is_foreign_array(value):
+            return ["array", on_host(value)]
         try:
             recipe = value.__reduce_ex__(4)
         except TypeError as error:
@@ -223,7 +224,7 @@ def _borrows_its_name(value: Any) -> bool:
 
 
 def _is_search(estimator: Any) -> bool:
-    return isinstance(estimator, _sklearn.BaseSearchCV)
+    return isinstance(estimator, BaseSearchCV)
 
 
 def _function_in(member: Any) -> Any:

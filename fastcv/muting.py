@@ -12,11 +12,13 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
 from sklearn.exceptions import UndefinedMetricWarning
+
+from fastcv.rng import draws_undone
 
 # The warnings that this thread lets through, or None for all.
 _heard: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_heard", default=None)
@@ -122,3 +124,13 @@ def _as_base(category: type) -> Any:
 copyreg.pickle(_WhileInUse, _as_base)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+@contextmanager
+def unseen(*, but: tuple[type[Warning], ...] = (), may_draw: bool = True) -> Iterator[None]:
+    """Hold back a trial's warnings and, if it `may_draw` from the global generators, undo that.
+
+    Undoing takes back other threads' draws too, so it is left out where the trial makes none.
+    """
+    with draws_undone() if may_draw else nullcontext(), muted(but=but):
+        yield

@@ -9,11 +9,15 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
+from functools import cache
 from itertools import pairwise
 from math import inf
 from typing import Any, TypeVar
 
-from fastcv import _sklearn
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from fastcv._compat.parallel import openmp_effective_n_threads
 from fastcv.config import get_config
 
 Item = TypeVar("Item")
@@ -29,7 +33,7 @@ _working: set[int] = set()
 def thread_count() -> int:
     """How many threads the settings allow."""
     threads = get_config()["threads"]
-    return int(_sklearn.openmp_effective_n_threads() if threads == "auto" else threads)
+    return int((openmp_effective_n_threads or cpu_count)() if threads == "auto" else threads)
 
 
 def row_chunks(n_rows: int, *, at_most: int | None = None) -> list[slice]:
@@ -104,6 +108,10 @@ def _at_work() -> Iterator[None]:
         _working.difference_update(new)
 
 
+# Finding the libraries takes milliseconds, and scikit-learn has loaded them all by now.
+_controller = cache(ThreadpoolController)
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any caller needs that: the limit is the whole process's."""
 
@@ -135,7 +143,7 @@ class _SerialBlas:
                     self._lift()
 
     def _impose(self) -> None:
-        controller = _sklearn.get_threadpool_controller()
+        controller = _controller()
         self._limit = controller.limit(limits=1, user_api="blas")
         # threadpoolctl ignores other threads until the one that set a limit has left a `with`
         # block, and it may be another that lifts this one.

@@ -15,10 +15,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastcv import assessment, search, splitters, validation
+from fastcv import assessment, permutation, search, splitters, validation
 from fastcv.config import config_context
+from fastcv.muting import unseen
 from fastcv.naming import publish
-from fastcv.trials import unseen
 
 _ROWS = 600
 
@@ -79,7 +79,7 @@ def _fit(rng: Any) -> None:
         scoring = [None, "roc_auc", "roc_auc_ovr"][is_classifier(model) and n_classes - 1]
         scoring = scoring if n_classes == 2 or hasattr(model, "predict_proba") else None
         for cv in (splitters.KFold(2), splitters.StratifiedKFold(2)):
-            validation.permutation_test_score(
+            permutation.permutation_test_score(
                 model, X, y, cv=cv, scoring=scoring, n_permutations=20
             )
         for count in (2, 20):
@@ -99,8 +99,8 @@ def _assess(rng: Any) -> None:
         "scoring": ["f1", "roc_auc", "neg_log_loss"],
         "score_by": "group",
     }
-    validation.permutation_test(model, X, y, n_permutations=20, **options)
-    validation.permutation_test(model, X[:24], y[:24], groups=groups[:24], cv=2)
+    permutation.permutation_test(model, X, y, n_permutations=20, **options)
+    permutation.permutation_test(model, X[:24], y[:24], groups=groups[:24], cv=2)
     assessment.cv_report(model, X, y, n_bootstrap=2, **options)
     validation.learning_curve(linear_model.Ridge(), X, y)
     search.GridSearchCV(linear_model.Ridge(), {"alpha": [1, 2, 3, 4]}).fit(X, y)

@@ -1,6 +1,3 @@
-from collections import defaultdict
-from itertools import count
-
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
@@ -23,23 +20,6 @@ settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=3000
 )
 settings.load_profile("quick")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--every-case", action="store_true", help="run all cases of sampled tests")
-
-
-def pytest_collection_modifyitems(config, items):
-    """Of a test that is marked `sampled`, one case in five runs, unless all are asked for."""
-    if not config.getoption("--every-case"):
-        places = defaultdict(count)
-        skipped = {
-            item
-            for item in items
-            if item.get_closest_marker("sampled") and next(places[item.function]) % 5
-        }
-        config.hook.pytest_deselected(items=list(skipped))
-        items[:] = [item for item in items if item not in skipped]
 
 
 @pytest.fixture(autouse=True, scope="session")

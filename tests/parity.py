@@ -18,8 +18,8 @@ from sklearn.svm import SVC, SVR
 
 import fastcv
 from fastcv.engine import float32
-from fastcv.engine.sweeps import trial
-from fastcv.engine.sweeps.solved import SolvedSweep
+from fastcv.engine import probe as trial
+from fastcv.engine.solve import SolvedSweep
 
 _listeners, _raised = [], []
 

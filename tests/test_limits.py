@@ -9,7 +9,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 import fastcv
-from fastcv.solvers import budget
+from fastcv.models import budget
 from tests.parity import (
     assert_evaluations_alike,
     assert_same_pairs,

@@ -68,7 +68,7 @@ def test_a_fork_while_another_thread_compiles(moment, tmp_path):
     program = f"""
 import sys
 def compiling():
-    if "fastcv_kernels.shuffle" in sys.modules:
+    if "fastcv_kernels.splitting.shuffle" in sys.modules:
         return "<locked" in repr(sys.modules["numba.core.compiler_lock"].global_compiler_lock._lock)
 (other := threading.Thread(target=job)).start()
 while not ({moment}):

@@ -7,8 +7,7 @@ from sklearn.datasets import make_regression
 from sklearn.linear_model import Ridge
 
 import fastcv
-from fastcv.muting import muted
-from fastcv.trials import unseen
+from fastcv.muting import muted, unseen
 
 
 def test_a_trial_hides_no_other_threads_warning():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import on_host
 from fastcv.assessment.design import Design
 from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv_kernels import Array
@@ -16,7 +16,7 @@ def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
 
     Each fold's training sum is that of all rows less its test rows', so many folds cost little.
     """
-    y = _sklearn.on_host(design.data.y).reshape(design.data.n_rows, *like.y.shape[1:])
+    y = on_host(design.data.y).reshape(design.data.n_rows, *like.y.shape[1:])
     if y.ndim > 1 if design.has_classes else y.dtype.kind not in "biuf":
         return None
     if design.has_classes:

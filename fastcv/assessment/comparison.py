@@ -11,13 +11,13 @@ from fastcv.assessment import plots, report_text
 from fastcv.assessment.bootstrap import interval
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
-from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, counted, number
+from fastcv.assessment.display import Batch, Bullets, Shown, Table, Title, counted, number
 from fastcv.assessment.fitting import Options, fit_folds
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.paired import paired_tests
 from fastcv.assessment.report import Report
 from fastcv.assessment.reporter import Reporter, Scored, validated
-from fastcv.text import plain
+from fastcv.rendering import plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +82,7 @@ class Comparison(Shown):
         """Draw each model's folds, mean and std, and return the axes."""
         return plots.plot_comparison(self, ax)
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[Batch]:
         best, table = self.reports[self.best], self.table
         yield Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
         yield report_text.protocol(best)

@@ -8,11 +8,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fastcv import _sklearn
-from fastcv.labels import Labels, encode
-from fastcv.rowsets import aligned
+from fastcv._compat.inputs import is_foreign_array, num_samples, on_host
+from fastcv.data.folds import aligned
+from fastcv.data.labels import Labels, encode
+from fastcv.data.targets import refuse_missing_targets, sample_of
 from fastcv.splitters.dropin import is_large
-from fastcv.targets import refuse_missing_targets, sample_of
 from fastcv_kernels import Array
 
 _ENOUGH_DATES = 20
@@ -45,11 +45,11 @@ class Dataset:
                     )
                     given[role] = columns.to_native()
             X = frame.drop(left_out).to_native()
-        n_rows = _sklearn.num_samples(X)
+        n_rows = num_samples(X)
         if not n_rows:
             raise ValueError("X has no rows.")
         for role, value in given.items():
-            if value is not None and (length := _sklearn.num_samples(value)) != n_rows:
+            if value is not None and (length := num_samples(value)) != n_rows:
                 raise ValueError(f"{role} has {length:,} rows, but X has {n_rows:,}.")
         title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
         name = None if groups is None else str(title)
@@ -59,7 +59,7 @@ class Dataset:
 
     @property
     def n_rows(self) -> int:
-        return int(_sklearn.num_samples(self.X))
+        return int(num_samples(self.X))
 
     @cached_property
     def group_labels(self) -> Labels | None:
@@ -89,13 +89,13 @@ class Dataset:
 
 
 def read_labels(values: Any, name: str, *, ordered: bool = False) -> Labels:
-    values = _sklearn.on_host(values) if _sklearn.is_foreign_array(values) else values
+    values = on_host(values) if is_foreign_array(values) else values
     return encode(values, name, compiled=is_large(values, 2e-7), ordered=ordered)
 
 
 def label_values(values: Any, labels: Labels) -> Array:
     """Each distinct label, in the order of the codes. One that spans columns becomes text."""
-    found = _sklearn.on_host(sample_of(values, labels.first_rows()))
+    found = on_host(sample_of(values, labels.first_rows()))
     if found.ndim == 1 or found.shape[1] == 1:
         return found.ravel()  # type: ignore[no-any-return]
     return np.array([", ".join(map(str, row)) for row in found.tolist()], object)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
-from fastcv import _sklearn
+from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.row_hashes import hash_rows
 from fastcv.inner_folds import Structure, labels_for
@@ -95,7 +95,7 @@ class Design:
 
     @property
     def name(self) -> str:
-        is_given = type(self.splitter) is _sklearn.CVIterableWrapper
+        is_given = type(self.splitter) is CVIterableWrapper
         return "given index pairs" if is_given else type(self.splitter).__name__
 
     @cached_property

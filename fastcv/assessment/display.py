@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.text import plain
+from fastcv.rendering import plain
 
 _MOST_ROWS = 20
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -20,7 +20,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 class Shown:
     """Gives a result its text, Markdown and notebook forms."""
 
-    def _blocks(self) -> Iterable["Block"]:
+    def _blocks(self) -> Iterable["Batch"]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -42,7 +42,7 @@ class Shown:
 class Table(Shown, dict[str, Any]):
     """Columns by name. `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is."""
 
-    def _blocks(self) -> Iterable["Block"]:
+    def _blocks(self) -> Iterable["Batch"]:
         return [self]
 
     def take(self, rows: Any) -> "Table":
@@ -67,7 +67,7 @@ class Bullets(list[str]):
     pass
 
 
-Block = str | Title | Bullets | Table
+Batch = str | Title | Bullets | Table
 
 
 def number(value: float) -> str:
@@ -92,7 +92,7 @@ def _cell(column: str, value: Any) -> str:
     return "n/a" if np.isnan(value) else number(float(value))
 
 
-def _text(block: Block) -> str:
+def _text(block: Batch) -> str:
     if isinstance(block, Table):
         rows = list(block._rows())
         pads = [str.rjust if n else str.ljust for n in block._are_numeric()]
@@ -104,7 +104,7 @@ def _text(block: Block) -> str:
     return f"\n{plain(block)}" if isinstance(block, Title) else plain(block)
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: Batch) -> str:
     def escaped(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", plain(text))
 
@@ -117,7 +117,7 @@ def _markdown(block: Block) -> str:
     return "### " * isinstance(block, Title) + escaped(block)
 
 
-def _html(block: Block) -> str:
+def _html(block: Batch) -> str:
     def tag(name: str, text: str, style: str = "") -> str:
         return f"<{name}{style}>{html.escape(plain(text))}</{name}>"
 

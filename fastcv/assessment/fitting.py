@@ -7,12 +7,16 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import check_scoring
 
-from fastcv import _sklearn
+from fastcv._compat.scorers import explicit_requests
 from fastcv.assessment.design import Design
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.nesting import Choice, choice_of, is_tuned
 from fastcv.assessment.out_of_fold import OutOfFold
-from fastcv.engine import Fits, Job, Request, Workers, route_grouped, sweep
+from fastcv.engine.grid import FitGrid, Fits
+from fastcv.engine.metadata import route_grouped
+from fastcv.engine.parallel import Workers
+from fastcv.engine.plan import sweep
+from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, with_folds_by_row
 from fastcv.muting import ignoring
 from fastcv_kernels import Array
@@ -73,7 +77,7 @@ def fit_folds(
     estimator = with_folds_by_row(estimator) if by_row else estimator
     scorer = check_scoring(estimator, {own.name: own.scorer for own in measures}, raise_exc=False)
     routed = route_grouped("cv_report", options.params, groups, fit=estimator)
-    if wanted := _sklearn.explicit_requests(scorer, options.params or ()):
+    if wanted := explicit_requests(scorer, options.params or ()):
         raise ValueError(
             f"The scorer requests {', '.join(sorted(wanted))}, but reports score every row alike. "
             "cross_validate takes weighted scorers."
@@ -85,12 +89,12 @@ def fit_folds(
         ]
     methods += [own for measure in measures for own in measure.methods(estimator)]
     inspect = choice_of if is_tuned(estimator) else None
-    request = Request(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
+    request = FitGrid(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
 
     def attempt(inner_folds: InnerFolds | None) -> Fits:
-        job = Job(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
+        problem = Problem(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
         with ignoring(*_SAID_BY_THE_REPORT):
-            fits = sweep(job, design.splits, request, Workers(options.n_jobs))
+            fits = sweep(problem, design.splits, request, Workers(options.n_jobs))
         if fits.errors:
             fold, error = min(fits.errors.items())
             raise ValueError(

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from fastcv.assessment import plots
-from fastcv.assessment.display import Block, Shown, Table, number
-from fastcv.text import plain
+from fastcv.assessment.display import Batch, Shown, Table, number
+from fastcv.rendering import plain
 
 FORMAT, VERSION = "fastcv-history", 1
 _START = json.dumps({"format": FORMAT})[:-1]
@@ -44,7 +44,7 @@ class History(Shown, list[Record]):
         """
         return plots.plot_history(self, [*map(_setting, self)], ax)
 
-    def _blocks(self) -> Iterable[Block]:
+    def _blocks(self) -> Iterable[Batch]:
         return [self.table]
 
 

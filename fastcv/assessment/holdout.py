@@ -13,19 +13,20 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import num_samples, on_host
+from fastcv._compat.scorers import with_classes
 from fastcv.assessment.checks.findings import MOST_EXAMPLES
 from fastcv.assessment.checks.run import holds_classes
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.measure import Measure, Score
 from fastcv.assessment.reporter import require_one_label_a_group
 from fastcv.assessment.row_hashes import hash_rows
-from fastcv.engine import opened_store
+from fastcv.data.folds import take_rows
+from fastcv.data.targets import sample_of
+from fastcv.engine.store import opened_store
 from fastcv.metrics import ByGroup, Condition, is_several
-from fastcv.rowsets import take_rows
+from fastcv.rendering import plain
 from fastcv.splitters import train_test_split
-from fastcv.targets import sample_of
-from fastcv.text import plain
 
 
 class Holdout:
@@ -115,7 +116,7 @@ class Holdout:
         return scores if is_several(scoring) else scores[measures[0].name]
 
     def __repr__(self) -> str:
-        sizes = (_sklearn.num_samples(own[1]) for own in (self.train, self._test))
+        sizes = (num_samples(own[1]) for own in (self.train, self._test))
         return "Holdout({:,} training rows, {:,} test rows, uses={})".format(*sizes, self.uses)
 
     def _count(self) -> int:
@@ -141,14 +142,14 @@ def _score(measure: Measure, model: Any, X: Any, y: Any) -> Any:
         )
         return np.nan
     classes = getattr(model, "classes_", None)
-    scorer = _sklearn.with_classes(measure.scorer, classes if np.ndim(y) == 1 else None)
+    scorer = with_classes(measure.scorer, classes if np.ndim(y) == 1 else None)
     return scorer(model, deepcopy(X), y)  # A model may write to its input.
 
 
 def _warn_of_absent_classes(y: Any, y_train: Any, y_test: Any) -> None:
     if not holds_classes(y):
         return
-    trained, tested = (np.unique(_sklearn.on_host(side)) for side in (y_train, y_test))
+    trained, tested = (np.unique(on_host(side)) for side in (y_train, y_test))
     for side, absent in (
         ("test", np.setdiff1d(trained, tested)),
         ("training", np.setdiff1d(tested, trained)),

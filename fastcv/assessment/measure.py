@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn import metrics
 
-from fastcv import _sklearn
+from fastcv._compat.scorers import PassthroughScorer, named_scorers, scorer_parts
 from fastcv.fingerprints import fingerprint
 from fastcv.metrics import default_scoring, is_several
 
@@ -27,7 +27,7 @@ class Measure:
         scoring = default_scoring(estimator) if scoring is None else scoring
         scorer = metrics.check_scoring(estimator, scoring)
         if is_several(scoring):
-            return [cls(*own) for own in _sklearn.named_scorers(scorer).items()]
+            return [cls(*own) for own in named_scorers(scorer).items()]
         return [cls(scoring if isinstance(scoring, str) else _name(scorer), scorer)]
 
     @classmethod
@@ -39,7 +39,7 @@ class Measure:
     @property
     def identity(self) -> str:
         """The same for one metric under any name, as "f1" and `make_scorer(f1_score)` are."""
-        function, sign, keywords, *_ = _sklearn.scorer_parts(self.scorer) or (None, 1, {})
+        function, sign, keywords, *_ = scorer_parts(self.scorer) or (None, 1, {})
         if function is None or not keywords:
             return _name(self.scorer)
         defaults = {name: own.default for name, own in signature(function).parameters.items()}
@@ -52,7 +52,7 @@ class Measure:
 
     def methods(self, estimator: Any) -> list[str]:
         """The estimator's methods whose output the scorer reads, or may read."""
-        if not (parts := _sklearn.scorer_parts(self.scorer)):
+        if not (parts := scorer_parts(self.scorer)):
             return [own for own in _RESPONSES if hasattr(estimator, own)]
         wanted = [parts[3]] if isinstance(parts[3], str) else parts[3]
         # A meta-estimator may gain methods when it is fitted.
@@ -92,9 +92,9 @@ class Score(float):
 
 
 def _name(scorer: Any) -> str:
-    if type(scorer) is _sklearn.PassthroughScorer:
+    if type(scorer) is PassthroughScorer:
         return "score"
-    function, sign, keywords, *_ = _sklearn.scorer_parts(scorer) or (scorer, 1, {})
+    function, sign, keywords, *_ = scorer_parts(scorer) or (scorer, 1, {})
     return _spelt(function, sign, keywords)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
-from fastcv import _sklearn
+from fastcv._compat.fitting import BaseSearchCV
 from fastcv.inner_folds import as_given
 
 
@@ -41,4 +41,4 @@ def _searches(estimator: Any) -> dict[str, Any]:
         }
     if isinstance(estimator, TransformedTargetRegressor):
         return _searches(getattr(estimator, "regressor_", estimator.regressor))
-    return {"": estimator} if isinstance(estimator, _sklearn.BaseSearchCV) else {}
+    return {"": estimator} if isinstance(estimator, BaseSearchCV) else {}

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import with_classes
 from fastcv.assessment.design import Design
-from fastcv.engine import Response
+from fastcv.engine.grid import Response
 from fastcv.metrics import ByGroup, Scoring
 from fastcv.muting import muted
 from fastcv_kernels import Array
@@ -35,7 +36,7 @@ class OutOfFold:
 
     @classmethod
     def blank(cls, design: Design) -> "OutOfFold":
-        y, rows, sizes = _sklearn.on_host(design.data.y), design.tested, design.test_sizes
+        y, rows, sizes = on_host(design.data.y), design.tested, design.test_sizes
         y = y[:, 0] if y.shape[1:] == (1,) else y
         classes = np.unique(y) if design.has_classes else None
         return cls(rows, np.arange(len(sizes)).repeat(sizes), y[rows], {}, classes)
@@ -48,7 +49,7 @@ class OutOfFold:
             if all(
                 hasattr(own, "__array_namespace__") or hasattr(own, "__array__") for own in parts
             ):
-                parts = list(map(_sklearn.on_host, parts))
+                parts = list(map(on_host, parts))
                 shape = self.y.shape[1:] if method == "predict" else parts[0].shape[1:]
                 kind = np.result_type(*{own.dtype for own in parts})
                 out = outputs[method] = np.empty((len(self.rows), *shape), kind)
@@ -75,7 +76,7 @@ class OutOfFold:
 
     def score(self, scorer: Any) -> float:
         """The scorer's value over all entries. It raises if it needs a real model, or X."""
-        scorer = _sklearn.with_classes(scorer, self.classes)  # The entries may lack some.
+        scorer = with_classes(scorer, self.classes)  # The entries may lack some.
         with muted():  # Fits have given the warnings, or a report says "undefined".
             return float(scorer(self.estimator, _Unseen(len(self.y)), self.y))
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastcv.assessment.display import number
-from fastcv.plotting import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above
-from fastcv.text import plain
+from fastcv.rendering import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above, plain
 
 _MOST_LABELS = 30
 

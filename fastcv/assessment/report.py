@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from fastcv.assessment import history, plots, report_text
 from fastcv.assessment.checks import Finding, SplitCheck
-from fastcv.assessment.display import Block, Shown, Table
+from fastcv.assessment.display import Batch, Shown, Table
 from fastcv.assessment.measure import Score
 from fastcv_kernels import Array
 
@@ -171,5 +171,5 @@ class Report(Shown):
         """Draw each fold's score, the mean and a band of one `std`, and return the axes."""
         return plots.plot_report(self, ax)
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[Batch]:
         return report_text.blocks(self)

@@ -7,10 +7,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.pipeline import Pipeline
 
-from fastcv import _sklearn
+from fastcv._compat import model_selection
+from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.inputs import Interval, StrOptions, validated_like
+from fastcv._compat.scorers import scorer_parts
 from fastcv.assessment.baseline import dummy_predictions
 from fastcv.assessment.bootstrap import Bootstrap, interval
 from fastcv.assessment.checks import SplitCheck, check_design
@@ -24,17 +26,17 @@ from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv.assessment.report import Report
 from fastcv.assessment.rescoring import Rescorer
 from fastcv.metrics import Condition
-from fastcv.validation.significance.schemes import Layout
-from fastcv.validation.significance.study import seed_from
+from fastcv.permutation.schemes import Layout
+from fastcv.permutation.study import seed_from
 from fastcv_kernels import Array
 
-validated = _sklearn.validated_like(
+validated = validated_like(
     model_selection.cross_validate,
     y=["array-like", str, Integral],
     groups=["array-like", str, Integral, dict, None],
     time=["array-like", str, Integral, None],
-    score_by=[_sklearn.StrOptions({"row", "group"})],
-    n_bootstrap=[_sklearn.Interval(Integral, 0, 10**8, closed="both")],
+    score_by=[StrOptions({"row", "group"})],
+    n_bootstrap=[Interval(Integral, 0, 10**8, closed="both")],
     random_state=["random_state"],
 )
 # A scorer with no kernel is called for each group only up to this many.
@@ -114,7 +116,7 @@ class Reporter:
         self, fitted: Fitted, measure: Measure, rescorer: Rescorer | None
     ) -> tuple[Array, str | None]:
         """With NaN where they are undefined, and the flaw in a fold's rows that causes that."""
-        scores, parts = fitted.scores[measure.name].copy(), _sklearn.scorer_parts(measure.scorer)
+        scores, parts = fitted.scores[measure.name].copy(), scorer_parts(measure.scorer)
         if np.isnan(scores).all() and parts:
             fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
         if self.options.score_by == "group":
@@ -216,7 +218,7 @@ def label_of(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
         return " + ".join(map(label_of, steps))
-    is_search = isinstance(estimator, _sklearn.BaseSearchCV)
+    is_search = isinstance(estimator, BaseSearchCV)
     return type(estimator).__name__ + (f"({label_of(estimator.estimator)})" if is_search else "")
 
 

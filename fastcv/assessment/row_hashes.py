@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import num_samples, on_host
 from fastcv.fingerprints import fingerprint
 from fastcv_kernels import Array
 
@@ -24,7 +24,7 @@ def hash_rows(X: Any) -> Array:
         rows.sum_duplicates()
         terms = hash_cells(rows.data) * multipliers(rows.shape[1])[rows.indices]
         return np.diff(np.append(np.uint64(0), terms.cumsum())[rows.indptr])  # type: ignore[no-any-return]
-    hashes, done = np.zeros(_sklearn.num_samples(X), np.uint64), 0
+    hashes, done = np.zeros(num_samples(X), np.uint64), 0
     for table in tables_of(X):
         factors, done = multipliers(done + table.shape[1])[done:], done + table.shape[1]
         step = _CELLS_AT_ONCE // max(1, table.shape[1]) + 1
@@ -41,7 +41,7 @@ def tables_of(X: Any) -> Iterator[Array]:
         yield _column(nw.from_native(X, series_only=True))
     else:
         if not isinstance(X, list | tuple):
-            table = _sklearn.on_host(X)
+            table = on_host(X)
         elif len({getattr(own, "shape", None) for own in X}) > 1:
             table = np.fromiter(X, object)
         else:

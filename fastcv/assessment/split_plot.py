@@ -8,7 +8,7 @@ import numpy as np
 from fastcv.assessment.checks.run import holds_classes
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.design import Design
-from fastcv.plotting import ACCENT, LITERAL, MAIN, axes_for, legend_above
+from fastcv.rendering import ACCENT, LITERAL, MAIN, axes_for, legend_above
 from fastcv_kernels import Array
 
 # A band is at most this many cells wide and this many high, so that no cell is under a pixel.

@@ -9,21 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.engine.batches import Bars, Batches
+from fastcv.data.folds import Batch, Folds
+from fastcv.engine.certify_permutations import Batches, CriticalValues
+from fastcv.engine.families import Explanation, Needs, Route, choose_route, with_metric_kernels
 from fastcv.engine.in_turn import InTurn, shares_generator
-from fastcv.engine.job import Job
-from fastcv.engine.labellings import Labellings
-from fastcv.engine.observed import Observed
-from fastcv.engine.permutations import Permutations
+from fastcv.engine.parallel import Workers
+from fastcv.engine.permutations import PermutationBatches, Permutations
+from fastcv.engine.problem import Problem
 from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.refit import Refitter
-from fastcv.engine.routes import Explanation, Needs, Route, choose_route, with_metric_kernels
-from fastcv.engine.workers import Workers
+from fastcv.engine.refit_permutations import Observed, Refitter
 from fastcv.metrics import ClassColumns
-from fastcv.rowsets import Block, Folds
-from fastcv.solvers import has_wrapped_fit
+from fastcv.models.parameters import has_wrapped_fit
+from fastcv.rng import draw_seeds, draws_undone, saved_draws, stream_position
 from fastcv.splitters.plans import FoldPlan, Splitting, may_draw_globally, plan_folds
-from fastcv.streams import draw_seeds, draws_undone, saved_draws, stream_position
 from fastcv_kernels import Array
 
 # A task for a worker lasts about this long, unless its row numbers would outgrow the other limit.
@@ -31,25 +29,27 @@ _TASK_SECONDS, _LARGEST_TASK = 0.25, 2**21
 _REPAYS_WORKERS_SECONDS = 1.0
 
 
-def evaluate(job: Job, splitting: Splitting, rng: Any, workers: Workers) -> "Evaluation | InTurn":
+def evaluate(
+    problem: Problem, splitting: Splitting, rng: Any, workers: Workers
+) -> "Evaluation | InTurn":
     """Score the real labelling. `rng` is what the permutations will be drawn from."""
     is_global = may_draw_globally(splitting.cv, rng)
-    route = route_for(job, splitting, Needs(shares_global_stream=is_global))
+    route = route_for(problem, splitting, Needs(shares_global_stream=is_global))
     if workers.count == 1 and shares_generator(route, splitting.cv, rng):
         return InTurn(route, splitting, workers.verbose)
-    restore, plan = saved_draws(), plan_folds(splitting, job.y)
+    restore, plan = saved_draws(), plan_folds(splitting, problem.y)
     position = stream_position()
-    observed = Observed.refitted(job, plan.observed)
+    observed = Observed.refitted(problem, plan.observed)
     if workers.count == 1 and may_draw_globally(splitting.cv) and position != stream_position():
         restore()  # The fits draw, though no parameter says so.
         return InTurn(route, splitting, workers.verbose)
-    ClassColumns(job.scorer, job.estimator, job.y).warn_of_any(plan.observed.pairs())
+    ClassColumns(problem.scorer, problem.estimator, problem.y).warn_of_any(plan.observed.pairs())
     return Evaluation(route, plan, observed, workers)
 
 
-def route_for(job: Job, splitting: Splitting, needs: Needs) -> Route:
+def route_for(problem: Problem, splitting: Splitting, needs: Needs) -> Route:
     """The route for many labellings."""
-    route = choose_route(job, needs, worthwhile=splitting.compiled)
+    route = choose_route(problem, needs, worthwhile=splitting.compiled)
     return with_metric_kernels(route) if splitting.compiled else route
 
 
@@ -57,7 +57,7 @@ def observe_like(other: Observed, route: Route, folds: Folds) -> Observed:
     """The real labelling's scores on a job's other X: the solver's, if those are exact."""
     if route.solver and (columns := Batches.prepared(route, folds).exact_scores(folds)):
         return replace(other, columns=columns, is_solved=True)
-    return Observed.refitted(route.job, folds)
+    return Observed.refitted(route.problem, folds)
 
 
 class Evaluation:
@@ -66,7 +66,7 @@ class Evaluation:
     def __init__(self, route: Route, plan: FoldPlan, observed: Observed, workers: Workers) -> None:
         self._route, self._plan, self._workers = route, plan, workers
         self._observed, self._verbose = observed, workers.verbose
-        self._refitter = partial(Refitter, route.job, observed.names, route.scorings)
+        self._refitter = partial(Refitter, route.problem, observed.names, route.scorings)
         self.n_folds, self._handed_back = plan.observed.n_folds, 0
 
     @property
@@ -76,7 +76,7 @@ class Evaluation:
 
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The first metric's scores for `total` permuted labellings."""
-        labellings, parts = Labellings(lambda: permutations, self._plan, total), []
+        labellings, parts = PermutationBatches(lambda: permutations, self._plan, total), []
         n_seeds = self._route.n_drawing * total * self.n_folds
         with (
             draws_undone() if n_seeds else nullcontext(),
@@ -88,9 +88,9 @@ class Evaluation:
         draw_seeds(n_seeds)
         return np.concatenate(parts)
 
-    def stream(self, labellings: Labellings, thresholds: Array) -> Iterator[Array]:
-        """Yield scores [labellings, metrics], block by block. See `Bars` for `thresholds`."""
-        batches = self._batches(Bars(self._observed.scores, thresholds))
+    def stream(self, labellings: PermutationBatches, thresholds: Array) -> Iterator[Array]:
+        """Yield scores [labellings, metrics], block by block. See `CriticalValues` for `thresholds`."""
+        batches = self._batches(CriticalValues(self._observed.scores, thresholds))
         explanation = Explanation("solver" if batches else "refit", self._route.reason)
         say(self._verbose, f"{labellings.total:,} permutations on the {explanation}")
         if not batches:
@@ -103,7 +103,7 @@ class Evaluation:
         count = self._handed_back
         say(self._verbose, f"{count:,} of them were handed back to the real estimator.")
 
-    def _batches(self, bars: Bars) -> Batches | None:
+    def _batches(self, bars: CriticalValues) -> Batches | None:
         folds = self._plan.observed
         if self._route.solver is None or not folds.n_folds:
             return None
@@ -113,7 +113,7 @@ class Evaluation:
         # A real step may not be deterministic, float32 may settle a tie otherwise, and a wrapper
         # around `fit` may change the model.
         is_explained = self._route.families[0].is_narrow or has_wrapped_fit(
-            self._route.job.estimator
+            self._route.problem.estimator
         )
         if is_explained or not batches.solver.is_threadable(folds):
             return None
@@ -125,20 +125,22 @@ class Evaluation:
         )
         return None
 
-    def _hand_back(self, singles: list[Block]) -> Iterator[Array]:
+    def _hand_back(self, singles: list[Batch]) -> Iterator[Array]:
         self._handed_back += len(singles)
         is_long = len(singles) * self._observed.seconds > _REPAYS_WORKERS_SECONDS
         return Workers(self._workers.n_jobs if is_long else 1).map(self._refitter, iter(singles))
 
-    def _solve_on_workers(self, batches: Batches, labellings: Labellings) -> Iterator[Array]:
+    def _solve_on_workers(
+        self, batches: Batches, labellings: PermutationBatches
+    ) -> Iterator[Array]:
         size = self._task_size(batches.solver.cost(self._plan.observed), labellings.total)
         blocks = (drawn() for drawn in labellings.blocks(size))
-        recipe = partial(_on_a_worker, self._route.job, self._plan.observed, batches.bars)
+        recipe = partial(_on_a_worker, self._route.problem, self._plan.observed, batches.bars)
         for scores, n_refitted in self._workers.map(recipe, blocks):
             self._handed_back += n_refitted
             yield scores
 
-    def _refit_all(self, labellings: Labellings) -> Iterator[Array]:
+    def _refit_all(self, labellings: PermutationBatches) -> Iterator[Array]:
         # On one worker, draws alternate with fits, in case the estimator shares the generator.
         is_alone = self._workers.count == 1
         size = 1 if is_alone else self._task_size(self._observed.seconds, labellings.total)
@@ -150,17 +152,19 @@ class Evaluation:
         return max(1, min(by_time, by_memory, total // (16 * self._workers.count)))
 
 
-def _on_a_worker(job: Job, folds: Folds, bars: Bars) -> Callable[[Block], tuple[Array, int]]:
+def _on_a_worker(
+    problem: Problem, folds: Folds, bars: CriticalValues
+) -> Callable[[Batch], tuple[Array, int]]:
     """The data are there already, so a worker makes its own hand-backs, and counts them."""
-    route = choose_route(job, Needs(is_on_a_worker=True))
+    route = choose_route(problem, Needs(is_on_a_worker=True))
     batches = Batches.prepared(route, folds, bars)
-    refit = Refitter(job, tuple(route.scorings or ()), route.scorings)
+    refit = Refitter(problem, tuple(route.scorings or ()), route.scorings)
 
-    def score(block: Block) -> tuple[Array, int]:
+    def score(batch: Batch) -> tuple[Array, int]:
         with batches.blas_for(folds):
-            scores, singles = batches.solve(lambda: block)
+            scores, singles = batches.solve(lambda: batch)
         for b, own in singles.items():
-            scores[b] = own.scores(refit(own.block)[0])
+            scores[b] = own.scores(refit(own.batch)[0])
         return scores, len(singles)
 
     return score

@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 
-from fastcv import _sklearn
-from fastcv.engine.job import Job
-from fastcv.engine.routes import Explanation, Needs, choose_route
-from fastcv.engine.routing import route_params
+from fastcv._compat.inputs import num_samples
+from fastcv.data.folds import aligned
+from fastcv.data.labels import encode
+from fastcv.engine.families import Explanation, Needs, choose_route
+from fastcv.engine.metadata import route_params
+from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds
-from fastcv.labels import encode
-from fastcv.rowsets import aligned
+from fastcv.muting import unseen
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import may_draw_globally
-from fastcv.trials import unseen
 
 
 def explain(
@@ -58,7 +58,7 @@ def explain(
     refit route: Ridge(solver='sag') has no solver; solver='auto' or solver='cholesky' does, ...
     """
     X, y, groups = aligned(X, y, groups)
-    if groups is not None and _sklearn.num_samples(groups):
+    if groups is not None and num_samples(groups):
         encode(groups, "groups", compiled=False)
     # Checking an iterator would use it up.
     splitter = check_cv(
@@ -66,7 +66,7 @@ def explain(
     )
     scorer = check_scoring(estimator, scoring)
     routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
-    job = Job(
+    problem = Problem(
         estimator,
         X,
         y,
@@ -75,7 +75,7 @@ def explain(
         routed.score,
         inner_folds=InnerFolds.for_groups(groups, estimator),
     )
-    route = choose_route(job, Needs(shares_global_stream=may_draw_globally(splitter)))
+    route = choose_route(problem, Needs(shares_global_stream=may_draw_globally(splitter)))
     with unseen(), np.errstate(all="ignore"):
         doubt = route.solver and route.solver.doubt()
     return replace(route, reason=f"{route.reason} {doubt}" if doubt else route.reason).explanation

@@ -11,12 +11,16 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn
-from fastcv.engine.job import Job
+from fastcv._compat.fitting import check_method_params
+from fastcv._compat.inputs import num_samples
+from fastcv.data.folds import Batch, take_rows
+from fastcv.engine.problem import Problem
 from fastcv.metrics import RegressionMetric
-from fastcv.rowsets import Block, take_rows
-from fastcv.solvers import NARROWING, Link, Recipe, Solver
-from fastcv.trials import unseen
+from fastcv.models.base import Solver
+from fastcv.models.pipeline.spec import PipelineSpec
+from fastcv.models.responses import ResponseMap
+from fastcv.models.rounding import NARROWING
+from fastcv.muting import unseen
 from fastcv_kernels import Array
 
 # The contract's bound on the difference, as a share of the values' scale.
@@ -28,24 +32,28 @@ _LARGEST_OFFSET = 1000
 _LEAST_NARROWING = NARROWING / 2**8
 
 
-def measured_narrowing(job: Job, estimator: Any, solver: Solver, link: Link) -> float:
+def measured_narrowing(
+    problem: Problem, estimator: Any, solver: Solver, response_map: ResponseMap
+) -> float:
     """The factor by which the solver's slack must grow, or infinity if the two fits disagree."""
-    block, classifies = Block.usual(_sklearn.num_samples(job.X)), is_classifier(estimator)
-    train, test = block.folds.pair(0)
+    batch, classifies = Batch.usual(num_samples(problem.X)), is_classifier(estimator)
+    train, test = batch.folds.pair(0)
     try:
-        with unseen(may_draw=Recipe.of(estimator).may_draw), np.errstate(all="ignore"):
-            params = _sklearn.check_method_params(job.X, job.fit_params, train)
+        with unseen(may_draw=PipelineSpec.of(estimator).may_draw), np.errstate(all="ignore"):
+            params = check_method_params(problem.X, problem.fit_params, train)
             fitted = clone(estimator).fit(
-                take_rows(job.X, train), take_rows(job.y, train), **params
+                take_rows(problem.X, train), take_rows(problem.y, train), **params
             )
-            solved = solver.predict(block, None)
-            differences = _differences(fitted, take_rows(job.X, test), solved.values[0])
+            solved = solver.predict(batch, None)
+            differences = _differences(fitted, take_rows(problem.X, test), solved.values[0])
             errors = _SAFETY * np.abs(differences).max(axis=1)
-            slack = solved.slack[0, 0] / link.spread(len(test), classifies=classifies)
-            is_close = np.isfinite(slack) & (
+            error_bound = solved.error_bound[0, 0] / response_map.spread(
+                len(test), classifies=classifies
+            )
+            is_close = np.isfinite(error_bound) & (
                 errors <= allowed_error(solved.values, classifies)[0, 0]
             )
-            factor = np.fmax.reduce(errors / slack, initial=_LEAST_NARROWING)
+            factor = np.fmax.reduce(errors / error_bound, initial=_LEAST_NARROWING)
     except Exception:  # The real fits will meet it too.
         return np.inf
     return float(factor) if is_close.all() else np.inf

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from fastcv.engine.families import Route
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.refit import Refitter, is_plain
-from fastcv.engine.routes import Route
+from fastcv.engine.refit_permutations import Refitter, is_plain
 from fastcv.metrics import ClassColumns
-from fastcv.seeds import seeds_of
+from fastcv.rng import seeds_of
 from fastcv.splitters.plans import Splitting, may_draw
 from fastcv_kernels import Array
 
@@ -24,7 +24,7 @@ def shares_generator(route: Route, cv: Any, rng: Any) -> bool:
     """Whether a fit or the scorer might use a generator that splitting or permuting moves on."""
     if route.solver is not None:
         return False
-    estimator = route.job.estimator
+    estimator = route.problem.estimator
     seeds = seeds_of(estimator)
     is_seeded = route.scorings and is_plain(estimator) and all(seed is not None for seed in seeds)
     return any(seed is rng for seed in seeds) or (may_draw(cv) and not is_seeded)
@@ -34,12 +34,12 @@ class InTurn:
     """An `Evaluation` that works out nothing ahead of time."""
 
     def __init__(self, route: Route, splitting: Splitting, verbose: int) -> None:
-        self._job, self._splitting, self._verbose = route.job, splitting, verbose
+        self._problem, self._splitting, self._verbose = route.problem, splitting, verbose
         self.n_folds, self._columns = (
             0,
-            ClassColumns(route.job.scorer, route.job.estimator, route.job.y),
+            ClassColumns(route.problem.scorer, route.problem.estimator, route.problem.y),
         )
-        self.observed = self._score(clone(route.job.estimator), route.job.y)
+        self.observed = self._score(clone(route.problem.estimator), route.problem.y)
 
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The scores of `total` permuted labellings."""
@@ -48,19 +48,19 @@ class InTurn:
         scores = []
         with progress_bar(total, "permutation") as advance:
             for _ in range(total):
-                estimator = clone(self._job.estimator)
+                estimator = clone(self._problem.estimator)
                 order = permutations.draw(1)()[0]
-                scores.append(self._score(estimator, self._job.permuted_y(order)))
+                scores.append(self._score(estimator, self._problem.permuted_y(order)))
                 advance(1)
         return np.array(scores)
 
     def _score(self, estimator: Any, y: Any) -> Any:
         pairs = self._counted_pairs(y)
-        return np.mean(Refitter(self._job).score_pairs(lambda: estimator, y, pairs)["score"])
+        return np.mean(Refitter(self._problem).score_pairs(lambda: estimator, y, pairs)["score"])
 
     def _counted_pairs(self, y: Any) -> Iterator[tuple[Any, Any]]:
         for count, pair in enumerate(self._splitting.pairs(y), start=1):
             self.n_folds = count
-            if y is self._job.y:
+            if y is self._problem.y:
                 self._columns.warn_of_any([pair])
             yield pair

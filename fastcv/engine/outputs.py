@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 import fastcv_kernels as kernels
+from fastcv.data.folds import RowSets
 from fastcv.engine import float32
-from fastcv.engine.routes import Family
-from fastcv.rowsets import RowSets
-from fastcv.solvers import Link, Predictions, Probabilities
+from fastcv.engine.families import Family
+from fastcv.models.base import Predictions
+from fastcv.models.responses import Probabilities, ResponseMap
 from fastcv_kernels import Array
 
 # A decision counts as tied within this many times the bound on its own error, or on the norm of
@@ -31,7 +32,7 @@ class Outputs:
     """
 
     predicted: Predictions
-    link: Link
+    response_map: ResponseMap
     sets: RowSets
     known: Array | None
     narrowing: float = field(default=1, kw_only=True)
@@ -39,47 +40,53 @@ class Outputs:
     @staticmethod
     def by(family: Family, predicted: Predictions, sets: RowSets, known: Array | None) -> "Outputs":
         """A family's. A fit is handed back if float32 could move it by over the tolerance."""
-        link = family.models[0].link
+        response_map = family.models[0].response_map
         if not family.is_narrow:
-            return Outputs(predicted, link, sets, known)
-        values, slack, classifies = (
+            return Outputs(predicted, response_map, sets, known)
+        values, error_bound, classifies = (
             predicted.values,
-            family.narrowing * predicted.slack,
+            family.narrowing * predicted.error_bound,
             known is not None,
         )
-        spread = link.spread(sets.sizes[..., np.newaxis], classifies=classifies)
-        slack[~(slack <= spread * float32.allowed_error(values, classifies))] = np.inf
-        return Outputs(Predictions(values, slack), link, sets, known, narrowing=family.narrowing)
+        spread = response_map.spread(sets.sizes[..., np.newaxis], classifies=classifies)
+        error_bound[~(error_bound <= spread * float32.allowed_error(values, classifies))] = np.inf
+        return Outputs(
+            Predictions(values, error_bound), response_map, sets, known, narrowing=family.narrowing
+        )
 
     @property
     def ties(self) -> Array:
         """How close two decisions of each fold may be before their order is in doubt."""
-        return self._ties(self.predicted.slack)
+        return self._ties(self.predicted.error_bound)
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
         """The predicted classes [labellings, m], and which folds have no decision near a tie."""
         assert self.known is not None
-        values, slack = self.link.deciding(self.predicted.values, self.predicted.slack)
+        values, error_bound = self.response_map.deciding(
+            self.predicted.values, self.predicted.error_bound
+        )
         codes, gaps = np.empty(values.shape[::2], np.int32), np.empty(self.known.shape[:2])
         if self.known.shape[2] == 2:
             kernels.decisions.by_sign(values, self.sets.bounds, codes, gaps)
         else:
             kernels.decisions.by_largest(values, self.sets.bounds, self.known, codes, gaps)
-        ties = self._ties(slack)
+        ties = self._ties(error_bound)
         return codes, (gaps > ties) | (ties == 0)
 
     @cached_property
     def probabilities(self) -> Probabilities:
         """Those of a fit with no finite slack are arbitrary, but not NaN."""
-        values, slack = self.predicted.values, self.predicted.slack.max(axis=2)
-        sizes = np.broadcast_to(self.sets.sizes, slack.shape).ravel()
-        errors = slack.ravel().repeat(sizes).reshape(len(values), 1, -1)
-        return self.link.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
+        values, error_bound = self.predicted.values, self.predicted.error_bound.max(axis=2)
+        sizes = np.broadcast_to(self.sets.sizes, error_bound.shape).ravel()
+        errors = error_bound.ravel().repeat(sizes).reshape(len(values), 1, -1)
+        return self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
 
-    def _ties(self, slack: Array) -> Array:
+    def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None
-        ties: Array = (_TIE_OF_EACH if self.link.bounds_each else _TIE) * slack.max(axis=2)
+        ties: Array = (_TIE_OF_EACH if self.response_map.bounds_each else _TIE) * error_bound.max(
+            axis=2
+        )
         ties /= self.narrowing
         # With fewer classes than this, scikit-learn treats the problem as one of another kind.
         ties[self.known.sum(axis=2) < min(3, self.known.shape[2])] = np.inf

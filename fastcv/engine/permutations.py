@@ -1,13 +1,18 @@
 """Draw permutations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv import streams
-from fastcv.labels import Labels
+from fastcv import rng as streams
+from fastcv.data.folds import Batch, Folds
+from fastcv.data.labels import Labels
+from fastcv.splitters.plans import FoldPlan
 from fastcv_kernels import Array
 
 
@@ -17,7 +22,7 @@ class Source(Protocol):
     rng: Any
 
     def draw(self, count: int) -> Callable[[], Array]:
-        """Move on by `count` labellings. The result gives their orders, as in `Block`."""
+        """Move on by `count` labellings. The result gives their orders, as in `Batch`."""
 
 
 class Permutations:
@@ -35,11 +40,11 @@ class Permutations:
         members, bounds = self._members, self._bounds
         # Borrowing the generator's state costs as much as NumPy takes for this many rows.
         if not self._compiled or count * (len(members) + 500 * len(bounds)) < 5000:
-            orders = np.empty((count, len(members)), np.uint32)
-            for order in orders:
+            y_index = np.empty((count, len(members)), np.uint32)
+            for order in y_index:
                 for rows in np.split(members, bounds[1:-1]):
                     order[rows] = self.rng.permutation(rows)
-            return lambda: orders
+            return lambda: y_index
         swaps = streams.draw_swaps(self.rng, bounds, count)
 
         def finish() -> Array:
@@ -47,3 +52,74 @@ class Permutations:
             return swaps
 
         return finish
+
+
+# A block whose random draws are done. Calling it does the rest, which any thread may.
+Drawn = Callable[[], Batch]
+
+_FIRST_BLOCK = 16
+# Labellings are skipped, and kept for the next reader, up to about so many row numbers.
+_LARGEST_SKIP, _MOST_KEPT = 2**21, 2**25
+
+
+@dataclass
+class PermutationBatches:
+    """Those from number `start` up to `total`. Each reading takes a new source from `begin`.
+
+    Attributes
+    ----------
+    is_wanted : callable or None
+        Says whether to go on. With it, blocks start small and double, so that little is wasted.
+        Where they end depends on the position alone, so a resumed run repeats every last bit.
+    is_reread : bool
+        Whether to keep the blocks, memory allowing, so that they are drawn and split once.
+    """
+
+    begin: Callable[[], Source]
+    plan: FoldPlan
+    total: int
+    start: int = 0
+    is_wanted: Callable[[], bool] | None = None
+    is_reread: bool = False
+    _kept: list[Drawn] = field(default_factory=list)
+
+    def blocks(self, size: int) -> Iterator[Drawn]:
+        """Yield at most `size` labellings to a block, drawing as scikit-learn would."""
+        is_small = self.total * self.plan.observed.footprint <= _MOST_KEPT
+        if self.start or not (self.is_reread and is_small):
+            return self._fresh(size)
+        self._kept = self._kept or [_ready(drawn()) for drawn in self._fresh(size)]
+        return iter(self._kept)
+
+    def _fresh(self, size: int) -> Iterator[Drawn]:
+        source, plan, done = self.begin(), self.plan, self.start
+        step = _LARGEST_SKIP // plan.observed.footprint + 1
+        for skipped in range(0, done, step):
+            source.draw(min(step, done - skipped))
+        while done < self.total and (self.is_wanted is None or self.is_wanted()):
+            count = min(size, self.total - done)
+            count = count if self.is_wanted is None else min(count, max(_FIRST_BLOCK, done))
+            if plan.one_by_one or (plan.stream is not None and plan.stream is source.rng):
+                yield from _alternating(source, plan, count)
+            elif plan.stream is None:
+                yield partial(_with_folds, source.draw(count), plan)
+            else:
+                yield _ready(_with_folds(source.draw(count), plan))
+            done += count
+
+
+def _alternating(source: Source, plan: FoldPlan, count: int) -> Iterator[Drawn]:
+    """The splitter may draw from our generator, so each labelling is split before the next."""
+    singles = [_with_folds(source.draw(1), plan) for _ in range(count)]
+    for _, alike in groupby(singles, key=lambda batch: batch.folds.shape):
+        y_index, folds = zip(*((batch.y_index, batch.folds) for batch in alike), strict=True)
+        yield _ready(Batch(np.vstack(y_index), Folds.stack(folds)))
+
+
+def _with_folds(finish: Callable[[], Array], plan: FoldPlan) -> Batch:
+    y_index = finish()
+    return Batch(y_index, plan.split(y_index))
+
+
+def _ready(batch: Batch) -> Drawn:
+    return lambda: batch

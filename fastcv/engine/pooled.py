@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 import fastcv_kernels as kernels
+from fastcv.data.folds import RowSets
 from fastcv.engine.outputs import Outputs
-from fastcv.rowsets import RowSets
-from fastcv.solvers import ROUNDING, Link, Predictions, Probabilities
+from fastcv.models.base import Predictions
+from fastcv.models.responses import Probabilities, ResponseMap
+from fastcv.models.rounding import ROUNDING
 from fastcv_kernels import Array
 
 
@@ -57,25 +59,37 @@ class Pooled(Outputs):
     @classmethod
     def of(cls, rows: Outputs, pool: Pool) -> "Pooled":
         # Averaging lengthens no vector of errors, so only its own rounding is new.
-        values, slack = rows.predicted.values, rows.predicted.slack
+        values, error_bound = rows.predicted.values, rows.predicted.error_bound
         sizes = np.fmax.reduce(np.abs(values), axis=2) * np.linalg.norm(pool.rounding, axis=2)
-        predicted = Predictions(pool.means(values), slack + sizes[:, np.newaxis])
+        predicted = Predictions(pool.means(values), error_bound + sizes[:, np.newaxis])
         return cls(
-            predicted, rows.link, pool.firsts, rows.known, rows, pool, narrowing=rows.narrowing
+            predicted,
+            rows.response_map,
+            pool.firsts,
+            rows.known,
+            rows,
+            pool,
+            narrowing=rows.narrowing,
         )
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
         assert self.known is not None
-        rows, predicted, plain = self.rows, self.predicted, Link(bounds_each=self.link.bounds_each)
+        rows, predicted, plain = (
+            self.rows,
+            self.predicted,
+            ResponseMap(bounds_each=self.response_map.bounds_each),
+        )
         own, is_clear = rows.classes
-        if "predict_proba" in self.link.methods:
+        if "predict_proba" in self.response_map.methods:
             shares = self.probabilities.values
             leads = shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
-            slack = rows.predicted.slack + self.pool.rounding.max() + ROUNDING
-            predicted, is_clear = Predictions(leads, slack), is_clear & self.known.all(axis=2)
-        elif rows.link != plain:  # It may predict another class than its largest decision's.
-            largest, is_sure = replace(rows, link=plain).classes
+            error_bound = rows.predicted.error_bound + self.pool.rounding.max() + ROUNDING
+            predicted, is_clear = Predictions(leads, error_bound), is_clear & self.known.all(axis=2)
+        elif (
+            rows.response_map != plain
+        ):  # It may predict another class than its largest decision's.
+            largest, is_sure = replace(rows, response_map=plain).classes
             is_clear = is_clear & is_sure & (largest == own).all(axis=1, keepdims=True)
         pooled = Outputs(predicted, plain, self.sets, self.known, narrowing=self.narrowing)
         codes, is_sure = pooled.classes

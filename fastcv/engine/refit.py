@@ -1,158 +1,242 @@
-"""The refit route: fit the real estimator on each fold of each labelling."""
+"""A sweep's refit route. Each fit is made and scored by scikit-learn's own functions."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import sklearn
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from joblib.logger import short_format_time
+from sklearn.base import clone, is_classifier
 
-from fastcv import _sklearn
-from fastcv.engine.head import Head
-from fastcv.engine.job import Job
-from fastcv.metrics import ByGroup, Scoring
-from fastcv.rowsets import Block, Folds, RowSets, relabelled, take_rows
+from fastcv._compat.fitting import (
+    aggregate_score_dicts,
+    enforce_prediction_order,
+    fit_and_predict,
+    fit_and_score,
+    incremental_fit_estimator,
+    insert_error_scores,
+    normalize_score_results,
+    safe_split,
+)
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import named_scorers, unwrapped
+from fastcv.engine.families import with_candidate
+from fastcv.engine.grid import FitGrid, Fits, Response
+from fastcv.engine.parallel import Workers
+from fastcv.engine.problem import Problem
+from fastcv.engine.staleness import sample_outputs
+from fastcv.metrics import ClassColumns
+from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
 
-# By metric, the score of each fold.
-Columns = dict[str, Any]
+Record = dict[str, Any]
+
+
+class Fit(NamedTuple):
+    """In a search, `places` is (number, count) among the folds, and among the candidates."""
+
+    train: Any
+    test: Any
+    candidate: dict[str, Any] | None
+    places: tuple[Any, Any] = None, None
 
 
 @dataclass(frozen=True)
-class Refitter:
-    """Scores labellings exactly as scikit-learn does, with less overhead around each fit.
+class Fitter:
+    """Makes one fit. A job with no scorer only predicts, and any error of its fit is raised."""
 
-    Attributes
-    ----------
-    names
-        The metrics. None is for the real labelling, whose errors are all raised. After it, the
-        estimator's parameters are known to be valid.
-    scorings : dict or None
-        The scorers' parts, to use their kernels.
-    """
+    problem: Problem
+    grid: FitGrid
 
-    job: Job
-    names: tuple[str, ...] | None = None
-    scorings: dict[str, Scoring] | None = None
-    _head: list[Head | None] = field(default_factory=list, init=False)
+    def __call__(self, fit: Fit) -> Record:
+        problem, estimator = self.problem, clone(self.problem.estimator)
+        if problem.inner_folds:  # The candidate may bring a `cv` of its own.
+            estimator, fit = with_candidate(estimator, fit.candidate), fit._replace(candidate=None)
+        with problem.fitting(estimator, problem.y, fit.train):
+            return self._record(estimator, fit)
 
-    def __call__(self, block: Block) -> Array:
-        """The mean score over the folds, as [labellings, metrics]."""
-        trusted = is_plain(self.job.estimator)
-        with sklearn.config_context(skip_parameter_validation=trusted or None):
-            return np.array([self._means(block.pick(b)) for b in range(len(block))])
+    def _record(self, estimator: Any, fit: Fit) -> Record:
+        problem, grid = self.problem, self.grid
+        data = estimator, problem.X, problem.y
+        if problem.scorer is None:
+            [method] = grid.methods
+            values = fit_and_predict(*data, fit.train, fit.test, problem.fit_params, method)
+            return {"predictions": (fit.test, {method: values}), "fit_error": None}
+        record: Record = fit_and_score(
+            *data,
+            scorer=problem.scorer,
+            train=fit.train,
+            test=fit.test,
+            verbose=grid.verbose,
+            parameters=fit.candidate,
+            fit_params=problem.fit_params,
+            score_params=problem.score_params,
+            return_train_score=grid.on_training,
+            return_times=True,
+            return_estimator=grid.needs_real_fits or grid.samples_outputs or bool(grid.methods),
+            error_score=grid.error_score,
+            split_progress=fit.places[0],
+            candidate_progress=fit.places[1],
+        )
+        fitted = record.get("estimator") if grid.keeps_estimators else record.pop("estimator", 0)
+        if grid.samples_outputs and not record["fit_error"]:
+            X = safe_split(fitted, problem.X, None, fit.test, fit.train)[0]
+            record["outputs"] = sample_outputs(fitted, X)
+        if grid.inspect:
+            record["inspected"] = None if record["fit_error"] else grid.inspect(fitted)
+        if grid.methods:
+            outputs = {
+                own: None if record["fit_error"] else self._try_to_respond(fitted, fit, own)
+                for own in grid.methods
+            }
+            record["predictions"] = fit.test, outputs
+        return record
 
-    def score_pairs(self, clones: Callable[[], Any], y: Any, pairs: Iterable[Any]) -> Columns:
-        """The real scorers' values, taking each pair only when the one before has been scored."""
-        job, columns = self.job, Columns()
-        for fitted, X_test, test in self._by_group(self._fits(clones, y, pairs)):
-            params = _sklearn.check_method_params(job.X, job.score_params, test)
-            y_test = None if y is None else take_rows(y, test)
-            for name, call in _sklearn.scorer_calls(job.scorer, params).items():
-                value = self._attempt(partial(call, fitted, X_test, y_test))
-                is_several = isinstance(value, dict) and job.terms.is_lenient
-                for key, own in (value if is_several else {name: value}).items():
-                    columns.setdefault(key, []).append(own)
-        return columns or {"score": []}
-
-    def clones(self, estimator: Any = None) -> Callable[[], Any]:
-        """What gives each of one labelling's folds its estimator."""
-        estimator = self.job.estimator if estimator is None else estimator
-        if not self.job.terms.reuses_clone:
-            return partial(clone, estimator)
-        only = clone(estimator)
-        return lambda: only
-
-    def _attempt(self, call: Callable[[], Any], otherwise: Any = np.nan) -> Any:
-        forgiven = () if self.names is None else self.job.terms.forgiven
+    def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
+        """`error_score` rules a failure here as it does a scorer's."""
+        if self.grid.skips_lacking and not hasattr(fitted, method):
+            return None
         try:
-            return call()
-        except forgiven:
-            return otherwise
+            return self._respond(fitted, fit, method)
+        except Exception as error:
+            if self.grid.error_score == "raise":
+                raise
+            message = f"{method} failed, so this fold's predictions are NaN: {error!r}"
+            warnings.warn(message, UserWarning, stacklevel=2)
+            return None
 
-    def _means(self, one: Block) -> list[Any]:
-        y = self.job.permuted_y(one.orders[0])
-        if self.scorings and one.folds.n_folds:
-            call = partial(self._score_on_kernels, self.scorings, y, one)
-        else:
-            call = partial(self.score_pairs, self.clones(), y, one.folds.pairs())
-        columns = self._attempt(call, {})
-        is_whole = {name: len(own) == one.folds.n_folds > 0 for name, own in columns.items()}
-        return [np.mean(columns[own]) if is_whole.get(own) else np.nan for own in self.names or ()]
+    def _respond(self, fitted: Any, fit: Fit, method: str) -> Any:
+        """The method's output, with a column for every class of y, seen in training or not."""
+        train, test = map(np.asarray, fit[:2])
+        X = safe_split(fitted, self.problem.X, None, test, train)[0]
+        response = getattr(fitted, method)(X)
+        if method == "predict" or not is_classifier(fitted):
+            return response
 
-    def _fits(
-        self, clones: Callable[[], Any], y: Any, pairs: Iterable[tuple[Any, Any]]
-    ) -> Iterator[tuple[Any, Any, Array]]:
-        """Yield each fold's fit, test input and test rows. Estimators may write to the slices."""
-        job, pairwise = self.job, get_tags(self.job.estimator).input_tags.pairwise
-        for train, test in pairs:
-            estimator = clones()
-            if pairwise:
-                X_train = _sklearn.safe_split(estimator, job.X, None, train)[0]
-                X_test = _sklearn.safe_split(estimator, job.X, None, test, train)[0]
+        def aligned(every: Array, seen: Array, values: Any) -> Any:
+            return enforce_prediction_order(every.searchsorted(seen), values, len(every), method)
+
+        if isinstance(response, list):
+            return list(map(aligned, self._classes, fitted.classes_, response))
+        is_whole = len(self._classes) > 1 or len(self._classes[0]) == len(fitted.classes_)
+        return response if is_whole else aligned(self._classes[0], fitted.classes_, response)
+
+    @cached_property
+    def _classes(self) -> list[Array]:
+        y = on_host(self.problem.y)
+        return [np.unique(column) for column in y.reshape(len(y), -1).T]
+
+
+def refit(
+    problem: Problem, grid: FitGrid, fits: Iterable[Fit], workers: Workers
+) -> Iterator[Record]:
+    """Yield each fit's record, in order."""
+    lean = replace(grid, candidates=())  # Each fit brings its own.
+    columns = ClassColumns(problem.scorer, problem.estimator, problem.y)
+
+    def checked(fit: Fit) -> Fit:
+        columns.warn_of_any([fit[:2]])
+        return fit
+
+    return workers.map(partial(Fitter, problem, lean), map(checked, fits), batch_size="auto")
+
+
+def fits_of(splits: Splits, grid: FitGrid) -> Iterator[Fit]:
+    """Each split is taken only when its first fit is due, as the splitter may share a generator."""
+    for train, test in splits.pairs():
+        for candidate in grid.candidates:
+            if grid.sizes is None:
+                yield Fit(train, test, candidate)
             else:
-                X_train, X_test = take_rows(job.X, train), take_rows(job.X, test)
-            params = _sklearn.check_method_params(job.X, job.fit_params, train)
-            with job.fitting(estimator, y, train):
-                estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
-            yield estimator, X_test, test
-
-    def _by_group(self, fits: Iterator[tuple[Any, Any, Array]]) -> Iterator[tuple[Any, Any, Array]]:
-        """Where groups are scored, one of each group's test rows stands for it."""
-        groups = self.job.scored_groups
-        for fitted, X_test, test in fits:
-            if groups is None:
-                yield fitted, X_test, test
-            else:
-                pooled = ByGroup(fitted, groups[test])
-                yield pooled, X_test, test[pooled.firsts]
-
-    def _score_on_kernels(self, scorings: dict[str, Scoring], y: Any, one: Block) -> Columns:
-        if one.folds.shared and not self._head:
-            self._head.append(Head.of(self.job, one.folds))
-        if one.folds.shared and (head := self._head[0]):
-            fits = head.fits(self.clones(head.rest), y, one.folds)
-        else:
-            fits = self._fits(self.clones(), y, one.folds.pairs())
-        asked = {name: repr((own.methods, own.pos_label)) for name, own in scorings.items()}
-        askers = {asked[name]: own for name, own in scorings.items()}
-        responses: dict[str, list[Any]] = {key: [] for key in askers}
-        tests = []
-        for fitted, X_test, test in self._by_group(fits):
-            tests.append(test.astype(np.uint32))
-            for key, own in askers.items():
-                responses[key].append(self._attempt(partial(own.respond, fitted, X_test), None))
-        tested = Block(one.orders, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
-        return {
-            name: self._attempt(partial(_score_folds, own, y, tested, responses[asked[name]]), [])
-            for name, own in scorings.items()
-            if not (self.job.terms.is_lenient and any(r is None for r in responses[asked[name]]))
-        }
+                yield from (Fit(train[:size], test, candidate) for size in grid.sizes)
 
 
-def _score_folds(scoring: Scoring, y: Any, one: Block, responses: list[Any]) -> Array:
-    """Score all folds in one call. The real metric takes any that is odd or should warn."""
-    metric, test = scoring.metric, one.folds.test
-    parts = [part for part in map(metric.read, responses) if part is not None and part.size]
-    values, real = np.empty(len(responses)), np.ones(len(responses), bool)
-    if [part.shape[1] for part in parts] == test.sizes[0].tolist():
-        truth = relabelled(metric.truth, one.orders, test.rows)
-        scores = metric.score(truth, np.hstack(parts)[np.newaxis], test.bounds)
-        values, real = scores.values[0], (scores.notes[0] != 0) | ~np.isfinite(scores.values[0])
-    for k in np.flatnonzero(real).tolist():
-        y_test = take_rows(y, test[k].astype(np.intp))
-        values[k] = scoring.function(y_test, responses[k], **scoring.keywords)
-    return scoring.sign * values
+def tabulate(records: list[Record], error_score: Any) -> Fits:
+    """Turn the records into columns."""
+    predictions = [
+        Response(at, *own.pop("predictions"))
+        for at, own in enumerate(records)
+        if "predictions" in own
+    ]
+    errors = {at: record["fit_error"] for at, record in enumerate(records) if record["fit_error"]}
+    if not records or "test_scores" not in records[0]:
+        return Fits({}, errors, predictions)
+    insert_error_scores(records, error_score)
+    table = aggregate_score_dicts(records)
+    columns = {
+        key: table[key]
+        for key in ("fit_time", "score_time", "estimator", "inspected")
+        if key in table
+    }
+    sides = [side for side in ("test", "train") if f"{side}_scores" in table]
+    scores = {side: normalize_score_results(table[f"{side}_scores"]) for side in sides}
+    columns |= {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
+    return Fits(columns, errors, predictions)
 
 
-def is_plain(estimator: Any) -> bool:
-    """Whether only scikit-learn's own code runs, on parameters that are the same at every fit."""
-    if type(estimator) is Pipeline:
-        return all(step in (None, "passthrough") or is_plain(step) for _, step in estimator.steps)
-    return type(estimator).__module__.startswith("sklearn.") and all(
-        value is None or isinstance(value, str | int | float) for value in vars(estimator).values()
+def records_of(fits: Fits, scorer: Any) -> Iterator[Record]:
+    """Turn a solver's columns into records. Those whose scores are not exact have "margins"."""
+    names, is_several = named_scorers(scorer), unwrapped(scorer) is not scorer
+    columns = {key: values.tolist() for key, values in fits.columns.items()}
+    margins = {name: values.tolist() for name, values in fits.margins.items()}
+    sides = [side for side in ("test", "train") if all(f"{side}_{n}" in columns for n in names)]
+    for at in range(len(fits)):
+        record = {key: columns[key][at] for key in ("fit_time", "score_time")}
+        for side in sides:
+            scores = {name: columns[f"{side}_{name}"][at] for name in names}
+            record[f"{side}_scores"] = scores if is_several else scores.get("score")
+        if inexact := {name: own[at] for name, own in margins.items() if own[at]}:
+            record["margins"] = inexact
+        yield record | {"fit_error": fits.errors.get(at)}
+
+
+def fit_incrementally(
+    problem: Problem, grid: FitGrid, pairs: Iterable[tuple[Any, Any]], workers: Workers
+) -> Array:
+    """Grow one model a fold by `partial_fit`: train score, test score, fit and score time.
+
+    Returns an array [4, sizes, folds].
+    """
+    classes = np.unique(problem.y) if is_classifier(problem.estimator) else None
+    recipe = partial(partial, _grow, problem, grid, classes)
+    return np.array(list(workers.map(recipe, iter(pairs), batch_size="auto"))).T
+
+
+def _grow(problem: Problem, grid: FitGrid, classes: Array | None, pair: tuple[Any, Any]) -> Any:
+    return incremental_fit_estimator(
+        clone(problem.estimator),
+        problem.X,
+        problem.y,
+        classes,
+        *pair,
+        grid.sizes,
+        problem.scorer,
+        return_times=True,
+        error_score=grid.error_score,
+        fit_params=problem.fit_params,
+        score_params=problem.score_params,
     )
+
+
+def print_fit(verbose: int, fit: Fit, record: Record) -> None:
+    """The line that scikit-learn would have printed, had it made this fit."""
+    if verbose <= 1:
+        return
+    fold = f" {fit.places[0][0] + 1}/{fit.places[0][1]}" if verbose > 2 and fit.places[0] else ""
+    text = ", ".join(f"{name}={value}" for name, value in sorted((fit.candidate or {}).items()))
+    text += ";" * bool(text)
+    if verbose > 2:
+        sides = {
+            own: record[f"{own}_scores"] for own in ("train", "test") if f"{own}_scores" in record
+        }
+        if isinstance(sides["test"], dict):
+            for name in sorted(sides["test"]):
+                both = ", ".join(f"{side}={own[name]:.3f}" for side, own in sides.items())
+                text += f" {name}: ({both})"
+        else:
+            both = ", ".join(f"{side}={own:.3f}" for side, own in sides.items())
+            text += f", score=({both})" if len(sides) > 1 else f", score={sides['test']:.3f}"
+    text += f" total time={short_format_time(record['fit_time'] + record['score_time'])}"
+    print(f"[CV{fold}] END ".ljust(80 - len(text), ".") + text)

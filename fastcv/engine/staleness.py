@@ -9,10 +9,11 @@ import numpy as np
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from fastcv import _sklearn
-from fastcv.engine.job import Job
+from fastcv._compat.inputs import routing_enabled
+from fastcv._compat.scorers import scorer_calls, scorer_essence
+from fastcv.engine.problem import Problem
 from fastcv.fingerprints import Blindspots, fingerprint
-from fastcv.trials import unseen
+from fastcv.muting import unseen
 from fastcv_kernels import Array
 
 Verdict = Literal["same", "changed", "random"]
@@ -52,15 +53,15 @@ def sample_outputs(fitted: Any, X: Any) -> list[float]:
     return numbers
 
 
-def call_blindspots(job: Job) -> tuple[str, Blindspots]:
+def call_blindspots(problem: Problem) -> tuple[str, Blindspots]:
     """A fingerprint of the scorer and the keywords, and what it does not see."""
     found = Blindspots()
     digest = found.fingerprint(
-        [job.fit_params, job.score_params, _sklearn.scorer_essence(job.scorer)]
+        [problem.fit_params, problem.score_params, scorer_essence(problem.scorer)]
     )
     found.settings["transform_output"] = sklearn.get_config()["transform_output"]
-    if job.score_params and _sklearn.routing_enabled():
-        for name, call in _sklearn.scorer_calls(job.scorer, job.score_params).items():
+    if problem.score_params and routing_enabled():
+        for name, call in scorer_calls(problem.scorer, problem.score_params).items():
             found.settings[f"the requests of {name}"] = fingerprint(getattr(call, "keywords", {}))[
                 :16
             ]

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sklearn.base import clone
 
+from fastcv.data.folds import count_rows, take_rows
 from fastcv.inner_folds.rows import KnownRows
 from fastcv.inner_folds.slots import Slot, find_slots
 from fastcv.inner_folds.structure import Structure
 from fastcv.inner_folds.traced import TracedSplitter
-from fastcv.rowsets import count_rows, take_rows
 from fastcv.splitters.resolve import wants_groups
 
 Result = TypeVar("Result")

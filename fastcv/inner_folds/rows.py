@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import num_samples, on_host, safe_indexing
 from fastcv.inner_folds.structure import Structure
 from fastcv_kernels import Array
 
@@ -27,7 +27,7 @@ class KnownRows:
 
     def find(self, X: Any, y: Any) -> Structure | None:
         """The groups and times of these rows, or None unless they are surely one known set."""
-        n_rows = _sklearn.num_samples(X)
+        n_rows = num_samples(X)
         targets, known = _ranks(y, n_rows)[0], self._sets.get(n_rows, [])
         # One-against-the-rest and the like give a function of the targets that they got.
         for matches in (np.array_equal, _is_function_of):
@@ -45,7 +45,7 @@ class KnownRows:
         known, rng = self._sets[len(train)], np.random.RandomState(0)
         for attempt in range(_MOST_SHUFFLES):
             train = rng.permutation(train) if attempt else train
-            columns = _ranks(None if y is None else _sklearn.safe_indexing(y, train), len(train))
+            columns = _ranks(None if y is None else safe_indexing(y, train), len(train))
             rows = structure.take(train)
             alike = [other for targets, other in known if np.array_equal(targets, columns)]
             if all(map(rows.is_like, alike)):
@@ -60,7 +60,7 @@ def _ranks(y: Any, n_rows: int) -> Array:
     """Each column of y as ranks, [columns, rows], which encoding or rescaling does not change."""
     if y is None:
         return np.zeros((1, n_rows), np.int32)
-    columns = _sklearn.on_host(y.toarray() if issparse(y) else y).reshape(n_rows, -1).T
+    columns = on_host(y.toarray() if issparse(y) else y).reshape(n_rows, -1).T
     return np.array([np.unique(column, return_inverse=True)[1] for column in columns], np.int32)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fastcv import _sklearn
-from fastcv.labels import encode
+from fastcv._compat.inputs import is_foreign_array, on_host
+from fastcv.data.labels import encode
+from fastcv.data.targets import sample_of
 from fastcv.splitters import GroupTimeSeriesSplit
 from fastcv.splitters.dropin import is_large
 from fastcv.splitters.resolve import wants_groups
-from fastcv.targets import sample_of
 from fastcv_kernels import Array
 
 
@@ -92,5 +92,5 @@ def labels_for(splitter: Any, groups: Any, time: Any) -> Any:
 
 
 def _codes(labels: Any, name: str) -> Array:
-    labels = _sklearn.on_host(labels) if _sklearn.is_foreign_array(labels) else labels
+    labels = on_host(labels) if is_foreign_array(labels) else labels
     return encode(labels, name, compiled=is_large(labels, 2e-7), ordered=name == "time").codes()

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from fastcv.data.folds import count_rows
 from fastcv.inner_folds.nearest import nearest_splitter, study_folds
 from fastcv.inner_folds.rows import KnownRows
 from fastcv.inner_folds.slots import Slot
 from fastcv.inner_folds.structure import Structure, labels_for
-from fastcv.rowsets import count_rows
 from fastcv.splitters import StratifiedShuffleSplit, check_cv
 from fastcv.splitters.resolve import accelerated, wants_groups
 

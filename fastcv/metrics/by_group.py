@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.metaestimators import available_if
 
-from fastcv import _sklearn
+from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.inputs import on_host
 from fastcv.metrics.scorers import default_parts
 from fastcv_kernels import Array
 
@@ -42,14 +43,14 @@ class ByGroup:
 
         Where neither of those is what the estimator predicts by, the rows vote.
         """
-        predicted = _sklearn.on_host(self.fitted.predict(X))
+        predicted = on_host(self.fitted.predict(X))
         if not is_classifier(self.fitted):
             is_numeric = is_regressor(self.fitted) or predicted.dtype.kind == "f"
             return self._mean(predicted) if is_numeric else self._vote(predicted)
         for method in ("predict_proba", "decision_function") if predicted.ndim == 1 else ():
             if hasattr(self.fitted, method):
-                classes = _sklearn.on_host(self.fitted.classes_)
-                values = _sklearn.on_host(getattr(self.fitted, method)(X))
+                classes = on_host(self.fitted.classes_)
+                values = on_host(getattr(self.fitted, method)(X))
                 values = np.c_[np.zeros(len(values)), values] if values.ndim == 1 else values
                 is_by_class = values.shape[1] == len(classes)
                 if is_by_class and np.array_equal(classes[values.argmax(axis=1)], predicted):
@@ -71,7 +72,7 @@ class ByGroup:
 
     def score(self, X: Any, y: Any) -> Any:
         fitted = self.fitted
-        if isinstance(fitted, _sklearn.BaseSearchCV):
+        if isinstance(fitted, BaseSearchCV):
             scorers = fitted.scorer_ if fitted.multimetric_ else {fitted.refit: fitted.scorer_}
             if fitted.scoring is not None:
                 return scorers[fitted.refit](self, X, y)
@@ -84,7 +85,7 @@ class ByGroup:
         return parts[0](y, self.predict(X))
 
     def _mean(self, values: Any) -> Array:
-        values = _sklearn.on_host(values)
+        values = on_host(values)
         if len(values) != len(self._cells):
             raise TypeError('With score_by="group", a scorer must predict all of its X at once.')
         sums = np.zeros((len(self._sizes), *values.shape[1:]))

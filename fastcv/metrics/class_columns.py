@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import named_scorers, scorer_parts
 from fastcv.config import use_kernels
+from fastcv.data.folds import count_rows
+from fastcv.data.targets import read_classes
 from fastcv.metrics.scorers import spelt_out
-from fastcv.rowsets import count_rows
-from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 
@@ -26,8 +27,8 @@ class ClassColumns:
 
     def __init__(self, scorer: Any, estimator: Any, y: Any) -> None:
         self._y = y
-        members = _sklearn.named_scorers(scorer).values()
-        parts = filter(None, (_sklearn.scorer_parts(spelt_out(own, estimator)) for own in members))
+        members = named_scorers(scorer).values()
+        parts = filter(None, (scorer_parts(spelt_out(own, estimator)) for own in members))
         self._is_on_watch = any(own[3] != "predict" for own in parts) and is_classifier(estimator)
 
     def first_misread(self, pairs: Iterable[tuple[Any, Any]]) -> str | None:
@@ -57,7 +58,7 @@ class ClassColumns:
         codes, classes = self._classes
         try:
             trained, tested = (
-                np.flatnonzero(np.bincount(codes[_sklearn.on_host(rows)])) for rows in (train, test)
+                np.flatnonzero(np.bincount(codes[on_host(rows)])) for rows in (train, test)
             )
         except (IndexError, TypeError, ValueError):  # The fit will meet such a split too.
             return None

@@ -13,7 +13,9 @@ from sklearn import metrics
 from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
 
-from fastcv import _sklearn
+from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import passed_through_to, scorer_parts
 from fastcv.metrics.scorers import spelt_out
 from fastcv_kernels import Array
 
@@ -73,15 +75,15 @@ class Condition:
     @classmethod
     def of(cls, scorer: Any, estimator: Any, y: Any) -> "Condition | None":
         """None for a metric that any rows suit, or that is the user's own."""
-        parts: Any = _sklearn.scorer_parts(spelt_out(scorer, estimator)) or (None, 1, {})
+        parts: Any = scorer_parts(spelt_out(scorer, estimator)) or (None, 1, {})
         function, _, keywords, *_ = parts
-        if _scores_against_the_spread(_sklearn.passed_through_to(scorer)):
+        if _scores_against_the_spread(passed_through_to(scorer)):
             function = metrics.r2_score
         if not any(
             function is known for known in (*_AGAINST_THE_SPREAD, *_BETWEEN_CLASSES, _RELATIVE)
         ):
             return None
-        y = _sklearn.on_host(y)
+        y = on_host(y)
         if not y.ndim or not len(y):
             return None
         y = y.reshape(len(y), -1)
@@ -150,7 +152,7 @@ def _scores_against_the_spread(estimator: Any) -> bool:
     """Whether `score` is that of one of scikit-learn's regressors, which all give R2 or D2."""
     if isinstance(estimator, Pipeline) and estimator.steps:
         return _scores_against_the_spread(estimator[-1])
-    if isinstance(estimator, _sklearn.BaseSearchCV):
+    if isinstance(estimator, BaseSearchCV):
         return estimator.scoring is None and _scores_against_the_spread(estimator.estimator)
     is_known = type(estimator).__module__.startswith("sklearn.")
     return is_known and is_regressor(estimator)

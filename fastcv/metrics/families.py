@@ -132,28 +132,30 @@ class RegressionMetric:
             return None
         return response.reshape(1, -1) if np.isfinite(response).all() else None
 
-    def score(self, truth: Array, predicted: Array, bounds: Array, slack: Any = None) -> FoldScores:
-        """`slack` is that of `Predictions`; without it the predictions count as exact."""
+    def score(
+        self, truth: Array, predicted: Array, bounds: Array, error_bound: Any = None
+    ) -> FoldScores:
+        """`error_bound` is that of `Predictions`; without it the predictions count as exact."""
         out = FoldScores.blank(predicted, bounds)
         own, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
         arrays = out.values, out.margins, out.notes, is_open
-        if slack is None:
-            slack = np.zeros((*out.values.shape, len(self.truth)))
+        if error_bound is None:
+            error_bound = np.zeros((*out.values.shape, len(self.truth)))
         elif self.kind in (own.R2, own.MSE, own.RMSE):
-            own.estimate(self.kind, truth, predicted, bounds, slack, arrays)
+            own.estimate(self.kind, truth, predicted, bounds, error_bound, arrays)
         if is_open.any():
-            own.score(self.kind, truth, predicted, bounds, slack, arrays)
+            own.score(self.kind, truth, predicted, bounds, error_bound, arrays)
         return out
 
 
 def rank(
-    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, orders: Any = None
+    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, y_index: Any = None
 ) -> tuple[FoldScores, Array]:
     """The scores and the least gaps of `kernels.ranking_scores.score`."""
     out, scores = FoldScores.blank(scores, bounds), np.ascontiguousarray(scores)
     errors = np.empty((0, 0)) if errors is None else np.ascontiguousarray(errors)
-    orders = scores.argsort() if orders is None else np.ascontiguousarray(orders)
-    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, orders)
+    y_index = scores.argsort() if y_index is None else np.ascontiguousarray(y_index)
+    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, y_index)
     kernels.ranking_scores.score(kind, *given, bounds, out.values, out.notes, gaps)
     return out, gaps
 

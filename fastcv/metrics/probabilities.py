@@ -78,12 +78,12 @@ class MulticlassAuc(ProbabilityMetric):
     ) -> FoldScores:
         out, codes = FoldScores.blank(predicted, bounds), np.ascontiguousarray(truth[:, 0])
         counts = count_classes(codes, bounds, len(self.classes))
-        orders = predicted.transpose(1, 0, 2).argsort()
+        y_index = predicted.transpose(1, 0, 2).argsort()
 
         def area(code: int, positive: Array) -> Array:
             own = None if errors is None else errors[:, code]
             kind = kernels.ranking_scores.ROC_AUC
-            found, gaps = rank(kind, positive, predicted[:, code], bounds, own, orders[code])
+            found, gaps = rank(kind, positive, predicted[:, code], bounds, own, y_index[code])
             out.margins[~(gaps > 0) & (errors is not None)] = np.inf
             return found.values
 

@@ -14,11 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn
+from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.inputs import routing_enabled
+from fastcv._compat.patches import is_scikit_learns, replaced_method
+from fastcv._compat.scorers import PassthroughScorer, get_response_values, scorer_parts
+from fastcv.data.targets import Classes, read_classes, read_numbers
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
 from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
-from fastcv.patches import is_scikit_learns, replaced_method
-from fastcv.targets import Classes, read_classes, read_numbers
 
 Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
 
@@ -81,13 +83,13 @@ class Scoring:
             self.pos_label is None or self.pos_label in list(getattr(estimator, "classes_", ()))
         ):
             return estimator.predict(X)  # The general way first studies the classes, at length.
-        return _sklearn.get_response_values(estimator, X, self.methods, self.pos_label)[0]
+        return get_response_values(estimator, X, self.methods, self.pos_label)[0]
 
 
 def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     """The scorer's parts if a kernel computes it for this `y`, or else the reason why not."""
-    parts = default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
-    parts = parts or _sklearn.scorer_parts(scorer)
+    parts = default_parts(estimator) if type(scorer) is PassthroughScorer else None
+    parts = parts or scorer_parts(scorer)
     if (
         parts is None
         or replaced_method(type(scorer))
@@ -118,9 +120,7 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
 def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
     """What `estimator.score` computes, if that is one of scikit-learn's own methods."""
     while type(estimator) is Pipeline and estimator.steps:
-        if replaced_method(Pipeline) or (
-            _sklearn.routing_enabled() and not _can_route_score(estimator)
-        ):
+        if replaced_method(Pipeline) or (routing_enabled() and not _can_route_score(estimator)):
             return None
         estimator = estimator.steps[-1][1]
     defaults = {
@@ -142,7 +142,7 @@ def default_scoring(estimator: Any) -> Any:
     """
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
-    if not isinstance(estimator, _sklearn.BaseSearchCV):
+    if not isinstance(estimator, BaseSearchCV):
         return _DEFAULT_NAMES.get((default_parts(estimator) or [None])[0])
     scoring, refit = estimator.scoring, getattr(estimator.refit, "metric", estimator.refit)
     if scoring is None:
@@ -156,7 +156,7 @@ def default_scoring(estimator: Any) -> Any:
 
 def spelt_out(scorer: Any, estimator: Any) -> Any:
     """The scorer that the estimator's own `score` stands for, if known; any other as it is."""
-    if type(scorer) is not _sklearn.PassthroughScorer:
+    if type(scorer) is not PassthroughScorer:
         return scorer
     try:
         return metrics.get_scorer(default_scoring(estimator)) or scorer
@@ -170,8 +170,8 @@ def is_several(scoring: Any) -> bool:
 
 def is_unitless(scorer: Any, estimator: Any) -> bool:
     """Whether a scorer is known to be one of those whose best value is 1."""
-    parts = default_parts(estimator) if type(scorer) is _sklearn.PassthroughScorer else None
-    name = getattr((parts or _sklearn.scorer_parts(scorer) or [None])[0], "__name__", "")
+    parts = default_parts(estimator) if type(scorer) is PassthroughScorer else None
+    name = getattr((parts or scorer_parts(scorer) or [None])[0], "__name__", "")
     return name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
 
 

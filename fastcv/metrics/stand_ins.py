@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcv import _sklearn
+from fastcv._compat.scorers import PassthroughScorer, map_scorers, with_metric
 from fastcv.metrics.scorers import Metric, default_parts, recognise_scorer
 
 
@@ -20,11 +20,11 @@ def on_kernels(scorer: Any, estimator: Any, y: Any) -> Any:
         # The scorer is given each fold's truth, so all of it need not travel to the workers.
         metric = replace(scoring.metric, truth=np.empty((len(scoring.metric.truth), 0)))
         function = _KernelMetric(metric, scoring.function)
-        if type(one) is _sklearn.PassthroughScorer:
+        if type(one) is PassthroughScorer:
             return _DefaultScore(one, function)
-        return _sklearn.with_metric(one, function)
+        return with_metric(one, function)
 
-    return _sklearn.map_scorers(scorer, stand_in)
+    return map_scorers(scorer, stand_in)
 
 
 @dataclass(frozen=True)

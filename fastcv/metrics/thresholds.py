@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from fastcv import _sklearn
+from fastcv._compat.inputs import is_foreign_array
+from fastcv._compat.scorers import CurveScorer, scorer_parts
 from fastcv.config import get_config, use_kernels
 from fastcv.metrics.families import ClassMetric
 from fastcv.metrics.scorers import recognise_scorer
@@ -29,7 +30,10 @@ _COUNTING = (
 _CALL_SECONDS = 3e-3
 
 
-class ThresholdCurve(_sklearn.CurveScorer):
+_Parent: Any = CurveScorer if isinstance(CurveScorer, type) else object
+
+
+class ThresholdCurve(_Parent):
     """The parent takes any other metric, weights, and odd labels or scores."""
 
     _scorer: Any
@@ -37,7 +41,7 @@ class ThresholdCurve(_sklearn.CurveScorer):
     @classmethod
     def like(cls, curve: Any, scorer: Any) -> Any:
         """The stand-in for a curve that was made from this scorer."""
-        if get_config()["accelerate"] == "never" or _sklearn.scorer_parts(scorer) is None:
+        if get_config()["accelerate"] == "never" or not CurveScorer or scorer_parts(scorer) is None:
             return curve
         twin: Any = object.__new__(cls)
         vars(twin).update(vars(curve), _scorer=scorer)
@@ -83,7 +87,7 @@ class ThresholdCurve(_sklearn.CurveScorer):
 
 def _are_plain(values: Any, y: Any, classes: Any) -> bool:
     """Whether there is a finite score and one of two sorted classes for each row."""
-    if not (type(values) is type(classes) is np.ndarray and not _sklearn.is_foreign_array(y)):
+    if not (type(values) is type(classes) is np.ndarray and not is_foreign_array(y)):
         return False
     is_shaped = classes.shape == (2,) and values.ndim == 1 and np.shape(y) == values.shape != (0,)
     is_labelled = is_shaped and classes[0] < classes[1] and np.isin(y, classes).all()

@@ -12,11 +12,28 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from fastcv import _sklearn
-from fastcv.engine import Contest, Job, Record, Request, Store, Workers, opened_store, settle_ties
-from fastcv.engine.routes import with_candidate
+from fastcv._compat.estimators import has_callbacks
+from fastcv._compat.fitting import (
+    BaseSearchCV,
+    BaseSuccessiveHalving,
+    check_method_params,
+    fit_context,
+    insert_error_scores,
+    parameter_columns,
+    report_failed_fits,
+)
+from fastcv._compat.inputs import routing_enabled
+from fastcv._compat.scorers import unwrapped
+from fastcv.data.folds import aligned
+from fastcv.engine.execute import Contest
+from fastcv.engine.families import with_candidate
+from fastcv.engine.grid import FitGrid
+from fastcv.engine.parallel import Workers
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit import Record
+from fastcv.engine.store import Store, opened_store
+from fastcv.engine.ties import settle_ties
 from fastcv.inner_folds import InnerFolds
-from fastcv.rowsets import aligned
 from fastcv.search.results import tabulate_results
 from fastcv.search.rules import one_std_rule
 from fastcv.splitters import check_cv
@@ -24,7 +41,7 @@ from fastcv.splitters.plans import is_unseeded
 from fastcv.splitters.splits import Splits
 
 
-class Search(_sklearn.BaseSearchCV):
+class Search(BaseSearchCV):
     """It comes just before `BaseSearchCV` in each search's ancestry, so all else is inherited."""
 
     checkpoint: Any = None
@@ -44,21 +61,27 @@ class Search(_sklearn.BaseSearchCV):
             )
         return super().fit(X, y, **params)  # type: ignore[no-any-return]
 
-    @_sklearn.fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
+    @fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
     def _fit_on_engine(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
         scorer, _ = self._get_scorers()
         X, y = aligned(X, y)
-        routed = self._get_routed_params_for_fit(_sklearn.check_method_params(X, params))
-        job = Job(clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score)
-        groups = None if _sklearn.routing_enabled() else params.get("groups")
+        routed = self._get_routed_params_for_fit(check_method_params(X, params))
+        problem = Problem(
+            clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score
+        )
+        groups = None if routing_enabled() else params.get("groups")
         grid = getattr(self, "param_grid", getattr(self, "param_distributions", None))
-        job = replace(job, inner_folds=InnerFolds.for_groups(groups, job.estimator, grid))
-        cv = self._checked_cv_orig = check_cv(self.cv, y, classifier=is_classifier(job.estimator))
+        problem = replace(
+            problem, inner_folds=InnerFolds.for_groups(groups, problem.estimator, grid)
+        )
+        cv = self._checked_cv_orig = check_cv(
+            self.cv, y, classifier=is_classifier(problem.estimator)
+        )
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
         self.n_splits_ = cv.get_n_splits(X, y, **routed.splitter.split)
 
         with self._store() as store:
-            rounds = _Rounds(self, job, routed.splitter.split, store)
+            rounds = _Rounds(self, problem, routed.splitter.split, store)
             takes_context = "callback_ctx" in signature(self._run_search).parameters
             context = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
             self._run_search(rounds.evaluate, **{"callback_ctx": context} if takes_context else {})
@@ -71,10 +94,10 @@ class Search(_sklearn.BaseSearchCV):
             if self.refit:
                 if store:
                     store.flush()
-                self._refit(job, rounds.contests[-1])
+                self._refit(problem, rounds.contests[-1])
             for contest in rounds.contests:
                 contest.finish()
-        self.scorer_ = scorer if callable(self.scoring) else _sklearn.unwrapped(scorer)
+        self.scorer_ = scorer if callable(self.scoring) else unwrapped(scorer)
         self.cv_results_ = rounds.results
         return self
 
@@ -102,11 +125,17 @@ class Search(_sklearn.BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
-    def _refit(self, job: Job, contest: Contest) -> None:
+    def _refit(self, problem: Problem, contest: Contest) -> None:
         if (made := contest.refitted(self.best_params_)) is None:
-            best, started = with_candidate(job.estimator, self.best_params_), time.perf_counter()
-            with job.fitting(best, job.y):
-                best.fit(*([job.X] if job.y is None else [job.X, job.y]), **job.fit_params)
+            best, started = (
+                with_candidate(problem.estimator, self.best_params_),
+                time.perf_counter(),
+            )
+            with problem.fitting(best, problem.y):
+                best.fit(
+                    *([problem.X] if problem.y is None else [problem.X, problem.y]),
+                    **problem.fit_params,
+                )
             made = best, time.perf_counter() - started
         self.best_estimator_, self.refit_time_ = best, _ = made
         if hasattr(best, "feature_names_in_"):
@@ -119,6 +148,8 @@ class Search(_sklearn.BaseSearchCV):
         out: list[Record],
         more_results: Any = None,
     ) -> dict[str, Any]:
+        if not parameter_columns:
+            return super()._format_results(candidate_params, n_splits, out, more_results)  # type: ignore[no-any-return]
         return tabulate_results(candidate_params, n_splits, out, more_results or {})
 
 
@@ -127,7 +158,7 @@ class _Rounds:
     """All that `_run_search` has had evaluated."""
 
     search: Search
-    job: Job
+    problem: Problem
     split_params: dict[str, Any]
     store: Store | None
     candidates: list[dict[str, Any]] = field(default_factory=list)
@@ -144,8 +175,8 @@ class _Rounds:
         callback_ctx: Any = None,
     ) -> dict[str, Any]:
         """The `evaluate_candidates` of scikit-learn's protocol."""
-        search, job, candidates = self.search, self.job, list(candidate_params)
-        splits = Splits(cv or search._checked_cv_orig, job.X, job.y, self.split_params)
+        search, problem, candidates = self.search, self.problem, list(candidate_params)
+        splits = Splits(cv or search._checked_cv_orig, problem.X, problem.y, self.split_params)
         if (n_folds := len(splits.listed())) != search.n_splits_:
             raise ValueError(
                 "cv.split and cv.get_n_splits return inconsistent results. Expected "
@@ -161,14 +192,14 @@ class _Rounds:
             raise ValueError(
                 "No fits were performed. Was the CV iterator empty? Were there no candidates?"
             )
-        request = Request(
+        request = FitGrid(
             candidates,
             on_training=bool(search.return_train_score),
             error_score=search.error_score,
             verbose=search.verbose,
         )
-        is_halving = isinstance(search, _sklearn.BaseSuccessiveHalving)
-        contest = Contest(job, splits, request, Workers(search.n_jobs, 0, search.pre_dispatch))
+        is_halving = isinstance(search, BaseSuccessiveHalving)
+        contest = Contest(problem, splits, request, Workers(search.n_jobs, 0, search.pre_dispatch))
         contest.run(
             self.store,
             shares_global_stream=is_halving and search.random_state is None,
@@ -176,11 +207,11 @@ class _Rounds:
         )
         records = contest.records
         if errors := [own["fit_error"] for own in records if own["fit_error"]]:
-            _sklearn.report_failed_fits(errors, n_fits, search.error_score)
-            _sklearn.insert_error_scores(records, search.error_score)
+            report_failed_fits(errors, n_fits, search.error_score)
+            insert_error_scores(records, search.error_score)
         self.candidates += candidates
         self.contests.append(contest)
-        settle_ties(self.contests, job.fit_seconds, n_folds, every=is_halving)
+        settle_ties(self.contests, problem.fit_seconds, n_folds, every=is_halving)
         self.records = [record for own in self.contests for record in own.records]
         for key, values in (more_results or {}).items():
             self.extras.setdefault(key, []).extend(values)
@@ -198,4 +229,4 @@ class _Rounds:
 
 def _is_watched(search: Search) -> bool:
     """Whether the search, or any estimator in it, has callbacks."""
-    return any(map(_sklearn.has_callbacks, [search, *search.get_params().values()]))
+    return any(map(has_callbacks, [search, *search.get_params().values()]))

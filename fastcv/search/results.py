@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn
+from fastcv._compat.fitting import normalize_score_results, parameter_columns
 from fastcv.config import use_kernels
-from fastcv.engine import Record
+from fastcv.engine.refit import Record
 from fastcv_kernels import Array
-from fastcv_kernels.ranks import lowest_ranks
+from fastcv_kernels.metrics.ranks import lowest_ranks
 
 
 def tabulate_results(
@@ -21,9 +21,9 @@ def tabulate_results(
     results: dict[str, Any] = {key: np.asarray(values) for key, values in extras.items()}
     for key in ("fit_time", "score_time"):
         results.update(_moments(key, _by_fold([own[key] for own in records], n_folds)))
-    results.update(_sklearn.parameter_columns(candidates), params=candidates)
+    results.update(parameter_columns(candidates), params=candidates)
     scores = {
-        side: _sklearn.normalize_score_results([own[f"{side}_scores"] for own in records])
+        side: normalize_score_results([own[f"{side}_scores"] for own in records])
         for side in ("test", "train")
         if f"{side}_scores" in records[0]
     }

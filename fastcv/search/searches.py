@@ -4,9 +4,8 @@ from inspect import Parameter, cleandoc, getdoc, signature
 from os import PathLike
 from typing import Any
 
-from sklearn import model_selection
-
-from fastcv import _sklearn
+from fastcv._compat import fitting, model_selection
+from fastcv._compat.fitting import BaseSuccessiveHalving
 from fastcv.search.base import Search
 from fastcv.search.rules import one_std_rule
 
@@ -46,7 +45,7 @@ class _HalvingByRule:
         """scikit-learn's halving ignores a callable `refit`. fastcv's own rule is not ignored."""
         if isinstance(refit, one_std_rule):
             return refit(results)
-        return _sklearn.BaseSuccessiveHalving._select_best_index(refit, refit_metric, results)
+        return BaseSuccessiveHalving._select_best_index(refit, refit_metric, results)
 
 
 @_with_checkpoint
@@ -68,10 +67,10 @@ class RandomizedSearchCV(model_selection.RandomizedSearchCV, Search):
 
 
 @_with_checkpoint
-class HalvingGridSearchCV(_HalvingByRule, _sklearn.HalvingGridSearchCV, Search):
+class HalvingGridSearchCV(_HalvingByRule, fitting.HalvingGridSearchCV, Search):
     """Race a grid of candidates in rounds, giving ever fewer of them ever more of a resource."""
 
 
 @_with_checkpoint
-class HalvingRandomSearchCV(_HalvingByRule, _sklearn.HalvingRandomSearchCV, Search):
+class HalvingRandomSearchCV(_HalvingByRule, fitting.HalvingRandomSearchCV, Search):
     """Race random candidates in rounds, giving ever fewer of them ever more of a resource."""

@@ -7,11 +7,11 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.metrics import brier_score_loss, check_scoring, log_loss
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from fastcv import _sklearn
+from fastcv._compat import model_selection
+from fastcv._compat.scorers import scorer_parts
 from fastcv.metrics import RANKING_METRICS, ThresholdCurve
 from fastcv.splitters import StratifiedShuffleSplit, check_cv
 from fastcv.splitters.resolve import accelerated
@@ -59,7 +59,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
 
 def _warn_unless_of_classes(scorer: Any) -> None:
     """The metric gets each threshold's predicted classes, whatever it is meant to read."""
-    if not (parts := _sklearn.scorer_parts(scorer)):
+    if not (parts := scorer_parts(scorer)):
         return
     function, methods = getattr(parts[0], "func", parts[0]), np.ravel(parts[3])
     if methods[0] != "predict" or function in (*RANKING_METRICS, brier_score_loss, log_loss):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import indexable
 
-from fastcv.labels import Labels, encode
-from fastcv.rowsets import count_rows
+from fastcv.data.folds import count_rows
+from fastcv.data.labels import Labels, encode
+from fastcv.data.targets import sample_of
 from fastcv.splitters.dropin import is_large
-from fastcv.targets import sample_of
 
 _MOST_READ = 1000
 

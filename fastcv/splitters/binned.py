@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import check_array, indexable
 
-from fastcv import _sklearn
-from fastcv.labels import encode
+from fastcv._compat import model_selection
+from fastcv._compat.splitting import GroupsConsumerMixin
+from fastcv.data.labels import encode
 from fastcv.muting import ignoring
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced import BalancedGroupKFold
@@ -17,7 +17,7 @@ from fastcv.splitters.stratified import StratifiedKFold
 from fastcv_kernels import Array
 
 
-class BinnedStratifiedKFold(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
+class BinnedStratifiedKFold(GroupsConsumerMixin, model_selection.BaseCrossValidator):
     """Cut the rows into `n_splits` folds that each span the range of a continuous target.
 
     The target is cut at its quantiles, with equal values in one bin. The bins are then the classes

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.labels import Labels, encode
-from fastcv.targets import sample_of
+from fastcv.data.labels import Labels, encode
+from fastcv.data.targets import sample_of
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _WORDS = re.compile(

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastcv import _sklearn, streams
+from fastcv import rng as streams
+from fastcv._compat.splitting import SPLIT_HOOKS
 from fastcv.config import use_kernels
-from fastcv.labels import Labels, encode
-from fastcv.rowsets import MAX_ROWS, count_rows
-from fastcv.seeds import is_seed
+from fastcv.data.folds import MAX_ROWS, count_rows
+from fastcv.data.labels import Labels, encode
+from fastcv.rng import is_seed
 
 
 def is_large(data: Any, seconds_per_row: float) -> bool:
@@ -26,7 +27,7 @@ def overrides_hook(splitter: Any, parent: type) -> bool:
     """Whether a user's subclass makes its folds by rules other than `parent`'s."""
     return type(splitter).__module__ != "fastcv" and any(
         getattr(type(splitter), hook, None) is not getattr(parent, hook, None)
-        for hook in _sklearn.SPLIT_HOOKS
+        for hook in SPLIT_HOOKS
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
+from fastcv._compat import model_selection
 from fastcv.splitters.dropin import is_standard, large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import (
     Pair,

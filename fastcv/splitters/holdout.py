@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import check_random_state, indexable
 
-from fastcv import _sklearn, threads
-from fastcv.rowsets import count_rows, take_rows
+from fastcv import threads
+from fastcv._compat import model_selection
+from fastcv._compat.inputs import is_foreign_array, validate_arguments
+from fastcv.data.folds import count_rows, take_rows
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced import grouped_holdouts
 from fastcv.splitters.dropin import is_large
@@ -71,7 +72,7 @@ def train_test_split(
     }
     if not arrays or (groups is None and not _repays(arrays, shuffle, stratify)):
         return model_selection.train_test_split(*arrays, **options)  # type: ignore[no-any-return]
-    _sklearn.validate_arguments(model_selection.train_test_split, options)
+    validate_arguments(model_selection.train_test_split, options)
     arrays = indexable(*arrays)
     sizes = holdout_sizes(n_rows, test_size, train_size, _DEFAULT_TEST_SIZE)
     if groups is None:
@@ -90,7 +91,7 @@ def train_test_split(
 
 def _repays(arrays: tuple[Any, ...], shuffle: Any, stratify: Any) -> bool:
     is_worthwhile = shuffle is True and is_large(arrays[0], 3e-8 if stratify is None else 2e-7)
-    return is_worthwhile and not _sklearn.is_foreign_array(arrays[0])
+    return is_worthwhile and not is_foreign_array(arrays[0])
 
 
 def _by_group(X: Any, stratify: Any, groups: Any, sizes: tuple[int, int], rng: Any) -> Pair:

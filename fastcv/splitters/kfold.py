@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv.rowsets import count_rows
+from fastcv._compat import model_selection
+from fastcv.data.folds import count_rows
 from fastcv.splitters.dropin import is_large, is_standard
 from fastcv.splitters.partition import Pair, even_sizes, generator_of, index_pairs, shuffled_ids
 

@@ -8,10 +8,10 @@ from operator import ior
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv.labels import Labels
+from fastcv._compat import model_selection
+from fastcv.data.labels import Labels
 from fastcv.splitters.dropin import large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import Pair, index_pair
 

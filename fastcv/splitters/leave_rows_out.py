@@ -5,11 +5,11 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
+from fastcv._compat import model_selection
 from fastcv.config import get_config
-from fastcv.rowsets import count_rows
+from fastcv.data.folds import count_rows
 from fastcv.splitters.dropin import overrides_hook
 from fastcv.splitters.partition import Pair
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import model_selection
 from sklearn.utils import check_array, indexable
 
 import fastcv_kernels as kernels
+from fastcv._compat import model_selection
 from fastcv.config import use_kernels
 from fastcv.splitters import arguments
 from fastcv.splitters.partition import Pair, generator_of, index_pairs

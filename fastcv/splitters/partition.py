@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 import fastcv_kernels as kernels
-from fastcv import streams, threads
+from fastcv import rng as streams
+from fastcv import threads
 from fastcv_kernels import Array
 
 Pair = tuple[Array, Array]

@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastcv import _sklearn, splitters
-from fastcv.labels import encode
-from fastcv.rowsets import Folds, relabelled, take_rows
-from fastcv.seeds import is_seed
+from fastcv import splitters
+from fastcv._compat.inputs import num_samples
+from fastcv._compat.splitting import CVIterableWrapper
+from fastcv.data.folds import Folds, relabelled, take_rows
+from fastcv.data.labels import encode
+from fastcv.data.targets import read_classes
+from fastcv.rng import is_seed
 from fastcv.splitters.dropin import has_known_stream
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.resolve import accelerated
 from fastcv.splitters.stratified import stratified_ids
 from fastcv.splitters.stratified_group import stratified_group_ids
-from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # Exact types whose folds depend on the number of rows, the groups and the seed, but never on y.
 _BLIND_TO_Y = (
-    _sklearn.CVIterableWrapper,
+    CVIterableWrapper,
     splitters.GroupKFold,
     splitters.GroupShuffleSplit,
     splitters.GroupTimeSeriesSplit,
@@ -75,7 +77,7 @@ class FoldPlan:
     Attributes
     ----------
     split : callable
-        From orders (uint32[labellings, n], as in `Block`) to their folds.
+        From orders (uint32[labellings, n], as in `Batch`) to their folds.
     stream : RandomState or None
         What `split` draws from. Calls that draw must come in the labellings' order.
     one_by_one : bool
@@ -90,16 +92,16 @@ class FoldPlan:
 
 def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
     """Split the real labelling, which raises any error, and find the quickest rule for others."""
-    cv, n_rows = accelerated(splitting.cv), _sklearn.num_samples(splitting.X)
+    cv, n_rows = accelerated(splitting.cv), num_samples(splitting.X)
     observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
     if _is_blind_to_y(cv) and stream_of(cv) is None:
-        return FoldPlan(shared, lambda orders: shared)
+        return FoldPlan(shared, lambda y_index: shared)
     if splitting.compiled and (split := _kernel_rule(splitting, cv, y)):
         return FoldPlan(observed, split, stream_of(cv))
 
-    def ask(orders: Array) -> Folds:
-        permuted = take_rows(y, orders[0].astype(np.intp))
+    def ask(y_index: Array) -> Folds:
+        permuted = take_rows(y, y_index[0].astype(np.intp))
         try:
             folds = Folds.from_pairs(splitting.pairs(permuted), n_rows)
         except splitting.forgiven:
@@ -112,7 +114,7 @@ def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
 def may_draw(cv: Any) -> bool:
     """Whether a splitter may draw from a generator that other code can see."""
     cv = accelerated(cv)
-    is_known = type(cv).__module__ == "fastcv" or type(cv) is _sklearn.CVIterableWrapper
+    is_known = type(cv).__module__ == "fastcv" or type(cv) is CVIterableWrapper
     return not is_known or stream_of(cv) is not None
 
 
@@ -148,16 +150,16 @@ def _kernel_rule(splitting: Splitting, cv: Any, y: Any) -> Callable[[Array], Fol
     repeats = int(cv.n_repeats) if type(cv) in _REPEATS else 1
     n_folds = int(cv.get_n_splits()) // repeats
     ids = rule(replace(splitting, cv=cv), y, n_folds, repeats)
-    return ids and (lambda orders: Folds.from_ids(ids(orders), n_folds, repeats))
+    return ids and (lambda y_index: Folds.from_ids(ids(y_index), n_folds, repeats))
 
 
 def _shuffled(splitting: Splitting, y: Any, n_folds: int, repeats: int) -> _Ids | None:
     of_row = _group_codes(splitting) if type(splitting.cv) is splitters.GroupKFold else None
-    n_items = _sklearn.num_samples(splitting.X) if of_row is None else int(of_row.max()) + 1
+    n_items = num_samples(splitting.X) if of_row is None else int(of_row.max()) + 1
     sizes = even_sizes(n_items, n_folds)
 
-    def ids(orders: Array) -> Array:
-        drawn = shuffled_ids(sizes, generator_of(splitting.cv), len(orders) * repeats)
+    def ids(y_index: Array) -> Array:
+        drawn = shuffled_ids(sizes, generator_of(splitting.cv), len(y_index) * repeats)
         return drawn if of_row is None else drawn.take(of_row, axis=1)
 
     return ids
@@ -168,8 +170,8 @@ def _stratified(splitting: Splitting, y: Any, n_folds: int, repeats: int) -> _Id
         return None
     codes, counts = classes.labels.codes()[np.newaxis], classes.labels.counts
 
-    def ids(orders: Array) -> Array:
-        permuted = relabelled(codes, orders)[:, 0]
+    def ids(y_index: Array) -> Array:
+        permuted = relabelled(codes, y_index)[:, 0]
         permuted = permuted.repeat(repeats, axis=0) if repeats > 1 else permuted
         return stratified_ids(splitting.cv, n_folds, permuted, counts, repeats)
 
@@ -186,8 +188,8 @@ def _stratified_groups(splitting: Splitting, y: Any, n_folds: int, repeats: int)
     if may_be_refused or int(of_row.max()) * count > _LARGEST_CROSSTAB:
         return None
 
-    def ids(orders: Array) -> Array:
-        permuted = relabelled(codes, orders)[:, 0]
+    def ids(y_index: Array) -> Array:
+        permuted = relabelled(codes, y_index)[:, 0]
         return stratified_group_ids(splitting.cv, of_row, permuted, count).take(of_row, axis=1)
 
     return ids

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn import model_selection
-
+from fastcv._compat import model_selection
 from fastcv.splitters.dropin import is_large, overrides_hook
 from fastcv.splitters.partition import Pair, index_pair
 

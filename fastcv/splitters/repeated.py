@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from sklearn import model_selection
-
+from fastcv._compat import model_selection
 from fastcv.splitters.kfold import KFold
 from fastcv.splitters.stratified import StratifiedKFold
 

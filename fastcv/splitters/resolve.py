@@ -3,9 +3,9 @@
 from numbers import Integral
 from typing import Any
 
-from sklearn import model_selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from fastcv._compat import model_selection
 from fastcv.splitters.group_kfold import GroupKFold
 from fastcv.splitters.kfold import KFold
 from fastcv.splitters.leave_groups_out import LeaveOneGroupOut, LeavePGroupsOut

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
-from fastcv import streams
-from fastcv.labels import Labels
-from fastcv.rowsets import count_rows
-from fastcv.seeds import is_seed
+from fastcv import rng as streams
+from fastcv._compat import model_selection
+from fastcv.data.folds import count_rows
+from fastcv.data.labels import Labels
+from fastcv.rng import is_seed
 from fastcv.splitters.dropin import (
     has_known_stream,
     is_large,

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fastcv import _sklearn
+from fastcv._compat.splitting import default_test_size, validate_shuffle_split
 
 
 def holdout_sizes(n_items: int, test_size: Any, train_size: Any, default: float) -> tuple[int, int]:
     """How many items are trained on and tested. Impossible sizes raise."""
     test_size = fitting_test_size(n_items, test_size, train_size)
-    n_train, n_test = _sklearn.validate_shuffle_split(n_items, test_size, train_size, default)
+    n_train, n_test = validate_shuffle_split(n_items, test_size, train_size, default)
     return n_train, n_test
 
 
 def sizes_of(splitter: Any, n_items: int) -> tuple[int, int]:
     """The `holdout_sizes` of a `BaseShuffleSplit`."""
-    default = _sklearn.default_test_size(splitter)
+    default = default_test_size(splitter)
     return holdout_sizes(n_items, splitter.test_size, splitter.train_size, default)
 
 

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import indexable
 
-from fastcv import _sklearn, splitters
+from fastcv import splitters
+from fastcv._compat.inputs import is_foreign_array, on_host
+from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.config import use_kernels
-from fastcv.rowsets import MAX_ROWS, Folds, count_rows
+from fastcv.data.folds import MAX_ROWS, Folds, count_rows
 from fastcv.splitters.dropin import is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.plans import may_draw_globally
@@ -38,7 +40,7 @@ class Splits:
 
     def like(self, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
         """These pairs, of the same rows."""
-        return Splits(_sklearn.CVIterableWrapper(pairs), self._X, None, {})
+        return Splits(CVIterableWrapper(pairs), self._X, None, {})
 
     @property
     def is_counted(self) -> bool:
@@ -69,11 +71,11 @@ class Splits:
         """Read all splits now. A user's own stay as they are, and fastcv's are kept compact."""
         if self._listed is None:
             is_compact = type(self._cv) in _TRAIN_ON_THE_REST and 0 < self.n_rows <= MAX_ROWS
-            if is_compact and not _sklearn.is_foreign_array(self._X):
+            if is_compact and not is_foreign_array(self._X):
                 self._listed = _Pairs(self.store())
             else:
                 self._listed = list(self.pairs())
-                self._cv, self._params = _sklearn.CVIterableWrapper(self._listed), {}
+                self._cv, self._params = CVIterableWrapper(self._listed), {}
         return self._listed
 
     def portions(self) -> Iterator[Folds]:
@@ -90,7 +92,7 @@ class Splits:
 
     @cached_property
     def _count(self) -> int | None:
-        if type(self._cv).__module__ == "fastcv" or type(self._cv) is _sklearn.CVIterableWrapper:
+        if type(self._cv).__module__ == "fastcv" or type(self._cv) is CVIterableWrapper:
             with suppress(TypeError, ValueError):  # `split` will raise it.
                 return min(int(self._cv.get_n_splits(self._X, self._y, **self._params)), 2**63)
         return None
@@ -135,7 +137,7 @@ class _Pairs(Sequence[tuple[Any, Any]]):
 
 def _as_rows(side: Any) -> Any:
     """One side of a user's split, which scikit-learn would turn into an array too."""
-    rows = _sklearn.on_host(side)
+    rows = on_host(side)
     rows = rows.astype(np.intp) if rows.shape == (0,) else rows
     if rows.ndim != 1 or rows.dtype.kind not in "biu":
         raise ValueError(

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
-from fastcv import streams
-from fastcv.labels import Labels
-from fastcv.seeds import is_seed
+from fastcv import rng as streams
+from fastcv._compat import model_selection
+from fastcv.data.labels import Labels
+from fastcv.data.targets import Classes, read_classes
+from fastcv.rng import is_seed
 from fastcv.splitters.dropin import is_large, is_standard
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
-from fastcv.targets import Classes, read_classes
 from fastcv_kernels import Array
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
+from fastcv._compat import model_selection
 from fastcv.config import use_kernels
-from fastcv.labels import Crosstab, Labels, crosstab, encode
-from fastcv.rowsets import MAX_ROWS, count_rows
-from fastcv.seeds import is_seed
+from fastcv.data.folds import MAX_ROWS, count_rows
+from fastcv.data.labels import Crosstab, Labels, crosstab, encode
+from fastcv.data.targets import read_classes
+from fastcv.rng import is_seed
 from fastcv.splitters.dropin import is_large, overrides_hook
 from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.splitters.stratified import warn_of_rare_class
-from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # scikit-learn's time for each row, and for trying one group in one fold.
@@ -111,12 +111,12 @@ def stratified_group_ids(splitter: Any, groups: Array, codes: Array, n_classes: 
     own.tabulate_each(groups, n_groups, codes, totals, table)
     own.class_deviations(table, n_classes, deviations.reshape(-1))
     if (rng := generator_of(splitter)) is None:
-        orders = np.argsort(-deviations, kind="stable")
+        y_index = np.argsort(-deviations, kind="stable")
     else:
         draws = 1 if is_seed(splitter.random_state) else count
         turns = np.array([rng.permutation(n_groups) for _ in range(draws)])
         ranks = np.argsort(-np.take_along_axis(deviations, turns, axis=1), kind="stable")
-        orders = np.take_along_axis(turns, ranks, axis=1)
+        y_index = np.take_along_axis(turns, ranks, axis=1)
     ids = np.empty((count, n_groups), id_dtype(splitter.n_splits))
-    own.fill_each(table, totals, orders, splitter.n_splits, ids)
+    own.fill_each(table, totals, y_index, splitter.n_splits, ids)
     return ids

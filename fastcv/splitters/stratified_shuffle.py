@@ -4,19 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
-from fastcv import _sklearn, streams, threads
-from fastcv.labels import Labels
-from fastcv.rowsets import count_rows
-from fastcv.seeds import is_seed
+from fastcv import rng as streams
+from fastcv import threads
+from fastcv._compat import model_selection
+from fastcv._compat.splitting import approximate_mode
+from fastcv.data.folds import count_rows
+from fastcv.data.labels import Labels
+from fastcv.data.targets import read_strata
+from fastcv.rng import is_seed
 from fastcv.splitters.dropin import is_large
 from fastcv.splitters.partition import Pair, generator_of
 from fastcv.splitters.shuffle import is_known
 from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
-from fastcv.targets import read_strata
 from fastcv_kernels import Array
 
 # How many rows of each class are trained on and tested, and the swaps of both shuffles.
@@ -47,7 +49,7 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each split, given each row's class in `y`."""
-        is_usual = is_known(self, model_selection.StratifiedShuffleSplit)
+        is_usual = is_known(self, model_selection.StratifiedShuffleSplit) and approximate_mode
         classes = read_strata(y) if is_usual and is_large(y, 1e-7 * (1 + self.n_splits)) else None
         if classes is None:
             parent: Any = super(StratifiedShuffleSplit, with_fitting_sizes(self, count_rows(X)))
@@ -68,8 +70,8 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
         by_class, by_side = np.append(0, sizes.cumsum()), np.array([0, n_train, n_train + n_test])
 
         def draw(_: int) -> _Draws:
-            trained = _sklearn.approximate_mode(sizes, n_train, rng)
-            tested = _sklearn.approximate_mode(sizes - trained, n_test, rng)
+            trained = approximate_mode(sizes, n_train, rng)
+            tested = approximate_mode(sizes - trained, n_test, rng)
             swaps = (streams.draw_swaps(rng, bounds, 1)[0] for bounds in (by_class, by_side))
             return np.array([trained, tested]), *swaps  # type: ignore[return-value]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 
-from fastcv import _sklearn
-from fastcv.rowsets import count_rows
+from fastcv._compat import model_selection
+from fastcv._compat.splitting import GroupsConsumerMixin
+from fastcv.data.folds import count_rows
 from fastcv.splitters import arguments
 from fastcv.splitters.chronology import warn_of_text_order
 from fastcv.splitters.dropin import overrides_hook
@@ -49,7 +49,7 @@ class TimeSeriesSplit(model_selection.TimeSeriesSplit):
         return ((train.copy(), test.copy()) for train, test in parents)
 
 
-class GroupTimeSeriesSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
+class GroupTimeSeriesSplit(GroupsConsumerMixin, model_selection.BaseCrossValidator):
     """`TimeSeriesSplit` over whole groups, such as dates. The rows may come in any order.
 
     Time is the sorted order of the labels, or the order of an ordered categorical's categories.

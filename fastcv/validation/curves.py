@@ -3,12 +3,17 @@
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, indexable
 
-from fastcv import _sklearn
-from fastcv.engine import Fits, Job, Request, Workers, fit_incrementally, sweep
+from fastcv._compat import model_selection
+from fastcv._compat.fitting import translate_train_sizes
+from fastcv._compat.inputs import validated_like
+from fastcv.engine.grid import FitGrid, Fits
+from fastcv.engine.parallel import Workers
+from fastcv.engine.plan import sweep
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit import fit_incrementally
 from fastcv.validation.describe import NO_FOLDS, check_fits, describe
 from fastcv.validation.traps import warn_of_sorted_classes
 from fastcv_kernels import Array
@@ -17,7 +22,7 @@ DEFAULT_SIZES = np.linspace(0.1, 1.0, 5)
 _TABLES = "train_score", "test_score", "fit_time", "score_time"
 
 
-@_sklearn.validated_like(model_selection.learning_curve)
+@validated_like(model_selection.learning_curve)
 def learning_curve(
     estimator: Any,
     X: Any,
@@ -78,12 +83,12 @@ def learning_curve(
             "exploit_incremental_learning=True needs partial_fit, which "
             f"{type(estimator).__name__} lacks."
         )
-    job = Job(estimator, X, y, check_scoring(estimator, scoring), params or {})
-    job, splits = describe("learning_curve", job, groups, cv, is_incremental=is_incremental)
+    problem = Problem(estimator, X, y, check_scoring(estimator, scoring), params or {})
+    problem, splits = describe("learning_curve", problem, groups, cv, is_incremental=is_incremental)
     indexable(X, groups)
     if not (portions := splits.store()):
         raise IndexError(NO_FOLDS)
-    sizes = _sklearn.translate_train_sizes(train_sizes, int(portions[0].training_sizes[0, 0]))
+    sizes = translate_train_sizes(train_sizes, int(portions[0].training_sizes[0, 0]))
     if verbose:
         print(f"[learning_curve] Training set sizes: {sizes}")
     pairs = splits.pairs()
@@ -91,21 +96,21 @@ def learning_curve(
         rng = check_random_state(random_state)
         pairs = ((rng.permutation(train), test) for train, test in pairs)
     else:
-        warn_of_sorted_classes(job, portions, int(sizes[0]))
-    request = Request(
+        warn_of_sorted_classes(problem, portions, int(sizes[0]))
+    request = FitGrid(
         sizes=sizes.tolist(), on_training=True, error_score=error_score, verbose=verbose
     )
     workers = Workers(n_jobs, verbose, pre_dispatch)
     if is_incremental:
-        tables = tuple(fit_incrementally(job, request, pairs, workers))
+        tables = tuple(fit_incrementally(problem, request, pairs, workers))
     else:
-        fits = sweep(job, splits.like(pairs) if shuffle else splits, request, workers)
+        fits = sweep(problem, splits.like(pairs) if shuffle else splits, request, workers)
         check_fits(fits, error_score)
         tables = _tables(fits, len(sizes))
     return sizes, *tables[: 4 if return_times else 2]
 
 
-@_sklearn.validated_like(model_selection.validation_curve)
+@validated_like(model_selection.validation_curve)
 def validation_curve(
     estimator: Any,
     X: Any,
@@ -148,13 +153,13 @@ def validation_curve(
     >>> test.mean(axis=1).round(2)
     array([0.48, 0.41])
     """
-    job = Job(estimator, X, y, check_scoring(estimator, scoring), params or {})
+    problem = Problem(estimator, X, y, check_scoring(estimator, scoring), params or {})
     values = list(param_range)
-    job, splits = describe("validation_curve", job, groups, cv, grid={param_name: values})
+    problem, splits = describe("validation_curve", problem, groups, cv, grid={param_name: values})
     indexable(X, groups)
     candidates = [{param_name: value} for value in values]
-    request = Request(candidates, on_training=True, error_score=error_score, verbose=verbose)
-    fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    request = FitGrid(candidates, on_training=True, error_score=error_score, verbose=verbose)
+    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     if not len(fits):
         raise IndexError(NO_FOLDS if candidates else "param_range is empty.")
     train, test, *_ = _tables(fits, len(candidates))

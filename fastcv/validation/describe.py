@@ -4,10 +4,12 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from fastcv import _sklearn
-from fastcv.engine import Fits, Job, route_params
+from fastcv._compat.fitting import check_groups_routing_disabled, report_failed_fits
+from fastcv.data.folds import aligned
+from fastcv.engine.grid import Fits
+from fastcv.engine.metadata import route_params
+from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds
-from fastcv.rowsets import aligned
 from fastcv.splitters import check_cv
 from fastcv.splitters.splits import Splits
 
@@ -17,28 +19,30 @@ _MOST_PERMUTATIONS = 2**31 - 1
 
 def describe(
     caller: str,
-    job: Job,
+    problem: Problem,
     groups: Any,
     cv: Any,
     *,
     is_incremental: bool | None = None,
     grid: Any = None,
-) -> tuple[Job, Splits]:
-    """Check the data, and route `job.fit_params`, which are still all of the caller's `params`.
+) -> tuple[Problem, Splits]:
+    """Check the data, and route `problem.fit_params`, which are still all of the caller's `params`.
 
     `is_incremental` is whether `partial_fit` will be called, or None for a caller that never does.
     `grid` has the values that candidates will give the estimator's parameters.
     """
-    _sklearn.check_groups_routing_disabled(groups)
-    X, y = aligned(job.X, job.y)
-    splitter = check_cv(cv, y, classifier=is_classifier(job.estimator))
-    callees = {"fit": job.estimator, "split": splitter, "score": job.scorer}
-    callees |= {"partial_fit": job.estimator} if is_incremental is not None else {}
-    routed = route_params(caller, job.fit_params, groups, **callees)
+    check_groups_routing_disabled(groups)
+    X, y = aligned(problem.X, problem.y)
+    splitter = check_cv(cv, y, classifier=is_classifier(problem.estimator))
+    callees = {"fit": problem.estimator, "split": splitter, "score": problem.scorer}
+    callees |= {"partial_fit": problem.estimator} if is_incremental is not None else {}
+    routed = route_params(caller, problem.fit_params, groups, **callees)
     fit_params = routed.partial_fit if is_incremental else routed.fit
-    inner_folds = InnerFolds.for_groups(groups, job.estimator, grid)
-    job = Job(job.estimator, X, y, job.scorer, fit_params, routed.score, inner_folds=inner_folds)
-    return job, Splits(splitter, X, y, routed.split)
+    inner_folds = InnerFolds.for_groups(groups, problem.estimator, grid)
+    problem = Problem(
+        problem.estimator, X, y, problem.scorer, fit_params, routed.score, inner_folds=inner_folds
+    )
+    return problem, Splits(splitter, X, y, routed.split)
 
 
 def check_fits(fits: Fits, error_score: Any) -> None:
@@ -47,7 +51,7 @@ def check_fits(fits: Fits, error_score: Any) -> None:
         raise IndexError(NO_FOLDS)
     if fits.errors:
         errors = [error for _, error in sorted(fits.errors.items())]
-        _sklearn.report_failed_fits(errors, len(fits), error_score)
+        report_failed_fits(errors, len(fits), error_score)
 
 
 def require_few_enough(n_permutations: int) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import wraps
+from importlib.util import find_spec
 from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 
-from fastcv import _sklearn
+from fastcv._compat import model_selection
+from fastcv._compat.fitting import validate_score_name
 from fastcv.validation.curves import learning_curve, validation_curve
 
 
@@ -21,14 +22,13 @@ def _from_estimator(parent: Any, curve: Callable[..., Any], fields: Callable[...
 
         `fit_params` is the function's `params`.
         """
-        _sklearn.check_matplotlib_support(f"{cls.__name__}.from_estimator")
+        if not (validate_score_name and find_spec("matplotlib")):
+            return parent.from_estimator.__func__(cls, *arguments, **keywords)
         call = signature(parent.from_estimator).bind(*arguments, **keywords)
         call.apply_defaults()
         given = dict(call.arguments)
         given["params"] = given.pop("fit_params")
-        name = _sklearn.validate_score_name(
-            given.pop("score_name"), given["scoring"], given["negate_score"]
-        )
+        name = validate_score_name(given.pop("score_name"), given["scoring"], given["negate_score"])
         options = {key: given.pop(key) for key in given.keys() & signature(curve).parameters}
         return cls(score_name=name, **fields(curve(**options), **options)).plot(**given)
 

@@ -5,18 +5,27 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import model_selection
 from sklearn.preprocessing import LabelEncoder
 
-from fastcv import _sklearn
-from fastcv.engine import Job, Request, Response, Workers, sweep
+from fastcv._compat import model_selection
+from fastcv._compat.inputs import (
+    get_namespace_and_device,
+    is_foreign_array,
+    move_to,
+    on_host,
+    validated_like,
+)
+from fastcv.engine.grid import FitGrid, Response
+from fastcv.engine.parallel import Workers
+from fastcv.engine.plan import sweep
+from fastcv.engine.problem import Problem
 from fastcv.splitters.splits import Splits
 from fastcv.validation.describe import NO_FOLDS, describe
 from fastcv.validation.traps import warn_of_recoded_classes
 from fastcv_kernels import Array
 
 
-@_sklearn.validated_like(model_selection.cross_val_predict)
+@validated_like(model_selection.cross_val_predict)
 def cross_val_predict(
     estimator: Any,
     X: Any,
@@ -54,15 +63,15 @@ def cross_val_predict(
     >>> cross_val_predict(LinearRegression(), [[0], [1], [2]], [0, 1, 4], cv=LeaveOneOut()).round(9)
     array([-2.,  2.,  2.])
     """
-    job, splits = describe(
-        "cross_val_predict", Job(estimator, X, y, None, params or {}), groups, cv
+    problem, splits = describe(
+        "cross_val_predict", Problem(estimator, X, y, None, params or {}), groups, cv
     )
     require_partition(splits, "cross_val_predict")
-    job = replace(job, y=_as_fitted(job.y, job.X, method))
+    problem = replace(problem, y=_as_fitted(problem.y, problem.X, method))
     if y is not None and method != "predict":
-        warn_of_recoded_classes(estimator, y, job.y, method)
-    request = Request(methods=[method], verbose=min(verbose, 1))
-    fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+        warn_of_recoded_classes(estimator, y, problem.y, method)
+    request = FitGrid(methods=[method], verbose=min(verbose, 1))
+    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)
 
 
@@ -106,7 +115,7 @@ def _taken(parts: list[Any], places: Array) -> Any:
         if is_lost.any():
             joined = sparse.vstack([joined, np.full((1, joined.shape[1]), np.nan)], format="csr")
         return joined[places]
-    xp, _, device = _sklearn.get_namespace_and_device(parts[0])
+    xp, _, device = get_namespace_and_device(parts[0])
     joined = xp.concat(parts)
     if is_lost.any():
         if isinstance(joined, np.ndarray) and joined.dtype.kind != "f":
@@ -121,10 +130,10 @@ def _taken(parts: list[Any], places: Array) -> Any:
 def _as_fitted(y: Any, X: Any, method: str) -> Any:
     """Classes become their ranks where they name columns, and `y` joins `X` on its device."""
     if y is not None and method != "predict":
-        y = y if _sklearn.is_foreign_array(y) else np.asarray(y)
+        y = y if is_foreign_array(y) else np.asarray(y)
         if y.ndim == 1:
             y = LabelEncoder().fit_transform(y)
         elif y.ndim == 2:
-            y = np.apply_along_axis(LabelEncoder().fit_transform, 0, _sklearn.on_host(y))
-    xp, _, device = _sklearn.get_namespace_and_device(X)
-    return _sklearn.move_to(y, xp=xp, device=device)
+            y = np.apply_along_axis(LabelEncoder().fit_transform, 0, on_host(y))
+    xp, _, device = get_namespace_and_device(X)
+    return move_to(y, xp=xp, device=device)

@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.metrics import check_scoring
 
-from fastcv import _sklearn
-from fastcv.engine import Job, Request, Workers, sweep
+from fastcv._compat import model_selection
+from fastcv._compat.inputs import validated_like
+from fastcv.engine.grid import FitGrid
+from fastcv.engine.parallel import Workers
+from fastcv.engine.plan import sweep
+from fastcv.engine.problem import Problem
 from fastcv.validation.describe import check_fits, describe
 from fastcv.validation.predictions import in_row_order, require_partition
 from fastcv_kernels import Array
@@ -15,7 +18,7 @@ from fastcv_kernels import Array
 _METHODS = "predict", "predict_proba", "predict_log_proba", "decision_function"
 
 
-@_sklearn.validated_like(model_selection.cross_validate)
+@validated_like(model_selection.cross_validate)
 def cross_validate(
     estimator: Any,
     X: Any,
@@ -88,19 +91,21 @@ def cross_validate(
     """
     method = _method_for(return_predictions)
     scorer = check_scoring(estimator, scoring, raise_exc=error_score == "raise")
-    job, splits = describe("cross_validate", Job(estimator, X, y, scorer, params or {}), groups, cv)
+    problem, splits = describe(
+        "cross_validate", Problem(estimator, X, y, scorer, params or {}), groups, cv
+    )
     if return_indices:
         splits = splits.like(pairs := list(splits.pairs()))
     if method:
         require_partition(splits, "return_predictions")
-    request = Request(
+    request = FitGrid(
         on_training=return_train_score,
         keeps_estimators=return_estimator,
         methods=[method] if method else [],
         error_score=error_score,
         verbose=verbose,
     )
-    fits = sweep(job, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
     check_fits(fits, error_score)
     results = {
         key: fits.columns[key] for key in fits.columns if not key.startswith(("test_", "train_"))
@@ -113,7 +118,7 @@ def cross_validate(
     return results
 
 
-@_sklearn.validated_like(model_selection.cross_val_score)
+@validated_like(model_selection.cross_val_score)
 def cross_val_score(
     estimator: Any,
     X: Any,

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.multiclass import OneVsRestClassifier
 
-from fastcv import _sklearn
-from fastcv.engine import Job
-from fastcv.rowsets import Folds
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import scorer_parts
+from fastcv.data.folds import Folds
+from fastcv.data.targets import read_classes
+from fastcv.engine.problem import Problem
 from fastcv.splitters.dropin import is_large
-from fastcv.targets import read_classes
 from fastcv_kernels import Array
 
 # Parameters whose value is a class, or a dict with classes for its keys.
@@ -23,9 +24,11 @@ _BY_CHANCE = 1e-6
 _CALLER = 4
 
 
-def warn_of_sorted_classes(job: Job, portions: list[Folds], size: int) -> None:
+def warn_of_sorted_classes(problem: Problem, portions: list[Folds], size: int) -> None:
     """A learning curve takes each training set's first rows, of which `size` is the fewest."""
-    classes = is_classifier(job.estimator) and read_classes(job.y, compiled=is_large(job.y, 2e-7))
+    classes = is_classifier(problem.estimator) and read_classes(
+        problem.y, compiled=is_large(problem.y, 2e-7)
+    )
     if not classes:
         return
     codes, shares = classes.labels.codes(), classes.labels.counts / len(classes.labels.slots)
@@ -50,7 +53,7 @@ def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -
     """For a method with a column for each class, the model is fitted on the classes' ranks."""
     if not (named := list(_named_classes(estimator))):
         return
-    y, codes = (_sklearn.on_host(labels).ravel() for labels in (y, codes))
+    y, codes = (on_host(labels).ravel() for labels in (y, codes))
     is_moved = y != codes
     moved = {*np.unique(y[is_moved]).tolist(), *np.unique(codes[is_moved]).tolist()}
     moved -= set(np.unique(y[~is_moved]).tolist())
@@ -78,7 +81,7 @@ def _named_classes(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield from ((name, label) for label in (value if isinstance(value, dict) else ()))
     elif kind in _LABELS:
         yield name, value
-    elif parts := _sklearn.scorer_parts(value):
+    elif parts := scorer_parts(value):
         yield from _named_classes(parts[2])
     elif isinstance(value, dict):
         for key, inner in value.items():

@@ -1,7 +1,8 @@
 """The compiled loops under fastcv: arrays in, arrays out. Not a public interface.
 
-Kernels check neither shapes nor bounds, so callers validate first. Each submodule is imported on
-first use, which keeps Numba out of programs that never need it.
+Kernels check neither shapes nor bounds, so callers validate first. Each module is an attribute of
+this package, whatever its topic, and is imported on first use, which keeps Numba out of programs
+that never need it.
 """
 
 import importlib
@@ -9,6 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -18,33 +20,37 @@ Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 if TYPE_CHECKING:
-    from fastcv_kernels import (
-        balancing,
-        bayes,
+    from fastcv_kernels.metrics import (
         class_scores,
         decisions,
-        discriminant,
-        features,
-        folds,
-        gather,
-        hashing,
-        held_out,
-        indices,
-        logistic,
-        moving_folds,
-        multilabel,
-        neighbours,
-        normal_equations,
         pooling,
-        preprocessing,
         probability_scores,
         ranking_scores,
         regression_scores,
+    )
+    from fastcv_kernels.models import (
+        bayes,
+        discriminant,
+        features,
+        held_out,
+        logistic,
+        moving_folds,
+        neighbours,
+        normal_equations,
+        preprocessing,
         ridge,
+        support_vectors,
+    )
+    from fastcv_kernels.numerics import gather
+    from fastcv_kernels.splitting import (
+        balancing,
+        folds,
+        hashing,
+        indices,
+        multilabel,
         shuffle,
         stratified_groups,
         strings,
-        support_vectors,
         tables,
     )
 
@@ -82,7 +88,7 @@ __all__ = [
     "tables",
 ]
 
-
+_TOPICS = "splitting", "models", "metrics", "numerics"
 _importing = threading.RLock()
 _held_for_fork: list[Any] = []
 
@@ -112,7 +118,9 @@ def runnable(function: Function, *, compiled: bool) -> Function:
 def __getattr__(name: str) -> ModuleType:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return load(f"{__name__}.{name}")
+    topic = next(topic for topic in _TOPICS if find_spec(f"{__name__}.{topic}.{name}"))
+    module = globals()[name] = load(f"{__name__}.{topic}.{name}")
+    return module
 
 
 def _before_fork() -> None:

@@ -27,7 +27,7 @@ class Cache(caching.NullCache):
     """A file that is missing, damaged or unwritable costs a compilation, and nothing else."""
 
     def __init__(self, function: Any) -> None:
-        self._module, self._name = function.__module__.rpartition(".")[2], function.__name__
+        self._module, self._name = function.__module__.partition(".")[2], function.__name__
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for file in self._files(signature, context):
@@ -74,8 +74,9 @@ def _folders() -> list[Path]:
 @cache
 def _source(module: str) -> str:
     """A digest of a kernel module, and of those that it imports."""
-    text = (_PACKAGE / f"{module}.py").read_text("utf-8")
-    imported = re.findall(rf"^from {_PACKAGE.name}\.(\w+) import", text, re.MULTILINE)
+    text = (_PACKAGE / f"{module.replace('.', '/')}.py").read_text("utf-8")
+    named = re.findall(rf"^from {_PACKAGE.name}\.([\w.]+) import", text, re.MULTILINE)
+    imported = [name for name in named if not (_PACKAGE / name).is_dir()]
     return _digest("".join([text, *map(_source, imported)]))
 
 

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from fastcv import compare, leakage_gap
 from fastcv.assessment.paired import holm
-from tests.validation.significance.models import patients
+from tests.permutation.models import patients
 
 X, y, groups = patients(effect=2)
 

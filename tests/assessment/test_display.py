@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 import fastcv
-from fastcv.plotting import ACCENT
-from tests.validation.significance.models import patients
+from fastcv.rendering import ACCENT
+from tests.permutation.models import patients
 
 NAME = r"<img src=x> **a** _b_ `c` [d](e) | ~~f~~ &amp; $\oops{$ \ # g"
 

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
 from fastcv import Holdout
-from tests.validation.significance.models import patients
+from tests.permutation.models import patients
 
 X, y, groups = patients(effect=1)
 MODEL = Ridge().fit(X, y)

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fastcv
 from fastcv import cv_report
 from tests.parity import counted_fits
-from tests.validation.significance.models import patients
+from tests.permutation.models import patients
 
 X, y, groups = patients(effect=1)
 NUMBERS = X[:, 0] + groups % 3

@@ -21,8 +21,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from tests import strategies
-from tests.solvers.families import FAMILIES, INTERCEPT, WEIGHTS, models
-from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
+from tests.models.families import FAMILIES, INTERCEPT, WEIGHTS, models
+from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 
 PENALTIES = [1.0, 1.0, 1e3, 1e-3, 0.0]
 LINEAR = st.one_of(

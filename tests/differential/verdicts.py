@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 import fastcv
-from fastcv.engine.batches import Batches
+from fastcv.engine.certify_permutations import Batches
 from tests import parity
 from tests.search.alike import assert_searches_alike
 

@@ -15,11 +15,11 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import fastcv
-from fastcv.engine import workers
-from fastcv.solvers.linear.solver import LinearSolver
-from fastcv.solvers.linear.sweep import LinearSweep
+from fastcv.engine import parallel as workers
+from fastcv.models.linear.solver import LinearSolver
+from fastcv.models.linear.sweep import LinearSweep
+from tests.models.test_linear import scaled
 from tests.parity import assert_same_values
-from tests.solvers.test_linear import scaled
 
 X, Y = load_diabetes(return_X_y=True)
 TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
@@ -86,7 +86,7 @@ def assert_unchanged(name, estimator, *data, **keywords):
 
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_work_spreads_and_the_data_travel_once(client, name, estimator, tmp_path):
     client.register_plugin(Watcher(tmp_path))
     pack = workers._Shipment.__reduce__
@@ -108,7 +108,7 @@ def test_moving_folds_penalties_and_hand_backs(client):
 
 @pytest.mark.parametrize("name", ["cross_validate", "permutation_test_score"])
 @pytest.mark.parametrize("estimator", [scaled(Ridge()), TREE], ids=["solver", "refit"])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_a_worker_dies_mid_run(client, name, estimator, tmp_path):
     client.register_plugin(Watcher(tmp_path, fatal=3, lives=1))
     assert_unchanged(name, estimator, X, Y, **CALLS[name])

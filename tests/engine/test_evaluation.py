@@ -14,8 +14,9 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import fastcv
-from fastcv.engine import batches, progress
-from fastcv.solvers.linear.solver import LinearSolver
+from fastcv.engine import certify_permutations as batches
+from fastcv.engine import progress
+from fastcv.models.linear.solver import LinearSolver
 from tests.parity import assert_tests_alike
 
 X, y = load_diabetes(return_X_y=True)
@@ -23,7 +24,7 @@ X, y = load_diabetes(return_X_y=True)
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("seed", [None, 1, np.random.RandomState(1)])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_any_thread_count_and_block_size(threads, seed, monkeypatch):
     monkeypatch.setattr(batches, "_CACHED_SIZE", 1)
     monkeypatch.setattr(batches, "_ENOUGH_LABELLINGS", threads + 1)

@@ -25,8 +25,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
+from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 from tests.parity import assert_tests_alike, counted_fits
-from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
 
 X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import fastcv
-from fastcv.engine.sweeps import solved
+from fastcv.engine import solve as solved
 from tests.parity import assert_evaluations_alike
 
 X, y = load_diabetes(return_X_y=True)

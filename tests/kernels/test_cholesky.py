@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fastcv_kernels import cholesky
-from fastcv_kernels.intrinsics import LANES
+from fastcv_kernels.numerics import cholesky
+from fastcv_kernels.numerics.intrinsics import LANES
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 31])

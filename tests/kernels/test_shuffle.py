@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcv import streams
-from fastcv_kernels import shuffle
+from fastcv import rng as streams
+from fastcv_kernels.splitting import shuffle
 from tests import strategies
 from tests.parity import same_state
 

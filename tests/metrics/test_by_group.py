@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 
 from fastcv.metrics import ByGroup
-from tests.validation.significance.models import Sign, patients
+from tests.permutation.models import Sign, patients
 
 X, y, groups = patients(effect=0.5)
 

@@ -9,8 +9,8 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 
 from fastcv.metrics import recognise_scorer
 from tests import strategies
+from tests.models.test_linear import MULTICLASS, REGRESSION
 from tests.parity import outcome
-from tests.solvers.test_linear import MULTICLASS, REGRESSION
 
 # Around the sizes where NumPy's sums change their order.
 sizes = st.integers(1, 20) | st.sampled_from([127, 128, 129, 1000, 8191, 8200, 20_011])

@@ -13,7 +13,7 @@ from sklearn.linear_model import Lasso, Ridge
 
 import fastcv
 from tests.parity import counted_fits, counted_sweeps
-from tests.validation.significance.models import Mortal, patients
+from tests.permutation.models import Mortal, patients
 
 X, y = load_diabetes(return_X_y=True)
 
@@ -36,7 +36,7 @@ def run(path, model=None, alphas=(0.1, 1), data=(X, y), **options):
 def test_a_killed_search_resumes(path, pytestconfig, capsys):
     script = f"""
 import fastcv
-from tests.validation.significance.models import Mortal, patients
+from tests.permutation.models import Mortal, patients
 fastcv.GridSearchCV(Mortal(), [{{}}], cv=50, checkpoint={str(path)!r}).fit(*patients()[:2])"""
     environment = os.environ | {"DIE_AT_FIT": "49", "FASTCV_ACCELERATE": "auto"}
     done = subprocess.run(

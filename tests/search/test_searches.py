@@ -22,10 +22,10 @@ from sklearn.tree import DecisionTreeClassifier
 import fastcv
 from fastcv.search.results import rank
 from tests import strategies
+from tests.models.families import FAMILIES
+from tests.models.test_families import jobs
 from tests.parity import IS_BEFORE_1_10, counted_fits, tolerance_for
 from tests.search.alike import assert_searches_alike
-from tests.solvers.families import FAMILIES
-from tests.solvers.test_families import jobs
 
 IRIS, DIABETES = load_iris(return_X_y=True), load_diabetes(return_X_y=True)
 GRIDS = {

@@ -22,8 +22,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import fastcv
-from fastcv.engine.sweeps import shared
-from fastcv.solvers import neighbours, svm
+from fastcv.engine import prefix_cache as shared
+from fastcv.models import neighbours, svm
 from tests.parity import counted_fits
 from tests.search.alike import assert_searches_alike
 

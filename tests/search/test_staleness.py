@@ -18,8 +18,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
+from fastcv.engine import checkpoint as recall
 from fastcv.engine import store
-from fastcv.engine.sweeps import recall
 from tests.parity import counted_fits
 
 X, y = load_diabetes(return_X_y=True)

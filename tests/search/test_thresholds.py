@@ -14,7 +14,7 @@ import fastcv
 from fastcv.metrics import ThresholdCurve
 from tests import strategies
 from tests.parity import counted_fits, outcome
-from tests.validation.significance.models import patients
+from tests.permutation.models import patients
 
 METRICS = [
     (metrics.accuracy_score, {}),

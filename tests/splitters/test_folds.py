@@ -118,7 +118,7 @@ def test_predefined(test_fold):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("n_splits", [255, 256, 257, 600])
 @pytest.mark.parametrize("options", [{}, {"shuffle": True, "random_state": 3}])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_more_folds_than_a_byte_can_number(name, n_splits, options):
     labels = np.random.default_rng(0).integers(2 if name == "StratifiedKFold" else 900, size=1500)
     assert_splits_alike(name, {"n_splits": n_splits, **options}, *arguments(name, labels))
@@ -127,7 +127,7 @@ def test_more_folds_than_a_byte_can_number(name, n_splits, options):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("threads", [1, 2, 3, 7])
 @pytest.mark.parametrize("step", [1, 2**40])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_any_thread_count(name, threads, step):
     count = 3 if name == "StratifiedKFold" else 20_000
     labels = np.random.default_rng(0).integers(count, size=650_001) * step

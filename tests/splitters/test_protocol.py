@@ -42,7 +42,7 @@ def groups_for(name):
         ("HalvingRandomSearchCV", {"random_state": 0, "min_resources": 50}),
     ],
 )
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_as_cv_in_searches(name, routing, search, options):
     def scores(cv):
         estimator = getattr(model_selection, search)(RidgeClassifier(), ALPHAS, cv=cv, **options)
@@ -57,7 +57,7 @@ def test_as_cv_in_searches(name, routing, search, options):
 
 @pytest.mark.parametrize("name", [name for name in DROP_INS if name != "LeavePOut"])
 @pytest.mark.parametrize("routing", [False, True])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_as_cv_in_cross_validate(name, routing):
     def scores(cv):
         given = {"params": groups_for(name)} if routing else groups_for(name)

@@ -24,8 +24,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
 from fastcv.metrics.families import ClassMetric
+from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_same_values, counted_fits
-from tests.solvers.test_linear import BINARY, MULTICLASS, REGRESSION
 
 X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)

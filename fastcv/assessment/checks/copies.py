@@ -12,7 +12,7 @@ from fastcv.assessment.dataset import read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
 from fastcv.assessment.row_hashes import hash_cells, hash_rows, multipliers, tables_of
-from fastcv.rowsets import take_rows
+from fastcv.data.folds import take_rows
 from fastcv_kernels import Array
 
 _SAMPLE_ROWS, _FEW_VALUES = 2000, 10

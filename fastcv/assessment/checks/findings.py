@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fastcv.assessment.display import Block, Bullets, Shown, Table, counted
-from fastcv.text import plain
+from fastcv.assessment.display import Batch, Bullets, Shown, Table, counted
+from fastcv.rendering import plain
 
 MOST_EXAMPLES = 5
 
@@ -83,7 +83,7 @@ class SplitCheck(Shown):
         if not self.ok:
             raise ValueError(str(self))
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[Batch]:
         problems = sum(own.severity == "problem" for own in self.findings)
         verdict = counted(problems, "problem") if problems else "no problem"
         yield f"Checked {', '.join(self.checked)} in {counted(self.n_folds, 'fold')}: {verdict}."

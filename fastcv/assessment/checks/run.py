@@ -6,9 +6,9 @@ from fastcv.assessment.checks import balance, copies, leaks
 from fastcv.assessment.checks.findings import SplitCheck
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
+from fastcv.data.targets import read_classes
 from fastcv.muting import ignoring
 from fastcv.splitters.dropin import is_large
-from fastcv.targets import read_classes
 
 _CHECKS = (
     leaks.shared_rows,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from fastcv import _sklearn
+from fastcv._compat.scorers import scorer_parts
 from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding
 from fastcv.assessment.display import counted, number
 from fastcv.assessment.measure import Measure
@@ -45,7 +45,7 @@ def pooling_bias(
     Pooling compares predictions across folds, and takes that for evidence against the truth. The
     `dummy` model's predictions hold that effect and nothing else.
     """
-    function = (_sklearn.scorer_parts(measure.scorer) or [None])[0]
+    function = (scorer_parts(measure.scorer) or [None])[0]
     ranks, has_mean = any(function is known for known in RANKING_METRICS), np.isfinite(scores).all()
     if pooled is None or not dummy.outputs or not np.isfinite(pooled):
         return

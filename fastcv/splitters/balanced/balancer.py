@@ -13,7 +13,7 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.config import use_kernels
-from fastcv.labels import Crosstab, Labels, crosstab
+from fastcv.data.labels import Crosstab, Labels, crosstab
 from fastcv.splitters.balanced.exchange import exchange
 from fastcv.splitters.partition import id_dtype
 from fastcv_kernels import Array

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import check_random_state
 
-from fastcv import _sklearn
+from fastcv._compat import model_selection
+from fastcv._compat.splitting import GroupsConsumerMixin
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced.balancer import Balancer
 from fastcv.splitters.balanced.search import Search
 from fastcv.splitters.partition import Pair, index_pairs
 
 
-class _BalancedFolds(_sklearn.GroupsConsumerMixin, model_selection.BaseCrossValidator):
+class _BalancedFolds(GroupsConsumerMixin, model_selection.BaseCrossValidator):
     n_splits: int
     random_state: Any
     stratify = False

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 from sklearn.utils import check_random_state
 
-from fastcv import _sklearn
-from fastcv.labels import Labels
+from fastcv._compat import model_selection
+from fastcv._compat.splitting import GroupsConsumerMixin
+from fastcv.data.labels import Labels
 from fastcv.splitters import arguments
 from fastcv.splitters.balanced.balancer import Balancer
 from fastcv.splitters.balanced.search import Search
@@ -19,7 +19,7 @@ from fastcv.splitters.sizes import holdout_sizes
 _DEFAULT_TEST_SIZE = 0.2
 
 
-class StratifiedGroupShuffleSplit(_sklearn.GroupsConsumerMixin, model_selection.BaseShuffleSplit):
+class StratifiedGroupShuffleSplit(GroupsConsumerMixin, model_selection.BaseShuffleSplit):
     """Hold out random groups with the same share of every class, `n_splits` times over.
 
     Sizes count rows, and are met as closely as whole groups allow. Neither side is empty. The

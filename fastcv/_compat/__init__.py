@@ -1,0 +1,55 @@
+"""The private names of scikit-learn and joblib, by topic, so that an upgrade breaks little.
+
+Each module binds its names when it is imported. A missing `optional` name turns off the one fast
+path that uses it. If a `required` name is missing, `fastcv.__getattr__` gives scikit-learn's own
+function or class in the place of each of ours that needs the module.
+"""
+
+import warnings
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+import sklearn.model_selection
+
+# A program may put fastcv's names into that module, and ours must go on calling the originals.
+model_selection: Any = SimpleNamespace(**vars(sklearn.model_selection))
+
+
+class Missing:
+    """Stands for an optional name that is gone. It is false, and warns when first found to be."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._has_warned = path, False
+
+    def __bool__(self) -> bool:
+        if not self._has_warned:
+            self._has_warned = True
+            warn_of_missing(f"{self._path} is missing", "the fast path that needs it is off")
+        return False
+
+
+def required(path: str) -> Any:
+    """The object with this dotted name. Raises `ImportError` if there is none."""
+    module, _, name = path.rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError):
+        raise ImportError(f"{path} is missing", name=__name__) from None
+
+
+def optional(path: str) -> Any:
+    """The object with this dotted name, or a `Missing`."""
+    try:
+        return required(path)
+    except ImportError:
+        return Missing(path)
+
+
+def warn_of_missing(cause: str, effect: str) -> None:
+    warnings.warn(
+        f"{cause} from scikit-learn {sklearn.__version__}, so {effect}. The results are the same, "
+        "but may come more slowly. A newer fastcv may help.",
+        RuntimeWarning,
+        stacklevel=3,
+    )

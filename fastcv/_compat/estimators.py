@@ -1,0 +1,42 @@
+"""The insides of the estimators that solvers stand in for."""
+
+from typing import Any
+
+from fastcv._compat import optional, required
+
+get_feature_names = required("sklearn.utils.validation._get_feature_names")
+libsvm = optional("sklearn.svm._libsvm")
+
+
+def validate_estimator(estimator: Any) -> None:
+    """Raise what `fit` would for a parameter that is out of range."""
+    estimator._validate_params()
+
+
+def validate_steps(pipeline: Any) -> None:
+    """Raise what `fit` would for a pipeline's names and kinds of step."""
+    pipeline._validate_steps()
+
+
+def has_callbacks(estimator: Any) -> bool:
+    """Whether `set_callbacks` gave the estimator any callbacks, which expect real fits."""
+    return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def searches_by_brute_force(neighbours: Any) -> bool:
+    """Whether a fitted nearest-neighbours model has no tree."""
+    return bool(neighbours._fit_method == "brute")
+
+
+def smooth_again(bayes: Any) -> None:
+    """Apply a fitted naive Bayes model's present `alpha` to its counts."""
+    bayes._update_feature_log_prob(bayes._check_alpha())
+
+
+def pipeline_fit_params(pipeline: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """What `Pipeline.fit` would pass on to each step, by name, with metadata routing on or off."""
+    routed = pipeline._check_method_params(method="fit", props=params)
+    return {
+        name: {**own.get("fit", {}), **own.get("fit_transform", {}), **own.get("transform", {})}
+        for name, own in routed.items()
+    }

@@ -1,0 +1,1 @@
+"""Users' labels, targets and folds, read into arrays that kernels can take."""

@@ -1,0 +1,264 @@
+"""Folds and labellings, held as flat arrays that kernels can read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils import indexable
+
+import fastcv_kernels as kernels
+from fastcv._compat.inputs import num_samples, safe_indexing
+from fastcv_kernels import Array
+
+# Kernels hold row numbers in 32 bits.
+MAX_ROWS = 2**31 - 1
+
+
+def count_rows(data: Any) -> int:
+    """The number of rows, or 0 for what has none."""
+    if type(data) is np.ndarray and data.ndim:
+        return len(data)
+    try:
+        return int(num_samples(data))
+    except TypeError:
+        return 0
+
+
+def aligned(X: Any, *others: Any) -> list[Any]:
+    """An evaluation's data, ready to be indexed by row. Raises for unequal or too great lengths."""
+    if (n_rows := count_rows(X)) > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {MAX_ROWS:,}.")
+    return indexable(X, *others)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class RowSets:
+    """Set k of labelling b is rows[b, bounds[b, k] : bounds[b, k + 1]].
+
+    `rows` is uint32[labellings, m] and `bounds` is int64[labellings, sets + 1]. With a single row
+    in each, all labellings share the sets.
+    """
+
+    rows: Array
+    bounds: Array
+
+    @classmethod
+    def of(cls, sets: Sequence[Array]) -> "RowSets":
+        rows = np.concatenate([np.empty(0, np.uint32), *sets])
+        bounds = np.cumsum([0, *map(len, sets)], dtype=np.int64)
+        return cls(rows[np.newaxis], bounds[np.newaxis])
+
+    @classmethod
+    def stack(cls, parts: Sequence["RowSets"]) -> "RowSets":
+        return cls(np.vstack([p.rows for p in parts]), np.vstack([p.bounds for p in parts]))
+
+    @property
+    def sizes(self) -> Array:
+        return self.bounds[:, 1:] - self.bounds[:, :-1]
+
+    def pick(self, permutation: int) -> "RowSets":
+        """One labelling's sets, as copies that keep no larger array alive."""
+        return RowSets(self.rows[[permutation]], self.bounds[[permutation]])
+
+    def part(self, span: range) -> "RowSets":
+        """Some consecutive sets of the first labelling."""
+        bounds = self.bounds[:1, span.start : span.stop + 1]
+        return RowSets(self.rows[:1, bounds[0, 0] : bounds[0, -1]], bounds - bounds[0, 0])
+
+    def span(self, k: int, permutation: int = 0) -> slice:
+        """Where a labelling's set k lies in `rows`."""
+        bounds = self.bounds[permutation % len(self.bounds)]
+        return slice(bounds[k], bounds[k + 1])
+
+    def __getitem__(self, k: int) -> Array:
+        return self.rows[0, self.span(k)]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The train and test rows of one or more labellings.
+
+    Attributes
+    ----------
+    train : RowSets or None
+        None where each fold trains on all the rows that it does not test, in rising order.
+    is_partition : bool
+        Whether `train` is None and each row is tested exactly once.
+    shared : bool
+        Whether these folds serve many labellings, so that work on them is worth keeping.
+    """
+
+    n_rows: int
+    test: RowSets
+    train: RowSets | None
+    is_partition: bool
+    shared: bool = False
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[tuple[Any, Any]], n_rows: int) -> "Folds":
+        """Read a splitter's output. Indices may be anything that scikit-learn can index with."""
+        everything = np.arange(n_rows, dtype=np.uint32)
+        tests: list[Array] = []
+        trains: dict[int, Array] = {}
+        for pair in pairs:
+            train, test = (take_rows(everything, side).reshape(-1) for side in pair)
+            rest = _complement(test, n_rows)
+            if len(train) + len(test) != n_rows or not np.array_equal(train, rest):
+                trains[len(tests)] = train
+            tests.append(test)
+        if not trains:
+            return cls.from_tests(tests, n_rows)
+        for k in set(range(len(tests))) - trains.keys():
+            trains[k] = _complement(tests[k], n_rows).astype(np.uint32)
+        train_sets = RowSets.of([trains[k] for k in range(len(tests))])
+        return cls(n_rows, RowSets.of(tests), train_sets, is_partition=False)
+
+    @classmethod
+    def from_tests(cls, tests: Iterable[Array], n_rows: int) -> "Folds":
+        """From sets of distinct, valid rows, whose folds each train on the rest."""
+        test_sets = RowSets.of([test.astype(np.uint32, copy=False) for test in tests])
+        once = test_sets.rows.size == n_rows and not len(_complement(test_sets.rows[0], n_rows))
+        return cls(n_rows, test_sets, None, is_partition=once)
+
+    @classmethod
+    def from_ids(cls, ids: Array, n_folds: int, repeats: int = 1) -> "Folds":
+        """From the test fold of each row, ids[labellings * repeats, n]."""
+        test = RowSets(np.empty(ids.shape, np.uint32), np.zeros((len(ids), n_folds + 1), np.int64))
+        kernels.indices.sort_rows(ids, test.rows, test.bounds)
+        count, n_rows = len(ids) // repeats, ids.shape[1]
+        if repeats > 1:
+            ends = test.bounds[:, 1:].reshape(count, repeats, -1) + n_rows * np.c_[:repeats]
+            bounds = np.hstack([np.zeros((count, 1), np.int64), ends.reshape(count, -1)])
+            test = RowSets(test.rows.reshape(count, -1), bounds)
+        return cls(n_rows, test, None, is_partition=repeats == 1)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Folds"]) -> "Folds":
+        """Join the folds of labellings that have the same `shape`."""
+        first = parts[0]
+        if first.shared or len(parts) == 1:
+            return first
+        trains = [part.train for part in parts if part.train is not None]
+        test = RowSets.stack([part.test for part in parts])
+        return cls(
+            first.n_rows, test, RowSets.stack(trains) if trains else None, first.is_partition
+        )
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.test.bounds.shape[1]) - 1
+
+    @property
+    def footprint(self) -> int:
+        """How many numbers one labelling takes to hold, roughly."""
+        trained = 0 if self.train is None or self.shared else self.train.rows.shape[1]
+        return int(max(1, self.n_rows, self.test.rows.shape[1] + trained))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """What must match for the folds of two labellings to be stacked."""
+        trained = -1 if self.train is None else self.train.rows.shape[1]
+        return self.n_folds, self.test.rows.shape[1], trained, self.is_partition, self.shared
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """As `kernels.fold_rows` reads them."""
+        train = self.train or RowSets(np.empty((1, 0), np.uint32), np.empty((1, 0), np.int64))
+        return self.test.rows, self.test.bounds, train.rows, train.bounds
+
+    def equals(self, other: "Folds") -> bool:
+        sides = ((self.test, other.test), (self.train or self.test, other.train or other.test))
+        return (self.train is None) == (other.train is None) and all(
+            np.array_equal(mine.bounds, theirs.bounds) and np.array_equal(mine.rows, theirs.rows)
+            for mine, theirs in sides
+        )
+
+    def pick(self, permutation: int) -> "Folds":
+        if len(self.test.rows) == 1:
+            return self
+        train = self.train and self.train.pick(permutation)
+        return Folds(self.n_rows, self.test.pick(permutation), train, self.is_partition)
+
+    def part(self, span: range) -> "Folds":
+        """Some consecutive folds of the first labelling."""
+        if len(span) == self.n_folds:
+            return self
+        return Folds(self.n_rows, self.test.part(span), self.train and self.train.part(span), False)
+
+    @cached_property
+    def training_sizes(self) -> Array:
+        return self.n_rows - self.test.sizes if self.train is None else self.train.sizes
+
+    def training_rows(self, k: int) -> Array:
+        """The rows that the first labelling's fold k trains on, as uint32."""
+        if self.train is None:
+            return _complement(self.test[k], self.n_rows).astype(np.uint32)
+        return self.train[k]
+
+    def pair(self, k: int) -> tuple[Array, Array]:
+        """The first labelling's index pair k."""
+        train = _complement(self.test[k], self.n_rows) if self.train is None else self.train[k]
+        return train.astype(np.intp, copy=False), self.test[k].astype(np.intp)
+
+    def pairs(self) -> Iterator[tuple[Array, Array]]:
+        """The first labelling's index pairs."""
+        return map(self.pair, range(self.n_folds))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """PermutationBatches with their folds. Labelling b gives row i the target of row orders[b, i]."""
+
+    y_index: Array
+    folds: Folds
+
+    @classmethod
+    def real(cls, folds: Folds) -> "Batch":
+        """The labelling in which each row keeps its own target."""
+        return cls(np.arange(folds.n_rows, dtype=np.uint32)[np.newaxis], folds)
+
+    @classmethod
+    def usual(cls, n_rows: int) -> "Batch":
+        """The real labelling with one fold, which tests every fifth row."""
+        return cls.real(Folds.from_tests([np.arange(0, n_rows, 5)], n_rows))
+
+    def __len__(self) -> int:
+        return len(self.y_index)
+
+    def pick(self, permutation: int) -> "Batch":
+        return Batch(self.y_index[[permutation]], self.folds.pick(permutation))
+
+
+def relabelled(values: Array, y_index: Array, rows: Array | None = None) -> Array:
+    """values[outputs, n] under each labelling, as [labellings, outputs, m].
+
+    `rows` (uint32[labellings or 1, m]) says which rows; the default is all of them.
+    """
+    if rows is None:
+        rows = np.arange(y_index.shape[1], dtype=np.uint32)[np.newaxis]
+    out = np.empty((len(y_index), len(values), rows.shape[1]), values.dtype)
+    kernels.gather.relabelled(values, y_index, rows, out)
+    return out
+
+
+def take_rows(data: Any, rows: Any) -> Any:
+    """Index any container's rows. Plain arrays skip the search for the container's type."""
+    if type(data) is np.ndarray and type(rows) is np.ndarray and rows.dtype.kind in "iu":
+        return data[rows]
+    return safe_indexing(data, rows)
+
+
+def take_labels(y: Any, donors: Array, rows: Any = None) -> Any:
+    """The labels of the `donors`. Given the `rows` that get them, a pandas index is those rows'."""
+    labels = take_rows(y, donors)
+    if rows is not None and hasattr(labels, "set_axis"):
+        return labels.set_axis(y.index[rows], axis=0)
+    return labels
+
+
+def _complement(rows: Array, n_rows: int) -> Array:
+    left = np.ones(n_rows, bool)
+    left[rows] = False
+    return left.nonzero()[0]

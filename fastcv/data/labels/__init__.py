@@ -1,0 +1,7 @@
+"""Turn group and class labels, however they are held, into codes in sorted order."""
+
+from fastcv.data.labels.containers import encode
+from fastcv.data.labels.crosstab import Crosstab, crosstab
+from fastcv.data.labels.table import Labels
+
+__all__ = ["Crosstab", "Labels", "crosstab", "encode"]

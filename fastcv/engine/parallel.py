@@ -1,0 +1,153 @@
+"""Spread work over joblib's workers, on this machine or a cluster."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice
+from typing import Any, Generic, TypeVar
+
+import joblib
+import sklearn
+from sklearn.utils.parallel import Parallel, delayed
+
+from fastcv._compat.parallel import is_loss, reporting_losses
+from fastcv.config import config_context, get_config
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LOCAL_BACKENDS = "joblib._parallel_backends"
+# Work that loses its worker this many times in a row is probably what kills it.
+_MOST_LOSSES = 3
+# A backend that returns all results at once gets this many tasks for each worker at a time.
+_TASKS_PER_LIST = 32
+
+
+@dataclass(frozen=True)
+class Workers:
+    """The arguments that go to joblib, and whether the results may say to stop early."""
+
+    n_jobs: int | None = None
+    verbose: int = 0
+    pre_dispatch: Any = "2*n_jobs"
+    may_stop: bool = False
+
+    @cached_property
+    def count(self) -> int:
+        """A cluster with one core counts as two, or joblib would do its work in this process."""
+        return max(1 + self.is_cluster, int(joblib.effective_n_jobs(self.n_jobs)))
+
+    @cached_property
+    def is_cluster(self) -> bool:
+        """Whether the backend is other than joblib's processes and threads on this machine."""
+        return self.n_jobs != 1 and type(_backend()).__module__ != _LOCAL_BACKENDS
+
+    def take_over(self, is_threadable: bool) -> bool:
+        """Whether a solver runs on these workers, and not on the threads of this process."""
+        return self.is_cluster or (self.count > 1 and not is_threadable)
+
+    def map(
+        self,
+        recipe: Callable[[], Callable[[Item], Result]],
+        items: Iterator[Item],
+        batch_size: Any = 1,
+    ) -> Iterator[Result]:
+        """Yield each item's result in order, taking items only as workers need them.
+
+        `recipe` holds the data, and gives the function. On a cluster it travels once, and is called
+        once on each worker. `batch_size` is joblib's `batch_size`.
+        """
+        if self.count == 1 and not self.verbose:
+            yield from map(recipe(), items)
+            return
+        settings = get_config() | ({"threads": 1} if self.is_cluster else {})
+        feed, losses = _Feed(items), 0
+        return_as = "generator" if _backend().supports_return_generator else "list"
+        each = 2 if self.may_stop else _TASKS_PER_LIST
+        most = each * self.count if return_as == "list" else None
+        options = {
+            "verbose": self.verbose,
+            "pre_dispatch": self.pre_dispatch,
+            "batch_size": batch_size,
+        }
+        while True:
+            shipment = _Shipment(recipe, settings)
+            some, n_done = islice(feed.unfinished(), most), 0
+            tasks = (delayed(_run)(shipment, _Parcel(item)) for item in some)
+            try:
+                backend = reporting_losses(_backend()) if self.is_cluster else None
+                parallel = Parallel(self.count, backend, return_as, **options)
+                for result in parallel(tasks):
+                    feed.finish()
+                    losses, n_done = 0, n_done + 1
+                    yield result
+                if n_done != most:
+                    return
+            except Exception as error:
+                losses += 1
+                if not (self.is_cluster and is_loss(error)) or losses == _MOST_LOSSES:
+                    raise
+
+
+def _backend() -> Any:
+    return joblib.parallel.get_active_backend()[0]
+
+
+class _Shipment:
+    """joblib's Dask backend sends an argument once if it is large, and else with every task."""
+
+    def __init__(self, recipe: Callable[[], Any], settings: dict[str, Any]) -> None:
+        self.recipe, self.settings = recipe, settings
+
+    @cached_property
+    def function(self) -> Any:
+        return self.recipe()
+
+    def __reduce__(self) -> Any:
+        return _Shipment, (self.recipe, self.settings)
+
+    def __sizeof__(self) -> int:
+        return 10_000
+
+
+class _Parcel:
+    """Keeps Dask from looking inside an item."""
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+
+
+def _run(shipment: _Shipment, parcel: _Parcel) -> Any:
+    with config_context(**shipment.settings):
+        return shipment.function(parcel.item)
+
+
+class _Feed(Generic[Item]):
+    """Hands out items, and holds each until its result is in."""
+
+    def __init__(self, items: Iterator[Item]) -> None:
+        self._items, self._turn = items, threading.Lock()
+        self._held: dict[int, Item] = {}
+        self._n_finished = 0
+        # joblib takes tasks from a thread of its own, which has none of the caller's settings.
+        self._context, self._settings = copy_context(), sklearn.get_config()
+
+    def unfinished(self) -> Iterator[Item]:
+        """The items that were taken and never finished, then the new ones."""
+        for number in count(self._n_finished):
+            with self._turn, sklearn.config_context(**self._settings):
+                if number == self._n_finished + len(self._held):
+                    self._held.update(
+                        enumerate(self._context.run(list, islice(self._items, 1)), number)
+                    )
+                if number not in self._held:
+                    return
+                item = self._held[number]
+            yield item
+
+    def finish(self) -> None:
+        with self._turn:
+            del self._held[self._n_finished]
+            self._n_finished += 1

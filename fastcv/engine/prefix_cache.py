@@ -1,0 +1,217 @@
+"""Make real fits that share leading steps or the source of their last one."""
+
+import pickle
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+
+from fastcv._compat.fitting import check_method_params, score_fitted
+from fastcv.data.folds import take_rows
+from fastcv.engine.families import with_candidate
+from fastcv.engine.paths import derive, free_parameter, size_of_trees
+from fastcv.engine.refit import Fit, Fitter, Record, print_fit
+from fastcv.engine.shared_work import Shares, Task
+from fastcv.engine.staleness import sample_outputs
+from fastcv.models.pipeline.real import size_of, transform
+from fastcv.rng import stream_position
+
+# The outputs that wait for later fits may take this many bytes, or else be a single step's.
+_BUDGET_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Fits to make in this order, with their folds' index pairs and their candidates by number.
+
+    Attributes
+    ----------
+    counts
+        How many folds and candidates the whole search has.
+    """
+
+    tasks: Sequence[Task]
+    pairs: Sequence[Any] | Mapping[int, Any]
+    candidates: Mapping[int, tuple[dict[str, Any] | None, Shares]]
+    counts: tuple[int, int]
+
+    def alone(self, tasks: Sequence[Task]) -> "Bundle":
+        """Some tasks, with only what they need."""
+        pairs = {k: self.pairs[k] for k in {task.fold for task in tasks}}
+        candidates = {task.candidate: self.candidates[task.candidate] for task in tasks}
+        return Bundle(tasks, pairs, candidates, self.counts)
+
+    def fit(self, task: Task) -> Fit:
+        places = (task.fold, self.counts[0]), (task.candidate, self.counts[1])
+        train, test = self.pairs[task.fold]
+        return Fit(train, test, self.candidates[task.candidate][0], places)
+
+
+class _Progress(NamedTuple):
+    """Some fitted steps, the parts of X as they leave those, and the time that they took."""
+
+    steps: list[Any]
+    parts: list[Any]
+    seconds: float = 0.0
+
+
+@dataclass
+class _Shelf:
+    """Work that later fits will use, by fold and number."""
+
+    uses: Counter[tuple[int, int]]
+    kept: dict[tuple[int, int], _Progress] = field(default_factory=dict)
+    sizes: dict[tuple[int, int], int] = field(default_factory=dict)
+    unshared: set[int] = field(default_factory=set)
+
+    def offer(self, key: tuple[int, int], progress: _Progress) -> bool:
+        size = size_of(progress.parts) + size_of_trees(progress.steps[-1])
+        has_room = not self.kept or sum(self.sizes.values()) + size <= _BUDGET_BYTES
+        if is_kept := has_room and self.uses[key] > 1:
+            self.kept[key], self.sizes[key] = progress, size
+        return is_kept
+
+    def release(self, keys: Sequence[tuple[int, int]]) -> None:
+        self.uses.subtract(keys)
+        for key in keys:
+            if not self.uses[key] and key in self.kept:
+                del self.kept[key], self.sizes[key]
+
+
+@dataclass(frozen=True)
+class SharingFitter:
+    """`reads_outputs` is whether the scorer wants nothing of an estimator but its predictions."""
+
+    plain: Fitter
+    reads_outputs: bool
+
+    def __call__(self, item: Any) -> Any:
+        """A `Bundle`'s list of results. An estimator is fitted on all rows, and timed."""
+        if isinstance(item, Bundle):
+            return list(self.stream(item))
+        problem, started = self.plain.problem, time.perf_counter()
+        with suppress(Exception):  # The search's own refit will meet it, if the winner does.
+            return clone(item).fit(
+                problem.X, problem.y, **problem.fit_params
+            ), time.perf_counter() - started
+        return None
+
+    def stream(self, bundle: Bundle) -> Iterator[tuple[Task, Record]]:
+        def keys(task: Task) -> list[tuple[int, int]]:
+            return [(task.fold, own) for own in bundle.candidates[task.candidate][1].numbers]
+
+        shelf = _Shelf(Counter(key for task in bundle.tasks for key in keys(task)))
+        for task in bundle.tasks:
+            fit, shares = bundle.fit(task), bundle.candidates[task.candidate][1]
+            is_shared = shares.numbers and shares.numbers[0] not in shelf.unshared
+            record = self._shared(fit, shares, task.fold, shelf) if is_shared else None
+            shelf.release(keys(task))
+            yield task, record or self.plain(fit)
+
+    def _shared(self, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> Record | None:
+        """None if the fit fails, so that scikit-learn's own function meets the error."""
+        problem, grid = self.plain.problem, self.plain.grid
+        estimator = with_candidate(problem.estimator, fit.candidate)
+        sides = {"test": fit.test, "train": fit.train} if grid.on_training else {"test": fit.test}
+        try:
+            steps, parts, seconds = self._fit(estimator, fit, shares, fold, shelf)
+        except _UnrepeatableError:
+            shelf.unshared.add(shares.numbers[0])
+            return None
+        except Exception:
+            return None
+        if self.reads_outputs or type(estimator) is not Pipeline:
+            estimator = steps[-1]
+        else:
+            steps = [*deepcopy(steps[:-1]), steps[-1]]  # Using a step may change it.
+            estimator.steps = list(zip(estimator.named_steps, steps, strict=True))
+        record: Record = {"fit_error": None, "fit_time": seconds}
+        for place, (side, rows) in enumerate(sides.items(), start=1):
+            started, params = time.perf_counter(), self._sliced(problem.score_params, rows)
+            X = parts[place] if self.reads_outputs else take_rows(problem.X, rows)
+            scored = estimator, X, self._labels(rows), problem.scorer, params
+            record[f"{side}_scores"] = score_fitted(*scored, grid.error_score)
+            record.setdefault("score_time", time.perf_counter() - started)
+        if grid.samples_outputs:
+            X = parts[1] if self.reads_outputs else take_rows(problem.X, fit.test)
+            record["outputs"] = sample_outputs(estimator, X)
+        print_fit(grid.verbose, fit, record)
+        return record
+
+    def _fit(self, estimator: Any, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> _Progress:
+        """Every step fitted, and the input of the last."""
+        problem, is_pipeline = self.plain.problem, type(estimator) is Pipeline
+        *preprocessing, last = [step for _, step in estimator.steps] if is_pipeline else [estimator]
+        keys = [(fold, own) for own in shares.numbers]
+        if found := next((shelf.kept[key] for key in keys[::-1] if key in shelf.kept), None):
+            done = found._replace(parts=deepcopy(found.parts))  # A later step may write in place.
+        else:
+            sides = [fit.test, fit.train][: 1 + self.plain.grid.on_training]
+            rows = [fit.train, *sides] if self.reads_outputs else [fit.train]
+            done = _Progress([], [take_rows(problem.X, own) for own in rows])
+        position = stream_position()
+
+        def advance(step: Any, parts: list[Any], number: int | None, started: float) -> _Progress:
+            seconds = done.seconds + time.perf_counter() - started
+            progress = _Progress([*done.steps, step], parts, seconds)
+            is_sure = number is not None and position == stream_position()
+            if is_sure and shelf.offer((fold, number), progress):  # type: ignore[arg-type]
+                return progress._replace(parts=deepcopy(parts))
+            return progress
+
+        for at in range(len(done.steps), len(preprocessing)):
+            started, step, parts = time.perf_counter(), preprocessing[at], done.parts
+            if not (step is None or isinstance(step, str)):
+                parts = _repeatably(step, parts, self._labels(fit.train))
+            done = advance(
+                step, parts, shares.heads[at] if at < len(shares.heads) else None, started
+            )
+        value = shares.source and getattr(last, free_parameter(last))
+        if len(done.steps) == len(preprocessing):
+            started, params = time.perf_counter(), self._sliced(problem.fit_params, fit.train)
+            params = {name.split("__", is_pipeline)[-1]: own for name, own in params.items()}
+            if shares.source:
+                setattr(last, free_parameter(last), shares.source[1])
+            last.fit(done.parts[0], self._labels(fit.train), **params)
+            done = advance(last, [[], *done.parts[1:]], shares.source and shares.source[0], started)
+        if shares.source:
+            derived, share = derive(done.steps[-1], value)
+            return _Progress([*done.steps[:-1], derived], done.parts, done.seconds * share)
+        return done
+
+    def _labels(self, rows: Any) -> Any:
+        y = self.plain.problem.y
+        return None if y is None else take_rows(y, rows)
+
+    def _sliced(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
+        return check_method_params(self.plain.problem.X, params, rows)  # type: ignore[no-any-return]
+
+
+class _UnrepeatableError(Exception):
+    """A step draws while it transforms, so its output depends on how often it is asked."""
+
+
+def _repeatably(step: Any, parts: list[Any], y: Any) -> list[Any]:
+    [train] = transform(step, parts[:1], y)
+    before, sides = _generator_states(step), list(map(step.transform, parts[1:]))
+    if before != _generator_states(step):
+        raise _UnrepeatableError
+    return [train, *sides]
+
+
+def _generator_states(value: Any) -> list[bytes]:
+    """Those of the generators that an estimator holds, or that its members do."""
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return [pickle.dumps(value)]
+    members = vars(value).values() if isinstance(value, BaseEstimator) else value
+    is_holder = isinstance(value, BaseEstimator) or (
+        isinstance(value, list | tuple) and len(value) < 1000
+    )
+    return [state for own in members for state in _generator_states(own)] if is_holder else []

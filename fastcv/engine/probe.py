@@ -1,0 +1,111 @@
+"""Small real fits, before a solver takes a sweep."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from numbers import Real
+from types import MethodType
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
+
+from fastcv._compat.patches import wrapped_fit
+from fastcv.data.folds import take_rows
+from fastcv.engine.families import Route, with_candidate
+from fastcv.engine.grid import FitGrid
+from fastcv.models.parameters import has_wrapped_fit, split_steps
+from fastcv.models.params_key import params_key as params_key
+from fastcv.models.pipeline.probe import probe_rows
+from fastcv.models.pipeline.real import transform
+from fastcv.models.pipeline.spec import PipelineSpec
+from fastcv.muting import unseen
+from fastcv_kernels import Array
+
+# The second count of rows is for an estimator that fails on the first.
+_ROWS, _COLUMNS = (32, 2048), 4
+_METHODS = "predict", "predict_proba", "decision_function"
+
+
+class Trials(NamedTuple):
+    """What the small fits showed.
+
+    Attributes
+    ----------
+    like
+        The real estimator's outputs by method, which have the type and the shape of predictions.
+    failed
+        The positions of the candidates that no solver may take.
+    """
+
+    like: dict[str, Array]
+    failed: list[int]
+
+
+def probe_candidates(route: Route, grid: FitGrid) -> Trials:
+    """Fit one candidate of each kind on some rows.
+
+    That gives any warning or error that is due to a deprecated parameter, to parameters that do
+    not go together, or to the form of the data, such as a column for a vector.
+    """
+    kinds, like, failed = defaultdict(list), dict[str, Array](), []
+    for position, candidate in enumerate(grid.candidates):
+        kinds[_kind_of(candidate)].append(position)
+    for positions in kinds.values():
+        if (output := _output(route, grid, grid.candidates[positions[0]])) is None:
+            failed += positions
+        like = like or output or {}
+    return Trials(like, failed)
+
+
+def _kind_of(value: Any) -> Hashable:
+    """Equal for candidates that differ only in numbers, none of which is zero or infinite."""
+    if isinstance(value, dict):
+        return tuple((name, _kind_of(item)) for name, item in value.items())
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return Real if is_number and 0 < abs(float(value)) < np.inf else params_key(value)
+
+
+def _output(route: Route, grid: FitGrid, candidate: Any) -> dict[str, Array] | None:
+    problem, targets = route.problem, route.families[0].data.targets
+    estimator = with_candidate(problem.estimator, candidate)
+    may_draw = PipelineSpec.of(estimator).may_draw
+    for count in _ROWS:
+        rows = probe_rows(targets.values[0], targets.n_classes, count)
+        X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)
+        try:
+            with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
+                fitted, features = _fit(split_steps(clone(estimator)), X, y)
+                if has_wrapped_fit(estimator) and not _is_as_unwrapped(
+                    estimator, X, y, fitted, features
+                ):
+                    return None
+                methods = grid.methods or ["predict"]
+                return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}
+        except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
+            continue
+    return None
+
+
+def _fit(steps: list[Any], X: Any, y: Any) -> tuple[Any, Array]:
+    """The last step and its input: only a few columns, since its time may grow with their cube."""
+    for step in steps[:-1]:
+        [X] = transform(step, [X], y)
+    X = check_array(X)[:, :_COLUMNS]
+    steps[-1].fit(X, y)
+    return steps[-1], X
+
+
+def _is_as_unwrapped(estimator: Any, X: Any, y: Any, fitted: Any, features: Array) -> bool:
+    """Whether scikit-learn's own `fit` methods give the same model as the wrappers around them."""
+    steps = split_steps(clone(estimator))
+    for step in steps:
+        if fit := wrapped_fit(type(step)):
+            step.fit = MethodType(fit, step)
+    digests = {
+        joblib.hash([getattr(model, name)(table) for name in _METHODS if hasattr(model, name)])
+        for model, table in (_fit(steps, X, y), (fitted, features))
+    }
+    return len(digests) == 1

@@ -1,0 +1,226 @@
+"""The refit route: fit the real estimator on each fold of each labelling."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastcv._compat.fitting import check_method_params, safe_split
+from fastcv._compat.scorers import scorer_calls
+from fastcv.data.folds import Batch, Folds, RowSets, relabelled, take_rows
+from fastcv.engine.problem import Problem
+from fastcv.metrics import ByGroup, Scoring
+from fastcv.models.data import UnsupportedError
+from fastcv.models.parameters import split_steps
+from fastcv.models.pipeline.planning import unsupervised_outputs
+from fastcv_kernels import Array
+
+# By metric, the score of each fold.
+Columns = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Scores labellings exactly as scikit-learn does, with less overhead around each fit.
+
+    Attributes
+    ----------
+    names
+        The metrics. None is for the real labelling, whose errors are all raised. After it, the
+        estimator's parameters are known to be valid.
+    scorings : dict or None
+        The scorers' parts, to use their kernels.
+    """
+
+    problem: Problem
+    names: tuple[str, ...] | None = None
+    scorings: dict[str, Scoring] | None = None
+    _head: list["Head | None"] = field(default_factory=list, init=False)
+
+    def __call__(self, batch: Batch) -> Array:
+        """The mean score over the folds, as [labellings, metrics]."""
+        trusted = is_plain(self.problem.estimator)
+        with sklearn.config_context(skip_parameter_validation=trusted or None):
+            return np.array([self._means(batch.pick(b)) for b in range(len(batch))])
+
+    def score_pairs(self, clones: Callable[[], Any], y: Any, pairs: Iterable[Any]) -> Columns:
+        """The real scorers' values, taking each pair only when the one before has been scored."""
+        problem, columns = self.problem, Columns()
+        for fitted, X_test, test in self._by_group(self._fits(clones, y, pairs)):
+            params = check_method_params(problem.X, problem.score_params, test)
+            y_test = None if y is None else take_rows(y, test)
+            for name, call in scorer_calls(problem.scorer, params).items():
+                value = self._attempt(partial(call, fitted, X_test, y_test))
+                is_several = isinstance(value, dict) and problem.policy.is_lenient
+                for key, own in (value if is_several else {name: value}).items():
+                    columns.setdefault(key, []).append(own)
+        return columns or {"score": []}
+
+    def clones(self, estimator: Any = None) -> Callable[[], Any]:
+        """What gives each of one labelling's folds its estimator."""
+        estimator = self.problem.estimator if estimator is None else estimator
+        if not self.problem.policy.reuses_clone:
+            return partial(clone, estimator)
+        only = clone(estimator)
+        return lambda: only
+
+    def _attempt(self, call: Callable[[], Any], otherwise: Any = np.nan) -> Any:
+        forgiven = () if self.names is None else self.problem.policy.forgiven
+        try:
+            return call()
+        except forgiven:
+            return otherwise
+
+    def _means(self, one: Batch) -> list[Any]:
+        y = self.problem.permuted_y(one.y_index[0])
+        if self.scorings and one.folds.n_folds:
+            call = partial(self._score_on_kernels, self.scorings, y, one)
+        else:
+            call = partial(self.score_pairs, self.clones(), y, one.folds.pairs())
+        columns = self._attempt(call, {})
+        is_whole = {name: len(own) == one.folds.n_folds > 0 for name, own in columns.items()}
+        return [np.mean(columns[own]) if is_whole.get(own) else np.nan for own in self.names or ()]
+
+    def _fits(
+        self, clones: Callable[[], Any], y: Any, pairs: Iterable[tuple[Any, Any]]
+    ) -> Iterator[tuple[Any, Any, Array]]:
+        """Yield each fold's fit, test input and test rows. Estimators may write to the slices."""
+        problem, pairwise = self.problem, get_tags(self.problem.estimator).input_tags.pairwise
+        for train, test in pairs:
+            estimator = clones()
+            if pairwise:
+                X_train = safe_split(estimator, problem.X, None, train)[0]
+                X_test = safe_split(estimator, problem.X, None, test, train)[0]
+            else:
+                X_train, X_test = take_rows(problem.X, train), take_rows(problem.X, test)
+            params = check_method_params(problem.X, problem.fit_params, train)
+            with problem.fitting(estimator, y, train):
+                estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
+            yield estimator, X_test, test
+
+    def _by_group(self, fits: Iterator[tuple[Any, Any, Array]]) -> Iterator[tuple[Any, Any, Array]]:
+        """Where groups are scored, one of each group's test rows stands for it."""
+        groups = self.problem.scored_groups
+        for fitted, X_test, test in fits:
+            if groups is None:
+                yield fitted, X_test, test
+            else:
+                pooled = ByGroup(fitted, groups[test])
+                yield pooled, X_test, test[pooled.firsts]
+
+    def _score_on_kernels(self, scorings: dict[str, Scoring], y: Any, one: Batch) -> Columns:
+        if one.folds.shared and not self._head:
+            self._head.append(Head.of(self.problem, one.folds))
+        if one.folds.shared and (head := self._head[0]):
+            fits = head.fits(self.clones(head.rest), y, one.folds)
+        else:
+            fits = self._fits(self.clones(), y, one.folds.pairs())
+        asked = {name: repr((own.methods, own.pos_label)) for name, own in scorings.items()}
+        askers = {asked[name]: own for name, own in scorings.items()}
+        responses: dict[str, list[Any]] = {key: [] for key in askers}
+        tests = []
+        for fitted, X_test, test in self._by_group(fits):
+            tests.append(test.astype(np.uint32))
+            for key, own in askers.items():
+                responses[key].append(self._attempt(partial(own.respond, fitted, X_test), None))
+        tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
+        return {
+            name: self._attempt(partial(_score_folds, own, y, tested, responses[asked[name]]), [])
+            for name, own in scorings.items()
+            if not (
+                self.problem.policy.is_lenient and any(r is None for r in responses[asked[name]])
+            )
+        }
+
+
+def _score_folds(scoring: Scoring, y: Any, one: Batch, responses: list[Any]) -> Array:
+    """Score all folds in one call. The real metric takes any that is odd or should warn."""
+    metric, test = scoring.metric, one.folds.test
+    parts = [part for part in map(metric.read, responses) if part is not None and part.size]
+    values, real = np.empty(len(responses)), np.ones(len(responses), bool)
+    if [part.shape[1] for part in parts] == test.sizes[0].tolist():
+        truth = relabelled(metric.truth, one.y_index, test.rows)
+        scores = metric.score(truth, np.hstack(parts)[np.newaxis], test.bounds)
+        values, real = scores.values[0], (scores.notes[0] != 0) | ~np.isfinite(scores.values[0])
+    for k in np.flatnonzero(real).tolist():
+        y_test = take_rows(y, test[k].astype(np.intp))
+        values[k] = scoring.function(y_test, responses[k], **scoring.keywords)
+    return scoring.sign * values
+
+
+def is_plain(estimator: Any) -> bool:
+    """Whether only scikit-learn's own code runs, on parameters that are the same at every fit."""
+    if type(estimator) is Pipeline:
+        return all(step in (None, "passthrough") or is_plain(step) for _, step in estimator.steps)
+    return type(estimator).__module__.startswith("sklearn.") and all(
+        value is None or isinstance(value, str | int | float) for value in vars(estimator).values()
+    )
+
+
+@dataclass(frozen=True)
+class Head:
+    """The `rest` of a pipeline, and each fold's training and test input for it."""
+
+    rest: Any
+    inputs: list[list[Any]]
+
+    @classmethod
+    def of(cls, problem: Problem, folds: Folds) -> "Head | None":
+        """None unless some leading steps are sure to give the same output for every labelling."""
+        if type(problem.estimator) is not Pipeline or problem.fit_params or problem.inner_folds:
+            return None
+        try:
+            steps = split_steps(problem.estimator)
+        except UnsupportedError:
+            return None
+        if get_tags(problem.estimator).input_tags.pairwise:
+            return None
+        if (found := unsupervised_outputs(steps[:-1], problem.X, folds)) is None:
+            return None
+        count, inputs = found
+        rest = [(str(place), step) for place, step in enumerate(steps[count:])]
+        return cls(rest[0][1] if len(rest) == 1 else Pipeline(rest), inputs)
+
+    def fits(self, clones: Callable[[], Any], y: Any, folds: Folds) -> Iterator[tuple[Any, ...]]:
+        """Fit a clone of the rest on each fold, and yield it with its test input and rows."""
+        for (train, test), parts in zip(folds.pairs(), self.inputs, strict=True):
+            trained, tested = deepcopy(parts)  # The later steps may write in place.
+            estimator = clones()
+            estimator.fit(trained, take_rows(y, train))
+            yield estimator, tested, test
+
+
+@dataclass(frozen=True)
+class Observed:
+    """By metric, the score of each fold; and how long the real estimator takes for all folds.
+
+    `is_solved` is whether the scores are a solver's own, so that they cannot serve to check it.
+    """
+
+    columns: Columns
+    seconds: float
+    is_solved: bool = False
+
+    @classmethod
+    def refitted(cls, problem: Problem, folds: Folds) -> "Observed":
+        """From the real estimator and scorer, which raise scikit-learn's errors and warnings."""
+        started, refitter = time.perf_counter(), Refitter(problem)
+        columns = refitter.score_pairs(refitter.clones(), problem.y, folds.pairs())
+        return cls(columns, max(time.perf_counter() - started, 1e-6))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @cached_property
+    def scores(self) -> Array:
+        """Each metric's mean."""
+        return np.array([np.mean(own) for own in self.columns.values()])

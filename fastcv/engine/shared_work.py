@@ -1,0 +1,110 @@
+"""On the refit route, find what candidates' fits have in common, and order them to use it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastcv._compat.inputs import routing_enabled
+from fastcv.engine.paths import free_parameter, value_if_derivable
+from fastcv.engine.problem import Problem
+from fastcv.models.data import UnsupportedError
+from fastcv.models.parameters import split_steps
+from fastcv.models.params_key import params_key as params_key
+
+
+class Shares(NamedTuple):
+    """What one candidate has in common with others. Equal numbers stand for equal work.
+
+    Attributes
+    ----------
+    heads
+        A number for its first step, one for its first two, and so on, while those are shared.
+    source : (int, number) or None
+        A number for the one fit that its last step is derived from, and that fit's parameter.
+    """
+
+    heads: tuple[int, ...] = ()
+    source: tuple[int, Any] | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return (*self.heads, *(self.source or ())[:1])
+
+
+class Task(NamedTuple):
+    """One fit, by the numbers of its candidate and fold."""
+
+    candidate: int
+    fold: int
+
+
+def find_shares(problem: Problem, estimators: dict[int, Any]) -> dict[int, Shares]:
+    """`estimators` has each candidate's by number, or None if it could not be made."""
+    numbers: dict[Any, int] = {}
+    chains, sizes = {}, defaultdict(list)
+    for at, estimator in estimators.items():
+        chain, (*preprocessing, last) = [-1], _steps(problem, estimator)
+        for step in preprocessing:
+            chain.append(numbers.setdefault((chain[-1], params_key(step)), len(numbers)))
+        source = None
+        if size := value_if_derivable(last, problem.fit_params):
+            key = chain[-1], params_key(last, but=free_parameter(last)), "source"
+            sizes[source := numbers.setdefault(key, len(numbers))].append(size)
+        chains[at] = chain[1:], source
+    uses = Counter(number for heads, _ in chains.values() for number in heads)
+    largest = {number: (number, max(own)) for number, own in sizes.items() if len(own) > 1}
+    return {
+        at: Shares(tuple(own for own in heads if uses[own] > 1), largest.get(source))  # type: ignore[arg-type]
+        for at, (heads, source) in chains.items()
+    }
+
+
+def bundles(tasks: Sequence[Task], shares: dict[int, Shares]) -> list[list[Task]]:
+    """Put together the fits that share anything, with those that share most side by side."""
+    found = defaultdict(list)
+    for task in sorted(tasks, key=lambda task: shares[task.candidate].numbers):
+        found[task.fold, shares[task.candidate].numbers[:1] or task.candidate].append(task)
+    return list(found.values())
+
+
+def spread(
+    whole: list[list[Task]], shares: dict[int, Shares], n_workers: int, most: int | None
+) -> Iterator[list[Task]]:
+    """Cut up the last bundles, so that no worker is idle, and any that has over `most` fits."""
+    n_last = len(whole) % n_workers
+    for place, bundle in enumerate(whole):
+        units = defaultdict(list)  # Fits with one source stay together.
+        for task in bundle:
+            units[shares[task.candidate].source or task.candidate].append(task)
+        count = n_workers // n_last if place >= len(whole) - n_last else 1
+        count = min(len(units), max(count, -(-len(units) // (most or len(units)))))
+        for start in range(count):
+            yield [task for unit in list(units.values())[start::count] for task in unit]
+
+
+def _steps(problem: Problem, estimator: Any) -> list[Any]:
+    """A pipeline's own steps, if fitting them one by one is sure to be the same as fitting it."""
+    if type(estimator) is not Pipeline:
+        return [estimator]
+    try:
+        last = split_steps(estimator)[-1]
+    except UnsupportedError:
+        return [None]
+    prefix = f"{estimator.steps[-1][0]}__"
+    are_for_last = all(name.startswith(prefix) for name in problem.fit_params)
+    is_routed = routing_enabled() and (problem.fit_params or problem.score_params)
+    writes = any(
+        name.rpartition("__")[2] in ("copy", "copy_X") and not value
+        for name, value in estimator.get_params().items()
+    )
+    steps = [step for _, step in estimator.steps]
+    is_known = isinstance(last, BaseEstimator) and all(
+        step is None or isinstance(step, str | BaseEstimator) for step in steps
+    )
+    if is_routed or writes or not (is_known and are_for_last):
+        return [None]
+    return [None] if get_tags(estimator).input_tags.pairwise else steps

@@ -1,0 +1,49 @@
+"""Refit the candidates whose order a solver's rounding leaves in doubt."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from fastcv.engine.execute import Contest
+from fastcv.engine.refit import Record
+from fastcv_kernels import Array
+
+# A mean within this many margins of another could lie on either side of it.
+_NEAR = 4
+_CHEAP_SECONDS = 0.1
+
+
+def settle_ties(contests: Sequence[Contest], fit_seconds: float, n_folds: int, every: bool) -> None:
+    """Make first place over all contests certain, and `every` place if asked or if cheap."""
+    records = [own.records for own in contests]
+    for_first, for_any = _doubted(list(chain(*records)), n_folds)
+    is_cheap = np.count_nonzero(for_any) * n_folds * fit_seconds <= _CHEAP_SECONDS
+    ends = np.cumsum([len(own) // n_folds for own in records])
+    masks = np.split(for_any if every or is_cheap else for_first, ends[:-1])
+    for contest, mask in zip(contests, masks, strict=True):
+        contest.confirm(np.flatnonzero(mask).tolist())
+
+
+def _doubted(records: list[Record], n_folds: int) -> tuple[Array, Array]:
+    """Which candidates are in doubt for first place, and for any place, under some metric.
+
+    There is a record for each candidate and fold, in that order.
+    """
+    for_first, for_any = np.zeros((2, len(records) // n_folds), bool)
+    for metric in {name for own in records for name in own.get("margins", ())}:
+        scores = [own["test_scores"] for own in records]
+        scores = [own[metric] if isinstance(own, dict) else own for own in scores]
+        margins = [own.get("margins", {}).get(metric, 0.0) for own in records]
+        with np.errstate(invalid="ignore"):
+            means, margins = np.reshape([scores, margins], (2, -1, n_folds)).mean(axis=2)
+        reach = np.where(margins, _NEAR * np.add(margins, np.spacing(abs(means))), 0)
+        rising = np.argsort(means - reach)[: np.count_nonzero(~np.isnan(means - reach))]
+        if len(rising) < 2:
+            continue
+        low, high = (means - reach)[rising], (means + reach)[rising]
+        is_touched = np.append(high[:-1] >= low[1:], False)
+        is_touched[1:] |= np.maximum.accumulate(high)[:-1] >= low[1:]
+        for_any[rising] |= is_touched
+        for_first[rising] |= is_touched & (high >= low[-1])
+    return for_first, for_any

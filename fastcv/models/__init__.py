@@ -1,0 +1,1 @@
+"""Solvers that stand in for estimators and pipelines. `registry.py` lists the models."""

@@ -1,0 +1,101 @@
+"""A linear model's parameters, with the data that all its fits share."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv.models.features import Features
+from fastcv.models.linear.weights import Weights
+from fastcv_kernels import Array
+
+# From this many penalties on, one eigendecomposition is cheaper than a Cholesky factor for each.
+MANY_PENALTIES = 4
+
+
+class Rule(NamedTuple):
+    """A model's parameters, in the order that `kernels.normal_equations` describes."""
+
+    alpha: float
+    tol: float
+    fit_intercept: bool
+    with_mean: bool
+    with_std: bool
+
+    @property
+    def is_ridge(self) -> bool:
+        return self.tol < 0
+
+    @property
+    def ignores_scaler(self) -> bool:
+        """Whether the fit is the same with no scaler, so that leaving rows out downdates it."""
+        return not self.with_std and (self.fit_intercept or not self.with_mean)
+
+
+class Moments(NamedTuple):
+    """The total weight of some rows, and the `moments` of `kernels.normal_equations.describe`."""
+
+    total: float
+    columns: Array
+
+    @classmethod
+    def of(
+        cls, total: float, sums: Array, squares: Array, whole: Array, constant: Array
+    ) -> "Moments":
+        return cls(float(total), np.array([sums, squares, whole, constant]))
+
+
+class ProductSummationError(NamedTuple):
+    """Factors on the equations' errors: those that grow with the solution, and with |y|."""
+
+    by_solution: float
+    by_target: float
+
+
+@dataclass(frozen=True)
+class Design:
+    """`rule.alpha` is the penalty for weights in their own unit, and `summation_error` is by feature.
+
+    `rounding` is that of the real estimator's arithmetic.
+    """
+
+    features: Features
+    rule: Rule
+    weights: Weights | None
+    summation_error: Array
+    product_summation_error: ProductSummationError
+    rounding: float
+
+    @property
+    def n(self) -> int:
+        return self.features.n
+
+    @property
+    def p(self) -> int:
+        return self.features.p
+
+    def penalised(self, alpha: float) -> "Design":
+        """The same with an estimator's `alpha`."""
+        unit = self.weights.unit if self.weights else 1.0
+        return replace(self, rule=self.rule._replace(alpha=alpha / unit))
+
+    def relabelled(self, order: Array) -> "Design":
+        return replace(self, weights=self.weights and self.weights.relabelled(order))
+
+    def constant_in(self, rows: Array, sums: Array, squares: Array) -> Array:
+        """Which columns have one value in these rows, given their unweighted sums over Z."""
+        constant = squares == 0
+        suspects = np.flatnonzero((sums * sums >= 0.99 * len(rows) * squares) & ~constant)
+        values = self.features.X[np.ix_(rows, suspects)]
+        constant[suspects] = (values == values[:1]).all(axis=0)
+        return constant  # type: ignore[no-any-return]
+
+    def describe(self, model: Moments, scaler: Moments) -> Array | None:
+        """A fit's `columns`, or None if rounding would decide them."""
+        columns = np.empty((6, self.p))
+        equations, shift = kernels.normal_equations, self.features.shift
+        if not equations.describe((*self.rule,), shift, (*model,), (*scaler,), columns):
+            return None
+        columns[equations.DRIFT] *= self.summation_error**2
+        return columns

@@ -1,0 +1,158 @@
+"""One fit that the normal equations do not suit: wide, or of doubtful rank."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy.linalg import lapack
+
+import fastcv_kernels as kernels
+from fastcv.models.linear.design import MANY_PENALTIES, Design, Moments
+from fastcv_kernels import Array
+
+# The maps, their error in roundings, and a bound on |weights| / |y|.
+_Solved = tuple[tuple[Array, ...], float, float]
+# LAPACK's SVD and eigendecomposition take this many roundings for zero.
+_SVD_ROUNDINGS, _EIGEN_ROUNDINGS = 16, 4
+
+
+@dataclass(frozen=True)
+class DirectFit:
+    """The predictions are y[train] times each of `maps` in turn, plus y[train] @ `shares`.
+
+    The slack, in roundings, is by_target * |y|.
+    """
+
+    train: Array
+    maps: tuple[Array, ...]
+    shares: Array
+    by_target: float
+
+    @property
+    def nbytes(self) -> int:
+        return self.train.nbytes + sum(matrix.nbytes for matrix in self.maps)
+
+    def predict(self, trained: Array) -> Array:
+        """From targets [outputs, training rows] to predictions [outputs, test rows]."""
+        mapped: Array = reduce(np.matmul, self.maps, trained)
+        mapped += trained @ self.shares[:, np.newaxis]
+        return mapped
+
+
+def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator[DirectFit | None]:
+    """Solve a fit from its own rows, for designs that differ only in alpha.
+
+    None stands for one whose answer rounding would decide.
+    """
+    equations, n = kernels.normal_equations, len(train)
+    design = min(designs, key=lambda each: each.rule.alpha or np.inf)
+    rule, features = design.rule, design.features.take(np.concatenate([train, test]))[:, :-1]
+    loads = design.weights.of(train) if design.weights else np.ones(n)
+    model, scaler = _moments(design, train, features[:n], loads)
+    if (columns := design.describe(model, scaler)) is None:
+        yield from [None] * len(designs)
+        return
+    roots, (sums, squares) = np.sqrt(loads), model.columns[:2] / model.total
+    units = columns[equations.KEPT] / np.sqrt(columns[equations.SCALE])
+    features = features - columns[equations.ORIGIN]
+    features[:n] *= units
+    # An SVD gives a column that was constant in training a weight that is not quite zero.
+    features[n:] *= units if rule.is_ridge else 1 / np.sqrt(columns[equations.SCALE])
+    if design.weights:
+        features[:n] *= roots[:, np.newaxis]
+    # The size, in the model's units, of the offsets that were rounded along the way.
+    offset = np.linalg.norm(np.sqrt(columns[equations.DRIFT] + squares) * units)
+    # A variance from sums of squares errs with their size.
+    growth = np.max(scaler.columns[1] * units**2 / scaler.total, initial=1) if rule.with_std else 1
+    if rule.is_ridge:
+        solutions = _ridge(features, roots, designs)
+    else:
+        level = float(np.linalg.norm((sums + design.features.shift) * units))
+        solutions = iter(
+            [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
+        )
+    shares, tested = rule.fit_intercept * loads / model.total, np.linalg.norm(features[n:])
+    for solved in solutions:
+        if solved is None:
+            yield None
+            continue
+        (first, *maps), gain, largest_weight = solved
+        first = first * roots[:, np.newaxis]
+        first -= shares[:, np.newaxis] * first.sum(axis=0)  # It then applies to y less its mean.
+        # Rounding at the offsets' size moves the test rows, and the weights by the training rows.
+        reach = np.sqrt(len(test)) + tested * largest_weight
+        moved = np.sqrt(max(n, model.total)) * offset * largest_weight * reach
+        by_target = (growth * gain + np.sqrt(len(test)) + moved) * max(1.0, roots.max())
+        yield DirectFit(train, (first, *maps), shares, float(by_target))
+
+
+def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[Moments, Moments]:
+    """What the model and the scaler see of the training rows of Z."""
+    sums, squares = rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)
+    constant = design.constant_in(train, sums, squares)
+    plain = Moments.of(len(train), sums, squares, squares, constant)
+    if design.weights is None:
+        return plain, plain
+
+    def weighted(by: Array) -> Moments:
+        squares = np.einsum("i,ij,ij->j", by, rows, rows)
+        return Moments.of(by.sum(), by @ rows, squares, squares, constant)
+
+    unit = design.weights.scaler_unit
+    return weighted(loads), weighted(unit * design.weights.rows[train]) if unit else plain
+
+
+def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator[_Solved | None]:
+    """Through the kernel matrix of the features, whose first rows train, with weights roots**2."""
+    n, trained, tested = len(roots), features[: len(roots)], features[len(roots) :]
+    kernel, across = trained @ trained.T, trained @ tested.T
+    trace, reach = kernel.trace(), np.linalg.norm(tested)
+    if designs[0].rule.fit_intercept and features.shape[1] > n:
+        # Neither the centred features nor y have a constant component, so lifting that direction
+        # changes no prediction, and leaves the condition number that matters. Unless features
+        # outnumber rows, scikit-learn solves for the weights, where it has no such protection.
+        kernel += trace / (n * (roots @ roots)) * np.outer(roots, roots)
+    if is_spectral := len(designs) >= MANY_PENALTIES:
+        values, vectors = np.linalg.eigh(kernel)
+        across = vectors.T @ across
+        lengths = np.einsum("ij,ij->i", across, across)
+    for alpha in (design.rule.alpha for design in designs):
+        if not alpha > 1e-12 * trace:
+            yield None
+            continue
+        maps: tuple[Array, ...]
+        if is_spectral:
+            norm, inverse_norm = _EIGEN_ROUNDINGS * (values[-1] + alpha), 1 / (values[0] + alpha)
+            maps = (vectors / (values + alpha), across)
+            size = np.sqrt(lengths @ (values + alpha) ** -2)
+        else:
+            matrix = kernel + alpha * np.eye(n)
+            norm = np.abs(matrix).sum(axis=0).max()
+            lower, failed = lapack.dpotrf(matrix, lower=True)
+            if failed:
+                yield None
+                continue
+            inverse_norm = min(1 / alpha, 1 / (lapack.dpocon(lower, norm, uplo="L")[0] * norm))
+            maps = (lapack.dpotrs(lower, across, lower=True)[0],)
+            size = np.linalg.norm(maps[0])
+        yield maps, inverse_norm * (norm * size + np.sqrt(norm) * reach), np.sqrt(inverse_norm)
+
+
+def _least_squares(
+    features: Array, n: int, tol: float, level: float, rounding: float
+) -> _Solved | None:
+    """Through the SVD, less what `LinearRegression` drops. `level` is the norm of the means."""
+    left, values, right = np.linalg.svd(features[:n], full_matrices=False)
+    cut = tol * values[0]
+    noise = rounding * (max(features.shape) * values[0] + n * level)
+    rank = np.count_nonzero(values > cut)
+    if rank == 0 or np.abs(values - cut).min() <= noise:
+        return None
+    least, tested = values[rank - 1], features[n:]
+    inside = right[:rank] @ tested.T
+    outside = np.linalg.norm(tested - inside.T @ right[:rank])
+    inside /= values[:rank, np.newaxis]
+    gap = least - (values[rank] if rank < len(values) else 0.0)
+    gain = _SVD_ROUNDINGS * values[0] / gap * (2 * np.linalg.norm(inside) + outside / least)
+    return (np.ascontiguousarray(left[:, :rank]), inside), gain, 1 / least

@@ -1,0 +1,107 @@
+"""The real labelling, one split at a time, under every penalty and training size."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from fastcv import threads
+from fastcv.data.folds import Folds
+from fastcv.models.base import Plan, Predictions, Swept
+from fastcv.models.linear.design import Design
+from fastcv.models.linear.direct import fit_direct
+from fastcv.models.linear.penalties import solve_penalties
+from fastcv.models.linear.sums import Sums, Training
+from fastcv_kernels import Array
+
+# The sums over each test set are kept if they fit in this many bytes, and else made twice.
+_KEPT_BYTES = 2**28
+# Sums over all rows are added up from pieces of a fixed size, whatever the number of threads.
+_ROWS_PER_PIECE = 2**16
+
+
+class SplitFits:
+    """X is streamed and never copied: once for the sums, and once for the predictions."""
+
+    def __init__(self, design: Design, targets: Array, norms: Array, plan: Plan) -> None:
+        self._design, self._targets, self._norms, self._plan = design, targets, norms, plan
+        self._tested: list[Sums] = []
+        self.whole: Sums | None = None
+
+    def prepare(self, *, keeps_tests: bool) -> None:
+        """Sum over all rows, if the folds' training sums can then come by subtraction."""
+        design, folds = self._design, self._plan.folds
+        if folds.train is not None or self._plan.sizes is not None or design.n <= design.p:
+            return
+        layers = 1 + (design.weights.n_classes if design.weights else 0)
+        size = 8 * layers * (design.p + 1) * (design.p + 1 + len(self._targets))
+        if keeps_tests and size * folds.n_folds <= _KEPT_BYTES:
+            tests = (folds.test[k] for k in range(folds.n_folds))
+            self._tested = threads.drain(self._sums, tests, threads.thread_count())
+        parts = self._tested
+        if not (parts and folds.is_partition):
+            count = min(-(-design.n // _ROWS_PER_PIECE), max(1, _KEPT_BYTES // size))
+            pieces = np.array_split(np.arange(design.n, dtype=np.uint32), count)
+            parts = threads.drain(self._sums, pieces, min(count, threads.thread_count()))
+        self.whole = reduce(add, parts)
+
+    def fit(self, k: int, designs: Sequence[Design]) -> list[Swept]:
+        """Fold k's predictions for each training size, with slack in roundings."""
+        plan, features = self._plan, self._design.features
+        sides, sizes = [plan.folds.test[k]], plan.training_sizes(k)
+        if plan.on_training:
+            sides.append(plan.folds.training_rows(k)[: max(sizes)])
+        weights = np.zeros((len(sizes), len(designs), len(self._norms), features.p + 1))
+        error_bound = np.full((len(sizes), len(sides), *weights.shape[1:3]), np.inf)
+        if max(sizes) > features.p:
+            tested = self._tested[k] if self._tested else self._sums(sides[0])
+            for step, training in self._trainings(k, tested, sizes):
+                grams = [tested.gram, training.plain][: len(sides)]
+                weights[step], error_bound[step] = solve_penalties(
+                    designs, training, grams, self._norms
+                )
+            values = [features.apply(weights, rows) for rows in sides]
+        else:
+            values = [np.zeros((*weights.shape[:3], len(rows))) for rows in sides]
+        swept = []
+        for step, size in enumerate(sizes):
+            own = [
+                values[0][step],
+                *(np.ascontiguousarray(v[step, ..., :size]) for v in values[1:]),
+            ]
+            parts = [
+                Predictions(*side)
+                for side in zip(own, error_bound[step, :, :, np.newaxis], strict=True)
+            ]
+            is_open = size <= features.p or not self._design.rule.is_ridge
+            if size and is_open and not np.isfinite(error_bound[step]).all():
+                self._fit_directly(designs, plan.folds, k, size, parts)
+            swept.append(Swept(*parts))
+        return swept
+
+    def _sums(self, rows: Array) -> Sums:
+        return Sums.over(self._design, self._targets, rows)
+
+    def _trainings(self, k: int, tested: Sums, sizes: list[int]) -> list[tuple[int, Training]]:
+        """The tall ones, by position. Each size's rows include those of the size before."""
+        if self.whole and (training := Training.by_subtraction(self._design, self.whole, tested)):
+            return [(0, training)]
+        rows, found = self._plan.folds.training_rows(k), []
+        sums, done = self._sums(rows[:0]), 0
+        for step, size in enumerate(sizes):
+            if size > self._design.p:
+                sums, done = sums + self._sums(rows[done:size]), size
+                found.append((step, Training.of(self._design, sums, rows[:size])))
+        return found
+
+    def _fit_directly(
+        self, designs: Sequence[Design], folds: Folds, k: int, size: int, parts: list[Predictions]
+    ) -> None:
+        train, test = folds.training_rows(k)[:size], folds.test[k]
+        predicted = np.concatenate([test, train][: len(parts)])
+        for own, fit in enumerate(fit_direct(designs, train, predicted)):
+            if fit is not None:
+                sides = np.split(fit.predict(self._targets[:, train]), [len(test)], axis=1)
+                for part, values in zip(parts, sides, strict=False):
+                    part.values[own], part.error_bound[own] = values, fit.by_target * self._norms

@@ -1,0 +1,32 @@
+"""Tell which steps and parameters are the same, without looking at any data."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+
+@dataclass(frozen=True)
+class _Itself:
+    """Holds the object, so that its address is not given to another."""
+
+    address: int
+    value: Any = field(compare=False)
+
+
+def params_key(value: Any, but: str | None = None) -> Hashable:
+    """A key that is equal only for values that are sure to be the same, `but` for one parameter."""
+    kind: Any = type(value)
+    if value is None or isinstance(value, str | int | float | np.number | np.bool_ | slice | range):
+        return kind, repr(value)
+    if isinstance(value, list | tuple):
+        return kind, *map(params_key, value)
+    if kind is dict:
+        return kind, params_key(list(value.items()))
+    if kind is np.ndarray:
+        return value.dtype, value.shape, params_key(value.ravel().tolist())
+    if isinstance(value, BaseEstimator) and not any(name.endswith("_") for name in vars(value)):
+        return kind, params_key({name: own for name, own in vars(value).items() if name != but})
+    return _Itself(id(value), value)

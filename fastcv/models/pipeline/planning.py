@@ -1,0 +1,92 @@
+"""Give each leading step its fast form, where it has one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, SelectPercentile
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array
+
+from fastcv import rng as seeds
+from fastcv.data.folds import Folds, take_rows
+from fastcv.models import budget
+from fastcv.models.data import Targets
+from fastcv.models.pipeline.fast import FastForm
+from fastcv.models.pipeline.preparing import Imputing, Scaling
+from fastcv.models.pipeline.probe import check_steps, probe_steps
+from fastcv.models.pipeline.real import RealSteps, size_of, transform
+from fastcv.models.pipeline.selecting import Selecting
+from fastcv.models.pipeline.stage import Stage
+from fastcv.models.pipeline.unsupervised import is_unsupervised
+from fastcv.models.tables import read_table
+from fastcv.muting import unseen
+from fastcv.rng import stream_position
+from fastcv_kernels import Array
+
+_FAST_FORMS: dict[type, type[FastForm]] = {
+    StandardScaler: Scaling,
+    SimpleImputer: Imputing,
+    SelectKBest: Selecting,
+    SelectPercentile: Selecting,
+}
+
+
+def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
+    """Real steps, if any, then fast forms. The arguments are those of `probe_steps`."""
+    inputs, stages = probe_steps(steps, X, targets) if steps else [], list[Stage]()
+    for at in reversed(range(len(steps))):
+        form, width = _FAST_FORMS.get(type(steps[at])), np.shape(inputs[at + 1])[-1]
+        given = _as_numbers(inputs[at]) if form else None
+        # A later stage's input is finite, and is laid out as an array would be.
+        fits_in = (
+            form
+            and not (form.fills_gaps and at)
+            and (not stages or type(inputs[at + 1]) is np.ndarray)
+        )
+        if not (
+            form and fits_in and given is not None and form.takes(steps[at], targets, given.dtype)
+        ):
+            stages.insert(0, RealSteps(steps[: at + 1], width))
+            break
+        stages.insert(0, form(steps[at], width))
+    if stages:
+        stages[-1].dtype = read_table(inputs[-1])[1]
+    return stages
+
+
+def unsupervised_outputs(
+    steps: Sequence[Any], X: Any, folds: Folds
+) -> tuple[int, list[Any]] | None:
+    """How many of the first steps are blind, and their output for each fold's two sides.
+
+    None if there is none, or they fail, draw or give too much to keep.
+    """
+    blind, outputs, room = list(takewhile(is_unsupervised, steps)), [], budget.BYTES
+    if not blind:
+        return None
+    # The real pipeline will meet any error too.
+    with unseen(may_draw=any(map(seeds.may_draw, blind))), suppress(Exception):
+        check_steps(blind)
+        position = stream_position()
+        for pair in folds.pairs():
+            parts = [take_rows(X, rows) for rows in pair]
+            for step in clone(blind):
+                parts = transform(step, parts, None)
+            outputs.append(parts)
+            if (room := room - size_of(parts)) < 0 or position != stream_position():
+                return None
+        return len(blind), outputs
+    return None
+
+
+def _as_numbers(X: Any) -> Array | None:
+    try:
+        given: Array = check_array(X, ensure_all_finite=False, ensure_min_samples=2)
+    except (TypeError, ValueError):
+        return None
+    return given if given.dtype in (np.float32, np.float64) or given.dtype.kind in "biu" else None

@@ -1,0 +1,127 @@
+"""Try a pipeline's leading steps on some rows, to find what would keep a solver from them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, SelectPercentile
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
+
+from fastcv import rng as seeds
+from fastcv.data.folds import take_rows
+from fastcv.models.data import Targets, UnsupportedError
+from fastcv.models.pipeline.real import transform
+from fastcv.models.pipeline.unsupervised import is_unsupervised
+from fastcv.muting import unseen
+from fastcv.rng import stream_position
+from fastcv_kernels import Array
+
+# Steps that treat any number of rows alike.
+_PLAIN = SimpleImputer, StandardScaler, SelectKBest, SelectPercentile
+FEW_ROWS, MANY_ROWS = 32, 2048
+
+
+def probe_rows(targets: Array, n_classes: int, count: int) -> Array:
+    """About `count` rows from all over the data, with some of every class."""
+    rows = np.linspace(0, len(targets) - 1, min(count, len(targets))).astype(np.intp)
+    missing = np.setdiff1d(np.arange(n_classes), targets[rows]) if n_classes else ()
+    return np.concatenate([rows, *(np.flatnonzero(targets == code)[:5] for code in missing)])
+
+
+def _parameters(steps: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for step in steps:
+        yield "", step
+        yield from step.get_params().items()
+
+
+def check_steps(steps: Sequence[Any]) -> None:
+    if not all(hasattr(step, "get_params") and hasattr(step, "__sklearn_tags__") for step in steps):
+        raise UnsupportedError(
+            "The solvers need every leading step to be a scikit-learn estimator."
+        )
+    if get_tags(steps[0]).input_tags.pairwise:
+        raise UnsupportedError("The solvers need X to be features, not a kernel or distances.")
+    for name, value in _parameters(steps):
+        if isinstance(value, np.random.RandomState | np.random.Generator):
+            raise UnsupportedError(
+                f"A leading step's {name} is a generator; an integer seed is fast."
+            )
+        if name.rpartition("__")[2] == "copy" and not value:
+            raise UnsupportedError(
+                f"A leading step has {name}=False; True is fast, and the same model."
+            )
+
+
+def steps_may_draw(steps: Sequence[Any]) -> bool:
+    """A step that we do not know may draw though it has no `random_state`, as `Isomap` does."""
+    return any(
+        seeds.may_draw(step) or not (is_unsupervised(step) or type(step) in _PLAIN)
+        for step in steps
+    )
+
+
+def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
+    """Some rows, as each step gets them and as the last one gives them.
+
+    Whether a step draws or gives a sparse matrix may depend on the number of rows.
+    """
+    check_steps(steps)
+    may_draw = any(
+        name.endswith("random_state") and value is None for name, value in _parameters(steps)
+    )
+    are_plain = all(type(step) in _PLAIN for step in steps)
+    are_known = all(is_unsupervised(step) or type(step) in _PLAIN for step in steps)
+    for count in (
+        (MANY_ROWS,) if may_draw or (are_known and not are_plain) else (FEW_ROWS, MANY_ROWS)
+    ):
+        rows = probe_rows(targets.values[0], targets.n_classes, count)
+        y = take_rows(targets.given, rows)
+        try:
+            inputs = _run(steps, take_rows(X, rows), y, are_known)
+        except UnsupportedError:
+            raise
+        except Exception as error:
+            cause = f"The leading steps fail on {len(rows):,} of the rows: {error!r}"
+            continue
+        _check_output(steps, inputs[-1])
+        return inputs
+    raise UnsupportedError(cause)
+
+
+def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
+    """scikit-learn transforms a test set once for each method, so a step must not mind that."""
+    inputs, may_draw = [X], steps_may_draw(steps)
+    with unseen(may_draw=may_draw):
+        for step in clone(list(steps)):
+            name, position = type(step).__name__, stream_position()
+            before = are_known or joblib.hash(inputs[-1])
+            inputs += transform(step, inputs[-1:], y)
+            again = {joblib.hash(step.transform(inputs[-2])) for _ in range(0 if are_known else 2)}
+            if may_draw and position != stream_position():
+                raise UnsupportedError(
+                    f"{name} draws random numbers. An integer random_state is fast, and fixes one "
+                    "of the models that it could give."
+                )
+            if before != (are_known or joblib.hash(inputs[-2])):
+                raise UnsupportedError(
+                    f"{name} writes to its input. A step that copies it is fast."
+                )
+            if len(again) > 1:
+                raise UnsupportedError(f"{name} transforms the same rows differently each time.")
+    return inputs
+
+
+def _check_output(steps: Sequence[Any], output: Any) -> None:
+    if issparse(output):
+        has_encoder = any(type(value) is OneHotEncoder for _, value in _parameters(steps))
+        raise UnsupportedError(
+            "The leading steps give a sparse matrix, and the solvers need a dense one. "
+            + ("OneHotEncoder(sparse_output=False)" if has_encoder else "A step that densifies")
+            + " gives that, if it fits in memory. The model is the same, though scikit-learn may "
+            "then fit it by another algorithm."
+        )

@@ -1,0 +1,163 @@
+"""`SelectKBest` and `SelectPercentile` by an F test, for many fits in one product.
+
+Both F statistics rise with the share of a column's variance that y explains, so that ranks them.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+
+import fastcv_kernels as kernels
+from fastcv.models.data import Data, Targets
+from fastcv.models.parameters import ANY
+from fastcv.models.pipeline.fast import FastForm
+from fastcv.models.pipeline.stage import Fit, Table
+from fastcv.models.rounding import NARROWING, ROUNDING
+from fastcv.muting import warnings_may_raise
+from fastcv_kernels import Array
+
+# A batch of fits holds about this many numbers in each of its arrays.
+_LARGEST_BATCH, _MOST_KEPT_FOLDS = 2**18, 64
+
+
+class Selecting(FastForm):
+    supported_params: ClassVar = {
+        "score_func": (f_classif, f_regression),
+        "k": ANY,
+        "percentile": ANY,
+    }
+    is_unsupervised = _has_met_zeros = False
+
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        if not super().takes(step, targets, dtype) or np.ndim(targets.given) != 1:
+            return False
+        # These tests compute in float32 on narrow integers too, and on a narrow y.
+        if step.score_func is f_classif:
+            return bool(targets.n_classes) and bool(dtype.itemsize == 8 or dtype.kind == "f")
+        return not targets.n_classes and not targets.is_narrow
+
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        table, cuts = data.X, self._cuts(data.X.shape[1])
+        by_column = data.keep(Selecting, lambda: np.array(table.T, order="C"))
+        size = max(16, _LARGEST_BATCH // (max(table.shape) * data.targets.n_outputs))
+        size = max(1, min(size, 16 * _LARGEST_BATCH // len(table)))
+        for start in range(0, len(fits), size):
+            batch = fits[start : start + size]
+            chosen = self._choose(data, batch, *cuts) if cuts else [None] * len(batch)
+            for fit, columns in zip(batch, chosen, strict=True):
+                if columns is None:
+                    yield self.for_real(data, fit)
+                else:
+                    values = np.empty((len(rows := fit.rows), len(columns)))
+                    kernels.gather.submatrix(by_column, rows, columns, values)
+                    yield Table(values, data.dtype, by_column=True)
+
+    def _cuts(self, width: int) -> tuple[list[int], float] | None:
+        """How many columns are kept, then other counts that must not cut through a tie; and how
+        much wider than the errors a gap must be. None where the real step must decide."""
+        if type(self.step) is SelectKBest:
+            count = width if self.step.k == "all" else int(self.step.k)
+            return ([count], 1.0) if 0 < count <= width else None
+        place = (width - 1) * ((100 - self.step.percentile) / 100)
+        above, share = width - 1 - int(place), place % 1
+        most = int(width * self.step.percentile / 100)
+        # Where the threshold may round to a score, that column is kept only if there is room.
+        is_low, is_high = share < 1e-6, share > 1 - 1e-6
+        if (share and is_low and most > above) or (is_high and most < above):
+            return None
+        count = above + (share == 0 and most > above)
+        width_needed = 1.0 if is_low or is_high else 1 / min(share, 1 - share)
+        return ([count, count - 1, count + 1], width_needed) if count else None
+
+    def _choose(
+        self, data: Data, fits: Sequence[Fit], counts: list[int], factor: float
+    ) -> list[Array | None]:
+        shares, errors, is_zero = _explained(data, fits)
+        errors *= factor
+        is_sure, kept = np.all(shares + errors < 1, axis=1), []
+        for count in counts:
+            place = min(max(shares.shape[1] - count, 0), shares.shape[1] - 1)
+            kept.append(shares >= np.partition(shares, place, axis=1)[:, place, np.newaxis])
+            lowest = np.min(shares - errors, axis=1, where=kept[-1], initial=np.inf)
+            highest = np.max(shares + errors, axis=1, where=~kept[-1], initial=-np.inf)
+            is_sure &= (lowest > highest) & (kept[-1].sum(axis=1) == shares.shape[1] - place)
+        if warnings_may_raise():
+            is_sure &= ~is_zero.any(axis=1)
+        elif not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
+            is_sure[warns[0]], self._has_met_zeros = False, True
+        return [
+            np.flatnonzero(own) if ok else None for own, ok in zip(kept[0], is_sure, strict=True)
+        ]
+
+
+class _Training(NamedTuple):
+    """What some fits' training rows say of each column, whatever their labels: [fits, ...].
+
+    Attributes
+    ----------
+    uses : float64[fits, n]
+        How often each row trains.
+    errors
+        A bound on the error of a share of `scatter`, here and in the real test.
+    """
+
+    uses: Array
+    sums: Array
+    scatter: Array
+    errors: Array
+    is_zero: Array
+
+    @classmethod
+    def of(cls, data: Data, fits: Sequence[Fit]) -> "_Training":
+        """Shared folds are summed once, if there are few enough to keep."""
+        if not all(fit.fold is not None and fit.fold < _MOST_KEPT_FOLDS for fit in fits):
+            return cls._summed(data, fits)
+        kept = (data.keep((cls, fit.fold), partial(cls._summed, data, [fit])) for fit in fits)
+        return cls(*map(np.vstack, zip(*kept, strict=True)))
+
+    @classmethod
+    def _summed(cls, data: Data, fits: Sequence[Fit]) -> "_Training":
+        Z, shift = data.features.Z, data.features.shift
+        uses = np.array([np.bincount(fit.train, minlength=len(Z)) for fit in fits], float)
+        sums, squares = uses @ Z, uses @ data.keep(cls, lambda: Z[:, :-1] ** 2)
+        n = sums[:, -1:]
+        scatter, is_zero = squares - sums[:, :-1] ** 2 / n, (squares == 0) & (shift == 0)
+        sizes = (3 * squares + 2 * n * shift**2) * data.feature_summation_error(is_scaled=True)
+        errors = np.where(scatter > 0, ROUNDING * (2 + np.sqrt(n) / 2) * sizes / scatter, np.inf)
+        errors[is_zero], scatter[is_zero] = 0.0, np.inf
+        return cls(uses, sums, scatter, errors, is_zero)
+
+
+def _explained(data: Data, fits: Sequence[Fit]) -> tuple[Array, Array, Array]:
+    """For each fit and column: the explained share, a bound on its error, and if it is all zero."""
+    Z, targets = data.features.Z, data.targets
+    uses, sums, scatter, errors, is_zero = _Training.of(data, fits)
+    y, n = targets.values[0][np.array([fit.order for fit in fits])], sums[:, -1:]
+    if targets.n_classes:
+        between = _between_classes(Z, uses, y, sums, targets.n_classes)
+    else:
+        level = np.sum(y * uses, axis=1, keepdims=True) / n
+        centred = (y - level) * uses
+        spread = np.sum(centred * (y - level), axis=1, keepdims=True)
+        between = (centred @ Z) ** 2 / spread
+        errors *= 1 + np.abs(level) * np.sqrt(n / spread)
+    shares = between[:, :-1] / scatter
+    if targets.n_classes and data.is_narrow:
+        # A class's sum is squared, so its rounding counts in proportion to that sum's size.
+        offset = (sums[:, :-1] + n * data.features.shift) ** 2 / n / scatter
+        errors *= NARROWING * (np.sqrt(abs(shares + offset) / (1 + offset)) + shares + 1e-3)
+    return shares, errors, is_zero
+
+
+def _between_classes(Z: Array, uses: Array, codes: Array, sums: Array, n_classes: int) -> Array:
+    """The scatter of the class means, [fits, p + 1]. NaN for a fit that lacks a class."""
+    between, rest = -(sums**2) / sums[:, -1:], sums
+    for code in range(n_classes):
+        own = rest if code == n_classes - 1 else (uses * (codes == code)) @ Z
+        between += own**2 / np.where(own[:, -1:] > 0, own[:, -1:], np.nan)
+        rest = rest - own
+    return between  # type: ignore[no-any-return]

@@ -1,0 +1,84 @@
+"""What a solver asks of some leading steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcv.models.data import Data
+from fastcv.models.preparation import Preparation
+from fastcv.models.tables import is_by_column, read_table
+from fastcv_kernels import Array
+
+
+class Fit(NamedTuple):
+    """One fit of a stage. All three arrays are uint32.
+
+    Attributes
+    ----------
+    order
+        The labelling, as in `Batch`.
+    sides
+        The sets of rows to transform afterwards.
+    fold : int or None
+        Fits with the same number have the same rows.
+    follows : bool
+        Whether scikit-learn would use the same clone as for the fit before.
+    """
+
+    order: Array
+    train: Array
+    sides: Sequence[Array]
+    fold: int | None = None
+    follows: bool = False
+
+    @property
+    def rows(self) -> Array:
+        return np.concatenate([self.train, *self.sides])
+
+
+class Table(NamedTuple):
+    """A stage's output for a fit's `rows`, as float64. The other fields are as in `Data`."""
+
+    values: Array
+    dtype: Any
+    by_column: bool
+
+    @classmethod
+    def joined(cls, parts: Sequence[Any]) -> "Table":
+        """From real steps' outputs."""
+        values, (dtype, *_) = zip(*map(read_table, parts), strict=True)
+        return cls(np.concatenate(values), dtype, is_by_column(values[0]))
+
+
+class Stage(ABC):
+    """Its output is that of the real steps, to the last bit.
+
+    Attributes
+    ----------
+    is_unsupervised : bool
+        Whether the output is known to depend on the rows alone: not on y, chance or earlier fits.
+    takes_containers : bool
+        Whether it runs real steps on X as the user gave it. Only the first stage can.
+    fills_gaps : bool
+        Whether it takes NaN.
+    width : int
+        About how many columns it gives.
+    dtype
+        The type in which the real steps give them. Only the last stage knows it.
+    """
+
+    is_unsupervised = True
+    takes_containers = fills_gaps = False
+    width: int
+    dtype: Any = None
+
+    @property
+    def preparation(self) -> Preparation | None:
+        """The stage in a form that a model's kernel can run for itself, if it has one."""
+        return None
+
+    @abstractmethod
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        """Yield each fit's table, or None for one that is handed back."""

@@ -1,0 +1,46 @@
+"""An imputer and then a scaler, either of which may be absent, in the form that kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import fastcv_kernels as kernels
+from fastcv.models.data import Data
+from fastcv_kernels import Array
+
+
+class Preparation(NamedTuple):
+    """The `steps` of `kernels.preprocessing`, but for what comes from the data."""
+
+    strategy: str = "nothing"
+    centres: bool = False
+    divides: bool = False
+
+    def then(self, later: "Preparation") -> "Preparation | None":
+        """Both in one, unless this scales or the later one imputes."""
+        if self.centres or self.divides or later.strategy != "nothing":
+            return None
+        return later._replace(strategy=self.strategy)
+
+    def steps(self, data: Data) -> Any:
+        ranks = np.empty((0, 0), np.uint32), np.empty(0, np.intp)
+        if self.strategy == "median":
+            ranks = data.keep(Preparation, lambda: _ranked(data.table))
+        return (
+            getattr(kernels.preprocessing, self.strategy.upper()),
+            data.by_column,
+            *self[1:],
+            *ranks,
+        )
+
+    def table(self, data: Data, train: Array, others: Array) -> Array | None:
+        """The training rows above the others, or None if a column has nothing to impute from."""
+        table = np.empty((len(train) + len(others), data.X.shape[1]))
+        is_whole = kernels.preprocessing.prepare(self.steps(data), data.table, train, others, table)
+        return table if is_whole else None
+
+
+def _ranked(table: Array) -> tuple[Array, Array]:
+    """Each column's rows in rising order with NaN last, and its count of other values."""
+    ranked = np.ascontiguousarray(table.T.argsort(axis=1), np.uint32)
+    return ranked, np.count_nonzero(~np.isnan(table), axis=0)

@@ -1,0 +1,22 @@
+"""The model families that have a solver. A new one is a subclass of `Model`, listed here."""
+
+from fastcv.models.base import Model
+from fastcv.models.bayes import NaiveBayes
+from fastcv.models.discriminant import Discriminant
+from fastcv.models.kernel_ridge import KernelRegression
+from fastcv.models.linear import Linear
+from fastcv.models.logistic import Logistic
+from fastcv.models.neighbours import Neighbours
+from fastcv.models.svm import SupportVectors
+from fastcv.models.tuned_ridge import TunedRidge
+
+FAMILIES: tuple[type[Model], ...] = (
+    Linear,
+    TunedRidge,
+    KernelRegression,
+    Logistic,
+    SupportVectors,
+    Discriminant,
+    NaiveBayes,
+    Neighbours,
+)

@@ -1,0 +1,69 @@
+"""Read the user's features, or what real steps made of them, as a table that solvers can take."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+import fastcv_kernels as kernels
+from fastcv import threads
+from fastcv._compat.estimators import get_feature_names
+from fastcv.models.data import UnsupportedError
+from fastcv.models.features import REPAYS_A_KERNEL, read_only
+from fastcv_kernels import Array
+
+
+def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
+    """X as float64, and the type that it had. It must be finite, or with `has_gaps` NaN."""
+    if issparse(X):
+        raise UnsupportedError(
+            "The solvers need dense X; X.toarray() gives that, if it fits in memory."
+        )
+    try:
+        get_feature_names(X)
+        given: Array = check_array(X, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise UnsupportedError(
+            f"The solvers need X to be a table of finite numbers: {cause}"
+        ) from None
+    if given.dtype.kind not in "biu" and given.dtype not in (np.float32, np.float64):
+        raise UnsupportedError(
+            f"X holds {given.dtype}. The solvers take integers, float32 and float64."
+        )
+    table = given.astype(np.float64, copy=False)
+    magnitudes = _magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table)
+    check_sizes(magnitudes)
+    if given.dtype.kind in "iu" and magnitudes.max() >= 2**63:  # It could not be cast back.
+        raise UnsupportedError("X has integers of about 2**63 in size. Convert it to float64.")
+    return table, given.dtype
+
+
+def is_by_column(table: Array) -> bool:
+    return table.strides[0] < table.strides[1]
+
+
+def check_sizes(magnitudes: Array) -> None:
+    """Decline columns whose squares would not be safe, given their largest magnitudes."""
+    if not np.isfinite(magnitudes).all():
+        raise UnsupportedError(
+            "The solvers need X to be a table of finite numbers, and it has NaN or infinity."
+        )
+    if not np.all((magnitudes == 0) | ((magnitudes > 1e-100) & (magnitudes < 1e100))):
+        raise UnsupportedError(
+            "A column of X or y is above 1e100 or below 1e-100 in size. Rescale it."
+        )
+
+
+def _magnitudes(table: Array) -> Array:
+    """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
+    if table.size < REPAYS_A_KERNEL:
+        return np.abs(table).max(axis=0)  # type: ignore[no-any-return, unused-ignore]
+
+    def scan(rows: slice) -> Array:
+        out = np.zeros(table.shape[1], np.int64)
+        kernels.features.largest(read_only(table).view(np.int64), rows.start, rows.stop, out)
+        return out
+
+    return np.max(threads.each(scan, threads.row_chunks(len(table))), axis=0).view(np.float64)  # type: ignore[no-any-return, unused-ignore]

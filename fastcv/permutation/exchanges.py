@@ -1,0 +1,101 @@
+"""What may trade labels with what, and the labellings that this gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import log
+
+import numpy as np
+from scipy.special import gammaln
+
+import fastcv_kernels as kernels
+from fastcv.data.labels import Labels, crosstab
+from fastcv.engine.permutations import Permutations, Source
+from fastcv_kernels import Array
+from fastcv_kernels.splitting.arrangements import step_through
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Units trade their `labels` within `segments`, or all together if those are None.
+
+    The units are the rows, unless `groups` says which unit each row belongs to.
+    """
+
+    labels: Labels
+    segments: Labels | None = None
+    groups: Labels | None = None
+    compiled: bool = False
+
+    def count(self, most: int) -> int | None:
+        """How many distinct labellings there are, the real one included, or None if over `most`."""
+        sizes, repeats = np.array([len(self.labels.slots)]), self.labels.counts
+        if self.segments is not None:
+            sizes = self.segments.counts
+            repeats = crosstab(self.segments, self.labels, compiled=False).counts
+        if gammaln(sizes + 1.0).sum() - gammaln(repeats + 1.0).sum() > log(most) + 1:
+            return None
+        # Each unit multiplies the count by its place, over its place among those with its label.
+        total, (_, bounds, codes) = 1, self._movable
+        for own in np.split(codes, bounds[1:-1]):
+            counts = np.sort(np.unique(own, return_counts=True)[1]).tolist()
+            placed = counts.pop() if counts else 0
+            for nth in (nth for count in counts for nth in range(1, count + 1)):
+                placed += 1
+                total = total * placed // nth
+        return total if total <= most else None
+
+    def drawn(self, seed: int) -> Source:
+        """Random labellings."""
+        rng, n_units = np.random.RandomState(seed), len(self.labels.slots)
+        return self._by_row(Permutations(n_units, self.segments, rng, compiled=self.compiled))
+
+    def listed(self) -> Source:
+        """Each distinct labelling once, and the real one last."""
+        return self._by_row(_Listed(len(self.labels.slots), *self._movable, self.compiled))
+
+    @cached_property
+    def _movable(self) -> tuple[Array, Array, Array]:
+        """The units of the segments that have several labels, their bounds, and their codes."""
+        codes = self.labels.codes()
+        if self.segments is None:
+            return np.arange(len(codes)), np.array([0, len(codes)]), codes
+        is_mixed = np.diff(crosstab(self.segments, self.labels, compiled=False).starts) > 1
+        units = self.segments.sorted_rows()[is_mixed.repeat(self.segments.counts)]
+        return units, np.cumsum([0, *self.segments.counts[is_mixed]], dtype=np.int64), codes[units]
+
+    def _by_row(self, source: Source) -> Source:
+        return source if self.groups is None else _OfGroups(source, self.groups)
+
+
+class _Listed:
+    rng = None
+
+    def __init__(
+        self, n_units: int, units: Array, bounds: Array, codes: Array, compiled: bool
+    ) -> None:
+        self._n_units, self._units = n_units, units
+        step = kernels.runnable(step_through, compiled=compiled)
+        self._step = partial(step, codes.copy(), units.astype(np.uint32), bounds)
+
+    def draw(self, count: int) -> Callable[[], Array]:
+        self._step(donors := np.empty((count, len(self._units)), np.uint32))
+
+        def finish() -> Array:
+            y_index = np.tile(np.arange(self._n_units, dtype=np.uint32), (count, 1))
+            y_index[:, self._units] = donors
+            return y_index
+
+        return finish
+
+
+class _OfGroups:
+    """Every row of a group takes the target of the first row of its group's donor."""
+
+    def __init__(self, source: Source, groups: Labels) -> None:
+        self.rng, self._source = source.rng, source
+        self._firsts, self._of_row = groups.first_rows().astype(np.uint32), groups.codes()
+
+    def draw(self, count: int) -> Callable[[], Array]:
+        finish = self._source.draw(count)
+        return lambda: self._firsts.take(finish()).take(self._of_row, axis=1)

@@ -1,0 +1,219 @@
+"""A permutation test's checkpoint. docs/formats.md describes the entries."""
+
+import json
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import clone
+
+from fastcv._compat.inputs import on_host
+from fastcv._compat.scorers import scorer_essence
+from fastcv.data.folds import Folds
+from fastcv.data.labels import Labels
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit_permutations import Observed
+from fastcv.engine.staleness import agree, call_blindspots, compare_with_stored, unchecked
+from fastcv.engine.store import Store, opened_store
+from fastcv.fingerprints import Blindspots, fingerprint
+from fastcv.permutation.study import Study, quietly, seed_from
+from fastcv.splitters.plans import stream_of
+from fastcv.splitters.resolve import accelerated
+from fastcv_kernels import Array
+
+_HEADER = "permutations"
+_OTHER_SCORES = "the model or the scorer gives other scores than it holds"
+
+
+@dataclass(frozen=True)
+class Journal:
+    """What is known from earlier calls, and where to add to it. With no store, nothing is kept.
+
+    Attributes
+    ----------
+    study
+        As the checkpoint holds it.
+    code
+        The names of the user's own classes and functions, which may have been edited since.
+    """
+
+    study: Study
+    seed: int
+    store: Store | None = None
+    header: bytes = b""
+    code: frozenset[str] = frozenset()
+
+    def settled(self, table: int, fresh: Observed, again: Callable[[], Observed]) -> Observed:
+        """The real labels' scores as they were first found, which an unseeded model needs."""
+        if self.store is None or (found := self.store.get(f"{_HEADER}/{table}/observed")) is None:
+            return fresh
+        stored = Observed(json.loads(found), fresh.seconds)
+        if stored.columns == _plain(fresh):
+            return fresh
+        if stored.names != fresh.names:
+            raise self.store.refusal(_OTHER_SCORES)
+        if not agree(_table(stored), _table(fresh)):
+            self._require_unchanged(_table(stored), lambda: _table(again()))
+        return stored
+
+    def check_first_labelling(self, X: Any, n_metrics: int) -> None:
+        """An edit may leave the real labels' scores as they were, as when they are perfect."""
+        if (
+            not self.code
+            or (stored := self.read(0, 0, n_metrics)) is None
+            or np.isnan(stored[0]).any()
+        ):
+            return
+
+        def score() -> Array:
+            try:
+                return self.study.score_again(X, self.seed, 0).scores[:, np.newaxis]
+            except self.study.problem.policy.forgiven:
+                return np.full((n_metrics, 1), np.nan)
+
+        self._require_unchanged(stored[:1].T, score)
+
+    def _require_unchanged(self, stored: Array, score: Callable[[], Array]) -> None:
+        """A fingerprint cannot see all that a model depends on, such as a file that it reads."""
+        assert self.store is not None
+        verdict = compare_with_stored(stored, score)
+        if (
+            verdict == "changed"
+            and _is_first_release(self.header)
+            and _has_float32(self.study.problem.X)
+        ):
+            warnings.warn(
+                f"The checkpoint {self.store.path} comes from an earlier fastcv, which computed in "
+                "float64 on these float32 features, so its scores cannot be checked. They are used "
+                "as they are.",
+                stacklevel=2,
+            )
+        elif verdict == "changed":
+            raise self.store.refusal(_OTHER_SCORES)
+        elif verdict == "random" and self.code:
+            warnings.warn(unchecked(self.store.path, self.code), stacklevel=2)
+
+    def begin(self, observed: Sequence[Observed]) -> None:
+        """Make the first write, now that nothing is left to refuse."""
+        if self.store is None:
+            return
+        self.store.put(_HEADER, self.header)
+        self.store.flush()
+        if self.store.get(_HEADER) != self.header:
+            raise self.store.refusal("another process has just begun a test in it")
+        for table, own in enumerate(observed):
+            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(own)).encode())
+
+    def read(self, table: int, start: int, n_metrics: int) -> Array | None:
+        """The block of scores that starts at this labelling, if it is finished."""
+        found = self.store and self.store.get(f"{_HEADER}/{table}/{self._kind}/{start}")
+        return np.frombuffer(found, "<f8").reshape(-1, n_metrics) if found else None
+
+    def write(self, table: int, start: int, scores: Array) -> None:
+        if self.store is not None:
+            key = f"{_HEADER}/{table}/{self._kind}/{start}"
+            self.store.put(key, scores.astype("<f8").tobytes())
+
+    @property
+    def _kind(self) -> str:
+        return "listed" if self.study.is_exact else "drawn"
+
+
+@contextmanager
+def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Iterator[Journal]:
+    """Raises unless the file is new, or was made by the same call."""
+    if path is None:
+        yield Journal(study, 0 if study.is_exact else seed_from(random_state))
+        return
+    _require_seeded(study)
+    with opened_store(path) as store:
+        header = store.get(_HEADER)
+        study = study.as_first_released() if header and _is_first_release(header) else study
+        _, blindspots = call_blindspots(study.problem)
+        facts = _facts(study, Xs, blindspots)
+        facts |= {
+            name: store.original(digest) for name, digest in _arguments(study.problem).items()
+        }
+        stored = json.loads(header) if header else {}
+        seed = stored["seed"] if stored and random_state is None else seed_from(random_state)
+        if stored:
+            facts |= {"random_state": seed}
+            known = stored["facts"] | {"random_state": stored["seed"]}
+            changed = [name for name in facts | known if facts.get(name) != known.get(name)]
+            if changed := changed or blindspots.changed_since(stored.get("settings", {})):
+                raise store.refusal(f"it was made by a call with a different {', '.join(changed)}")
+        header = (
+            header
+            or json.dumps({"seed": seed, "facts": facts, "settings": blindspots.settings}).encode()
+        )
+        try:
+            yield Journal(study, seed, store, header, frozenset(blindspots.code))
+        finally:
+            for name, digest in _arguments(study.problem).items():
+                if store.original(digest) != facts[name] and store.get(_HEADER) == header:
+                    store.note_change(facts[name], digest)
+
+
+def _facts(study: Study, Xs: Any, blindspots: Blindspots) -> dict[str, Any]:
+    problem, layout, folds = study.problem, study.layout, study.plan.observed
+    given = {
+        "X": Xs,
+        "y": problem.y if issparse(problem.y) else on_host(problem.y),
+        "groups": _codes(layout.groups),
+        "blocks": _codes(layout.blocks),
+        "cv": [type(accelerated(study.splitting.cv)), *folds.arrays],
+    }
+    given |= {} if study.options.time is None else {"time": on_host(study.options.time)}
+    facts = {"estimator": blindspots.fingerprint(clone(problem.estimator))}
+    facts |= {name: fingerprint(value) for name, value in given.items()}
+    facts["score_by"] = "row" if problem.scored_groups is None else "group"
+    # This name keeps a release that exchanges groups of any size from resuming the test.
+    is_by_size = study.is_by_size and study.exchange.groups and np.ptp(study.exchange.groups.counts)
+    return facts | {"permute": "between_groups_by_size" if is_by_size else study.scheme}
+
+
+def _arguments(problem: Problem) -> dict[str, str]:
+    """The facts that running the test may itself change."""
+    return {
+        "scoring": fingerprint(scorer_essence(problem.scorer)),
+        "params": fingerprint([problem.fit_params, problem.score_params]),
+    }
+
+
+def _is_first_release(header: bytes) -> bool:
+    return "settings" not in json.loads(header)
+
+
+def _has_float32(X: Any) -> bool:
+    kinds = getattr(X, "dtypes", [getattr(X, "dtype", None)])
+    return any(str(kind).lower() in ("float32", "float16") for kind in kinds)
+
+
+def _require_seeded(study: Study) -> None:
+    splitting = study.splitting
+    with quietly():
+        folds = study.plan.observed
+        is_repeatable = stream_of(splitting.cv) is None and folds.equals(
+            Folds.from_pairs(splitting.pairs(study.problem.y), folds.n_rows)
+        )
+    if not is_repeatable:
+        raise ValueError(
+            "A checkpoint needs a seeded splitter, as this one gives other folds at each call and "
+            "a resumed test could not repeat them. Give cv an integer random_state."
+        )
+
+
+def _plain(observed: Observed) -> dict[str, list[float]]:
+    return {name: list(map(float, values)) for name, values in observed.columns.items()}
+
+
+def _table(observed: Observed) -> Array:
+    return np.array(list(observed.columns.values()), float)
+
+
+def _codes(labels: Labels | None) -> Array | None:
+    return None if labels is None else labels.codes()

@@ -1,0 +1,138 @@
+"""`permutation_map`."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from fastcv._compat.inputs import is_foreign_array, num_samples
+from fastcv.data.folds import aligned
+from fastcv.engine.parallel import Workers
+from fastcv.engine.problem import Problem
+from fastcv.permutation.journal import opened_journal
+from fastcv.permutation.pvalues import reaches
+from fastcv.permutation.results import PermutationMap, Setting
+from fastcv.permutation.runs import Run
+from fastcv.permutation.study import Options, Study, validated
+
+
+@validated
+def permutation_map(
+    estimator: Any,
+    Xs: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    n_permutations: int = 10_000,
+    permute: str = "auto",
+    blocks: Any = None,
+    score_by: str = "row",
+    checkpoint: str | PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    params: dict[str, Any] | None = None,
+    time: Any = None,
+) -> PermutationMap:
+    """Test many time points or regions on the same permutations, and correct for their number.
+
+    A corrected p-value is the share of labellings whose best score anywhere reaches this place's
+    real one (Westfall and Young, 1993). It bounds the chance of any false discovery.
+
+    Parameters
+    ----------
+    Xs : dict of feature matrices, or array of shape (samples, features, times)
+        The matrices of a dict have the same rows, and any columns.
+    estimator, y, groups, cv, scoring, n_permutations, permute, blocks, score_by, checkpoint, \
+n_jobs, random_state, params, time
+        As in `permutation_test`.
+
+    Returns
+    -------
+    PermutationMap
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcv import permutation_map
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> y = np.arange(60) % 2
+    >>> epochs = np.random.RandomState(0).normal(size=(60, 4, 6))
+    >>> epochs[:, :, 2:4] += y[:, np.newaxis, np.newaxis]
+    >>> result = permutation_map(RidgeClassifier(), epochs, y, n_permutations=999, random_state=0)
+    >>> np.flatnonzero(result.pvalues_corrected <= 0.05)
+    array([2, 3])
+    """
+    Xs, names, tables = _read_tables(Xs, num_samples(y))
+    options = Options(groups, time, blocks, cv, permute, score_by, int(n_permutations))
+    problem = Problem(estimator, tables(0), y, scoring, params or {})
+    study = Study.of("permutation_map", problem, options, len(names))
+    is_named = isinstance(Xs, Mapping)
+    places = [f" on Xs[{name!r}]" if is_named else f" on Xs[:, :, {name}]" for name in names]
+    with opened_journal(
+        checkpoint, study, [*Xs.items()] if is_named else Xs, random_state
+    ) as journal:
+        (study := journal.study).warn()
+        run = Run(journal, tables, places)
+        maxima, hits, unscorable = np.array(-np.inf), [], []
+        for table, null in enumerate(run.permuted(Workers(n_jobs))):
+            maxima = np.maximum(maxima, null)  # A NaN anywhere reaches every score.
+            hits.append(reaches(null, run.thresholds[table]).sum(axis=0))
+            unscorable.append(np.isnan(null).sum(axis=0))
+    scores = np.array([own.scores for own in run.observed], np.float64)
+    # NaN sorts last. The real labelling is the 1 in each count, whether or not the test is exact.
+    below = np.array(list(map(np.searchsorted, np.sort(maxima.T), run.thresholds.T))).T
+    count = study.total + 1
+    maxima = np.vstack([maxima, scores.max(axis=0)]) if study.is_exact else maxima
+    setting = Setting.of(journal, scoring, run.observed[0].names, run.first_error)
+    setting.warn_if_mostly_lost(maxima)
+
+    def shaped(values: Any) -> Any:
+        rows = np.array(values).T.copy()
+        return setting.by_metric(
+            dict(zip(names, own.tolist(), strict=True)) if is_named else own for own in rows
+        )
+
+    return PermutationMap(
+        scores=shaped(scores),
+        pvalues=shaped((np.array(hits) + 1) / count),
+        pvalues_corrected=shaped((count - below) / count),
+        null_maxima=setting.by_metric(maxima.T.copy()),
+        n_permutations=len(maxima),
+        n_unscorable=shaped(unscorable),
+        names=names,
+        **setting.fields,
+    )
+
+
+def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], Any]]:
+    """`Xs` as a dict or an array, the name of each matrix, and a function from its number to it."""
+    if isinstance(Xs, Mapping):
+        names = list(Xs)
+        for name in names:
+            if (length := num_samples(Xs[name])) != n_rows:
+                raise ValueError(f"Xs[{name!r}] has {length:,} rows, but y has {n_rows:,}.")
+        found = Xs, names, lambda table: aligned(Xs[names[table]])[0]
+    else:
+        is_list = isinstance(Xs, list | tuple)
+        if is_list and len(Xs) and all(len(own) == n_rows for own in map(np.atleast_1d, Xs)):
+            raise ValueError(
+                "Xs is a list of feature matrices, or could be. Pass a dict, such as "
+                "dict(enumerate(Xs)), or an array of samples x features x times."
+            )
+        Xs = Xs if is_foreign_array(Xs) else np.asarray(Xs)
+        if Xs.ndim != 3 or Xs.shape[0] != n_rows:
+            raise ValueError(
+                f"Xs must be a dict of feature matrices, or an array of {n_rows:,} samples x "
+                f"features x times, but its shape is {Xs.shape}."
+            )
+        found = Xs, list(range(Xs.shape[2])), lambda table: _compact(Xs[:, :, table])
+    if not found[1]:
+        raise ValueError("Xs holds no feature matrix.")
+    return found
+
+
+def _compact(table: Any) -> Any:
+    return np.ascontiguousarray(table) if isinstance(table, np.ndarray) else table

@@ -1,0 +1,98 @@
+"""From permuted scores to p-values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from fastcv._compat.scorers import named_scorers
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit_permutations import Observed
+from fastcv.metrics import is_unitless
+from fastcv_kernels import Array
+
+# As in `scipy.stats.permutation_test`, scores that differ by this many roundings are tied.
+_TIE = 100
+# Each tail outside `pvalue_interval`.
+_TAIL = 0.025
+
+
+def thresholds_for(observed: Observed, problem: Problem) -> Array:
+    """For each metric, the least score that counts as reaching the observed one.
+
+    The rounding of a mean follows the size of its terms, and that of a score such as R2 or MCC is
+    a share of 1, even where the result is near zero.
+    """
+    scorers, roundings = named_scorers(problem.scorer), []
+    for name, values in observed.columns.items():
+        scale = max(
+            float(np.mean(np.abs(values))), is_unitless(scorers.get(name), problem.estimator)
+        )
+        is_narrow = np.asarray(values).dtype == np.float32
+        roundings.append(scale * 2.0 ** (-23 if is_narrow else -52))
+    return observed.scores.astype(np.float64) - _TIE * np.array(roundings)  # type: ignore[no-any-return]
+
+
+def reaches(scores: Array, thresholds: Any) -> Array:
+    """A labelling that could not be scored counts against the model."""
+    return ~(scores < thresholds)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One metric's outcome."""
+
+    null: Array
+    pvalue: float
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, null: Array, threshold: float, stop_after: int | None) -> "Verdict":
+        """From random labellings, of which those after the `stop_after`-th hit do not count."""
+        hits = np.flatnonzero(reaches(null, threshold))
+        if stop_after is not None and len(hits) >= stop_after:
+            draws = int(hits[stop_after - 1]) + 1
+            # The last draw is a hit by design, so the upper limit rests on those before it.
+            ends = _lowest(stop_after, draws), _highest(stop_after - 1, draws - 1)
+            return cls(null[:draws].copy(), stop_after / draws, ends)
+        ends = _lowest(len(hits), len(null)), _highest(len(hits), len(null))
+        return cls(null.copy(), (len(hits) + 1) / (len(null) + 1), ends)
+
+    @classmethod
+    def exact(cls, null: Array, threshold: float) -> "Verdict":
+        """From every distinct labelling, the real one included."""
+        pvalue = int(np.count_nonzero(reaches(null, threshold))) / len(null)
+        return cls(null, pvalue, (pvalue, pvalue))
+
+
+@dataclass
+class Tally:
+    """Scores [labellings, metrics] as they come in, and whether more are wanted."""
+
+    thresholds: Array
+    stop_after: int | None = None
+    count: int = 0
+    _hits: Any = 0
+    _parts: list[Array] = field(default_factory=list)
+
+    def add(self, scores: Array) -> None:
+        self._parts.append(scores)
+        self._hits += reaches(scores, self.thresholds).sum(axis=0)
+        self.count += len(scores)
+
+    def wants_more(self) -> bool:
+        return self.stop_after is None or bool(np.min(self._hits) < self.stop_after)
+
+    @property
+    def scores(self) -> Array:
+        return np.concatenate([np.empty((0, len(self.thresholds))), *self._parts])
+
+
+def _lowest(hits: int, draws: int) -> float:
+    """Clopper and Pearson's lower limit for the chance of a hit."""
+    return float(betaincinv(hits, draws - hits + 1, _TAIL)) if hits else 0.0
+
+
+def _highest(hits: int, draws: int) -> float:
+    return float(betaincinv(hits + 1, draws - hits, 1 - _TAIL)) if hits < draws else 1.0

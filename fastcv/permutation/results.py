@@ -1,0 +1,287 @@
+"""What the permutation tests return, as text and as plots."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastcv._compat.inputs import on_host
+from fastcv.data.labels import crosstab
+from fastcv.metrics import is_several
+from fastcv.permutation.journal import Journal
+from fastcv.permutation.schemes import SCHEMES
+from fastcv.permutation.study import Study
+from fastcv.rendering import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above, plain
+
+_MOST_LISTED, _MOST_TICKS = 10, 40
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a test was run, and the `fields` of a result that say so."""
+
+    metrics: Sequence[str]
+    is_several: bool
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, journal: Journal, scoring: Any, metrics: Sequence[str], first_error: str | None
+    ) -> "Setting":
+        has_several = is_several(scoring) or metrics != ("score",)
+        study, seed = journal.study, journal.seed
+        layout, scheme, options = study.layout, study.scheme, study.options
+        text = f"Labels were exchanged {SCHEMES[scheme]}{_sizes(study)}"
+        if layout.groups is not None and scheme != "rows":
+            text += f" ({layout.groups.n_labels:,} groups)"
+        if layout.blocks is not None:
+            text += f", inside each of {layout.blocks.n_labels:,} blocks"
+        if layout.groups is not None and options.permute == "auto":
+            mixed = np.diff(crosstab(layout.groups, layout.labels, compiled=False).starts) > 1
+            varies = f"y varies within {np.count_nonzero(mixed):,} of them"
+            text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
+        if study.is_by_size and not study.problem.policy.keeps_counts:
+            text += ".\nWhere sizes differ, the p-value is approximate"
+        text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
+        text += ", with one prediction a group." if options.score_by == "group" else "."
+        text += "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
+        lone = scoring if isinstance(scoring, str) else "score"
+        fields = {
+            "permute": scheme,
+            "exact": study.is_exact,
+            "method": text,
+            "first_error": first_error,
+        }
+        fields |= {"seed": None if study.is_exact else seed}
+        fields |= {"metrics": tuple(metrics) if has_several else lone}
+        return cls(metrics, has_several, fields)
+
+    def warn_if_mostly_lost(self, null: Any) -> None:
+        if 2 * (n_lost := np.isnan(null).sum()) > null.size:
+            warnings.warn(
+                f"{n_lost / null.size:.0%} of the labellings could not be scored. They count as "
+                "reaching the real score, so this p-value says little. The first error was: "
+                f"{plain(self.fields['first_error'])}",
+                UserWarning,
+                stacklevel=4,
+            )
+
+    def by_metric(self, values: Iterable[Any]) -> Any:
+        named = dict(zip(self.metrics, values, strict=True))
+        return named if self.is_several else named["score"]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Result:
+    permute: str
+    exact: bool
+    seed: int | None
+    metrics: str | tuple[str, ...]
+    method: str
+    first_error: str | None = None
+
+    def _each(self, *fields: Any) -> Iterator[tuple[Any, ...]]:
+        """Each metric's name, with its entry of these fields."""
+        if isinstance(self.metrics, str):
+            return iter([(plain(self.metrics), *fields)])
+        return ((plain(name), *(own[name] for own in fields)) for name in self.metrics)
+
+    def _closing(self) -> list[str]:
+        error = [f"The first error was: {plain(self.first_error)}"] if self.first_error else []
+        return [*error, self.method]
+
+    def _labellings(self, count: int) -> str:
+        return f"all {count:,} labellings" if self.exact else f"{count:,} permutations"
+
+    def _axes(self, ax: Any) -> list[Any]:
+        return axes_for(ax, 1 if isinstance(self.metrics, str) else len(self.metrics))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PermutationTest(_Result):
+    """The result of `permutation_test`. With several metrics, the first six fields are dicts.
+
+    Attributes
+    ----------
+    score : float
+        The mean score over the folds, for the real labels.
+    null_scores : ndarray
+        That of each other labelling, or NaN if it could not be scored. An exact test's end with
+        the real labelling's.
+    pvalue : float
+    pvalue_interval : (float, float)
+        A 95% interval for the p-value that endless permutations would give.
+    n_permutations : int
+        How many labellings `null_scores` holds.
+    n_unscorable : int
+        How many could not be scored, and count as reaching `score`.
+    permute : {"rows", "within_groups", "between_groups"}
+    exact : bool
+        Whether every distinct labelling was scored.
+    seed : int or None
+        The `random_state` that repeats the draws.
+    metrics : str or tuple of str
+    method : str
+        The procedure, in words, with any warning about it.
+    first_error : str or None
+        Why the first labelling that could not be scored has no score.
+    """
+
+    score: Any
+    null_scores: Any
+    pvalue: Any
+    pvalue_interval: Any
+    n_permutations: Any
+    n_unscorable: Any
+
+    def __repr__(self) -> str:
+        lines = [f'Permutation test, permute="{self.permute}"']
+        fields = self.score, self.pvalue, self.pvalue_interval, self.n_permutations
+        for name, score, pvalue, (low, high), count, lost in self._each(*fields, self.n_unscorable):
+            doubt = "exact" if self.exact else f"95% Monte Carlo interval {low:.2g} to {high:.2g}"
+            lines.append(
+                f"{name} = {score:.4g}, p = {pvalue:.3g} ({doubt}; {self._labellings(count)})"
+            )
+            if lost:
+                lines.append(f"  {lost:,} could not be scored, and count as reaching that score.")
+        return "\n".join([*lines, *self._closing()])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the permuted scores, and a line at the real one. It needs the `plot` extra.
+
+        Takes and returns matplotlib axes: one, or a list with one for each metric.
+        """
+        axes, fields = self._axes(ax), (self.score, self.null_scores, self.pvalue)
+        for own, (name, score, null, pvalue) in zip(axes, self._each(*fields), strict=True):
+            shown = null[np.isfinite(null)]
+            label = self._labellings(len(null))
+            label += f", {len(null) - len(shown):,} not scored" * (len(shown) < len(null))
+            own.hist(shown, _bins(shown), color=MUTED, label=label)
+            own.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
+            own.set_xlabel(name, **LITERAL)
+            own.set_ylabel("PermutationBatches")
+            legend_above(own)
+        return axes[0] if isinstance(self.metrics, str) else axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PermutationMap(_Result):
+    """The result of `permutation_map`.
+
+    The first four fields have an entry for each place: they are dicts if `Xs` was one, and arrays
+    otherwise. With several metrics, the first five are dicts of those by metric.
+
+    Attributes
+    ----------
+    scores
+        The mean score over the folds, for the real labels.
+    pvalues
+        What `permutation_test` gives for that place alone.
+    pvalues_corrected
+        Corrected for testing every place, by the maximum statistic.
+    n_unscorable
+        How many labellings could not be scored, and count as reaching every score.
+    null_maxima : ndarray
+        Each labelling's best score anywhere, or NaN if it could not be scored somewhere.
+    names : list
+        The keys of `Xs`, or the numbers of its time points.
+    n_permutations, permute, exact, seed, metrics, method, first_error
+        As in `PermutationTest`.
+    """
+
+    scores: Any
+    pvalues: Any
+    pvalues_corrected: Any
+    n_unscorable: Any
+    null_maxima: Any
+    names: list[Any]
+    n_permutations: int
+
+    def __repr__(self) -> str:
+        count = self._labellings(self.n_permutations)
+        lines = [f'Permutation map, permute="{self.permute}", {count}']
+        fields = self.scores, self.pvalues_corrected, self.null_maxima
+        for name, scores, corrected, maxima in self._each(*fields):
+            scores, corrected = _as_array(scores), _as_array(corrected)
+            found = np.count_nonzero(corrected <= 0.05)
+            lines.append(f"{name}: {found:,} of {len(scores):,} have a corrected p of 0.05 or less")
+            for at in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
+                lines.append(
+                    f"  {plain(self.names[at])}: {scores[at]:.4g}, corrected p = "
+                    f"{corrected[at]:.3g}"
+                )
+            if found > _MOST_LISTED:
+                lines.append(f"  and {found - _MOST_LISTED:,} more")
+            if lost := np.isnan(maxima).sum():
+                lines.append(f"  {lost:,} labellings could not be scored, and count as hits.")
+        return "\n".join([*lines, *self._closing()])
+
+    def plot(self, ax: Any = None, *, alpha: float = 0.05, times: Any = None) -> Any:
+        """Draw the scores, and mark those whose corrected p-value is at most `alpha`.
+
+        `times` gives each place's position on the horizontal axis. `ax` and the result are as in
+        `PermutationTest.plot`.
+        """
+        if not 0 < alpha < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, got {alpha!r}.")
+        places = np.arange(len(self.names)) if times is None else on_host(times)
+        if places.shape != (len(self.names),):
+            raise ValueError(f"times must have {len(self.names):,} values, not {places.shape}.")
+        axes, fields = self._axes(ax), (self.scores, self.pvalues_corrected, self.null_maxima)
+        for own, (name, given, corrected, maxima) in zip(axes, self._each(*fields), strict=True):
+            scores, is_found = _as_array(given), _as_array(corrected) <= alpha
+            is_named = isinstance(given, dict) and times is None
+            own.plot(places, scores, "o" if is_named else ".-", color=MAIN, label="score")
+            label = f"corrected p \N{LESS-THAN OR EQUAL TO} {alpha:g}"
+            own.plot(places[is_found], scores[is_found], "o", color=ACCENT, label=label)
+            if np.isfinite(bar := self._bar(maxima, alpha)):
+                own.axhline(bar, color=MUTED, linestyle="--", label="corrected threshold")
+            if is_named:
+                step = -(-len(places) // _MOST_TICKS)
+                names = list(map(plain, self.names[::step]))
+                slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+                own.set_xticks(places[::step], names, **slant, **LITERAL)
+            else:
+                own.set_xlabel("Time point" if times is None else "Time")
+            own.set_ylabel(name, **LITERAL)
+            legend_above(own)
+        return axes[0] if isinstance(self.metrics, str) else axes
+
+    def _bar(self, maxima: Any, alpha: float) -> float:
+        """The score that a place must beat. An exact test's maxima include the real labelling's."""
+        own = int(not self.exact)
+        pvalues = (np.arange(len(maxima)) + own) / (len(maxima) + own)
+        allowed = np.count_nonzero(pvalues <= alpha)
+        return float(np.sort(maxima)[-allowed]) if allowed else np.inf
+
+
+def _sizes(study: Study) -> str:
+    """Which groups traded labels, where they differ in size."""
+    groups, segments = study.exchange.groups, study.exchange.segments
+    if groups is None or not np.ptp(groups.counts):
+        return ""
+    if study.problem.policy.keeps_counts:
+        return " of equal size"
+    if not study.is_by_size:
+        return " of any size"
+    assert segments is not None
+    is_uneven = groups.counts != segments.spread(groups.counts[segments.first_rows()])
+    count = segments.counts[np.unique(segments.codes()[is_uneven])].sum()
+    return f" of equal size or, for {count:,} with rare sizes, of the nearest size"
+
+
+def _as_array(values: Any) -> Any:
+    return np.array(list(values.values())) if isinstance(values, dict) else values
+
+
+def _bins(scores: Any) -> Any:
+    """Scores that count take evenly spaced values, and each bin should hold equally many."""
+    steps = np.diff(np.unique(scores))
+    steps = steps[steps > 1e-9 * np.abs(scores).max(initial=0)]
+    if not steps.size:
+        return (scores[0] if scores.size else 0) + np.array([-0.005, 0.005])
+    least, span = steps.min(), np.ptp(scores)
+    width = least * np.ceil(span / min(40, 4 + np.sqrt(len(scores))) / least)
+    return scores.min() - least / 2 + width * np.arange(span // width + 3)

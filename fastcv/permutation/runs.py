@@ -1,0 +1,115 @@
+"""Score a study's labellings, on one X or several."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fastcv.engine.evaluation import Evaluation, observe_like, route_for
+from fastcv.engine.families import Needs, Route
+from fastcv.engine.parallel import Workers
+from fastcv.engine.progress import progress_bar
+from fastcv.engine.refit_permutations import Observed
+from fastcv.muting import unseen
+from fastcv.permutation.journal import Journal
+from fastcv.permutation.pvalues import Tally, thresholds_for
+from fastcv.permutation.study import quietly
+from fastcv_kernels import Array
+
+# Solvers wait for their table's permutations while they take about this much. Others start again.
+_KEPT_BYTES = 2**28
+# An unseeded model or splitter may not fail on the same labelling twice.
+_MOST_RETRIES = 5
+
+
+class Run:
+    """The real labels' scores on each table, and the means to get the permuted ones.
+
+    Attributes
+    ----------
+    observed : list of Observed
+    thresholds : float64[tables, metrics]
+        See `thresholds_for`.
+    first_error : str or None
+        Why the first labelling that could not be scored has no score.
+    """
+
+    def __init__(
+        self, journal: Journal, tables: Callable[[int], Any], places: Sequence[str]
+    ) -> None:
+        """`tables` gives each X by number, and `places` is how messages name them."""
+        study = journal.study
+        self._study, self._journal, self._tables = study, journal, tables
+        self._first = route_for(replace(study.problem, X=tables(0)), study.splitting, Needs())
+        self._routes, self._room = {0: self._first}, _KEPT_BYTES
+        self.observed: list[Observed] = []
+        for table, place in enumerate(places):
+            self.observed.append(self._observe(table, place))
+        journal.check_first_labelling(tables(0), len(self.observed[0].names))
+        self.first_error: str | None = None
+        journal.begin(self.observed)
+        self.thresholds = np.array([thresholds_for(own, study.problem) for own in self.observed])
+
+    def permuted(self, workers: Workers, stop_after: int | None = None) -> Iterator[Array]:
+        """Yield each table's scores, as [labellings, metrics]."""
+        study, count = self._study, len(self.observed)
+        shared = replace(study.labellings(self._journal.seed), is_reread=count > 1)
+        workers = replace(workers, may_stop=stop_after is not None)
+        bars = np.sort(self.thresholds, axis=0).T.copy()
+        with progress_bar(count * study.total, "permutation") as advance:
+            for table, observed in enumerate(self.observed):
+                tally = Tally(self.thresholds[table], stop_after)
+                self._recall(table, tally)
+                advance(tally.count)
+                if tally.count < study.total and tally.wants_more():
+                    shared.start = tally.count
+                    shared.is_wanted = tally.wants_more if count == 1 else None
+                    route = self._routes.pop(table, None) or self._route(table)
+                    evaluation = Evaluation(route, study.plan, observed, workers)
+                    with quietly():
+                        for scores in evaluation.stream(shared, bars):
+                            self._journal.write(table, tally.count, scores)
+                            tally.add(scores)
+                            advance(len(scores))
+                scores = tally.scores[: study.total]
+                if not self.first_error and (is_lost := np.isnan(scores).any(axis=1)).any():
+                    self.first_error = self._error_of(table, np.flatnonzero(is_lost))
+                yield scores
+
+    def _error_of(self, table: int, numbers: Array) -> str:
+        """Solvers, workers and checkpoints keep no errors, so the labelling is scored again."""
+        for number in numbers[:_MOST_RETRIES].tolist():
+            try:
+                with unseen():
+                    self._study.score_again(self._tables(table), self._journal.seed, number)
+            except self._study.problem.policy.forgiven as error:
+                return f"{type(error).__name__}: {' '.join(str(error).split())}"
+        return "It did not recur when the labelling was scored again."
+
+    def _route(self, table: int) -> Route:
+        problem = replace(self._study.problem, X=self._tables(table))
+        return route_for(problem, self._study.splitting, Needs(like=self._first))
+
+    def _observe(self, table: int, place: str) -> Observed:
+        study, folds = self._study, self._study.plan.observed
+        route = self._routes.get(table) or self._route(table)
+        if route.solver is not None:
+            # A solver may hold a table and a kernel matrix for each fold.
+            width = folds.n_rows + prod(np.shape(route.families[0].data.X)[1:])
+            self._room -= 8 * folds.n_folds * folds.n_rows * width
+            if self._room >= 0:
+                self._routes[table] = route
+        observe = partial(Observed.refitted, route.problem, folds)
+        if table:
+            observe = partial(observe_like, self.observed[0], route, folds)
+        again = partial(study.observed, observe, place)
+        return self._journal.settled(table, again(), again)
+
+    def _recall(self, table: int, tally: Tally) -> None:
+        while tally.count < self._study.total:
+            if (scores := self._journal.read(table, tally.count, len(tally.thresholds))) is None:
+                return
+            tally.add(scores)

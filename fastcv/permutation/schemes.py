@@ -1,0 +1,100 @@
+"""From `permute`, the groups and the blocks to what may trade labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from fastcv._compat.inputs import is_foreign_array, on_host
+from fastcv.data.labels import Labels, encode
+from fastcv.permutation.exchanges import Exchange
+from fastcv.permutation.sizes import size_classes, without_telling_sizes
+from fastcv_kernels import Array
+
+SCHEMES = {
+    "rows": "between rows",
+    "within_groups": "within each group",
+    "between_groups": "between whole groups",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each row's label, group and block."""
+
+    labels: Labels
+    groups: Labels | None
+    blocks: Labels | None
+    compiled: bool
+
+    @classmethod
+    def of(cls, y: Any, groups: Any, blocks: Any, *, compiled: bool) -> "Layout":
+        y = y.toarray() if issparse(y) else y
+
+        def read(values: Any, name: str) -> Any:
+            if values is None:
+                return None
+            values = on_host(values) if is_foreign_array(values) else values
+            return encode(values, name, compiled=compiled)
+
+        return cls(read(y, "y"), read(groups, "groups"), read(blocks, "blocks"), compiled)
+
+    def scheme(self, permute: str) -> str:
+        """What "auto" stands for, or the scheme that was asked for."""
+        if permute != "auto":
+            return permute
+        if self.groups is None:
+            return "rows"
+        is_mixed = self.groups.first_stray(self.labels) is not None
+        return "within_groups" if is_mixed else "between_groups"
+
+    def exchange(self, scheme: str, *, by_size: bool = True) -> Exchange:
+        """`by_size` is whether whole groups trade only within their `size_classes`."""
+        if scheme == "rows":
+            return Exchange(self.labels, self.blocks, compiled=self.compiled)
+        asker = f'permute="{scheme}"'
+        if scheme == "within_groups":
+            cells = self._groups_for(asker)
+            if self.blocks is not None:
+                both = np.column_stack([cells.codes(), self.blocks.codes()])
+                cells = encode(both, "groups", compiled=self.compiled)
+            return Exchange(self.labels, cells, compiled=self.compiled)
+        groups, blocks = self.uniform_groups(asker), None
+        firsts = groups.first_rows()
+        labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
+        if self.blocks is not None:
+            _require_one(groups, self.blocks, f"{asker} needs each group in one block", "blocks")
+            blocks = encode(self.blocks.codes()[firsts], "blocks", compiled=self.compiled)
+        if by_size and not has_one_size(groups.counts, blocks):
+            codes = np.zeros(groups.n_labels, np.int32) if blocks is None else blocks.codes()
+            codes = without_telling_sizes(
+                size_classes(groups.counts, codes), groups.counts, labels.codes()
+            )
+            blocks = encode(codes, "blocks", compiled=self.compiled)
+        return Exchange(labels, blocks, groups, self.compiled)
+
+    def uniform_groups(self, asker: str) -> Labels:
+        """The groups, of which `asker` needs each to have one label."""
+        groups = self._groups_for(asker)
+        _require_one(groups, self.labels, f"{asker} needs one label a group", "values of y")
+        return groups
+
+    def _groups_for(self, asker: str) -> Labels:
+        if self.groups is None:
+            raise ValueError(f"{asker} needs groups, one label a row.")
+        return self.groups
+
+
+def has_one_size(sizes: Array, segments: Labels | None) -> bool:
+    """Whether the groups of each segment all have the same number of rows."""
+    firsts = sizes[0] if segments is None else segments.spread(sizes[segments.first_rows()])
+    return bool(np.all(sizes == firsts))
+
+
+def _require_one(groups: Labels, other: Labels, need: str, what: str) -> None:
+    if (row := groups.first_stray(other)) is not None:
+        first = groups.first_rows()[groups.codes()[row]]
+        raise ValueError(
+            f"{need}, but rows {first} and {row} are in the same group and have different {what}."
+        )

@@ -1,0 +1,89 @@
+"""Say why a labelling has no score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastcv._compat.scorers import named_scorers
+from fastcv.data.folds import Folds
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit_permutations import Observed
+from fastcv.metrics import ClassColumns, Condition
+from fastcv.muting import ignoring
+from fastcv.validation.describe import NO_FOLDS
+from fastcv_kernels import Array
+
+_REMEDY = "Use fewer or stratified folds, or another metric."
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """A job whose y is one labelling, with its `folds` and the `codes` of its labels."""
+
+    problem: Problem
+    folds: Folds
+    codes: Array
+
+    def scores(self, observe: Callable[[], Observed], no_score: str) -> Observed:
+        """What `observe` gives, or an error that starts with `no_score` and says why."""
+        folds = self.folds
+        if not folds.n_folds:
+            raise ValueError(NO_FOLDS)
+        if not (folds.test.sizes.all() and folds.training_sizes.all()):
+            raise ValueError(
+                f"{no_score}: one side of a split is empty. Use fewer folds, or BalancedGroupKFold."
+            )
+        try:
+            with ignoring("Only one class", "not well-defined with less"):
+                observed = observe()
+        except self.problem.policy.forgiven as error:
+            if flaw := next(filter(None, map(self._flaw, range(folds.n_folds))), None):
+                raise ValueError(f"{no_score}: {error}\n{flaw}") from error
+            error.add_note(f"{no_score}.")
+            raise
+        for name, values in observed.columns.items():
+            if len(values) != folds.n_folds or np.asarray(values).dtype.kind not in "biuf":
+                raise ValueError(f"The scorer must give a number for each fold, not {values!r}.")
+            for k in np.flatnonzero(~np.isfinite(values)).tolist():
+                raise ValueError(
+                    f"{no_score}: {_named(name)} is undefined ({values[k]}) on fold {k}. "
+                    + (self._flaw(k) or "Check the scorer, and the model's predictions.")
+                )
+        return observed
+
+    def require_meaning(self, no_score: str) -> None:
+        """Raise where scikit-learn would give some fold a number that says nothing of the model."""
+        problem, groups = self.problem, self.problem.scored_groups
+        for name, scorer in named_scorers(problem.scorer).items():
+            condition = Condition.of(scorer, problem.estimator, problem.y)
+            for k in range(self.folds.n_folds if condition else 0):
+                test = self.folds.test[k]
+                if condition and len(test) and not condition.holds_for(test):
+                    flaw = f"The test rows of fold {k} {condition.flaw}. {_REMEDY}"
+                    is_lone = len(test if groups is None else np.unique(groups[test])) == 1
+                    raise ValueError(
+                        f"{no_score}: {_named(name)} is undefined on fold {k}. "
+                        + ((is_lone and self._flaw(k)) or flaw)
+                    )
+        if misread := ClassColumns(problem.scorer, problem.estimator, problem.y).first_misread(
+            self.folds.pairs()
+        ):
+            raise ValueError(f"{no_score}: {misread}")
+
+    def _flaw(self, k: int) -> str | None:
+        """What about a fold may leave it without a score."""
+        train, test = self.folds.pair(k)
+        if is_classifier(self.problem.estimator):
+            for side, rows in (("training", train), ("test", test)):
+                if len(np.unique(self.codes[rows])) == 1:
+                    return f"The {side} rows of fold {k} hold only one class. {_REMEDY}"
+        groups = self.problem.scored_groups
+        if len(test if groups is None else np.unique(groups[test])) == 1:
+            return f"Fold {k} tests only one {'row' if groups is None else 'group'}. {_REMEDY}"
+        return None
+
+
+def _named(name: str) -> str:
+    return "the metric" if name == "score" else repr(name)

@@ -1,5 +1,0 @@
-"""`LinearRegression`, `Ridge` and `RidgeClassifier`, alone or after a `StandardScaler`."""
-
-from fastcv.solvers.linear.model import Linear
-
-__all__ = ["Linear"]

@@ -1,0 +1,1 @@
+"""Kernels that fit models and predict held-out rows."""

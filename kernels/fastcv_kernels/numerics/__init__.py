@@ -1,0 +1,1 @@
+"""Linear algebra, sums and vector instructions that the other kernels share."""

@@ -1,0 +1,1 @@
+"""Kernels that encode labels, shuffle rows and assign them to folds."""

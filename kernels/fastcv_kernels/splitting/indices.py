@@ -1,0 +1,67 @@
+"""Turn fold ids into row indices."""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import kernel
+from fastcv_kernels.numerics.intrinsics import store_eight
+
+# For each byte: the positions of its set bits, then those of its clear ones; and how many are set.
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=1)
+POSITIONS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8)
+PACKED_POSITIONS = POSITIONS.view(np.int64).ravel()
+SET = _BITS.sum(axis=1, dtype=np.uint8)
+
+
+@kernel
+def write_rows(mask: Array, flip: int, first: int, out: Array) -> None:
+    """Fill out (int64) with `first` plus the positions of the first set bits of mask ^ flip.
+
+    `mask` comes from `np.packbits`. Each byte stores eight numbers at once and keeps those that
+    count, so nothing branches on the data.
+    """
+    at = 0
+    for byte in range(len(mask)):
+        bits, row = np.uint8(mask[byte] ^ flip), first + 8 * byte
+        if at + 8 <= len(out):
+            store_eight(out, at, row, PACKED_POSITIONS[bits])
+        else:
+            for j in range(min(len(out) - at, SET[bits])):
+                out[at + j] = row + POSITIONS[bits, j]
+        at += int(SET[bits])
+
+
+@kernel
+def sort_rows(folds: Array, rows: Array, bounds: Array) -> None:
+    """Counting sort of each labelling's rows by their id in folds[labellings, n].
+
+    Fills rows (uint32[labellings, n]) and bounds (int64[labellings, ids + 1], zeroed).
+    """
+    cursors = np.empty(bounds.shape[1], np.int64)
+    for labelling in range(len(folds)):
+        ids, edges, out = folds[labelling], bounds[labelling], rows[labelling]
+        for row in range(len(ids)):
+            edges[np.uint32(ids[row] + 1)] += 1
+        for fold in range(len(edges) - 1):
+            cursors[fold] = edges[fold]
+            edges[fold + 1] += edges[fold]
+        for row in range(len(ids)):
+            own = np.uint32(ids[row])
+            out[np.uint64(cursors[own])] = row
+            cursors[own] += 1
+
+
+@kernel
+def take_runs(rows: Array, bounds: Array, lengths: Array, out: Array) -> None:
+    """Copy the first run of each segment of rows to out (both uint32), then the second runs, etc.
+
+    lengths is int64[runs, segments]. A segment's runs follow each other from its start in `bounds`.
+    """
+    cursors, at = bounds.copy(), 0
+    for run in range(len(lengths)):
+        for segment in range(lengths.shape[1]):
+            source, target = rows[cursors[segment] :], out[at : at + lengths[run, segment]]
+            for i in range(len(target)):
+                target[i] = source[i]
+            cursors[segment] += len(target)
+            at += len(target)
