@@ -10,7 +10,7 @@ import fastcv
 PAGE = Path(__file__).with_name("api.md")
 SECTIONS = {
     "Splitters": ["splitters"],
-    "Evaluation": ["validation"],
+    "Evaluation": ["validation", "permutation"],
     "Searches": ["search"],
     "Assessment": ["assessment"],
     "Routes and settings": ["engine", "config", "warm_up"],

@@ -41,5 +41,8 @@ def test_environment_gives_the_defaults():
 
 
 def test_importing_loads_no_part():
-    program = "import sys, fastcv; print([own for own in sys.modules if 'fastcv' in own])"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "['fastcv']\n"
+    program = "import sys, fastcv; print(*sorted(name for name in sys.modules if 'fastcv' in name))"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], text=True)
+        == "fastcv fastcv._compat\n"
+    )

@@ -209,7 +209,7 @@ class Folds:
 
 @dataclass(frozen=True)
 class Batch:
-    """PermutationBatches with their folds. Labelling b gives row i the target of row orders[b, i]."""
+    """Permutations with their folds. Number b gives row i the target of row y_index[b, i]."""
 
     y_index: Array
     folds: Folds

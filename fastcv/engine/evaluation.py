@@ -89,7 +89,7 @@ class Evaluation:
         return np.concatenate(parts)
 
     def stream(self, labellings: PermutationBatches, thresholds: Array) -> Iterator[Array]:
-        """Yield scores [labellings, metrics], block by block. See `CriticalValues` for `thresholds`."""
+        """Yield scores [labellings, metrics], by batch. See `CriticalValues` for `thresholds`."""
         batches = self._batches(CriticalValues(self._observed.scores, thresholds))
         explanation = Explanation("solver" if batches else "refit", self._route.reason)
         say(self._verbose, f"{labellings.total:,} permutations on the {explanation}")

@@ -17,7 +17,7 @@ from fastcv.data.folds import take_rows
 from fastcv.engine.families import Route, with_candidate
 from fastcv.engine.grid import FitGrid
 from fastcv.models.parameters import has_wrapped_fit, split_steps
-from fastcv.models.params_key import params_key as params_key
+from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.real import transform
 from fastcv.models.pipeline.spec import PipelineSpec

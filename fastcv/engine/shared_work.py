@@ -13,7 +13,7 @@ from fastcv.engine.paths import free_parameter, value_if_derivable
 from fastcv.engine.problem import Problem
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import split_steps
-from fastcv.models.params_key import params_key as params_key
+from fastcv.models.params_key import params_key
 
 
 class Shares(NamedTuple):

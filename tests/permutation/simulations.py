@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 import fastcv
+from fastcv.muting import ignoring
 from tests.permutation.models import patients
 
 
@@ -89,4 +90,5 @@ def matched_pairs(seed, effect):
     y = is_case[groups]
     X = rng.normal(size=(len(y), 3)) + effect * y[:, np.newaxis]
     options = {"groups": groups, "blocks": groups // 2, "n_permutations": 99, "random_state": seed}
-    return fastcv.permutation_test(RidgeClassifier(), X, y, **options).pvalue
+    with ignoring("Only groups of like size"):
+        return fastcv.permutation_test(RidgeClassifier(), X, y, **options).pvalue

@@ -34,5 +34,5 @@ def test_sizes_that_go_with_the_labels(design):
 
 
 def test_exchanging_groups_of_any_size_is_wrong(monkeypatch):
-    monkeypatch.setattr(schemes, "size_classes", lambda sizes, blocks: blocks)
+    monkeypatch.setattr(schemes, "without_telling_sizes", lambda classes, *_: 0 * classes)
     assert studies.rejections(partial(studies.sizes_go_with_labels, scoring="f1"), 20)[0] > 0.4

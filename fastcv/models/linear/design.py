@@ -55,7 +55,7 @@ class ProductSummationError(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """`rule.alpha` is the penalty for weights in their own unit, and `summation_error` is by feature.
+    """`rule.alpha` is the penalty for weights in their own unit; `summation_error` is by feature.
 
     `rounding` is that of the real estimator's arithmetic.
     """
