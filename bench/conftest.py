@@ -12,7 +12,7 @@ from sklearn import model_selection
 import fastcv
 from bench import pages
 from bench.tables import Tables
-from fastcv.engine import evaluation
+from fastcv.engine import null_scores
 
 TABLES = pytest.StashKey[Tables]()
 # Each side is timed for about this many seconds, in so many rounds. A longer call gets one.
@@ -132,10 +132,10 @@ def race_test(race, size):
         ours = partial(test, fastcv, X, total, n_jobs=jobs[0])
         theirs = partial(test, model_selection, X, timed, n_jobs=jobs[1])
         scale = (total + 1) / (timed + 1)
-        with mock.patch.object(evaluation, "say") as say:
+        with mock.patch.object(null_scores, "say") as say:
 
             def handed_back():
-                counted = re.match(r"([\d,]+) of them were handed back", say.call_args.args[1])
+                counted = re.match(r"([\d,]+) of them fell back", say.call_args.args[1])
                 return int(counted[1].replace(",", "")) / total if counted else 1.0
 
             race(title, [ours], [theirs], scale=scale, handed_back=handed_back, **targets)

@@ -1,23 +1,26 @@
 """The settings, and the decision whether a job is worth loading the kernels for."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
 from typing import Any, Literal
 
-import fastcv_kernels as kernels
 from fastcv.naming import publish
+from fastcv_kernels.files import startup_seconds
 
 Accelerate = Literal["auto", "always", "never"]
 Threads = int | Literal["auto"]
 Progress = bool | Literal["auto"]
 
-# Jobs that would take scikit-learn this many seconds repay importing Numba and reading its cache,
-_REPAYS_LOADING = 0.2
-# and those that would take it this many repay calling kernels that are loaded already.
+# Calling kernels that are loaded already repays from this many seconds of scikit-learn's time.
 _REPAYS_CALLING = 0.002
+# Any of these shows that the kernels for splitting and scoring have been compiled.
+_ANY_KERNEL = (("indices", "tables", "folds", "shuffle", "gather"),)
+# The time that this process has spent in scikit-learn, for want of each set of kernels.
+_forgone: dict[Any, float] = defaultdict(float)
 
 _process_settings: dict[str, Any] = {}
 _context_settings: ContextVar[dict[str, Any] | None] = ContextVar("fastcv_settings", default=None)
@@ -103,16 +106,26 @@ def config_context(
         _context_settings.reset(token)
 
 
-def use_kernels(seconds: float, *, identical: bool = True) -> bool:
+def least_repaying(needs: Sequence[Sequence[str]] = _ANY_KERNEL) -> float:
+    """The time in scikit-learn from which one job repays starting these kernels.
+
+    Compiling serves later processes too, so a job may take a second and half as long again for it.
+    """
+    loading, compiling = startup_seconds(needs)
+    return max(_REPAYS_CALLING, loading, (loading + compiling - 1) / 1.5)
+
+
+def use_kernels(seconds: float, needs: Sequence[Sequence[str]] = _ANY_KERNEL) -> bool:
     """Whether to use kernels for a job that would take scikit-learn about `seconds`.
 
-    Where the kernels' answer is not `identical` to the last bit, the choice must not depend on
-    what the process happens to have run before.
+    Jobs that are too small one by one use them once, together, they would have repaid the start.
     """
-    mode = get_config()["accelerate"]
-    if mode != "auto":
+    if (mode := get_config()["accelerate"]) != "auto":
         return bool(mode == "always")
-    return seconds >= (_REPAYS_CALLING if identical and kernels.loaded() else _REPAYS_LOADING)
+    if seconds < _REPAYS_CALLING or seconds >= least_repaying(needs):
+        return seconds >= _REPAYS_CALLING
+    _forgone[needs] += seconds
+    return _forgone[needs] >= sum(startup_seconds(needs))
 
 
 def _checked(accelerate: object, threads: object, progress: object) -> dict[str, Any]:

@@ -112,8 +112,16 @@ def _at_work() -> Iterator[None]:
 _controller = cache(ThreadpoolController)
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller needs that: the limit is the whole process's."""
+def _blas_threads() -> int:
+    """A limit must not raise the number that the user has set."""
+    return min(
+        (int(library["num_threads"]) for library in _controller().select(user_api="blas").info()),
+        default=1,
+    )
+
+
+class _LimitedBlas:
+    """Limits BLAS's threads while any caller needs that. The first one's limit serves them all."""
 
     def __init__(self) -> None:
         self._limit: Any = None
@@ -129,10 +137,10 @@ class _SerialBlas:
         self._lift()
 
     @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __call__(self, limit: int = 1) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                self._impose()
+                self._impose(limit)
             self._holders += 1
         try:
             yield
@@ -142,9 +150,11 @@ class _SerialBlas:
                 if not self._holders:
                     self._lift()
 
-    def _impose(self) -> None:
+    def _impose(self, limit: int) -> None:
         controller = _controller()
-        self._limit = controller.limit(limits=1, user_api="blas")
+        self._limit = controller.limit(
+            limits=min(limit, _blas_threads()) if limit > 1 else 1, user_api="blas"
+        )
         # threadpoolctl ignores other threads until the one that set a limit has left a `with`
         # block, and it may be another that lifts this one.
         with controller.limit():
@@ -155,7 +165,7 @@ class _SerialBlas:
             self._limit = None
 
 
-serial_blas = _SerialBlas()
+limited_blas = _LimitedBlas()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.after_fork)
+    os.register_at_fork(after_in_child=limited_blas.after_fork)
     os.register_at_fork(after_in_child=_working.clear)

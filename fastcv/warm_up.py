@@ -5,18 +5,16 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model, neighbors, svm
+from sklearn import linear_model
 from sklearn.base import is_classifier
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastcv import assessment, permutation, search, splitters, validation
 from fastcv.config import config_context
+from fastcv.models.registry import FAMILIES
 from fastcv.muting import unseen
 from fastcv.naming import publish
 
@@ -63,11 +61,7 @@ def _splitters() -> Iterator[Any]:
 
 
 def _models() -> Iterator[Any]:
-    yield from (linear_model.LinearRegression(), linear_model.Ridge(), linear_model.RidgeCV())
-    yield from (linear_model.RidgeClassifier(class_weight=own) for own in (None, "balanced"))
-    yield from (LinearDiscriminantAnalysis(), LinearDiscriminantAnalysis("lsqr", "auto"))
-    yield from (linear_model.LogisticRegression(), svm.SVC(random_state=0), GaussianNB())
-    yield from (neighbors.KNeighborsClassifier(), KernelRidge())
+    yield from (example for family in FAMILIES for example in family.examples)
     for last in (linear_model.RidgeClassifier(), linear_model.LogisticRegression()):
         yield make_pipeline(SimpleImputer(), StandardScaler(), last)
         yield make_pipeline(SelectKBest(k=2), last)

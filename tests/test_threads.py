@@ -41,8 +41,8 @@ def test_an_error_stops_every_thread():
 
 def test_blas_gets_its_threads_back_when_the_last_holder_leaves():
     before = blas_threads()
-    with threads.serial_blas():
-        with threads.serial_blas():
+    with threads.limited_blas():
+        with threads.limited_blas():
             pass
         assert set(blas_threads()) <= {1}
     assert blas_threads() == before
@@ -53,12 +53,12 @@ def test_the_last_holder_may_be_another_thread_than_the_first():
     program = """
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from fastcv.threads import serial_blas
+from fastcv.threads import limited_blas
 
-before, first = threadpool_info(), serial_blas()
+before, first = threadpool_info(), limited_blas()
 with ThreadPoolExecutor(1) as pool:
     pool.submit(first.__enter__).result()
-    with serial_blas():
+    with limited_blas():
         pool.submit(first.__exit__, None, None, None).result()
     assert threadpool_info() == before
 """

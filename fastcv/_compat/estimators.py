@@ -5,6 +5,7 @@ from typing import Any
 from fastcv._compat import optional, required
 
 get_feature_names = required("sklearn.utils.validation._get_feature_names")
+coordinate_descent = optional("sklearn.linear_model._cd_fast.enet_coordinate_descent")
 libsvm = optional("sklearn.svm._libsvm")
 
 

@@ -209,10 +209,25 @@ class Folds:
 
 @dataclass(frozen=True)
 class Batch:
-    """Permutations with their folds. Number b gives row i the target of row y_index[b, i]."""
+    """Fits that are made together: some candidates, under some permutations, on some folds.
+
+    Attributes
+    ----------
+    y_index : uint32[permutations, n]
+        Permutation b gives row i the target of row y_index[b, i].
+    candidates : range
+        Positions among the solver's models.
+    first_fold : int
+        The number of the first of `folds`, among those that the solver was prepared for.
+    tested : float64[permutations, outputs, m] or None
+        A regressor's targets at the test rows, if the caller has gathered them already.
+    """
 
     y_index: Array
     folds: Folds
+    candidates: range = range(1)
+    first_fold: int = 0
+    tested: Array | None = None
 
     @classmethod
     def real(cls, folds: Folds) -> "Batch":

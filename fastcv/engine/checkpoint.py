@@ -16,10 +16,9 @@ import sklearn
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import scorer_essence
 from fastcv.config import get_config
-from fastcv.engine.grid import FitGrid
+from fastcv.engine.grid import FitGrid, Record, Task
 from fastcv.engine.problem import Problem
-from fastcv.engine.refit import Fit, Fitter, Record
-from fastcv.engine.shared_work import Task
+from fastcv.engine.refit import Fit, Fitter
 from fastcv.engine.staleness import Verdict, call_blindspots, compare_with_stored, unchecked
 from fastcv.engine.store import Store
 from fastcv.fingerprints import fingerprint

@@ -9,12 +9,14 @@ from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 
 from fastcv._compat.inputs import num_samples
-from fastcv.data.folds import aligned
+from fastcv.data.folds import Batch, aligned
 from fastcv.data.labels import encode
-from fastcv.engine.families import Explanation, Needs, choose_route
+from fastcv.engine.grid import FitGrid
 from fastcv.engine.metadata import route_params
+from fastcv.engine.plan import Explanation, plan
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds
+from fastcv.models.solver import Schedule
 from fastcv.muting import unseen
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import may_draw_globally
@@ -33,8 +35,8 @@ def explain(
     """Say which route an evaluation would take, and why. Nothing is split or drawn.
 
     The answer is for a job that is large enough to repay loading the kernels. Under
-    ``accelerate="auto"``, one that would take scikit-learn under about half a second is simply
-    refitted, and so is one that returns its estimators. ``verbose=1`` names the route taken.
+    ``accelerate="auto"``, one that would take scikit-learn less time than that is simply refitted,
+    and so is one that returns its estimators. ``verbose=1`` names the route taken.
 
     Parameters
     ----------
@@ -75,7 +77,11 @@ def explain(
         routed.score,
         inner_folds=InnerFolds.for_groups(groups, estimator),
     )
-    route = choose_route(problem, Needs(shares_global_stream=may_draw_globally(splitter)))
-    with unseen(), np.errstate(all="ignore"):
-        doubt = route.solver and route.solver.doubt()
-    return replace(route, reason=f"{route.reason} {doubt}" if doubt else route.reason).explanation
+    grid = FitGrid(is_permuted=True, shares_global_stream=may_draw_globally(splitter))
+    found = plan(problem, grid)
+    for family in found.families:
+        schedule = Schedule(Batch.usual(num_samples(X)).folds, is_permuted=True)
+        with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
+            if reason := family.solver(schedule).fallback_reason():
+                found = replace(found, reason=f"{found.reason} {reason}")
+    return found.explanation

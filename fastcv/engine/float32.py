@@ -14,17 +14,14 @@ import fastcv_kernels as kernels
 from fastcv._compat.fitting import check_method_params
 from fastcv._compat.inputs import num_samples
 from fastcv.data.folds import Batch, take_rows
-from fastcv.engine.problem import Problem
+from fastcv.engine.families import FLOAT32_TOLERANCE, Family
 from fastcv.metrics import RegressionMetric
-from fastcv.models.base import Solver
-from fastcv.models.pipeline.spec import PipelineSpec
-from fastcv.models.responses import ResponseMap
+from fastcv.models.data import UnsupportedError
 from fastcv.models.rounding import NARROWING
+from fastcv.models.solver import Schedule
 from fastcv.muting import unseen
 from fastcv_kernels import Array
 
-# The contract's bound on the difference, as a share of the values' scale.
-TOLERANCE = 1e-4
 # Other fits may err this many times more than the measured one.
 _SAFETY = 2
 # How many standard deviations from zero the mean of a fold's targets may lie.
@@ -32,19 +29,31 @@ _LARGEST_OFFSET = 1000
 _LEAST_NARROWING = NARROWING / 2**8
 
 
-def measured_narrowing(
-    problem: Problem, estimator: Any, solver: Solver, response_map: ResponseMap
-) -> float:
-    """The factor by which the solver's slack must grow, or infinity if the two fits disagree."""
+def calibrated(family: Family) -> Family:
+    """The family with its `narrowing`. Raises `UnsupportedError` if the two fits disagree."""
+    if (narrowing := measured_narrowing(family)) == np.inf:
+        raise UnsupportedError(
+            f"A real fit in float32 does not agree with the solver's to {FLOAT32_TOLERANCE}. X in "
+            "float64 is fast, though it may give a slightly different model."
+        )
+    # One candidate's fit says little of how cautious the error bound is for the others.
+    is_alone = len(family.grid.candidates) == 1
+    return replace(family, narrowing=narrowing if is_alone else max(narrowing, NARROWING))
+
+
+def measured_narrowing(family: Family) -> float:
+    """The factor by which the error bound must grow, or infinity if the two fits disagree."""
+    problem, response_map = family.problem, family.spec.model.response_map
+    estimator = problem.with_candidate(family.grid.candidates[next(iter(family.specs))])
     batch, classifies = Batch.usual(num_samples(problem.X)), is_classifier(estimator)
     train, test = batch.folds.pair(0)
     try:
-        with unseen(may_draw=PipelineSpec.of(estimator).may_draw), np.errstate(all="ignore"):
+        with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
             params = check_method_params(problem.X, problem.fit_params, train)
             fitted = clone(estimator).fit(
                 take_rows(problem.X, train), take_rows(problem.y, train), **params
             )
-            solved = solver.predict(batch, None)
+            [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
             differences = _differences(fitted, take_rows(problem.X, test), solved.values[0])
             errors = _SAFETY * np.abs(differences).max(axis=1)
             error_bound = solved.error_bound[0, 0] / response_map.spread(
@@ -62,7 +71,7 @@ def measured_narrowing(
 def allowed_error(values: Array, classifies: bool) -> Array:
     """The error allowed in each of values[labellings, outputs, m], as [labellings, 1, outputs]."""
     scale = np.sqrt(np.mean(np.where(np.isfinite(values), values, 0) ** 2, axis=2))
-    return TOLERANCE * np.maximum(scale, float(classifies))[:, np.newaxis]  # type: ignore[no-any-return]
+    return FLOAT32_TOLERANCE * np.maximum(scale, float(classifies))[:, np.newaxis]  # type: ignore[no-any-return]
 
 
 def can_measure_spread(metric: RegressionMetric, truth: Array, bounds: Array) -> Array:

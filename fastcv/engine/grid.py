@@ -1,23 +1,32 @@
-"""What a sweep is asked for, and what it gives."""
+"""The fits that are asked for, and the form in which their results come back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastcv_kernels import Array
 
+# One fit's results, under the keys of scikit-learn's `_fit_and_score`.
+Record = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class FitGrid:
-    """One fit for each fold, candidate and training size, in that order.
+    """One fit for each permutation, fold, candidate and training size, and what is wanted of it.
 
     Attributes
     ----------
     candidates : dicts for `set_params`, or None for the estimator as it is
     sizes : rising integers or None
-        Fit on each fold's first so many training rows, and not on all of them.
+        If given, each fold is fitted on its first so many training rows, for each size.
+    is_permuted : bool
+        Whether the labels are permuted. Otherwise only the observed ones are fitted.
+    is_search : bool
+        Whether real fits go candidate by candidate, as in a search, and not fold by fold.
+    shares_global_stream : bool
+        Whether other code may draw from NumPy's global generator between the fits.
     on_training : bool
         Whether to score the training rows too.
     methods
@@ -32,22 +41,32 @@ class FitGrid:
 
     candidates: Sequence[dict[str, Any] | None] = (None,)
     sizes: Sequence[int] | None = None
+    is_permuted: bool = False
+    is_search: bool = False
+    shares_global_stream: bool = False
     on_training: bool = False
     keeps_estimators: bool = False
     methods: Sequence[str] = ()
     skips_lacking: bool = False
     inspect: Callable[[Any], Any] | None = None
+    samples_outputs: bool = False
     error_score: Any = np.nan
     verbose: int = 0
-    samples_outputs: bool = False
 
     @property
     def needs_real_fits(self) -> bool:
         return self.keeps_estimators or self.inspect is not None
 
     @property
-    def fits_per_fold(self) -> int:
-        return len(self.candidates) * (1 if self.sizes is None else len(self.sizes))
+    def n_sizes(self) -> int:
+        return 1 if self.sizes is None else len(self.sizes)
+
+
+class Task(NamedTuple):
+    """One fit of the observed labels. Each training size of a fold counts as a fold of its own."""
+
+    candidate: int
+    fold: int
 
 
 class Response(NamedTuple):
@@ -60,7 +79,7 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True)
 class Fits:
-    """A sweep's results.
+    """The results for the observed labels, by fold and then by candidate or training size.
 
     Attributes
     ----------
@@ -70,31 +89,11 @@ class Fits:
         The traceback of each fit that failed, by its position.
     predictions : list of Response
         A fold's last entry counts.
-    margins : dict
-        By metric, how far each test score may lie from the real estimator's.
     """
 
     columns: dict[str, Any]
     errors: dict[int, str]
     predictions: list[Response]
-    margins: dict[str, Array] = field(default_factory=dict)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Fits"]) -> "Fits":
-        errors: dict[int, str] = {}
-        predictions: list[Response] = []
-        done = 0
-        for part in parts:
-            errors |= {done + position: error for position, error in part.errors.items()}
-            predictions += (
-                own._replace(first_fold=done + own.first_fold) for own in part.predictions
-            )
-            done += len(part)
-        columns, margins = (
-            {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
-            for tables in ([own.columns for own in parts], [own.margins for own in parts])
-        )
-        return cls(columns, errors, predictions, margins)
 
     def __len__(self) -> int:
         return len(self.columns.get("fit_time", ()))

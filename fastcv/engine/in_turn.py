@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastcv.engine.families import Route
 from fastcv.engine.permutations import Permutations
+from fastcv.engine.plan import ExecutionPlan
+from fastcv.engine.problem import Problem
 from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.refit_permutations import Refitter, is_plain
 from fastcv.metrics import ClassColumns
@@ -20,29 +21,29 @@ from fastcv.splitters.plans import Splitting, may_draw
 from fastcv_kernels import Array
 
 
-def shares_generator(route: Route, cv: Any, rng: Any) -> bool:
+def shares_generator(plan: ExecutionPlan, has_scorings: bool, cv: Any, rng: Any) -> bool:
     """Whether a fit or the scorer might use a generator that splitting or permuting moves on."""
-    if route.solver is not None:
+    if plan.families:
         return False
-    estimator = route.problem.estimator
+    estimator = plan.problem.estimator
     seeds = seeds_of(estimator)
-    is_seeded = route.scorings and is_plain(estimator) and all(seed is not None for seed in seeds)
+    is_seeded = has_scorings and is_plain(estimator) and all(seed is not None for seed in seeds)
     return any(seed is rng for seed in seeds) or (may_draw(cv) and not is_seeded)
 
 
 class InTurn:
-    """An `Evaluation` that works out nothing ahead of time."""
+    """An `NullScores` that works out nothing ahead of time."""
 
-    def __init__(self, route: Route, splitting: Splitting, verbose: int) -> None:
-        self._problem, self._splitting, self._verbose = route.problem, splitting, verbose
+    def __init__(self, problem: Problem, splitting: Splitting, verbose: int) -> None:
+        self._problem, self._splitting, self._verbose = problem, splitting, verbose
         self.n_folds, self._columns = (
             0,
-            ClassColumns(route.problem.scorer, route.problem.estimator, route.problem.y),
+            ClassColumns(problem.scorer, problem.estimator, problem.y),
         )
-        self.observed = self._score(clone(route.problem.estimator), route.problem.y)
+        self.observed = self._score(clone(problem.estimator), problem.y)
 
     def scores(self, permutations: Permutations, total: int) -> Array:
-        """The scores of `total` permuted labellings."""
+        """The scores of `total` permutations."""
         reason = "The estimator may share a random generator, so fits and draws take turns."
         say(self._verbose, f"{total:,} permutations on the refit route: {reason}")
         scores = []

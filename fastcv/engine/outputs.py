@@ -9,8 +9,8 @@ import fastcv_kernels as kernels
 from fastcv.data.folds import RowSets
 from fastcv.engine import float32
 from fastcv.engine.families import Family
-from fastcv.models.base import Predictions
 from fastcv.models.responses import Probabilities, ResponseMap
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 # A decision counts as tied within this many times the bound on its own error, or on the norm of
@@ -40,7 +40,7 @@ class Outputs:
     @staticmethod
     def by(family: Family, predicted: Predictions, sets: RowSets, known: Array | None) -> "Outputs":
         """A family's. A fit is handed back if float32 could move it by over the tolerance."""
-        response_map = family.models[0].response_map
+        response_map = family.spec.model.response_map
         if not family.is_narrow:
             return Outputs(predicted, response_map, sets, known)
         values, error_bound, classifies = (

@@ -23,6 +23,7 @@ _LOCAL_BACKENDS = "joblib._parallel_backends"
 _MOST_LOSSES = 3
 # A backend that returns all results at once gets this many tasks for each worker at a time.
 _TASKS_PER_LIST = 32
+_REPAYS_WORKERS_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Workers:
     def take_over(self, is_threadable: bool) -> bool:
         """Whether a solver runs on these workers, and not on the threads of this process."""
         return self.is_cluster or (self.count > 1 and not is_threadable)
+
+    def for_fallbacks(self, n_fallbacks: int, n_fits: int, seconds: float) -> "Workers":
+        """These workers if the fallbacks, which take `seconds`, repay starting them."""
+        is_many = 2 * self.count * n_fallbacks > n_fits or seconds > _REPAYS_WORKERS_SECONDS
+        return self if is_many and n_fallbacks > 1 else Workers(1)
 
     def map(
         self,

@@ -1,6 +1,7 @@
 """Draw permutations."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -88,7 +89,7 @@ class PermutationBatches:
         is_small = self.total * self.plan.observed.footprint <= _MOST_KEPT
         if self.start or not (self.is_reread and is_small):
             return self._fresh(size)
-        self._kept = self._kept or [_ready(drawn()) for drawn in self._fresh(size)]
+        self._kept = self._kept or [ready(drawn()) for drawn in self._fresh(size)]
         return iter(self._kept)
 
     def _fresh(self, size: int) -> Iterator[Drawn]:
@@ -104,7 +105,7 @@ class PermutationBatches:
             elif plan.stream is None:
                 yield partial(_with_folds, source.draw(count), plan)
             else:
-                yield _ready(_with_folds(source.draw(count), plan))
+                yield ready(_with_folds(source.draw(count), plan))
             done += count
 
 
@@ -113,7 +114,7 @@ def _alternating(source: Source, plan: FoldPlan, count: int) -> Iterator[Drawn]:
     singles = [_with_folds(source.draw(1), plan) for _ in range(count)]
     for _, alike in groupby(singles, key=lambda batch: batch.folds.shape):
         y_index, folds = zip(*((batch.y_index, batch.folds) for batch in alike), strict=True)
-        yield _ready(Batch(np.vstack(y_index), Folds.stack(folds)))
+        yield ready(Batch(np.vstack(y_index), Folds.stack(folds)))
 
 
 def _with_folds(finish: Callable[[], Array], plan: FoldPlan) -> Batch:
@@ -121,5 +122,6 @@ def _with_folds(finish: Callable[[], Array], plan: FoldPlan) -> Batch:
     return Batch(y_index, plan.split(y_index))
 
 
-def _ready(batch: Batch) -> Drawn:
-    return lambda: batch
+def ready(batch: Batch) -> Drawn:
+    """A batch that is finished, and that can be sent to a worker."""
+    return partial(copy, batch)

@@ -1,69 +1,179 @@
-"""Send a sweep down its route."""
+"""Decide which candidates take a solver, and which the real estimator."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.pipeline import Pipeline
 
 from fastcv._compat.inputs import is_foreign_array
-from fastcv._compat.scorers import named_scorers
-from fastcv.config import use_kernels
-from fastcv.engine.families import Needs, choose_route
-from fastcv.engine.grid import FitGrid, Fits
-from fastcv.engine.parallel import Workers
-from fastcv.engine.probe import probe_candidates
+from fastcv.config import get_config
+from fastcv.engine import costs, float32
+from fastcv.engine.families import Family
+from fastcv.engine.grid import FitGrid
+from fastcv.engine.probe import probed
 from fastcv.engine.problem import Problem
-from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.refit import fits_of, refit, tabulate
-from fastcv.engine.solve import SolvedSweep
-from fastcv.metrics import on_kernels
+from fastcv.models.data import UnsupportedError
+from fastcv.models.pipeline.spec import PipelineSpec
+from fastcv.rng import may_draw
 from fastcv.splitters.splits import Splits
 
-# scikit-learn's time for computing a metric on a small fold.
-_METRIC_SECONDS = 1e-3
+_DRAWS = (
+    "{} draws from NumPy's global generator between the splitter's or the permutations' draws. "
+    "Give those, or the model if it takes one, an integer random_state."
+)
 
 
-def sweep(problem: Problem, splits: Splits, grid: FitGrid, workers: Workers) -> Fits:
-    """Make every fit that `grid` asks for."""
-    n_fits = splits.expected * grid.fits_per_fold
-    route = like = None
-    if not grid.needs_real_fits and len(grid.candidates):
-        worthwhile = use_kernels(n_fits * problem.fit_seconds, identical=False)
-        needs = Needs(grid.candidates, grid.methods, splits.may_draw_globally)
-        route = choose_route(problem, needs, worthwhile=worthwhile)
-        if route.solver and not (trials := probe_candidates(route, grid)).failed:
-            like = trials.like
-    with progress_bar(n_fits if splits.is_counted else None, "fit") as advance:
-        if route is None or like is None:
-            if route is not None and route.solver is None:
-                say(grid.verbose, f"Taking the {route.explanation}")
-            return _refit_all(problem, splits, grid, workers, advance)
-        say(grid.verbose, f"Taking the {route.explanation}")
-        parts = list(map(SolvedSweep(route, grid, workers, like, advance).run, splits.portions()))
-    return Fits.joined(parts) if parts else Fits({}, {}, [])
+@dataclass(frozen=True)
+class Explanation:
+    """How fastcv would evaluate an estimator.
+
+    Attributes
+    ----------
+    route : {"solver", "refit"}
+        Whether a batched solver does the fitting, or the estimator itself.
+    reason : str
+        Why, and what could be changed.
+    """
+
+    route: Literal["solver", "refit"]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.route} route: {self.reason}"
 
 
-def with_stand_ins(problem: Problem, n_scores: int, workers: Workers) -> Problem:
-    """The job with kernels for its metrics, if scoring so many times repays them."""
-    if problem.scorer is None or problem.score_params or is_foreign_array(problem.X):
-        return problem
-    seconds = _METRIC_SECONDS * n_scores * len(named_scorers(problem.scorer))
-    # A worker must load the kernels for itself, whether or not this process has.
-    if not use_kernels(seconds, identical=workers.count == 1):
-        return problem
-    return replace(problem, scorer=on_kernels(problem.scorer, problem.estimator, problem.y))
+@dataclass(frozen=True)
+class ExecutionPlan:
+    """A grid's families. Any other candidate is refitted, and `reason` says why."""
+
+    problem: Problem
+    grid: FitGrid
+    families: list[Family]
+    reason: str
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation("solver" if self.families else "refit", self.reason)
 
 
-def _refit_all(
+def plan(
     problem: Problem,
-    splits: Splits,
     grid: FitGrid,
-    workers: Workers,
-    advance: Callable[[int], None],
-) -> Fits:
-    problem = with_stand_ins(
-        problem, splits.expected * grid.fits_per_fold * (1 + grid.on_training), workers
+    estimators: dict[int, Any] | None = None,
+    *,
+    splits: Splits | None = None,
+    like: ExecutionPlan | None = None,
+) -> ExecutionPlan:
+    """Find the quickest way that keeps scikit-learn's answers.
+
+    Parameters
+    ----------
+    estimators : dict, optional
+        `Problem.varied` of the candidates that are still to be fitted, by their positions.
+    splits : Splits, optional
+        Without them, the caller has found the job large enough to repay the kernels.
+    like : ExecutionPlan, optional
+        The plan of the same grid on another X.
+    """
+    estimators = {0: problem.estimator} if estimators is None else estimators
+    families, reasons = list[Family](), list[str]()
+    if obstacle := _obstacle(problem, grid):
+        return ExecutionPlan(problem, grid, [], obstacle)
+    is_shared = grid.shares_global_stream or bool(splits and splits.may_draw_globally)
+    by_key: dict[Hashable, dict[int, PipelineSpec]] = defaultdict(dict)
+    for position, spec in _specs(problem, estimators):
+        if isinstance(spec, str) or (is_shared and spec.model.draws):
+            reasons.append(spec if isinstance(spec, str) else _DRAWS.format(spec.name))
+        else:
+            by_key[spec.batch_key][position] = spec
+    fits_each = splits.expected * grid.n_sizes if splits else 0
+    for specs in by_key.values():
+        specs = dict(sorted(specs.items(), key=lambda item: item[1].model.sort_key))
+        try:
+            if splits:
+                n_fits = fits_each * (
+                    len(specs)
+                    if any(spec.has_real_steps for spec in specs.values())
+                    else len(estimators)
+                )
+                costs.check_size(problem, next(iter(specs.values())), n_fits)
+            families.append(_family(problem, grid, specs, splits, like))
+        except UnsupportedError as error:
+            reasons.append(str(error))
+    left = estimators.keys() - {position for family in families for position in family.specs}
+    if families and any(may_draw(estimators[position]) for position in left):
+        # A real fit's draws depend on the draws before it, so those must be real fits too.
+        families = [
+            family
+            for family in families
+            if not any(spec.model.draws for spec in family.specs.values())
+        ]
+        reasons.append("Some candidates are refitted, and may draw from NumPy's global generator.")
+    if not families:
+        return ExecutionPlan(
+            problem, grid, [], reasons[0] if reasons else "No fit is left to make."
+        )
+    reason = f"{families[0].spec.name} is fitted in batches and scored on a kernel."
+    return ExecutionPlan(problem, grid, families, reason)
+
+
+def _obstacle(problem: Problem, grid: FitGrid) -> str | None:
+    """Why no solver may take any candidate, if there is such a reason."""
+    if get_config()["accelerate"] == "never":
+        return 'The setting accelerate="never" leaves all arithmetic to scikit-learn.'
+    if grid.needs_real_fits:
+        return "The fitted estimators are wanted, and only real fits give those."
+    if is_foreign_array(problem.X):
+        return "X is not a NumPy array, and stays on its device."
+    if "raise" in np.geterr().values():
+        return "NumPy is set to raise on rounding events, which only real fits meet."
+    return (
+        "A cv inside the estimator needs each fit's groups or times."
+        if problem.inner_folds
+        else None
     )
-    records = []
-    for record in refit(problem, grid, fits_of(splits, grid), workers):
-        records.append(record)
-        advance(1)
-    return tabulate(records, grid.error_score)
+
+
+def _specs(
+    problem: Problem, estimators: dict[int, Any]
+) -> Iterator[tuple[int, PipelineSpec | str]]:
+    """Each candidate's, or the reason why it has none. Shared steps are checked only once."""
+    firsts: dict[Hashable, PipelineSpec] = {}
+    for position, estimator in estimators.items():
+        steps = (
+            [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
+        )
+        key = *map(id, steps[:-1]), *map(type, steps[-1:])
+        try:
+            if estimator is None:
+                PipelineSpec.of(problem.estimator)
+                raise UnsupportedError("A candidate's parameters cannot be set.")
+            spec = firsts[key].with_last(steps[-1]) if key in firsts else PipelineSpec.of(estimator)
+        except UnsupportedError as error:
+            yield position, str(error)
+            continue
+        if spec.model.estimator is steps[-1]:
+            firsts.setdefault(key, spec)
+        yield position, spec
+
+
+def _family(
+    problem: Problem,
+    grid: FitGrid,
+    specs: dict[int, PipelineSpec],
+    splits: Splits | None,
+    like: ExecutionPlan | None,
+) -> Family:
+    """The checks that load no kernel and copy no data come first."""
+    spec, shape = next(iter(specs.values())), list(getattr(problem.X, "shape", ()))
+    if spec.keeps_width and len(shape) == 2:
+        costs.check_shape(problem, spec.model, shape[1])
+    costs.check_table(problem, spec.model, splits, len(specs))
+    family = Family.of(problem, grid, specs, like.families[0] if like and like.families else None)
+    width = family.stages[-1].width if family.stages else family.data.X.shape[1]
+    costs.check_shape(problem, spec.model, width, family.data.targets.n_outputs)
+    family = family if grid.is_permuted else probed(family)
+    return float32.calibrated(family) if family.is_narrow else family

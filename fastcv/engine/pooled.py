@@ -8,9 +8,9 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv.data.folds import RowSets
 from fastcv.engine.outputs import Outputs
-from fastcv.models.base import Predictions
 from fastcv.models.responses import Probabilities, ResponseMap
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 

@@ -15,10 +15,10 @@ from sklearn.pipeline import Pipeline
 
 from fastcv._compat.fitting import check_method_params, score_fitted
 from fastcv.data.folds import take_rows
-from fastcv.engine.families import with_candidate
+from fastcv.engine.grid import Record, Task
 from fastcv.engine.paths import derive, free_parameter, size_of_trees
-from fastcv.engine.refit import Fit, Fitter, Record, print_fit
-from fastcv.engine.shared_work import Shares, Task
+from fastcv.engine.refit import Fit, Fitter, print_fit
+from fastcv.engine.shared_work import Shares
 from fastcv.engine.staleness import sample_outputs
 from fastcv.models.pipeline.real import size_of, transform
 from fastcv.rng import stream_position
@@ -40,7 +40,7 @@ class Bundle:
     tasks: Sequence[Task]
     pairs: Sequence[Any] | Mapping[int, Any]
     candidates: Mapping[int, tuple[dict[str, Any] | None, Shares]]
-    counts: tuple[int, int]
+    counts: tuple[int, int] | None
 
     def alone(self, tasks: Sequence[Task]) -> "Bundle":
         """Some tasks, with only what they need."""
@@ -49,9 +49,13 @@ class Bundle:
         return Bundle(tasks, pairs, candidates, self.counts)
 
     def fit(self, task: Task) -> Fit:
-        places = (task.fold, self.counts[0]), (task.candidate, self.counts[1])
         train, test = self.pairs[task.fold]
-        return Fit(train, test, self.candidates[task.candidate][0], places)
+        return Fit(train, test, self.candidates[task.candidate][0], places_of(task, self.counts))
+
+
+def places_of(task: Task, counts: tuple[int, int] | None) -> tuple[Any, Any]:
+    """The `places` of a `Fit`. Only a search has `counts`."""
+    return ((task.fold, counts[0]), (task.candidate, counts[1])) if counts else (None, None)
 
 
 class _Progress(NamedTuple):
@@ -118,7 +122,7 @@ class SharingFitter:
     def _shared(self, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> Record | None:
         """None if the fit fails, so that scikit-learn's own function meets the error."""
         problem, grid = self.plain.problem, self.plain.grid
-        estimator = with_candidate(problem.estimator, fit.candidate)
+        estimator = problem.with_candidate(fit.candidate)
         sides = {"test": fit.test, "train": fit.train} if grid.on_training else {"test": fit.test}
         try:
             steps, parts, seconds = self._fit(estimator, fit, shares, fold, shelf)

@@ -1,10 +1,10 @@
-"""Small real fits, before a solver takes a sweep."""
+"""Small real fits, which show whether a solver may take some candidates."""
 
-from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import replace
 from numbers import Real
 from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import numpy as np
@@ -14,13 +14,12 @@ from sklearn.utils import check_array
 
 from fastcv._compat.patches import wrapped_fit
 from fastcv.data.folds import take_rows
-from fastcv.engine.families import Route, with_candidate
-from fastcv.engine.grid import FitGrid
+from fastcv.engine.families import Family
+from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import has_wrapped_fit, split_steps
 from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.real import transform
-from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.muting import unseen
 from fastcv_kernels import Array
 
@@ -29,35 +28,22 @@ _ROWS, _COLUMNS = (32, 2048), 4
 _METHODS = "predict", "predict_proba", "decision_function"
 
 
-class Trials(NamedTuple):
-    """What the small fits showed.
-
-    Attributes
-    ----------
-    like
-        The real estimator's outputs by method, which have the type and the shape of predictions.
-    failed
-        The positions of the candidates that no solver may take.
-    """
-
-    like: dict[str, Array]
-    failed: list[int]
-
-
-def probe_candidates(route: Route, grid: FitGrid) -> Trials:
-    """Fit one candidate of each kind on some rows.
+def probed(family: Family) -> Family:
+    """Fit one candidate of each kind on some rows, and keep the kinds that pass.
 
     That gives any warning or error that is due to a deprecated parameter, to parameters that do
     not go together, or to the form of the data, such as a column for a vector.
     """
-    kinds, like, failed = defaultdict(list), dict[str, Array](), []
-    for position, candidate in enumerate(grid.candidates):
-        kinds[_kind_of(candidate)].append(position)
-    for positions in kinds.values():
-        if (output := _output(route, grid, grid.candidates[positions[0]])) is None:
-            failed += positions
-        like = like or output or {}
-    return Trials(like, failed)
+    kinds = {position: _kind_of(family.grid.candidates[position]) for position in family.specs}
+    firsts = {kind: position for position, kind in reversed(kinds.items())}
+    outputs = {kind: _output(family, position) for kind, position in firsts.items()}
+    if not (
+        specs := {
+            position: spec for position, spec in family.specs.items() if outputs[kinds[position]]
+        }
+    ):
+        raise UnsupportedError("A real fit on some of the rows fails, or is changed by a wrapper.")
+    return replace(family, specs=specs, examples=next(filter(None, outputs.values())))
 
 
 def _kind_of(value: Any) -> Hashable:
@@ -68,10 +54,10 @@ def _kind_of(value: Any) -> Hashable:
     return Real if is_number and 0 < abs(float(value)) < np.inf else params_key(value)
 
 
-def _output(route: Route, grid: FitGrid, candidate: Any) -> dict[str, Array] | None:
-    problem, targets = route.problem, route.families[0].data.targets
-    estimator = with_candidate(problem.estimator, candidate)
-    may_draw = PipelineSpec.of(estimator).may_draw
+def _output(family: Family, position: int) -> dict[str, Array] | None:
+    problem, grid, targets = family.problem, family.grid, family.data.targets
+    estimator = problem.with_candidate(grid.candidates[position])
+    may_draw = family.specs[position].may_draw
     for count in _ROWS:
         rows = probe_rows(targets.values[0], targets.n_classes, count)
         X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)

@@ -1,11 +1,14 @@
 """What is to be evaluated."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
 
 from fastcv.data.folds import count_rows, take_labels
 from fastcv.inner_folds import InnerFolds
@@ -66,6 +69,26 @@ class Problem:
         """The block in which a clone is fitted on the `train` rows of X and y, or on all rows."""
         return self.inner_folds.bound(estimator, y, train) if self.inner_folds else nullcontext()
 
+    def with_candidate(self, candidate: dict[str, Any] | None) -> Any:
+        """A clone with the candidate's parameters, or the estimator itself for None."""
+        return _with_candidate(self.estimator, candidate)
+
+    def varied(self, candidate: dict[str, Any] | None) -> Any:
+        """As `with_candidate`, to be read and never fitted. Unchanged steps are not copied.
+
+        None if the real call would raise, or nothing could be learnt from it: the class is not
+        scikit-learn's, or sets its parameters in a way of its own.
+        """
+        kind = type(self.estimator)
+        is_plain = (
+            kind.__module__.startswith("sklearn.") and kind.set_params is BaseEstimator.set_params
+        )
+        with suppress(Exception):
+            return (
+                _varied(self.estimator, candidate or {}) if is_plain or kind is Pipeline else None
+            )
+        return None
+
     def permuted_y(self, order: Array) -> Any:
         """y with the target of row order[i] in row i."""
         rows = slice(None) if self.policy.keeps_index else None
@@ -75,3 +98,22 @@ class Problem:
     def fit_seconds(self) -> float:
         """A low guess at scikit-learn's time for one fit and score, from the size of X alone."""
         return 6e-4 + 1e-8 * float(prod(getattr(self.X, "shape", None) or [count_rows(self.X)]))
+
+
+def _with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:
+    if candidate is None:
+        return estimator
+    return clone(estimator).set_params(**clone(candidate, safe=False))
+
+
+def _varied(estimator: Any, candidate: dict[str, Any]) -> Any:
+    if type(estimator) is Pipeline:
+        changes: dict[str, dict[str, Any]] = {name: {} for name, _ in estimator.steps}
+        keys = [key.partition("__") for key in candidate]
+        if all(name in changes and inner for name, _, inner in keys):
+            for (name, _, inner), value in zip(keys, candidate.values(), strict=True):
+                changes[name][inner] = value
+            changed = copy(estimator)
+            changed.steps = [(name, _varied(step, changes[name])) for name, step in estimator.steps]
+            return changed
+    return _with_candidate(estimator, candidate or None)

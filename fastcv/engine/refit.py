@@ -1,9 +1,10 @@
-"""A sweep's refit route. Each fit is made and scored by scikit-learn's own functions."""
+"""Real fits of the observed labels, each made and scored by scikit-learn's own functions."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,9 +22,7 @@ from fastcv._compat.fitting import (
     safe_split,
 )
 from fastcv._compat.inputs import on_host
-from fastcv._compat.scorers import named_scorers, unwrapped
-from fastcv.engine.families import with_candidate
-from fastcv.engine.grid import FitGrid, Fits, Response
+from fastcv.engine.grid import FitGrid, Fits, Record, Response
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.staleness import sample_outputs
@@ -31,7 +30,7 @@ from fastcv.metrics import ClassColumns
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
 
-Record = dict[str, Any]
+_COLUMNS = "fit_time", "score_time", "estimator", "inspected", "test_scores", "train_scores"
 
 
 class Fit(NamedTuple):
@@ -53,7 +52,10 @@ class Fitter:
     def __call__(self, fit: Fit) -> Record:
         problem, estimator = self.problem, clone(self.problem.estimator)
         if problem.inner_folds:  # The candidate may bring a `cv` of its own.
-            estimator, fit = with_candidate(estimator, fit.candidate), fit._replace(candidate=None)
+            estimator, fit = (
+                replace(problem, estimator=estimator).with_candidate(fit.candidate),
+                fit._replace(candidate=None),
+            )
         with problem.fitting(estimator, problem.y, fit.train):
             return self._record(estimator, fit)
 
@@ -129,28 +131,26 @@ class Fitter:
         return [np.unique(column) for column in y.reshape(len(y), -1).T]
 
 
-def refit(
-    problem: Problem, grid: FitGrid, fits: Iterable[Fit], workers: Workers
+def refit_as_split(
+    problem: Problem, grid: FitGrid, splits: Splits, workers: Workers
 ) -> Iterator[Record]:
-    """Yield each fit's record, in order."""
-    lean = replace(grid, candidates=())  # Each fit brings its own.
+    """Yield each fit's record, fold by fold.
+
+    Each split is taken only when its first fit is due, as the splitter may share a generator.
+    """
     columns = ClassColumns(problem.scorer, problem.estimator, problem.y)
 
-    def checked(fit: Fit) -> Fit:
-        columns.warn_of_any([fit[:2]])
-        return fit
+    sizes: Any = grid.sizes or [None]
 
-    return workers.map(partial(Fitter, problem, lean), map(checked, fits), batch_size="auto")
+    def fits() -> Iterator[Fit]:
+        for train, test in splits.pairs():
+            for candidate, size in product(grid.candidates, sizes):
+                fit = Fit(train if size is None else train[:size], test, candidate)
+                columns.warn_of_any([fit[:2]])
+                yield fit
 
-
-def fits_of(splits: Splits, grid: FitGrid) -> Iterator[Fit]:
-    """Each split is taken only when its first fit is due, as the splitter may share a generator."""
-    for train, test in splits.pairs():
-        for candidate in grid.candidates:
-            if grid.sizes is None:
-                yield Fit(train, test, candidate)
-            else:
-                yield from (Fit(train[:size], test, candidate) for size in grid.sizes)
+    fitter = partial(Fitter, problem, replace(grid, candidates=()))  # Each fit brings its own.
+    return workers.map(fitter, fits(), batch_size="auto")
 
 
 def tabulate(records: list[Record], error_score: Any) -> Fits:
@@ -164,7 +164,9 @@ def tabulate(records: list[Record], error_score: Any) -> Fits:
     if not records or "test_scores" not in records[0]:
         return Fits({}, errors, predictions)
     insert_error_scores(records, error_score)
-    table = aggregate_score_dicts(records)
+    table = aggregate_score_dicts(
+        [{key: record[key] for key in _COLUMNS if key in record} for record in records]
+    )
     columns = {
         key: table[key]
         for key in ("fit_time", "score_time", "estimator", "inspected")
@@ -174,22 +176,6 @@ def tabulate(records: list[Record], error_score: Any) -> Fits:
     scores = {side: normalize_score_results(table[f"{side}_scores"]) for side in sides}
     columns |= {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
     return Fits(columns, errors, predictions)
-
-
-def records_of(fits: Fits, scorer: Any) -> Iterator[Record]:
-    """Turn a solver's columns into records. Those whose scores are not exact have "margins"."""
-    names, is_several = named_scorers(scorer), unwrapped(scorer) is not scorer
-    columns = {key: values.tolist() for key, values in fits.columns.items()}
-    margins = {name: values.tolist() for name, values in fits.margins.items()}
-    sides = [side for side in ("test", "train") if all(f"{side}_{n}" in columns for n in names)]
-    for at in range(len(fits)):
-        record = {key: columns[key][at] for key in ("fit_time", "score_time")}
-        for side in sides:
-            scores = {name: columns[f"{side}_{name}"][at] for name in names}
-            record[f"{side}_scores"] = scores if is_several else scores.get("score")
-        if inexact := {name: own[at] for name, own in margins.items() if own[at]}:
-            record["margins"] = inexact
-        yield record | {"fit_error": fits.errors.get(at)}
 
 
 def fit_incrementally(

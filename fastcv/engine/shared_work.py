@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastcv._compat.inputs import routing_enabled
+from fastcv.engine.grid import Task
 from fastcv.engine.paths import free_parameter, value_if_derivable
 from fastcv.engine.problem import Problem
 from fastcv.models.data import UnsupportedError
@@ -33,13 +34,6 @@ class Shares(NamedTuple):
     @property
     def numbers(self) -> tuple[int, ...]:
         return (*self.heads, *(self.source or ())[:1])
-
-
-class Task(NamedTuple):
-    """One fit, by the numbers of its candidate and fold."""
-
-    candidate: int
-    fold: int
 
 
 def find_shares(problem: Problem, estimators: dict[int, Any]) -> dict[int, Shares]:

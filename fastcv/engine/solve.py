@@ -1,145 +1,137 @@
-"""A sweep's solver route: pieces on threads or a cluster, then the fits that were handed back."""
+"""Run a solver over its batches: on threads, in joblib's workers, or on a cluster."""
 
-from collections.abc import Callable
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from fastcv import threads
-from fastcv.data.folds import Folds
-from fastcv.engine.certify_fits import Part, Pieces
-from fastcv.engine.families import Needs, Route, choose_route
-from fastcv.engine.grid import FitGrid, Fits, Response
+from fastcv.config import get_config
+from fastcv.engine.families import Family
 from fastcv.engine.parallel import Workers
-from fastcv.engine.problem import Problem
-from fastcv.engine.progress import say
-from fastcv.engine.refit import Fit, Fitter, print_fit, records_of, refit, tabulate
-from fastcv.models.base import Piece
-from fastcv.rng import draw_seeds, draws_undone
-from fastcv_kernels import Array
+from fastcv.models.solver import Schedule
 
-# Hand-backs of more rows than this in all repay starting workers.
-_REPAYS_WORKERS = 2**21
-_ROWS_PER_FIT = 2000
+# A solver is given up once it has spent this long on some candidates, and solved under this share.
+_PATIENCE_SECONDS, _LEAST_SOLVED = 0.01, 0.1
 
 
-@dataclass(frozen=True)
-class SolvedSweep:
-    """`like` is that of `Trials`, and `advance` is told of each count of finished fits."""
+class Outcome(Protocol):
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many fits or permutations the solver vouches for, and how many there are."""
 
-    route: Route
-    grid: FitGrid
-    workers: Workers
-    like: dict[str, Array]
-    advance: Callable[[int], None]
 
-    def run(self, folds: Folds) -> Fits:
-        pieces = Pieces(self.route, self.grid, folds)
-        with draws_undone() if self.route.n_drawing else nullcontext():
-            parts = self._solve(pieces, folds)
-            self._hand_back(pieces, [part for part in parts if not part.records], folds.n_rows)
-        grid, n_sizes = self.grid, parts[0].is_open.shape[2]
-        places = np.arange(folds.n_folds * grid.fits_per_fold).reshape(folds.n_folds, -1, n_sizes)
-        sides = ["test", "train"][: 1 + grid.on_training]
-        keys = [f"{side}_{name}" for name in self.route.scorings or () for side in sides]
-        columns = {key: np.zeros(places.size) for key in ("fit_time", "score_time", *keys)}
-        margins = {name: np.zeros(places.size) for name in self.route.scorings or ()}
-        fits = Fits(columns, {}, [], margins)
-        for part in parts:
-            own = places[part.folds.start : part.folds.stop, part.candidates]
-            for key, values in part.columns.items():
-                columns[key][own] = values
-            for name, values in part.margins.items():
-                margins[name][own] = np.where(part.is_open, 0.0, values)
-            if part.predictions and not part.is_open.all():
-                rows = folds.test.part(part.folds).rows[0]
-                fits.predictions.append(
-                    Response(part.folds.start, rows, self._shaped(part.predictions))
-                )
-            if part.records:
-                self._patch(fits, own[part.is_open], tabulate(part.records, grid.error_score))
-            if grid.verbose > 1:
-                self._print(part)
-        draw_seeds(max(0, self.route.n_drawing * folds.n_folds * n_sizes - len(fits.errors)))
-        count = sum(len(part.records) for part in parts)
-        say(
-            grid.verbose,
-            f"{count:,} of {places.size:,} fits were handed back to the real estimator.",
+Item = TypeVar("Item")
+Result = TypeVar("Result", bound=Outcome)
+
+
+class Work(NamedTuple):
+    """Some batches, and how they are cut into rounds. Threads stop between two rounds.
+
+    Attributes
+    ----------
+    first, most : int
+        The number of batches in the first round, and the number that later ones grow to.
+    seconds : float
+        A round takes no new batch after this time.
+    """
+
+    items: Iterator[Any]
+    n_threads: int
+    first: int
+    most: int
+    seconds: float
+
+
+class Certifier(ABC, Generic[Item, Result]):
+    """Scores a solver's predictions, and marks the fits whose scores it cannot vouch for."""
+
+    def __init__(self, family: Family, schedule: Schedule, *extras: Any) -> None:
+        self.family, self.schedule, self._extras = family, schedule, extras
+        with np.errstate(all="ignore"):
+            self.solver = family.solver(schedule)
+        self._may_give_up = get_config()["accelerate"] == "auto"
+        self._tallies: dict[Hashable, Any] = defaultdict(lambda: np.zeros(3))
+
+    @property
+    def is_threadable(self) -> bool:
+        return self.solver.is_threadable(self.schedule.folds)
+
+    def blas(self, n_threads: int = 2**31) -> AbstractContextManager[None]:
+        """The block in which so many threads call the solver, and share the cores with BLAS."""
+        each = max(1, threads.thread_count() // n_threads)
+        return threads.limited_blas(each) if self.is_threadable else nullcontext()
+
+    def prepare(self) -> None:
+        with np.errstate(all="ignore"):
+            self.solver.prepare()
+
+    @abstractmethod
+    def solve(self, item: Item) -> Result:
+        """Fit and score one batch. Several threads may call this at once."""
+
+    @abstractmethod
+    def skip(self, item: Item) -> Result:
+        """A result in which every fit of the batch falls back to the real estimator."""
+
+    @abstractmethod
+    def refit_here(self, result: Result) -> Result:
+        """Make the fits that fell back, in a worker that has the data already."""
+
+    def attempt(self, item: Item) -> Result:
+        """`solve`, unless these candidates' fits have so far nearly all fallen back."""
+        seconds, n_solved, n_tried = tally = self._tallies[getattr(item, "candidates", None)]
+        if self._may_give_up and seconds > _PATIENCE_SECONDS and n_solved < _LEAST_SOLVED * n_tried:
+            return self.skip(item)
+        started, result = time.thread_time(), self.solve(item)
+        tally += time.thread_time() - started, *result.counts
+        return result
+
+    def on_threads(self, work: Work) -> Iterator[list[Result]]:
+        """Yield each round's results, in order."""
+        n_threads, length = work.n_threads if self.is_threadable else 1, work.first
+        while (first := next(work.items, None)) is not None:
+            with self.blas(n_threads if not self.schedule.is_permuted else 2**31):
+                one_round = _one_round(chain([first], work.items), length, work.seconds)
+                results = threads.drain(self.attempt, one_round, n_threads)
+            yield results
+            length = min(work.most, length + -(-length // 2))
+
+    def on_workers(self, items: Iterator[Item], workers: Workers) -> Iterator[Result]:
+        """Yield each batch's result in order, with its real fits made."""
+        family = self.family
+        parts = family.problem, family.grid, family.specs
+        recipe = partial(
+            _on_a_worker, type(self), parts, family.narrowing, self.schedule, self._extras
         )
-        return fits
-
-    def _solve(self, pieces: Pieces, folds: Folds) -> list[Part]:
-        if self.workers.take_over(pieces.is_threadable):
-            recipe = partial(_on_a_worker, self.route.problem, self.grid, folds)
-            return list(map(self._counted, self.workers.map(recipe, iter(pieces.all))))
-        count = min(threads.thread_count(), len(pieces.all))
-        # A few large fits on many cores do better with BLAS's threads than with ours.
-        is_alone = 2 * count <= threads.thread_count() or not pieces.is_threadable
-        with _blas_for(pieces):
-            pieces.prepare()
-        with nullcontext() if is_alone else threads.serial_blas():
-            return threads.drain(
-                lambda task: self._counted(pieces.solve(task)), pieces.all, 1 if is_alone else count
-            )
-
-    def _counted(self, part: Part) -> Part:
-        self.advance(int(np.count_nonzero(~part.is_open)) + len(part.records))
-        return part
-
-    def _hand_back(self, pieces: Pieces, parts: list[Part], n_rows: int) -> None:
-        counts = [int(np.count_nonzero(part.is_open)) for part in parts]
-        is_long = sum(counts) * (n_rows + _ROWS_PER_FIT) > _REPAYS_WORKERS
-        fits = chain.from_iterable(map(pieces.open_fits, parts))
-        records = refit(
-            self.route.problem, self.grid, fits, self.workers if is_long else Workers(1)
-        )
-        for part, count in zip(parts, counts, strict=True):
-            for record in islice(records, count):
-                part.records.append(record)
-                self.advance(1)
-        next(records, None)  # joblib keeps its workers only if its generator runs to the end.
-
-    def _patch(self, fits: Fits, places: Array, refitted: Fits) -> None:
-        for key, values in refitted.columns.items():
-            fits.columns[key][places] = values
-        fits.errors.update((int(places[at]), error) for at, error in refitted.errors.items())
-        for at, rows, outputs in refitted.predictions:
-            fits.predictions.append(Response(int(places[at]), rows, outputs))
-
-    def _shaped(self, outputs: dict[str, Array]) -> dict[str, Array]:
-        return {
-            method: outputs[method].reshape(-1, *like.shape[1:]).astype(like.dtype, copy=False)
-            for method, like in self.like.items()
-        }
-
-    def _print(self, part: Part) -> None:
-        """A line for each solved fit. scikit-learn has printed one for each of the others."""
-        columns = {key: values[~part.is_open] for key, values in part.columns.items()}
-        records = records_of(Fits(columns, {}, []), self.route.problem.scorer)
-        for at, record in zip(np.nonzero(~part.is_open)[1].tolist(), records, strict=True):
-            candidate = self.grid.candidates[part.candidates[at]]
-            print_fit(self.grid.verbose, Fit(None, None, candidate), record)
-
-
-def _blas_for(pieces: Pieces) -> AbstractContextManager[None]:
-    return threads.serial_blas() if pieces.is_threadable else nullcontext()
+        return workers.map(recipe, items)
 
 
 def _on_a_worker(
-    problem: Problem, grid: FitGrid, folds: Folds
-) -> Callable[[tuple[int, Piece]], Part]:
-    """The data are there already, so a worker makes its own hand-backs."""
-    route = choose_route(problem, Needs(grid.candidates, grid.methods, is_on_a_worker=True))
-    pieces, fitter = Pieces(route, grid, folds), Fitter(problem, grid)
-    pieces.prepare()
+    kind: Any, parts: Any, narrowing: float, schedule: Schedule, extras: Any
+) -> Callable[[Any], Any]:
+    """Only the user's data travel, and each worker builds the solver for itself."""
+    certifier = kind(replace(Family.of(*parts), narrowing=narrowing), schedule, *extras)
+    certifier.prepare()
 
-    def solve(task: tuple[int, Piece]) -> Part:
-        with _blas_for(pieces):
-            part = pieces.solve(task)
-        part.records += map(fitter, pieces.open_fits(part))
-        return part
+    def solve(item: Any) -> Any:
+        with certifier.blas():
+            result = certifier.attempt(item)
+        return certifier.refit_here(result)
 
     return solve
+
+
+def _one_round(items: Iterator[Item], most: int, seconds: float) -> Iterator[Item]:
+    deadline = time.monotonic() + seconds
+    for count, item in enumerate(items, start=1):
+        yield item
+        if count == most or time.monotonic() > deadline:
+            return

@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from fastcv.engine.execute import Contest
-from fastcv.engine.refit import Record
+from fastcv.engine.execute import Execution
+from fastcv.engine.grid import Record
 from fastcv_kernels import Array
 
 # A mean within this many margins of another could lie on either side of it.
@@ -14,15 +14,17 @@ _NEAR = 4
 _CHEAP_SECONDS = 0.1
 
 
-def settle_ties(contests: Sequence[Contest], fit_seconds: float, n_folds: int, every: bool) -> None:
-    """Make first place over all contests certain, and `every` place if asked or if cheap."""
-    records = [own.records for own in contests]
+def settle_ties(
+    executions: Sequence[Execution], fit_seconds: float, n_folds: int, every: bool
+) -> None:
+    """Make first place over all executions certain, and `every` place if asked or if cheap."""
+    records = [own.records for own in executions]
     for_first, for_any = _doubted(list(chain(*records)), n_folds)
     is_cheap = np.count_nonzero(for_any) * n_folds * fit_seconds <= _CHEAP_SECONDS
     ends = np.cumsum([len(own) // n_folds for own in records])
     masks = np.split(for_any if every or is_cheap else for_first, ends[:-1])
-    for contest, mask in zip(contests, masks, strict=True):
-        contest.confirm(np.flatnonzero(mask).tolist())
+    for execution, mask in zip(executions, masks, strict=True):
+        execution.confirm(np.flatnonzero(mask).tolist())
 
 
 def _doubted(records: list[Record], n_folds: int) -> tuple[Array, Array]:

@@ -6,17 +6,19 @@ from sklearn.naive_bayes import GaussianNB
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch
-from fastcv.models.base import Predictions
+from fastcv.models.base import Model
 from fastcv.models.data import Data
-from fastcv.models.fold_solver import FoldModel
 from fastcv.models.parameters import ANY
 from fastcv.models.priors import read_priors
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import Predictions
 
 
-class NaiveBayes(FoldModel):
+class NaiveBayes(Model):
     supported_params: ClassVar = {GaussianNB: {"priors": ANY, "var_smoothing": ANY}}
+    examples = (GaussianNB(),)
+    kernels = ("bayes",)
     response_map = Logits(("predict", "predict_proba", "predict_log_proba"))
 
     @staticmethod
@@ -33,7 +35,7 @@ class NaiveBayes(FoldModel):
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 2e-6 + 1e-9 * n_rows * (n_features + 8)
 
-    def in_batch(self, data: Data, batch: Batch) -> Predictions:
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions:
         features, targets = data.features, data.targets
         priors = read_priors(self.estimator.priors, targets.n_classes)
         out = Predictions.unsolved(len(batch), targets.n_outputs, batch.folds)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-_OTHER_PENALTY = "that changes the model, to an L2 penalty"
+_UNTUNED = "that changes the model: it tunes nothing"
 _NEAREST = {
     "LinearSVC": (
         'SVC(kernel="linear")',
@@ -14,11 +14,9 @@ _NEAREST = {
     "NuSVR": ("SVR", "that changes the model, unless epsilon is chosen to match nu"),
     "SGDClassifier": ("LogisticRegression", "that changes the model's loss and its optimiser"),
     "SGDRegressor": ("Ridge", "that changes the model's optimiser, and the scale of alpha"),
-    "LogisticRegressionCV": ("LogisticRegression", "that changes the model: it tunes nothing"),
-    "Lasso": ("Ridge", _OTHER_PENALTY),
-    "ElasticNet": ("Ridge", _OTHER_PENALTY),
-    "LassoCV": ("RidgeCV", _OTHER_PENALTY),
-    "ElasticNetCV": ("RidgeCV", _OTHER_PENALTY),
+    "LogisticRegressionCV": ("LogisticRegression", _UNTUNED),
+    "LassoCV": ("Lasso", _UNTUNED),
+    "ElasticNetCV": ("ElasticNet", _UNTUNED),
     "BayesianRidge": ("RidgeCV", "that changes the model's way of choosing its penalty"),
     "QuadraticDiscriminantAnalysis": (
         "LinearDiscriminantAnalysis",

@@ -8,24 +8,25 @@ from scipy.linalg import cho_factor, cho_solve
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.fold_solver import FoldFit, FoldModel
 from fastcv.models.parameters import ANY
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import FoldFit
 from fastcv_kernels import Array
 
 _MOST_KEPT_ROWS = 4096
 
 
-class KernelRegression(FoldModel):
+class KernelRegression(Model):
     supported_params: ClassVar = {
         KernelRidge: {
             **dict.fromkeys(("alpha", "coef0", "degree", "gamma", "kernel_params"), ANY),
             "kernel": ("linear", "poly", "polynomial", "rbf", "laplacian", "cosine"),
         }
     }
-    takes_weights = True
-    widens_weights = False
+    examples = KernelRidge(), KernelRidge(kernel="rbf")
+    input_tags = InputTags(sample_weight="float64")
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
@@ -48,7 +49,7 @@ class KernelRegression(FoldModel):
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         return n_train * n_test
 
-    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         alpha, roots = float(self.estimator.alpha), np.sqrt(data.row_weights[train])
         both = self._kernel(data, np.concatenate([train, test]), train) * roots
         matrix, across = both[: len(train)] * roots[:, np.newaxis], both[len(train) :]

@@ -1,5 +1,6 @@
 """`LogisticRegression` with an L2 penalty or none, by lbfgs."""
 
+from math import sqrt
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,22 +8,23 @@ from sklearn.linear_model import LogisticRegression
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch
-from fastcv.models.base import Predictions
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.fold_solver import FoldModel
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import summation_error_of_rows
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 # SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
 _MOST_ITERATIONS = 500
+_LARGEST_QUICKER = 300_000
 # scikit-learn 1.10 replaces `C` and `penalty` with `alpha`, and changes some defaults.
 _DEFAULT = LogisticRegression()
 
 
-class Logistic(FoldModel):
+class Logistic(Model):
     supported_params: ClassVar = {
         LogisticRegression: {
             **dict.fromkeys(("alpha", "C", "class_weight", "fit_intercept", "max_iter"), ANY),
@@ -36,18 +38,18 @@ class Logistic(FoldModel):
         }
     }
     tolerance = 1e-6
-    takes_weights = True
+    examples = (LogisticRegression(),)
+    input_tags = InputTags(float32="unstable", sample_weight="any")
+    kernels = ("logistic",)
     response_map = Logits()
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
         self.C = _inverse_penalty(estimator.get_params(deep=False))
 
-    def check_float32(self) -> None:
-        raise UnsupportedError(
-            "In float32, rounding decides where LogisticRegression stops. X in float64 is fast, "
-            "though it may give a slightly different model."
-        )
+    def is_quicker(self, n_rows: int, n_features: int, n_outputs: int) -> bool:
+        """The solver saves the Python around each iteration, but does twice the arithmetic."""
+        return n_rows * n_features * sqrt(n_outputs) <= _LARGEST_QUICKER
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 0
@@ -55,10 +57,10 @@ class Logistic(FoldModel):
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 5e-5 + 2e-8 * n_rows * (n_features + 20)
 
-    def in_batch(self, data: Data, batch: Batch) -> Predictions:
-        return self.after(Preparation(), data, batch)
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions:
+        return self.fit_prepared(Preparation(), data, batch)
 
-    def after(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions:
+    def fit_prepared(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions:
         model, targets, (n, p) = self.estimator, data.targets, data.X.shape
         limits = self.C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
         features = data.table, np.empty((0, 0))

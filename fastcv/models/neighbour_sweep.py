@@ -1,44 +1,40 @@
 """Any number of values of `n_neighbors`, and both weightings, from one search a fold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastcv.models.base import Piece, Plan, Predictions, Swept
-from fastcv.models.data import Data
-from fastcv.models.fold_solver import FoldSweep
+from fastcv.data.folds import Batch
+from fastcv.models.solver import FoldSolver, Predictions, Solver
 from fastcv_kernels import Array
 
 
-class NeighbourSweep:
-    """`models` are `Neighbours` with one distance. Any that meets a tie makes its own search."""
+class NeighbourSweep(Solver):
+    """Fits `Neighbours` that have one distance. Any that meets a tie makes its own search."""
 
-    def __init__(self, models: Sequence[Any], data: Data, plan: Plan) -> None:
-        self._models, self._data, self._plan = models, data, plan
-
-    def pieces(self) -> list[Piece]:
-        return self._plan.fold_by_fold(len(self._models), self._data.targets.n_outputs)
-
-    def prepare(self) -> None:
-        """The folds share nothing."""
-
-    def predict(self, piece: Piece) -> list[Swept]:
-        models, folds = [self._models[own] for own in piece.models], self._plan.folds
-        train, test = folds.training_rows(piece.folds[0]), folds.test[piece.folds[0]]
+    def predict(self, batch: Batch) -> list[Predictions]:
+        models = [self.models[index] for index in batch.candidates]
+        train, test = batch.folds.training_rows(0), batch.folds.test[0]
         sides = [
-            self._vote(models, train, rows) for rows in [test, train][: 1 + self._plan.on_training]
+            self._vote(models, train, rows)
+            for rows in [test, train][: 1 + self.schedule.on_training]
         ]
-        alone = FoldSweep(self._models, self._data, self._plan)
-        for at, own in enumerate(piece.models):
-            if not all(np.isfinite(side.error_bound[at]).all() for side in sides):
-                found = alone.predict(Piece(piece.folds, range(own, own + 1)))[0]
-                for side, part in zip(sides, filter(None, found), strict=True):
-                    side.values[at], side.error_bound[at] = part.values[0], part.error_bound[0]
-        return [Swept(*sides)]
+        for place, model in enumerate(models):
+            if not all(np.isfinite(side.error_bound[place]).all() for side in sides):
+                alone = FoldSolver([model], self.data, self.schedule)
+                for side, found in zip(
+                    sides, alone.predict(replace(batch, candidates=range(1))), strict=True
+                ):
+                    side.values[place], side.error_bound[place] = (
+                        found.values[0],
+                        found.error_bound[0],
+                    )
+        return sides
 
     def _vote(self, models: Sequence[Any], train: Array, rows: Array) -> Predictions:
-        data, targets = self._data, self._data.targets
+        data, targets = self.data, self.data.targets
         shape = len(models), targets.n_outputs, len(rows)
         out = Predictions(np.zeros(shape), np.full((len(models), 1, shape[1]), np.inf))
         usable = [at for at, model in enumerate(models) if model.k < len(train)]
@@ -49,7 +45,7 @@ class NeighbourSweep:
         places, squares, errors = models[0].nearest(data, train, rows, depth)
         is_apart = np.all(np.diff(squares) > errors[:, np.newaxis], axis=0)
         for by_distance in (False, True):
-            doubt = models[0].doubt(squares, errors) if by_distance else 0.0
+            doubt = models[0].weight_error(squares, errors) if by_distance else 0.0
             chosen = [at for at in usable if models[at].by_distance == by_distance]
             sums, totals, done = np.zeros(shape[1:]), np.zeros(len(rows)), 0
             for at in sorted(chosen, key=lambda at: models[at].k) if np.isfinite(doubt) else ():

@@ -4,6 +4,7 @@ Where distances tie, the choice among them is the real estimator's, so its own s
 """
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,13 +13,13 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, Nearest
 import fastcv_kernels as kernels
 from fastcv._compat.estimators import searches_by_brute_force
 from fastcv.data.folds import Batch, relabelled
-from fastcv.models.base import Plan, Predictions, Sweep
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.fold_solver import FoldFit, FoldModel
 from fastcv.models.neighbour_sweep import NeighbourSweep
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import Shares
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import FoldFit, Predictions, Schedule, Solver
 from fastcv_kernels import Array
 
 _KNOWN = {
@@ -43,11 +44,14 @@ _MOST_DOUBT = 1e-11
 _MANY_FOLDS = 16
 
 
-class Neighbours(FoldModel):
+class Neighbours(Model):
     supported_params: ClassVar = dict.fromkeys((KNeighborsClassifier, KNeighborsRegressor), _KNOWN)
     response_map = Shares()
     predicts_rows_alone = False
-    widens_features = True  # Any distance but the Euclidean comes from scikit-learn's own search.
+    examples = KNeighborsClassifier(), KNeighborsRegressor(weights="distance")
+    # Any distance but the Euclidean comes from scikit-learn's own search.
+    input_tags = InputTags(float32="widens")
+    kernels = ("neighbours",)
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
@@ -72,11 +76,14 @@ class Neighbours(FoldModel):
         model = self.estimator
         return super().batch_key, self._is_euclidean or (model.metric, model.p)
 
-    def sweep(self, models: Sequence[FoldModel], data: Data, plan: Plan) -> Sweep:
-        is_shared = len(models) > 1 and plan.sizes is None
-        if is_shared and (plan.folds.n_folds < _MANY_FOLDS or not self._is_euclidean):
-            return NeighbourSweep(models, data, plan)
-        return super().sweep(models, data, plan)
+    def solver(self, models: Sequence[Any], data: Data, schedule: Schedule) -> Solver:
+        folds = schedule.folds
+        if 2 * folds.test.rows.shape[1] < folds.n_rows and not schedule.is_permuted:
+            data = replace(data, pairs_repay=False)
+        is_shared = len(models) > 1 and schedule.sizes is None and not schedule.is_permuted
+        if is_shared and (folds.n_folds < _MANY_FOLDS or not self._is_euclidean):
+            return NeighbourSweep(models, data, schedule)
+        return super().solver(models, data, schedule)
 
     def nearest(self, data: Data, train: Array, test: Array, depth: int) -> tuple[Array, ...]:
         """As `_candidates`, by this model's distance."""
@@ -89,7 +96,7 @@ class Neighbours(FoldModel):
         return rows, distances**2, rounding * distances[:, -1] * reach
 
     @staticmethod
-    def doubt(squares: Array, errors: Array) -> float:
+    def weight_error(squares: Array, errors: Array) -> float:
         """The relative error of weights by distance, or infinity if that is too large."""
         doubt = float(np.max(errors / squares[:, 0]))
         return doubt if doubt <= _MOST_DOUBT else np.inf
@@ -103,10 +110,14 @@ class Neighbours(FoldModel):
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         return 2 * n_test * self.k
 
-    def in_batch(self, data: Data, batch: Batch) -> Predictions | None:
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         folds, n = batch.folds, len(data.X)
         repays = len(batch) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
-        if not (self._is_euclidean and repays) or folds.shared or folds.train is not None:
+        if (
+            not (self._is_euclidean and repays and data.pairs_repay)
+            or folds.shared
+            or folds.train is not None
+        ):
             return None
         rows, depth = np.arange(n, dtype=np.uint32), min(n, self._depth)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
@@ -120,7 +131,7 @@ class Neighbours(FoldModel):
             out.values, self.error_bound(data, doubts[..., None], folds.test.sizes[..., None])
         )
 
-    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         if len(train) < self.k:
             return None
         found = self._search_here(data, train, test) or self._search_for_real(data, train, test)
@@ -157,7 +168,7 @@ class Neighbours(FoldModel):
         if not (self._is_euclidean and k < len(train) and len(train) * len(test) <= _FEW_DISTANCES):
             return None
         rows, squares, errors = _candidates(data, train, test, k + 1)
-        doubt = self.doubt(squares, errors) if self.by_distance else 0.0
+        doubt = self.weight_error(squares, errors) if self.by_distance else 0.0
         is_sure = np.isfinite(doubt) and np.all(squares[:, k] - squares[:, k - 1] > errors)
         return (rows[:, :k], np.sqrt(squares[:, :k]), doubt) if is_sure else None
 

@@ -3,6 +3,7 @@
 from fastcv.models.base import Model
 from fastcv.models.bayes import NaiveBayes
 from fastcv.models.discriminant import Discriminant
+from fastcv.models.elastic_net import CoordinateDescent
 from fastcv.models.kernel_ridge import KernelRegression
 from fastcv.models.linear import Linear
 from fastcv.models.logistic import Logistic
@@ -14,6 +15,7 @@ FAMILIES: tuple[type[Model], ...] = (
     Linear,
     TunedRidge,
     KernelRegression,
+    CoordinateDescent,
     Logistic,
     SupportVectors,
     Discriminant,

@@ -8,11 +8,12 @@ from sklearn.svm import SVC, SVR
 
 import fastcv_kernels as kernels
 from fastcv._compat.estimators import libsvm
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.fold_solver import FoldFit, FoldModel, one_by_one
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import ResponseMap, Votes
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import FoldFit, one_by_one
 from fastcv_kernels import Array
 
 _KERNELS = "linear", "poly", "rbf", "sigmoid"
@@ -30,7 +31,7 @@ _C_SVC, _EPSILON_SVR = 0, 3
 _TINY = 1e-300
 
 
-class SupportVectors(FoldModel):
+class SupportVectors(Model):
     supported_params: ClassVar = {
         SVC: {
             **_SHARED,
@@ -41,7 +42,10 @@ class SupportVectors(FoldModel):
         SVR: {**_SHARED, "epsilon": ANY},
     }
     tolerance = 1e-6
-    takes_weights = widens_features = True
+    examples = SVC(random_state=0), SVR()
+    input_tags = InputTags(float32="widens", sample_weight="any")
+    path_params = "C", "epsilon", "tol", "max_iter"
+    kernels = ("support_vectors",)
     follows_blas_from = 10_001  # OpenBLAS then shares one product out among its threads.
 
     @property
@@ -51,12 +55,6 @@ class SupportVectors(FoldModel):
     @property
     def draws(self) -> bool:
         return self.estimator.random_state is None
-
-    @property
-    def sort_key(self) -> str:
-        """Models that differ only in `C` and the like follow each other, and share a matrix."""
-        model = self.estimator
-        return repr((model.kernel, model.gamma, model.coef0, model.degree))
 
     def check(self, data: Data) -> None:
         if not libsvm:
@@ -79,7 +77,7 @@ class SupportVectors(FoldModel):
     def prepare(self, data: Data) -> None:
         _products(data)
 
-    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit:
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit:
         model, targets = self.estimator, data.targets
         gamma = self._gamma(data, train)
         form = {

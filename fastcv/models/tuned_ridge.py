@@ -8,23 +8,25 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.fold_solver import FoldFit, FoldModel
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import ResponseMap
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import FoldFit
 from fastcv_kernels import Array
 
 _SHARED = {"alphas": ANY, "fit_intercept": ANY, "store_cv_results": ANY}
 _SHARED |= dict.fromkeys(("cv", "scoring"), (None,))
 
 
-class TunedRidge(FoldModel):
+class TunedRidge(Model):
     supported_params: ClassVar = {
         RidgeCV: {**_SHARED, "gcv_mode": ANY, "alpha_per_target": (False,)},
         RidgeClassifierCV: {**_SHARED, "class_weight": ANY},
     }
-    takes_weights = True
+    examples = RidgeCV(), RidgeClassifierCV()
+    input_tags = InputTags(sample_weight="any")
     response_map = ResponseMap(bounds_each=False)
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
@@ -51,7 +53,7 @@ class TunedRidge(FoldModel):
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
         return (n_train + n_test) * (n_features + min(n_train, n_features) + len(self._alphas))
 
-    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         targets, weights = data.targets, data.row_weights[train]
         if len(train) < 3:
             return None

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.engine.evaluation import Evaluation, observe_like, route_for
-from fastcv.engine.families import Needs, Route
+from fastcv.engine.null_scores import NullScores, observe_like, plan_permutations
 from fastcv.engine.parallel import Workers
+from fastcv.engine.plan import ExecutionPlan
 from fastcv.engine.progress import progress_bar
 from fastcv.engine.refit_permutations import Observed
 from fastcv.muting import unseen
@@ -43,8 +43,8 @@ class Run:
         """`tables` gives each X by number, and `places` is how messages name them."""
         study = journal.study
         self._study, self._journal, self._tables = study, journal, tables
-        self._first = route_for(replace(study.problem, X=tables(0)), study.splitting, Needs())
-        self._routes, self._room = {0: self._first}, _KEPT_BYTES
+        self._first = plan_permutations(replace(study.problem, X=tables(0)), study.splitting)
+        self._plans, self._room = {0: self._first}, _KEPT_BYTES
         self.observed: list[Observed] = []
         for table, place in enumerate(places):
             self.observed.append(self._observe(table, place))
@@ -67,8 +67,8 @@ class Run:
                 if tally.count < study.total and tally.wants_more():
                     shared.start = tally.count
                     shared.is_wanted = tally.wants_more if count == 1 else None
-                    route = self._routes.pop(table, None) or self._route(table)
-                    evaluation = Evaluation(route, study.plan, observed, workers)
+                    plan = self._plans.pop(table, None) or self._plan(table)
+                    evaluation = NullScores(plan, study.plan, observed, workers)
                     with quietly():
                         for scores in evaluation.stream(shared, bars):
                             self._journal.write(table, tally.count, scores)
@@ -89,22 +89,22 @@ class Run:
                 return f"{type(error).__name__}: {' '.join(str(error).split())}"
         return "It did not recur when the labelling was scored again."
 
-    def _route(self, table: int) -> Route:
+    def _plan(self, table: int) -> ExecutionPlan:
         problem = replace(self._study.problem, X=self._tables(table))
-        return route_for(problem, self._study.splitting, Needs(like=self._first))
+        return plan_permutations(problem, self._study.splitting, like=self._first)
 
     def _observe(self, table: int, place: str) -> Observed:
         study, folds = self._study, self._study.plan.observed
-        route = self._routes.get(table) or self._route(table)
-        if route.solver is not None:
+        plan = self._plans.get(table) or self._plan(table)
+        if plan.families:
             # A solver may hold a table and a kernel matrix for each fold.
-            width = folds.n_rows + prod(np.shape(route.families[0].data.X)[1:])
+            width = folds.n_rows + prod(np.shape(plan.families[0].data.X)[1:])
             self._room -= 8 * folds.n_folds * folds.n_rows * width
             if self._room >= 0:
-                self._routes[table] = route
-        observe = partial(Observed.refitted, route.problem, folds)
+                self._plans[table] = plan
+        observe = partial(Observed.refitted, plan.problem, folds)
         if table:
-            observe = partial(observe_like, self.observed[0], route, folds)
+            observe = partial(observe_like, self.observed[0], plan, folds)
         again = partial(study.observed, observe, place)
         return self._journal.settled(table, again(), again)
 

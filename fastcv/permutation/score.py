@@ -12,11 +12,11 @@ from sklearn.utils import check_random_state
 from fastcv._compat import model_selection
 from fastcv._compat.fitting import check_groups_routing_disabled
 from fastcv._compat.inputs import is_foreign_array, num_samples, validated_like
-from fastcv.config import use_kernels
 from fastcv.data.folds import aligned
 from fastcv.data.labels import Labels, encode
-from fastcv.engine.evaluation import evaluate
+from fastcv.engine.costs import repays_kernels
 from fastcv.engine.metadata import route_params
+from fastcv.engine.null_scores import evaluate
 from fastcv.engine.parallel import Workers
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.problem import Problem
@@ -73,7 +73,7 @@ def permutation_test_score(
     random_state : int, RandomState or None, default=0
         The seed of the permutations.
     verbose : int, default=0
-        If positive, report the route and the number of hand-backs. joblib gets it too.
+        If positive, report the route and the number of fallbacks. joblib gets it too.
     scoring : str or callable, optional
         A scorer or its name. The default is the estimator's `score`.
     params : dict, optional
@@ -109,7 +109,7 @@ def permutation_test_score(
     inner_folds = InnerFolds.for_groups(groups, estimator)
     problem = Problem(estimator, X, y, scorer, routed.fit, routed.score, inner_folds=inner_folds)
     n_fits = n_permutations * Splits(splitter, X, y, routed.split).expected
-    compiled = use_kernels(n_fits * problem.fit_seconds, identical=False)
+    compiled = repays_kernels(problem, n_fits)
     within = None
     if groups is not None and num_samples(groups):
         within = encode(groups, "groups", compiled=compiled)

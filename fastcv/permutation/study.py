@@ -18,6 +18,7 @@ from fastcv._compat import model_selection
 from fastcv._compat.inputs import Interval, StrOptions, num_samples, routing_enabled, validated_like
 from fastcv.config import use_kernels
 from fastcv.data.folds import Folds, aligned
+from fastcv.engine.costs import repays_kernels
 from fastcv.engine.metadata import route_grouped
 from fastcv.engine.permutations import PermutationBatches
 from fastcv.engine.problem import ErrorPolicy, Problem
@@ -134,7 +135,7 @@ class Study:
             options.n_permutations, _MOST_LISTED_IF_STOPPING if options.may_stop else 2**63
         )
         n_labellings = exchange.count(most_listed) or options.n_permutations + 1
-        compiled = use_kernels(5 * n_labellings * n_tables * problem.fit_seconds, identical=False)
+        compiled = repays_kernels(problem, 5 * n_labellings * n_tables)
         splitting = Splitting(splitter, X, split_params, compiled, forgiven=_POLICY.forgiven)
         study = cls._exchanging(problem, options, splitting, layout, exchange, most_listed)
         study.real.require_meaning(_NO_SCORE)

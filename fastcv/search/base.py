@@ -25,12 +25,10 @@ from fastcv._compat.fitting import (
 from fastcv._compat.inputs import routing_enabled
 from fastcv._compat.scorers import unwrapped
 from fastcv.data.folds import aligned
-from fastcv.engine.execute import Contest
-from fastcv.engine.families import with_candidate
-from fastcv.engine.grid import FitGrid
+from fastcv.engine.execute import Execution
+from fastcv.engine.grid import FitGrid, Record
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
-from fastcv.engine.refit import Record
 from fastcv.engine.store import Store, opened_store
 from fastcv.engine.ties import settle_ties
 from fastcv.inner_folds import InnerFolds
@@ -94,9 +92,9 @@ class Search(BaseSearchCV):
             if self.refit:
                 if store:
                     store.flush()
-                self._refit(problem, rounds.contests[-1])
-            for contest in rounds.contests:
-                contest.finish()
+                self._refit(problem, rounds.executions[-1])
+            for execution in rounds.executions:
+                execution.finish()
         self.scorer_ = scorer if callable(self.scoring) else unwrapped(scorer)
         self.cv_results_ = rounds.results
         return self
@@ -125,10 +123,10 @@ class Search(BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
-    def _refit(self, problem: Problem, contest: Contest) -> None:
-        if (made := contest.refitted(self.best_params_)) is None:
+    def _refit(self, problem: Problem, execution: Execution) -> None:
+        if (made := execution.refitted(self.best_params_)) is None:
             best, started = (
-                with_candidate(problem.estimator, self.best_params_),
+                problem.with_candidate(self.best_params_),
                 time.perf_counter(),
             )
             with problem.fitting(best, problem.y):
@@ -162,7 +160,7 @@ class _Rounds:
     split_params: dict[str, Any]
     store: Store | None
     candidates: list[dict[str, Any]] = field(default_factory=list)
-    contests: list[Contest] = field(default_factory=list)
+    executions: list[Execution] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     extras: dict[str, list[Any]] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
@@ -192,33 +190,36 @@ class _Rounds:
             raise ValueError(
                 "No fits were performed. Was the CV iterator empty? Were there no candidates?"
             )
-        request = FitGrid(
+        is_halving = isinstance(search, BaseSuccessiveHalving)
+        grid = FitGrid(
             candidates,
+            is_search=True,
+            shares_global_stream=is_halving and search.random_state is None,
             on_training=bool(search.return_train_score),
             error_score=search.error_score,
             verbose=search.verbose,
         )
-        is_halving = isinstance(search, BaseSuccessiveHalving)
-        contest = Contest(problem, splits, request, Workers(search.n_jobs, 0, search.pre_dispatch))
-        contest.run(
-            self.store,
-            shares_global_stream=is_halving and search.random_state is None,
-            will_refit=bool(search.refit) and not is_halving,
+        workers, will_refit = (
+            Workers(search.n_jobs, 0, search.pre_dispatch),
+            bool(search.refit) and not is_halving,
         )
-        records = contest.records
+        execution = Execution(
+            problem, splits, grid, workers, self.store, will_refit=will_refit
+        ).run()
+        records = execution.records
         if errors := [own["fit_error"] for own in records if own["fit_error"]]:
             report_failed_fits(errors, n_fits, search.error_score)
             insert_error_scores(records, search.error_score)
         self.candidates += candidates
-        self.contests.append(contest)
-        settle_ties(self.contests, problem.fit_seconds, n_folds, every=is_halving)
-        self.records = [record for own in self.contests for record in own.records]
+        self.executions.append(execution)
+        settle_ties(self.executions, problem.fit_seconds, n_folds, every=is_halving)
+        self.records = [record for own in self.executions for record in own.records]
         for key, values in (more_results or {}).items():
             self.extras.setdefault(key, []).extend(values)
         self.results = search._format_results(self.candidates, n_folds, self.records, self.extras)
         if is_halving and np.isnan(self.results["mean_test_score"][-len(candidates) :]).all():
             warnings.warn(
-                f"Every candidate scores NaN in round {len(self.contests) - 1}, so their order "
+                f"Every candidate scores NaN in round {len(self.executions) - 1}, so their order "
                 "decides which go on. Its subsets are probably too small for the metric, as when "
                 "they lack a rare class. Raise min_resources.",
                 UserWarning,

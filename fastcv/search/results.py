@@ -9,7 +9,7 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv._compat.fitting import normalize_score_results, parameter_columns
 from fastcv.config import use_kernels
-from fastcv.engine.refit import Record
+from fastcv.engine.grid import Record
 from fastcv_kernels import Array
 from fastcv_kernels.metrics.ranks import lowest_ranks
 

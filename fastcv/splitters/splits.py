@@ -1,8 +1,10 @@
-"""One labelling's splits: as index pairs for real fits, or as compact folds for a solver."""
+"""The observed labels' splits: as index pairs for real fits, or as compact folds for a solver."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from fastcv.splitters.dropin import is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
 from fastcv.splitters.plans import may_draw_globally
 from fastcv.splitters.resolve import accelerated
+from fastcv_kernels import Array
 
 # Exact types that train on every row that they do not test, in rising order.
 _TRAIN_ON_THE_REST = tuple(
@@ -62,6 +65,16 @@ class Splits:
             return iter(self._cv.split(self._X, self._y, **self._params))  # type: ignore[no-any-return]
         return (pair for folds in self._stored for pair in folds.pairs())
 
+    def shares_used(self) -> Array:
+        """The share of the rows that each fold uses. It is empty if they all use every row."""
+        if type(self._cv) in _TRAIN_ON_THE_REST or self.may_draw_globally:
+            return np.empty(0)
+        sizes = [
+            np.empty(0),
+            *(folds.training_sizes[0] + folds.test.sizes[0] for folds in self.store()),
+        ]
+        return np.concatenate(sizes) / self.n_rows
+
     def store(self) -> list[Folds]:
         """Read all splits now, and keep them."""
         self._stored = self._stored or list(self.portions())
@@ -72,7 +85,7 @@ class Splits:
         if self._listed is None:
             is_compact = type(self._cv) in _TRAIN_ON_THE_REST and 0 < self.n_rows <= MAX_ROWS
             if is_compact and not is_foreign_array(self._X):
-                self._listed = _Pairs(self.store())
+                self._listed = Pairs(self.store())
             else:
                 self._listed = list(self.pairs())
                 self._cv, self._params = CVIterableWrapper(self._listed), {}
@@ -122,17 +135,18 @@ class Splits:
         return None
 
 
-class _Pairs(Sequence[tuple[Any, Any]]):
+class Pairs(Sequence[tuple[Any, Any]]):
     """Writes out each index pair when it is asked for."""
 
     def __init__(self, portions: list[Folds]) -> None:
-        self._places = [(folds, k) for folds in portions for k in range(folds.n_folds)]
+        self._portions, self._ends = portions, [0, *accumulate(folds.n_folds for folds in portions)]
 
     def __len__(self) -> int:
-        return len(self._places)
+        return self._ends[-1]
 
-    def __getitem__(self, at: Any) -> Any:
-        return Folds.pair(*self._places[at])
+    def __getitem__(self, fold: Any) -> Any:
+        portion = bisect(self._ends, fold) - 1
+        return self._portions[portion].pair(fold - self._ends[portion])
 
 
 def _as_rows(side: Any) -> Any:

@@ -9,9 +9,9 @@ from sklearn.utils import check_random_state, indexable
 from fastcv._compat import model_selection
 from fastcv._compat.fitting import translate_train_sizes
 from fastcv._compat.inputs import validated_like
+from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid, Fits
 from fastcv.engine.parallel import Workers
-from fastcv.engine.plan import sweep
 from fastcv.engine.problem import Problem
 from fastcv.engine.refit import fit_incrementally
 from fastcv.validation.describe import NO_FOLDS, check_fits, describe
@@ -41,6 +41,7 @@ def learning_curve(
     error_score: Any = np.nan,
     return_times: bool = False,
     params: dict[str, Any] | None = None,
+    checkpoint: Any = None,
 ) -> tuple[Array, ...]:
     """Score fits on ever more of each training set.
 
@@ -50,6 +51,8 @@ def learning_curve(
     ----------
     estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
         As in `cross_validate`, with one metric.
+    checkpoint : path, optional
+        A file that keeps each fit's scores, so that a later call makes only the missing fits.
     train_sizes : array-like, default=np.linspace(0.1, 1.0, 5)
         Numbers of rows or, as floats, shares of the first training set.
     exploit_incremental_learning : bool, default=False
@@ -78,6 +81,8 @@ def learning_curve(
     array([0.13, 0.41])
     """
     is_incremental = bool(exploit_incremental_learning)
+    if is_incremental and checkpoint is not None:
+        raise ValueError("A checkpoint keeps no models, so it cannot resume partial_fit.")
     if is_incremental and not hasattr(estimator, "partial_fit"):
         raise ValueError(
             "exploit_incremental_learning=True needs partial_fit, which "
@@ -97,14 +102,14 @@ def learning_curve(
         pairs = ((rng.permutation(train), test) for train, test in pairs)
     else:
         warn_of_sorted_classes(problem, portions, int(sizes[0]))
-    request = FitGrid(
-        sizes=sizes.tolist(), on_training=True, error_score=error_score, verbose=verbose
-    )
+    grid = FitGrid(sizes=sizes.tolist(), on_training=True, error_score=error_score, verbose=verbose)
     workers = Workers(n_jobs, verbose, pre_dispatch)
     if is_incremental:
-        tables = tuple(fit_incrementally(problem, request, pairs, workers))
+        tables = tuple(fit_incrementally(problem, grid, pairs, workers))
     else:
-        fits = sweep(problem, splits.like(pairs) if shuffle else splits, request, workers)
+        fits = execute(
+            problem, splits.like(pairs) if shuffle else splits, grid, workers, checkpoint
+        )
         check_fits(fits, error_score)
         tables = _tables(fits, len(sizes))
     return sizes, *tables[: 4 if return_times else 2]
@@ -126,6 +131,7 @@ def validation_curve(
     verbose: int = 0,
     error_score: Any = np.nan,
     params: dict[str, Any] | None = None,
+    checkpoint: Any = None,
 ) -> tuple[Array, Array]:
     """Score the estimator under each value of one parameter.
 
@@ -136,6 +142,8 @@ def validation_curve(
     ----------
     estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
         As in `cross_validate`, with one metric.
+    checkpoint : path, optional
+        A file that keeps each fit's scores, so that a later call makes only the missing fits.
     param_name : str
     param_range : array-like
 
@@ -158,8 +166,8 @@ def validation_curve(
     problem, splits = describe("validation_curve", problem, groups, cv, grid={param_name: values})
     indexable(X, groups)
     candidates = [{param_name: value} for value in values]
-    request = FitGrid(candidates, on_training=True, error_score=error_score, verbose=verbose)
-    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    grid = FitGrid(candidates, on_training=True, error_score=error_score, verbose=verbose)
+    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
     if not len(fits):
         raise IndexError(NO_FOLDS if candidates else "param_range is empty.")
     train, test, *_ = _tables(fits, len(candidates))

@@ -15,9 +15,9 @@ from fastcv._compat.inputs import (
     on_host,
     validated_like,
 )
+from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid, Response
 from fastcv.engine.parallel import Workers
-from fastcv.engine.plan import sweep
 from fastcv.engine.problem import Problem
 from fastcv.splitters.splits import Splits
 from fastcv.validation.describe import NO_FOLDS, describe
@@ -70,8 +70,8 @@ def cross_val_predict(
     problem = replace(problem, y=_as_fitted(problem.y, problem.X, method))
     if y is not None and method != "predict":
         warn_of_recoded_classes(estimator, y, problem.y, method)
-    request = FitGrid(methods=[method], verbose=min(verbose, 1))
-    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    grid = FitGrid(methods=[method], verbose=min(verbose, 1))
+    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)
 
 

@@ -7,9 +7,9 @@ from sklearn.metrics import check_scoring
 
 from fastcv._compat import model_selection
 from fastcv._compat.inputs import validated_like
+from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.parallel import Workers
-from fastcv.engine.plan import sweep
 from fastcv.engine.problem import Problem
 from fastcv.validation.describe import check_fits, describe
 from fastcv.validation.predictions import in_row_order, require_partition
@@ -36,6 +36,7 @@ def cross_validate(
     return_indices: bool = False,
     error_score: Any = np.nan,
     return_predictions: bool | str = False,
+    checkpoint: Any = None,
 ) -> dict[str, Any]:
     """Fit an estimator on each training set, and score it on the test set.
 
@@ -71,6 +72,9 @@ def cross_validate(
     return_predictions : bool or str, default=False
         True, or the name of a method as in `cross_val_predict`, adds each row's prediction from the
         fit that held it out. The splits must test each row exactly once.
+    checkpoint : path, optional
+        A file that keeps each fit's scores, so that a later call makes only the missing fits. It
+        keeps no estimators or predictions.
 
     Returns
     -------
@@ -90,6 +94,10 @@ def cross_validate(
     (array([0.37, 0.42, 0.44]), (442,))
     """
     method = _method_for(return_predictions)
+    if checkpoint is not None and (method or return_estimator):
+        raise ValueError(
+            "A checkpoint keeps only scores, so it cannot return estimators or predictions."
+        )
     scorer = check_scoring(estimator, scoring, raise_exc=error_score == "raise")
     problem, splits = describe(
         "cross_validate", Problem(estimator, X, y, scorer, params or {}), groups, cv
@@ -98,14 +106,14 @@ def cross_validate(
         splits = splits.like(pairs := list(splits.pairs()))
     if method:
         require_partition(splits, "return_predictions")
-    request = FitGrid(
+    grid = FitGrid(
         on_training=return_train_score,
         keeps_estimators=return_estimator,
         methods=[method] if method else [],
         error_score=error_score,
         verbose=verbose,
     )
-    fits = sweep(problem, splits, request, Workers(n_jobs, verbose, pre_dispatch))
+    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
     check_fits(fits, error_score)
     results = {
         key: fits.columns[key] for key in fits.columns if not key.startswith(("test_", "train_"))
@@ -132,6 +140,7 @@ def cross_val_score(
     params: dict[str, Any] | None = None,
     pre_dispatch: Any = "2*n_jobs",
     error_score: Any = np.nan,
+    checkpoint: Any = None,
 ) -> Array:
     """Return one metric's score on each test set.
 
@@ -157,6 +166,7 @@ def cross_val_score(
         cv=cv,
         params=params,
         error_score=error_score,
+        checkpoint=checkpoint,
         **options,
     )
     return results["test_score"]  # type: ignore[no-any-return]

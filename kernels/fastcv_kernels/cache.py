@@ -7,20 +7,17 @@ one's code under the other's name. And it passes over a filled folder that it ca
 
 import hashlib
 import pickle
-import re
 import sys
 import uuid
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching, compiler, config, serialize
 from numba.core.runtime import rtsys
-from numba.misc.appdirs import user_cache_dir
 
-_PACKAGE = Path(__file__).parent
+from fastcv_kernels import files
 
 
 class Cache(caching.NullCache):
@@ -55,30 +52,10 @@ class Cache(caching.NullCache):
                     draft.unlink()
 
     def _files(self, signature: Any, context: Any) -> list[Path]:
+        versions = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
+        facts = files.digest(repr((versions, config.BOUNDSCHECK, str(signature))))
         try:
-            sources = _source(self._module), _source("jit")
+            name = f"{files.prefix(self._module)}{self._name}.{facts}.kernel"
         except OSError:  # The sources are not files, as in a zip, so nothing is cached.
             return []
-        versions = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
-        facts = sources, versions, config.BOUNDSCHECK, str(signature)
-        name = f"{self._module}.{self._name}.{_digest(repr(facts))}.kernel"
-        return [folder / name for folder in _folders()]
-
-
-def _folders() -> list[Path]:
-    if config.CACHE_DIR:
-        return [Path(config.CACHE_DIR, _PACKAGE.name)]
-    return [_PACKAGE / "__pycache__", Path(user_cache_dir("numba", False), _PACKAGE.name)]
-
-
-@cache
-def _source(module: str) -> str:
-    """A digest of a kernel module, and of those that it imports."""
-    text = (_PACKAGE / f"{module.replace('.', '/')}.py").read_text("utf-8")
-    named = re.findall(rf"^from {_PACKAGE.name}\.([\w.]+) import", text, re.MULTILINE)
-    imported = [name for name in named if not (_PACKAGE / name).is_dir()]
-    return _digest("".join([text, *map(_source, imported)]))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+        return [folder / name for folder in files.folders()]

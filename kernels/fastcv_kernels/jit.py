@@ -4,18 +4,27 @@ Kernels are serial and release the GIL; callers spread them over threads. Numba'
 `parallel=True` would kill a forked child, and can abort Python when two threads call it.
 """
 
+import warnings
 from functools import cache
 from typing import Any, cast
 
 import numba
-from llvmlite.binding import ffi
-from numba.core.compiler_lock import global_compiler_lock
 
 from fastcv_kernels import Function
-from fastcv_kernels.cache import Cache
 
-# Held while a kernel is compiled or read from the cache, and during each call of LLVM.
-COMPILER_LOCKS = global_compiler_lock, ffi.lib._lock
+try:  # These rest on private names of Numba and llvmlite.
+    from llvmlite.binding import ffi
+    from numba.core.compiler_lock import global_compiler_lock
+
+    from fastcv_kernels.cache import Cache
+
+    # Held while a kernel is compiled or read from the cache, and during each call of LLVM.
+    COMPILER_LOCKS: tuple[Any, ...] = global_compiler_lock, ffi.lib._lock
+except (ImportError, AttributeError) as error:
+    warnings.warn(
+        f"With this Numba, fastcv compiles its kernels in each process: {error}", RuntimeWarning, 2
+    )
+    COMPILER_LOCKS = ()
 
 
 @cache
@@ -43,6 +52,6 @@ def _compile(function: Function, **options: Any) -> Function:
     # A third of the time to compile goes into entry points, which a private kernel does without.
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": function.__name__.startswith("_")}
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    if compiled is not function:  # It is the function itself under NUMBA_DISABLE_JIT.
+    if COMPILER_LOCKS and compiled is not function:  # It is itself under NUMBA_DISABLE_JIT.
         compiled._cache = Cache(function)
     return cast(Function, compiled)

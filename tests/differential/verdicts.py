@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 import fastcv
-from fastcv.engine.certify_permutations import Batches
+from fastcv.engine.certify_permutations import PermutationCertifier
 from tests import parity
 from tests.search.alike import assert_searches_alike
 
@@ -29,7 +29,9 @@ def judge(case):
         parity.counted_sweeps() as sweeps,
         parity.differences() as differences,
         parity.raising(*case.raised),
-        mock.patch.object(Batches, "run", autospec=True, side_effect=Batches.run) as batches,
+        mock.patch.object(
+            PermutationCertifier, "work", autospec=True, side_effect=PermutationCertifier.work
+        ) as batches,
     ):
         if case.name == "permutation_test_score":
             found = parity.assert_tests_alike(*data, route=None, exact=_counts(case), **keywords)

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastcv
 from fastcv.engine import parallel as workers
-from fastcv.models.linear.solver import LinearSolver
+from fastcv.models.linear.fits import LinearFits
 from fastcv.models.linear.sweep import LinearSweep
 from tests.models.test_linear import scaled
 from tests.parity import assert_same_values
@@ -75,7 +75,7 @@ def assert_unchanged(name, estimator, *data, **keywords):
     with (
         mock.patch.object(LinearSweep, "predict", None),
         mock.patch.object(
-            LinearSolver, "predict", autospec=True, side_effect=LinearSolver.predict
+            LinearFits, "predict", autospec=True, side_effect=LinearFits.predict
         ) as local,
     ):
         ours = getattr(fastcv, name)(estimator, *data, **keywords)

@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold
 import fastcv
 from fastcv.engine import certify_permutations as batches
 from fastcv.engine import progress
-from fastcv.models.linear.solver import LinearSolver
+from fastcv.models.linear.fits import LinearFits
 from tests.parity import assert_tests_alike
 
 X, y = load_diabetes(return_X_y=True)
@@ -27,7 +27,7 @@ X, y = load_diabetes(return_X_y=True)
 @pytest.mark.slow
 def test_any_thread_count_and_block_size(threads, seed, monkeypatch):
     monkeypatch.setattr(batches, "_CACHED_SIZE", 1)
-    monkeypatch.setattr(batches, "_ENOUGH_LABELLINGS", threads + 1)
+    monkeypatch.setattr(batches, "_ENOUGH_PERMUTATIONS", threads + 1)
     monkeypatch.setattr(batches, "_LARGEST_ROUND", 1)
     features, classes = load_breast_cancer(return_X_y=True)
     cv = StratifiedKFold(3, shuffle=seed is not None, random_state=seed)
@@ -53,7 +53,7 @@ def test_ctrl_c_stops_every_thread_after_its_block():
 
 
 def test_a_solver_that_is_wrong_about_the_real_labels_is_not_used():
-    predict = LinearSolver.predict
+    predict = LinearFits.predict
 
     def biased(*arguments):
         predictions = predict(*arguments)
@@ -61,7 +61,7 @@ def test_a_solver_that_is_wrong_about_the_real_labels_is_not_used():
         return predictions
 
     with (
-        mock.patch.object(LinearSolver, "predict", biased),
+        mock.patch.object(LinearFits, "predict", biased),
         pytest.warns(RuntimeWarning, match="does not reproduce"),
     ):
         null = fastcv.permutation_test_score(Ridge(), X, y, n_permutations=3)[1]
@@ -96,4 +96,4 @@ def test_verbose_names_the_route_and_counts_hand_backs(capsys):
     fastcv.permutation_test_score(Ridge(), X, y + 1e12, n_permutations=3, verbose=1)
     said = capsys.readouterr().err
     assert "3 permutations on the solver route" in said
-    assert "3 of them were handed back" in said
+    assert "3 of them fell back" in said

@@ -81,6 +81,6 @@ def test_float32_that_the_real_fit_rounds_badly_is_refitted():
 
 
 def test_data_that_will_be_handed_back_are_pointed_out():
-    assert "handed back" not in fastcv.explain(Ridge(), X, y).reason
-    assert "handed back" in fastcv.explain(Ridge(), X, y + 1e12).reason
+    assert "fall back" not in fastcv.explain(Ridge(), X, y).reason
+    assert "fall back" in fastcv.explain(Ridge(), X, y + 1e12).reason
     assert assert_tests_alike(Ridge(), X, y + 1e12, route="solver") == 1

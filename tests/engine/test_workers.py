@@ -11,7 +11,6 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import fastcv
-from fastcv.engine import solve as solved
 from tests.parity import assert_evaluations_alike
 
 X, y = load_diabetes(return_X_y=True)
@@ -19,8 +18,7 @@ TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
-def test_refits_and_hand_backs_go_to_the_workers(backend, monkeypatch):
-    monkeypatch.setattr(solved, "_REPAYS_WORKERS", 0)
+def test_refits_and_hand_backs_go_to_the_workers(backend):
     jobs = [
         ("cross_validate", TREE, y, "refit"),
         ("cross_val_predict", TREE, y, "refit"),

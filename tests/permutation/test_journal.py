@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.tree import ExtraTreeClassifier
 
 import fastcv
-from fastcv.engine.certify_permutations import Batches
+from fastcv.engine.certify_permutations import PermutationCertifier
 from fastcv.permutation.pvalues import Tally
 from tests.permutation.models import Mortal, Sign, patients
 
@@ -71,7 +71,7 @@ def test_the_solver_resumes_to_the_last_bit(path, options):
         run(path, **options)
     resumed = run(path, **options)
     assert_same(resumed, run(None, random_state=resumed.seed, **options))
-    with mock.patch.object(Batches, "run", side_effect=AssertionError):
+    with mock.patch.object(PermutationCertifier, "work", side_effect=AssertionError):
         assert_same(run(path, **options), resumed)
 
 
@@ -173,7 +173,7 @@ def test_format_1_opens(path):
     rows = np.arange(24)
     options = {"X": np.c_[rows % 5, rows % 7], "y": rows // 2 % 2, "groups": rows // 2}
     options |= {"estimator": RidgeClassifier(alpha=2), "scoring": "roc_auc", "n_permutations": 20}
-    with mock.patch.object(Batches, "run", side_effect=AssertionError):
+    with mock.patch.object(PermutationCertifier, "work", side_effect=AssertionError):
         resumed = run(path, **options)
     assert_same(resumed, run(None, random_state=resumed.seed, **options))
 

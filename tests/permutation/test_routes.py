@@ -17,7 +17,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
-from fastcv.engine.certify_permutations import Batches
+from fastcv.engine.certify_permutations import PermutationCertifier
 from fastcv.permutation.sizes import size_classes, without_telling_sizes
 from tests import strategies
 from tests.models.families import FAMILIES
@@ -29,7 +29,9 @@ COUNTING = "accuracy", "f1_macro", "roc_auc", "average_precision", "roc_auc_ovr"
 
 @contextmanager
 def on_route(route):
-    with mock.patch.object(Batches, "run", autospec=True, side_effect=Batches.run) as run:
+    with mock.patch.object(
+        PermutationCertifier, "work", autospec=True, side_effect=PermutationCertifier.work
+    ) as run:
         yield
     assert run.called == (route == "solver")
 

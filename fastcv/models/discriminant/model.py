@@ -8,22 +8,22 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch, Folds
-from fastcv.models.base import Predictions
+from fastcv.models.base import Model
 from fastcv.models.data import Data, UnsupportedError
 from fastcv.models.discriminant.shrunk import fit_shrunk
 from fastcv.models.discriminant.whitened import fit_whitened
 from fastcv.models.features import Features
-from fastcv.models.fold_solver import FoldFit, FoldModel, one_by_one
 from fastcv.models.parameters import ANY
 from fastcv.models.priors import read_priors
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import FoldFit, Predictions, one_by_one
 from fastcv_kernels import Array
 
 _LARGEST_IN_LANES, _MOST_KEPT_FOLDS = 160, 64
 
 
-class Discriminant(FoldModel):
+class Discriminant(Model):
     supported_params: ClassVar = {
         LinearDiscriminantAnalysis: {
             **dict.fromkeys(("priors", "shrinkage", "store_covariance", "tol"), ANY),
@@ -32,6 +32,8 @@ class Discriminant(FoldModel):
             "solver": ("svd", "lsqr"),
         }
     }
+    examples = LinearDiscriminantAnalysis(), LinearDiscriminantAnalysis("lsqr", "auto")
+    kernels = ("discriminant",)
     response_map = Logits()
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
@@ -53,7 +55,7 @@ class Discriminant(FoldModel):
         is_batched = self.estimator.solver == "svd" and n_features < min(n_rows, _LARGEST_IN_LANES)
         return super().seconds(n_rows, n_features) / (8 if is_batched else 1)
 
-    def in_batch(self, data: Data, batch: Batch) -> Predictions | None:
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         folds, targets, (n, p) = batch.folds, data.targets, data.X.shape
         is_tall = p <= _LARGEST_IN_LANES and p + targets.n_classes < n - folds.test.sizes.max()
         if self.estimator.solver != "svd" or folds.train is not None or not is_tall:
@@ -80,7 +82,7 @@ class Discriminant(FoldModel):
             )
         return Predictions(out.values, self._rounding(data) * out.error_bound)
 
-    def on_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         model, targets = self.estimator, data.targets
         if len(train) <= targets.n_classes:
             return None

@@ -8,9 +8,9 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Folds
-from fastcv.models.base import Predictions
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.primal import Factor
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 # Rows with more leverage than this carry some direction alone, so the fit without them differs in

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastcv.data.folds import Folds, relabelled
 from fastcv.models import budget
-from fastcv.models.base import Predictions
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.direct import DirectFit, fit_direct
 from fastcv.models.linear.primal import Bound, factor
 from fastcv.models.linear.sums import Sums, Training
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 

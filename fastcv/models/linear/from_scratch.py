@@ -4,15 +4,15 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch
-from fastcv.models.base import Predictions
+from fastcv.models.base import Model
 from fastcv.models.data import Data
-from fastcv.models.fold_solver import FoldModel
 from fastcv.models.linear.design import Rule
 from fastcv.models.preparation import Preparation
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import Predictions
 
 
-class FromScratch(FoldModel):
+class FromScratch(Model):
     def __init__(self, rule: Rule) -> None:
         self._rule, self._scaling = rule, Preparation(centres=rule.with_mean, divides=rule.with_std)
 
@@ -24,10 +24,12 @@ class FromScratch(FoldModel):
         )
         return rule.is_ridge and rule.alpha > 0 and is_scaled_plainly
 
-    def in_batch(self, data: Data, batch: Batch) -> Predictions | None:
-        return self.after(Preparation(), data, batch)
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
+        return self.fit_prepared(Preparation(), data, batch)
 
-    def after(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions | None:
+    def fit_prepared(
+        self, preparation: Preparation, data: Data, batch: Batch
+    ) -> Predictions | None:
         steps = preparation if self._scaling == Preparation() else preparation.then(self._scaling)
         if steps is None or not self.suits(data):
             return None

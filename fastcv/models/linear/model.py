@@ -1,22 +1,27 @@
 """Which estimators and weights the linear solver accepts."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any, ClassVar
+from weakref import proxy
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 
-from fastcv.data.folds import Batch
-from fastcv.models.base import Model, Predictions
+from fastcv.data.folds import Batch, Folds
+from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
-from fastcv.models.linear.design import Rule
+from fastcv.models.linear.design import MANY_PENALTIES, Rule
+from fastcv.models.linear.fits import LinearFits
 from fastcv.models.linear.from_scratch import FromScratch
-from fastcv.models.linear.solver import LinearSolver
+from fastcv.models.linear.sweep import LinearSweep
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
+from fastcv.models.solver import FoldSolver, Predictions, Schedule, Solver
 
+# Sharing sums among fits does not repay with this many features, and so few rows for each.
+_MANY_FEATURES, _ROWS_PER_FEATURE = 64, 8
 _SHARED = {"fit_intercept": ANY, "copy_X": (True,), "tol": ANY, "positive": (False,)}
 _RIDGE = {
     **_SHARED,
@@ -33,7 +38,15 @@ class Linear(Model):
         Ridge: _RIDGE,
         RidgeClassifier: {**_RIDGE, "class_weight": ANY},
     }
-    takes_weights = True
+    examples = (
+        LinearRegression(),
+        Ridge(),
+        RidgeClassifier(),
+        RidgeClassifier(class_weight="balanced"),
+    )
+    input_tags = InputTags(sample_weight="any")
+    kernels = "normal_equations", "ridge"
+    copies = 0
     response_map = ResponseMap(bounds_each=False)
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
@@ -74,8 +87,33 @@ class Linear(Model):
                 "With weights and a scaler that centres, the solver needs fit_intercept=True."
             )
 
-    def after(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions | None:
-        return FromScratch(self.rule).after(preparation, data, batch)
+    def fit_prepared(
+        self, preparation: Preparation, data: Data, batch: Batch
+    ) -> Predictions | None:
+        return FromScratch(self.rule).fit_prepared(preparation, data, batch)
 
-    def on(self, data: Data) -> LinearSolver:
-        return LinearSolver(data, self.rule)
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions:
+        return self._fits(data).predict(batch)
+
+    def solver(self, models: Sequence["Linear"], data: Data, schedule: Schedule) -> Solver:
+        if schedule.is_permuted:
+            return super().solver(models, data, schedule)
+        shared = LinearSweep(models, data, schedule, self._fits(data).new_design(is_shuffled=False))
+        n_rows, n_features = np.mean(schedule.training_sizes(0)), data.X.shape[1]
+        is_squat = n_features >= _MANY_FEATURES and n_rows < _ROWS_PER_FEATURE * n_features
+        is_squat = is_squat and len(models) < MANY_PENALTIES and not shared.batches_folds
+        if self._fits(data).has_many_weights or is_squat:
+            fresh = [FromScratch(model.rule) for model in models]
+            if all(model.suits(data) for model in fresh):
+                return FoldSolver(fresh, data, schedule)
+        return shared
+
+    def cost(self, data: Data, folds: Folds) -> float:
+        return self._fits(data).cost(folds)
+
+    def fallback_reason(self, data: Data) -> str | None:
+        return self._fits(data).fallback_reason()
+
+    def _fits(self, data: Data) -> LinearFits:
+        # A weak reference lets the data, which keep this, be freed at once.
+        return data.keep(self.rule, lambda: LinearFits(proxy(data), self.rule))

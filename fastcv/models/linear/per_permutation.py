@@ -11,9 +11,9 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Folds, RowSets, relabelled
-from fastcv.models.base import Predictions
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.weighting import Weighting
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 # From folds and the targets at their test rows to predictions.

@@ -8,31 +8,32 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.data.folds import Folds
-from fastcv.models.base import Plan, Predictions, Swept
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.direct import fit_direct
 from fastcv.models.linear.penalties import solve_penalties
 from fastcv.models.linear.sums import Sums, Training
+from fastcv.models.solver import Predictions, Schedule
 from fastcv_kernels import Array
 
 # The sums over each test set are kept if they fit in this many bytes, and else made twice.
 _KEPT_BYTES = 2**28
 # Sums over all rows are added up from pieces of a fixed size, whatever the number of threads.
 _ROWS_PER_PIECE = 2**16
+_LARGEST_DIRECT = 2**18
 
 
 class SplitFits:
     """X is streamed and never copied: once for the sums, and once for the predictions."""
 
-    def __init__(self, design: Design, targets: Array, norms: Array, plan: Plan) -> None:
-        self._design, self._targets, self._norms, self._plan = design, targets, norms, plan
+    def __init__(self, design: Design, targets: Array, norms: Array, schedule: Schedule) -> None:
+        self._design, self._targets, self._norms, self._schedule = design, targets, norms, schedule
         self._tested: list[Sums] = []
         self.whole: Sums | None = None
 
     def prepare(self, *, keeps_tests: bool) -> None:
         """Sum over all rows, if the folds' training sums can then come by subtraction."""
-        design, folds = self._design, self._plan.folds
-        if folds.train is not None or self._plan.sizes is not None or design.n <= design.p:
+        design, folds = self._design, self._schedule.folds
+        if folds.train is not None or self._schedule.sizes is not None or design.n <= design.p:
             return
         layers = 1 + (design.weights.n_classes if design.weights else 0)
         size = 8 * layers * (design.p + 1) * (design.p + 1 + len(self._targets))
@@ -46,12 +47,12 @@ class SplitFits:
             parts = threads.drain(self._sums, pieces, min(count, threads.thread_count()))
         self.whole = reduce(add, parts)
 
-    def fit(self, k: int, designs: Sequence[Design]) -> list[Swept]:
+    def fit(self, k: int, designs: Sequence[Design]) -> list[Predictions]:
         """Fold k's predictions for each training size, with slack in roundings."""
-        plan, features = self._plan, self._design.features
-        sides, sizes = [plan.folds.test[k]], plan.training_sizes(k)
-        if plan.on_training:
-            sides.append(plan.folds.training_rows(k)[: max(sizes)])
+        schedule, features = self._schedule, self._design.features
+        sides, sizes = [schedule.folds.test[k]], schedule.training_sizes(k)
+        if schedule.on_training:
+            sides.append(schedule.folds.training_rows(k)[: max(sizes)])
         weights = np.zeros((len(sizes), len(designs), len(self._norms), features.p + 1))
         error_bound = np.full((len(sizes), len(sides), *weights.shape[1:3]), np.inf)
         if max(sizes) > features.p:
@@ -74,10 +75,12 @@ class SplitFits:
                 Predictions(*side)
                 for side in zip(own, error_bound[step, :, :, np.newaxis], strict=True)
             ]
-            is_open = size <= features.p or not self._design.rule.is_ridge
+            # On a large collinear table, the real estimator is as quick as a direct fit.
+            is_small = size * features.p <= _LARGEST_DIRECT
+            is_open = size <= features.p or (is_small and not self._design.rule.is_ridge)
             if size and is_open and not np.isfinite(error_bound[step]).all():
-                self._fit_directly(designs, plan.folds, k, size, parts)
-            swept.append(Swept(*parts))
+                self._fit_directly(designs, schedule.folds, k, size, parts)
+            swept += parts
         return swept
 
     def _sums(self, rows: Array) -> Sums:
@@ -87,7 +90,7 @@ class SplitFits:
         """The tall ones, by position. Each size's rows include those of the size before."""
         if self.whole and (training := Training.by_subtraction(self._design, self.whole, tested)):
             return [(0, training)]
-        rows, found = self._plan.folds.training_rows(k), []
+        rows, found = self._schedule.folds.training_rows(k), []
         sums, done = self._sums(rows[:0]), 0
         for step, size in enumerate(sizes):
             if size > self._design.p:

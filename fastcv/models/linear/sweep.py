@@ -1,12 +1,14 @@
-"""Choose how to fit the real labelling's folds: each on its own, or many small ones together."""
+"""Choose how to fit the observed labels' folds: each on its own, or many small ones together."""
 
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from fastcv.models.base import Piece, Plan, Predictions, Swept, spans
+from fastcv.data.folds import Batch
+from fastcv.models.data import Data
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.downdates import Downdates
 from fastcv.models.linear.per_permutation import (
@@ -18,7 +20,7 @@ from fastcv.models.linear.primal import factor
 from fastcv.models.linear.splits import SplitFits
 from fastcv.models.linear.sums import Training
 from fastcv.models.rounding import ROUNDING
-from fastcv_kernels import Array
+from fastcv.models.solver import Predictions, Schedule, Slab, Solver, spans
 
 # Folds are worth batching from this many on, if they have at most so many rows on average.
 _MANY_FOLDS, _SMALL_FOLD = 16, 512
@@ -26,54 +28,63 @@ _MANY_FOLDS, _SMALL_FOLD = 16, 512
 _LARGEST_BATCH = 2**18
 
 
-class LinearSweep:
-    """A linear model's fits for the folds and sizes of a plan, under each of `alphas`."""
+class LinearSweep(Solver):
+    """Fits the observed labels, under models that differ only in their penalty."""
 
     def __init__(
-        self, design: Design, targets: Array, norms: Array, alphas: Sequence[float], plan: Plan
+        self, models: Sequence[Any], data: Data, schedule: Schedule, design: Design
     ) -> None:
-        self._design, self._targets, self._norms, self._plan = design, targets, norms, plan
-        self._designs = [design.penalised(alpha) for alpha in alphas]
-        self._splits, self._way = SplitFits(design, targets, norms, plan), self._choose_way()
+        super().__init__(models, data, schedule)
+        self._design, self._targets = design, data.targets.numbers
+        self._norms = data.targets.norms * data.target_summation_error
+        self._designs = [design.penalised(model.rule.alpha) for model in models]
+        self._splits, self._way = (
+            SplitFits(design, self._targets, self._norms, schedule),
+            self._choose_way(),
+        )
         self._predictor, self._turn = lru_cache(2)(self._new_predictor), threading.Lock()
 
     @property
     def batches_folds(self) -> bool:
         return self._way is not None
 
-    def pieces(self) -> list[Piece]:
-        folds, count = self._plan.folds, len(self._designs)
+    def slabs(self) -> list[Slab]:
         if self._way is None:
-            return self._plan.fold_by_fold(count, len(self._targets))
+            return super().slabs()
+        folds = self.schedule.folds
         per_fold = folds.test.rows.size / folds.n_folds * (self._design.p + len(self._targets))
         step = max(_MANY_FOLDS, int(_LARGEST_BATCH / max(1, per_fold)))
-        return [Piece(span, own) for own in spans(count, 1) for span in spans(folds.n_folds, step)]
+        return [
+            Slab(some, one)
+            for one in spans(len(self.models), 1)
+            for some in spans(folds.n_folds, step)
+        ]
 
     def prepare(self) -> None:
         self._splits.prepare(keeps_tests=self._way is None)
 
-    def predict(self, piece: Piece) -> list[Swept]:
-        designs = [self._designs[own] for own in piece.models]
+    def predict(self, batch: Batch) -> list[Predictions]:
+        designs, folds = [self._designs[index] for index in batch.candidates], batch.folds
         if self._way is None:
-            swept = self._splits.fit(piece.folds[0], designs)
+            sides = self._splits.fit(batch.first_fold, designs)
         else:
-            folds = self._plan.folds.part(piece.folds)
             with self._turn:
-                predictor = self._predictor(piece.models[0])
-            out = predictor(folds, self._targets.take(folds.test.rows[0], axis=1)[np.newaxis])
-            # What no batch could solve is fitted on its own, with more care.
-            for k in np.flatnonzero(~np.isfinite(out.error_bound[0]).all(axis=1)).tolist():
-                alone = self._splits.fit(piece.folds[k], designs)[0].test
-                out.values[..., folds.test.span(k)] = alone.values
-                out.error_bound[:, k] = alone.error_bound[:, 0]
-            swept = [Swept(out)]
-        for side in (side for own in swept for side in own if side):
+                predictor = self._predictor(batch.candidates[0])
+            sides = [
+                out := predictor(folds, self._targets.take(folds.test.rows[0], axis=1)[np.newaxis])
+            ]
+            # A fold that this leaves unsolved is fitted on its own, with more care.
+            for fold in np.flatnonzero(~np.isfinite(out.error_bound[0]).all(axis=1)).tolist():
+                [alone] = self._splits.fit(batch.first_fold + fold, designs)
+                out.values[..., folds.test.span(fold)] = alone.values
+                out.error_bound[:, fold] = alone.error_bound[:, 0]
+        for side in sides:
             np.multiply(side.error_bound, ROUNDING, out=side.error_bound)
-        return swept
+        return sides
 
     def _choose_way(self) -> type | None:
-        design, plan, folds = self._design, self._plan, self._plan.folds
-        if folds.train is not None or plan.sizes is not None or plan.on_training:
+        design, schedule, folds = self._design, self.schedule, self.schedule.folds
+        if folds.train is not None or schedule.sizes is not None or schedule.on_training:
             return None
         n, p, sizes = design.n, design.p, folds.test.sizes
         if folds.n_folds >= _MANY_FOLDS and n - sizes.max() > p:

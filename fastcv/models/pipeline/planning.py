@@ -28,7 +28,7 @@ from fastcv.muting import unseen
 from fastcv.rng import stream_position
 from fastcv_kernels import Array
 
-_FAST_FORMS: dict[type, type[FastForm]] = {
+FAST_FORMS: dict[type, type[FastForm]] = {
     StandardScaler: Scaling,
     SimpleImputer: Imputing,
     SelectKBest: Selecting,
@@ -40,7 +40,7 @@ def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
     """Real steps, if any, then fast forms. The arguments are those of `probe_steps`."""
     inputs, stages = probe_steps(steps, X, targets) if steps else [], list[Stage]()
     for at in reversed(range(len(steps))):
-        form, width = _FAST_FORMS.get(type(steps[at])), np.shape(inputs[at + 1])[-1]
+        form, width = FAST_FORMS.get(type(steps[at])), np.shape(inputs[at + 1])[-1]
         given = _as_numbers(inputs[at]) if form else None
         # A later stage's input is finite, and is laid out as an array would be.
         fits_in = (

@@ -1,4 +1,4 @@
-"""From an estimator or pipeline, and the user's data, to a solver."""
+"""Recognise an estimator or a pipeline, and read the user's data for its solver."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
@@ -15,7 +17,7 @@ from sklearn.utils.validation import FLOAT_DTYPES
 from fastcv._compat.inputs import num_samples
 from fastcv.data.folds import take_rows
 from fastcv.models import budget
-from fastcv.models.base import Model, Solver
+from fastcv.models.base import Model
 from fastcv.models.data import Data, Targets, UnsupportedError, read_row_weights
 from fastcv.models.hints import nearest
 from fastcv.models.parameters import (
@@ -26,10 +28,10 @@ from fastcv.models.parameters import (
     split_steps,
 )
 from fastcv.models.params_key import params_key
-from fastcv.models.pipeline.planning import plan_stages
+from fastcv.models.pipeline.planning import FAST_FORMS, plan_stages
 from fastcv.models.pipeline.preparing import Scaling
 from fastcv.models.pipeline.probe import steps_may_draw
-from fastcv.models.pipeline.staged import solver_after
+from fastcv.models.pipeline.stage import Stage
 from fastcv.models.registry import FAMILIES
 from fastcv.models.tables import check_sizes, is_by_column, read_table
 
@@ -76,6 +78,21 @@ class PipelineSpec:
         ]
 
     @property
+    def estimator(self) -> Any:
+        """An estimator that makes the same fit."""
+        return make_pipeline(*self.steps) if len(self.steps) > 1 else self.model.estimator
+
+    @property
+    def has_real_steps(self) -> bool:
+        """Whether some step has no kernel, so that it is fitted by its own code."""
+        return not all(type(step) in FAST_FORMS for step in self.preprocessing)
+
+    @property
+    def keeps_width(self) -> bool:
+        """Whether the model gets about as many features as X has."""
+        return all(type(step) in (StandardScaler, SimpleImputer) for step in self.preprocessing)
+
+    @property
     def name(self) -> str:
         return " + ".join(type(step).__name__ for step in self.steps)
 
@@ -86,7 +103,7 @@ class PipelineSpec:
 
     @cached_property
     def batch_key(self) -> Hashable:
-        """Equal for recipes that one solver can sweep."""
+        """Equal for candidates that one solver can fit together."""
         return params_key(self.steps[:-1]), self.model.batch_key
 
     def _targets(self, y: Any) -> Targets:
@@ -98,45 +115,53 @@ class PipelineSpec:
         check_sizes(np.abs(targets.values).max(axis=1))
         return targets
 
-    def on(
+    def read(
         self, X: Any, y: Any, params: Sequence[dict[str, Any]], *, keeps_index: bool
-    ) -> tuple[Solver, Data, bool]:
-        """The solver, its data, and whether the real model would compute in float32.
+    ) -> tuple[list[Stage], Data, bool]:
+        """The stages before the model, their data, and whether the real model works in float32.
 
         `y` may be the `Targets` of an earlier call, and `params` is each step's keywords for `fit`.
         """
-        model, n_rows = self.model, num_samples(X)
+        model, n_rows, tags = self.model, num_samples(X), self.model.input_tags
         targets = replace(self._targets(y), keeps_index=keeps_index)
         weights = self._weights(params, n_rows)
         stages = plan_stages(self.preprocessing, X, targets)
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
+        elif tags.sparse and issparse(X) and not stages:
+            read_table(X.tocsr().data[:, np.newaxis], has_gaps=tags.nan)
+            data = Data(X.tocsr().astype(np.float64), targets, *weights, X.dtype)
         else:
-            table, dtype = read_table(X, has_gaps=bool(stages) and stages[0].fills_gaps)
+            table, dtype = read_table(X, has_gaps=stages[0].fills_gaps if stages else tags.nan)
             # Containers differ in how they store the rows that a step takes from them as floats.
             rows = take_rows(X, np.array([0, n_rows - 1, 0]))
             some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
             data = Data(table, targets, *weights, dtype, is_by_column(some))
         model.check(data)
         is_narrow = (stages[-1].dtype if stages else data.dtype) == np.float32
-        if is_narrow:
-            model.check_float32()
+        if is_narrow and tags.float32 == "unstable":
+            raise UnsupportedError(
+                f"In float32, rounding decides where {type(model.estimator).__name__} stops. X in "
+                "float64 is fast, though it may give a slightly different model."
+            )
         shape = n_rows, stages[-1].width if stages else data.X.shape[1]
         budget.require_room(model.workspace(*shape), *shape)
-        return solver_after(stages, model, data), data, is_narrow and not model.widens_features
+        return stages, data, is_narrow and tags.float32 == "close"
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
         """The `sample_weight` of the model and of its scaler."""
         weights = []
-        for place, (step, own) in enumerate(zip(self.steps, params, strict=False)):
-            takes = self.model.takes_weights and place >= len(self.preprocessing)
-            if unknown := own.keys() - ({"sample_weight"} if takes else set()):
+        for place, (step, keywords) in enumerate(zip(self.steps, params, strict=False)):
+            takes = self.model.input_tags.sample_weight != "none" and place >= len(
+                self.preprocessing
+            )
+            if unknown := keywords.keys() - ({"sample_weight"} if takes else set()):
                 raise UnsupportedError(
                     f"The solver takes no parameter for {type(step).__name__}'s fit"
                     f"{' but sample_weight' * takes}, and got {min(unknown)}."
                 )
-            weights.append(read_row_weights(given := own.get("sample_weight"), n_rows))
-            if not self.model.widens_weights and is_narrow_float(given):
+            weights.append(read_row_weights(given := keywords.get("sample_weight"), n_rows))
+            if self.model.input_tags.sample_weight == "float64" and is_narrow_float(given):
                 raise UnsupportedError("This solver needs sample_weight in float64.")
         if not weights:
             return None, None

@@ -1,175 +1,178 @@
-"""A solver behind a stage: each fit's table goes to a solver of its own."""
+"""Solvers for pipelines. A stage makes each fit's table, which goes to a solver of its own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
 from fastcv.data.folds import Batch, Folds, RowSets
 from fastcv.models import budget
-from fastcv.models.base import Model, Piece, Plan, Predictions, Solver, Swept
+from fastcv.models.base import PROBE_FELL_BACK, Model
 from fastcv.models.data import Data
-from fastcv.models.fold_solver import doubt_about
 from fastcv.models.pipeline.stage import Fit, Stage, Table
 from fastcv.models.preparation import Preparation
+from fastcv.models.solver import Predictions, Schedule, Solver
 from fastcv_kernels import Array
 
 # The fits that go to a stage together hold about this many row numbers.
 _LARGEST_BATCH = 2**20
 
 
-def solver_after(stages: Sequence[Stage], model: Model, data: Data) -> Solver:
-    return StagedSolver(stages, model, data) if stages else model.on(data)
+def solver_after(
+    stages: Sequence[Stage], models: Sequence[Model], data: Data, schedule: Schedule
+) -> Solver:
+    """The solver for models whose input comes through these stages."""
+    if not stages:
+        return models[0].solver(models, data, schedule)
+    return (PermutedStages if schedule.is_permuted else ObservedStages)(
+        stages, models, data, schedule
+    )
 
 
-class StagedSolver:
-    """With shared folds and a blind stage, each fold's solver is kept for all labellings."""
-
-    def __init__(self, stages: Sequence[Stage], model: Model, data: Data) -> None:
+class _Staged(Solver):
+    def __init__(
+        self, stages: Sequence[Stage], models: Sequence[Model], data: Data, schedule: Schedule
+    ) -> None:
+        super().__init__(models, data, schedule)
         self._stage, *self._later = stages
-        self._model, self._data, self._width = model, data, stages[-1].width
+        self._width, self._n_outputs = stages[-1].width, data.targets.n_outputs
         self._preparation = _as_one([stage.preparation for stage in stages])
-        self._kept: list[tuple[Array, Folds, Solver] | None] | None = None
-
-    @property
-    def n_outputs(self) -> int:
-        return self._data.targets.n_outputs
+        self._kept: list[tuple[Array, Solver] | None] | None = None
 
     def is_threadable(self, folds: Folds) -> bool:
         if folds.shared and self._kept is not None:
-            return all(solver.is_threadable(own) for _, own, solver in filter(None, self._kept))
-        return not self._stage.takes_containers and self._width < self._model.follows_blas_from
+            return all(
+                solver.is_threadable(solver.schedule.folds)
+                for _, solver in filter(None, self._kept)
+            )
+        return not self._stage.takes_containers and self._width < self.models[0].follows_blas_from
 
-    def prepare(self, folds: Folds) -> None:
+    def cost(self, folds: Folds) -> float:
+        if folds.shared and self._kept is not None:
+            return (
+                sum(solver.cost(solver.schedule.folds) for _, solver in filter(None, self._kept))
+                or 1e-3
+            )
+        each = 2e-3 if self._stage.takes_containers else 1e-4
+        each += 2e-9 * folds.n_rows * self._stage.width
+        return folds.n_folds * (each + self.models[0].seconds(folds.n_rows, self._width))
+
+    def fallback_reason(self) -> str | None:
+        fit = _fit(Batch.usual(self.schedule.folds.n_rows), 0, 0)
+        if not (len(fit.train) and (table := next(self._stage.tables(self.data, [fit])))):
+            return PROBE_FELL_BACK
+        data = _on_table(self.data, fit.rows, table, is_relabelled=False)
+        return solver_after(self._later, self.models, data, self.schedule).fallback_reason()
+
+
+class PermutedStages(_Staged):
+    """With shared folds and an unsupervised stage, each fold's solver serves all permutations."""
+
+    def prepare(self) -> None:
+        folds = self.schedule.folds
         # A table is held about three times over by the time that a model has prepared it.
         size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.width
         if not (folds.shared and self._stage.is_unsupervised and size <= budget.BYTES):
             return
         self._kept, batch = [], Batch.real(folds)
-        for fit in (_fit(batch, 0, k) for k in range(folds.n_folds)):
-            table = next(self._stage.tables(self._data, [fit]))
+        for fit in (_fit(batch, 0, fold) for fold in range(folds.n_folds)):
+            table = next(self._stage.tables(self.data, [fit]))
             self._kept.append(table and self._behind(fit, table, is_reused=True))
-        for _, own, solver in filter(None, self._kept):
-            solver.prepare(own)
+        for _, solver in filter(None, self._kept):
+            solver.prepare()
 
-    def cost(self, folds: Folds) -> float:
-        if folds.shared and self._kept is not None:
-            return sum(solver.cost(own) for _, own, solver in filter(None, self._kept)) or 1e-3
-        each = 2e-3 if self._stage.takes_containers else 1e-4
-        each += 2e-9 * folds.n_rows * self._stage.width
-        return folds.n_folds * (each + self._model.seconds(folds.n_rows, self._width))
+    def predict(self, batch: Batch) -> list[Predictions]:
+        folds, count = batch.folds, len(batch)
+        out = Predictions.unsolved(len(batch.candidates) * count, self._n_outputs, folds)
 
-    def predict(self, batch: Batch, tested: Array | None = None) -> Predictions:
-        folds = batch.folds
-        out = Predictions.unsolved(len(batch), self.n_outputs, folds)
-
-        def fill(chosen: slice, k: int, rows: Array, own: Folds, solver: Solver) -> None:
-            found = solver.predict(Batch(batch.y_index[chosen].take(rows, axis=1), own), None)
-            out.values[chosen, :, folds.test.span(k, chosen.start)] = found.values
-            out.error_bound[chosen, k] = found.error_bound[:, 0]
+        def fill(permutation: int | None, fold: int, rows: Array, solver: Solver) -> None:
+            """Fit one fold under one permutation or, for None, under all of them."""
+            chosen = slice(None) if permutation is None else slice(permutation, None, count)
+            y_index = batch.y_index[chosen].take(rows, axis=1)
+            [found] = solver.predict(Batch(y_index, solver.schedule.folds, batch.candidates))
+            out.values[chosen, :, folds.test.span(fold, permutation or 0)] = found.values
+            out.error_bound[chosen, fold] = found.error_bound[:, 0]
 
         if folds.shared and self._kept is not None:
-            for k, kept in enumerate(self._kept):
+            for fold, kept in enumerate(self._kept):
                 if kept:
-                    fill(slice(0, None), k, *kept)
-            return out
-        if self._preparation and (fused := self._model.after(self._preparation, self._data, batch)):
-            return fused
-        places = [(b, k) for b in range(len(batch)) for k in range(folds.n_folds)]
+                    fill(None, fold, *kept)
+            return [out]
+        if self._preparation:
+            fused = [
+                self.models[index].fit_prepared(self._preparation, self.data, batch)
+                for index in batch.candidates
+            ]
+            if all(fused):
+                return [Predictions.stack([*filter(None, fused)])]
+        places = list(product(range(count), range(folds.n_folds)))
         size = max(1, _LARGEST_BATCH // (folds.n_rows * folds.n_folds)) * folds.n_folds
-        size = (
-            size if self._stage.takes_containers else min(size, _LARGEST_BATCH // folds.n_rows + 1)
-        )
-        for start in range(0, len(places), size):
-            some = places[start : start + size]
-            fits = [_fit(batch, b, k) for b, k in some]
-            tables = self._stage.tables(self._data, fits)
-            for (b, k), fit, table in zip(some, fits, tables, strict=True):
+        if not self._stage.takes_containers:
+            size = min(size, _LARGEST_BATCH // folds.n_rows + 1)
+        for some in (places[start : start + size] for start in range(0, len(places), size)):
+            fits = [_fit(batch, *place) for place in some]
+            for place, fit, table in zip(
+                some, fits, self._stage.tables(self.data, fits), strict=True
+            ):
                 if table and len(fit.train):
-                    fill(slice(b, b + 1), k, *self._behind(fit, table, is_reused=False))
-        return out
+                    fill(*place, *self._behind(fit, table, is_reused=False))
+        return [out]
 
-    def sweep(self, models: Sequence[Model], plan: Plan) -> "StagedSweep":
-        return StagedSweep([self._stage, *self._later], models, self._data, plan)
-
-    def doubt(self) -> str | None:
-        batch = Batch.usual(self._data.targets.values.shape[1])
-        fit = _fit(batch, 0, 0)
-        if not (len(fit.train) and (table := next(self._stage.tables(self._data, [fit])))):
-            return doubt_about(Predictions.unsolved(1, 1, batch.folds))
-        data = _on_table(self._data, fit.rows, table, is_relabelled=False)
-        return solver_after(self._later, self._model, data).doubt()
-
-    def _behind(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Array, Folds, Solver]:
-        """The table's rows in X, its one fold, and its solver."""
+    def _behind(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Array, Solver]:
+        """The table's rows in X, and a solver for its one fold."""
         rows = fit.rows
         test = RowSets.of([np.arange(len(fit.train), len(rows), dtype=np.uint32)])
-        data = _on_table(self._data, rows, table, is_relabelled=True, is_reused=is_reused)
+        data = _on_table(self.data, rows, table, is_relabelled=True, is_reused=is_reused)
         folds = Folds(len(rows), test, None, is_partition=False, shared=is_reused)
-        return rows, folds, solver_after(self._later, self._model, data)
+        return rows, solver_after(self._later, self.models, data, Schedule(folds, is_permuted=True))
 
 
-class StagedSweep:
-    """The stage is fitted once for each fold and size, and serves all the models of a piece."""
+class ObservedStages(_Staged):
+    """The stage is fitted once for each fold and size, and serves all the models of a batch."""
 
-    def __init__(
-        self, stages: Sequence[Stage], models: Sequence[Model], data: Data, plan: Plan
-    ) -> None:
-        self._stage, *self._later = stages
-        self._models, self._data, self._plan = models, data, plan
-
-    def pieces(self) -> list[Piece]:
-        return self._plan.fold_by_fold(len(self._models), self._data.targets.n_outputs)
-
-    def prepare(self) -> None:
-        """The folds share nothing."""
-
-    def predict(self, piece: Piece) -> list[Swept]:
-        plan, k = self._plan, piece.folds[0]
-        models = [self._models[own] for own in piece.models]
-        order = Batch.real(plan.folds).y_index[0]
-        swept, everything = [], plan.folds.training_rows(k)
-        for train in (everything[:size] for size in plan.training_sizes(k)):
+    def predict(self, batch: Batch) -> list[Predictions]:
+        models = [self.models[index] for index in batch.candidates]
+        sides, everything = [], batch.folds.training_rows(0)
+        for train in (everything[:size] for size in self.schedule.training_sizes(batch.first_fold)):
             # A real step may transform its training rows otherwise than it did while fitting.
-            is_repeated = plan.on_training and self._stage.takes_containers
-            fit = Fit(order, train, [plan.folds.test[k], train][: 1 + is_repeated])
-            swept.append(self._fit_table(fit, next(self._stage.tables(self._data, [fit])), models))
-        return swept
+            is_repeated = self.schedule.on_training and self._stage.takes_containers
+            fit = Fit(batch.y_index[0], train, [batch.folds.test[0], train][: 1 + is_repeated])
+            sides += self._fit_table(fit, next(self._stage.tables(self.data, [fit])), models)
+        return sides
 
-    def _fit_table(self, fit: Fit, table: Table | None, models: Sequence[Model]) -> Swept:
+    def _fit_table(
+        self, fit: Fit, table: Table | None, models: Sequence[Model]
+    ) -> list[Predictions]:
         ends = np.cumsum([len(fit.train), *map(len, fit.sides)])
         train, test, *again = np.split(np.arange(ends[-1], dtype=np.uint32), ends[:-1])
 
-        def plan_for(rows: Array, on_training: bool) -> Plan:
-            folds = Folds(ends[-1], RowSets.of([rows]), RowSets.of([train]), is_partition=False)
-            return Plan(folds, on_training=on_training)
+        def one_fold(rows: Array) -> Folds:
+            return Folds(ends[-1], RowSets.of([rows]), RowSets.of([train]), is_partition=False)
 
         if table is None:
-            sides = [plan_for(rows, False).folds for rows in (test, train)]
-            outputs = self._data.targets.n_outputs
-            unsolved = [Predictions.unsolved(len(models), outputs, folds) for folds in sides]
-            return Swept(*unsolved[: 1 + self._plan.on_training])
-        data = _on_table(self._data, fit.rows, table, is_relabelled=False)
-        solver, values = solver_after(self._later, models[0], data), table.values
+            sides = [test, train][: 1 + self.schedule.on_training]
+            return [
+                Predictions.unsolved(len(models), self._n_outputs, one_fold(rows)) for rows in sides
+            ]
+        data = _on_table(self.data, fit.rows, table, is_relabelled=False)
+
+        def predict(rows: Array, on_training: bool = False) -> list[Predictions]:
+            schedule = Schedule(one_fold(rows), on_training=on_training)
+            solver = solver_after(self._later, models, data, schedule)
+            solver.prepare()
+            by_slab = (solver.predict(schedule.batch(slab)) for slab in solver.slabs())
+            return [Predictions.stack(side) for side in zip(*by_slab, strict=True)]
+
         # Even the last bits count, since they settle ties between neighbours.
-        if again and not np.array_equal(values[train], values[again[0]]):
-            return Swept(
-                *(_run(solver, models, plan_for(own, False)).test for own in (test, *again))
-            )
-        return _run(solver, models, plan_for(test, self._plan.on_training))
+        if again and not np.array_equal(table.values[train], table.values[again[0]]):
+            return predict(test) + predict(again[0])
+        return predict(test, self.schedule.on_training)
 
 
 def _as_one(parts: Sequence[Preparation | None]) -> Preparation | None:
     return reduce(lambda one, other: one and other and one.then(other), parts)
-
-
-def _run(solver: Solver, models: Sequence[Model], plan: Plan) -> Swept:
-    """Sweep one fold at one size."""
-    sweep = solver.sweep(models, plan)
-    sweep.prepare()
-    sides = zip(*(sweep.predict(piece)[0] for piece in sweep.pieces()), strict=True)
-    return Swept(*(Predictions.stack(side) for side in sides if side[0]))
 
 
 def _fit(batch: Batch, b: int, k: int) -> Fit:

@@ -1,33 +1,27 @@
-"""Choose how to fit each block."""
+"""Choose the algebra by which a linear model fits each batch of permutations."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fastcv.data.folds import Batch, Folds, relabelled
-from fastcv.models.base import Plan, Predictions, Sweep
 from fastcv.models.data import Data
-from fastcv.models.fold_solver import FoldSweep
-from fastcv.models.linear.design import MANY_PENALTIES, Design, ProductSummationError, Rule
+from fastcv.models.linear.design import Design, ProductSummationError, Rule
 from fastcv.models.linear.fixed import FactoredFolds
 from fastcv.models.linear.from_scratch import FromScratch
 from fastcv.models.linear.per_permutation import PerPermutationGram, PerPermutationHat
-from fastcv.models.linear.sweep import LinearSweep
 from fastcv.models.linear.weights import Weights
 from fastcv.models.rounding import ROUNDING
+from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
 _SECONDS_PER_MULTIPLY = 2e-10
 _SECONDS_PER_FACTORING = 2e-4
-# Sharing sums among fits does not repay with this many features and fewer rows than this for each,
-_MANY_FEATURES, _ROWS_PER_FEATURE = 64, 8
-# nor where more classes than this have weights, since each then needs sums of its own.
+# Sharing sums does not repay if more classes than this have weights, as each needs its own sums.
 _MANY_CLASSES = 8
 
 
-class LinearSolver:
+class LinearFits:
     """A linear model on one data set."""
 
     def __init__(self, data: Data, rule: Rule) -> None:
@@ -38,26 +32,16 @@ class LinearSolver:
         )
         self._weights = Weights.given(data)
         self._has_class_weights = data.targets.class_weight is not None
-        self._has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
+        self.has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
         self._shared: FactoredFolds | None = None
 
     @cached_property
     def _design(self) -> Design:
-        return self._new_design(is_shuffled=True)
+        return self.new_design(is_shuffled=True)
 
     @cached_property
     def _ways(self) -> list[PerPermutationGram | PerPermutationHat]:
         return [PerPermutationGram(self._design), PerPermutationHat(self._design)]
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self._targets)
-
-    def is_threadable(self, folds: Folds) -> bool:
-        return True
-
-    def prepare(self, folds: Folds) -> None:
-        """Shared folds are factored by the first call of `predict`."""
 
     def cost(self, folds: Folds) -> float:
         n, p = self._design.n, self._design.p
@@ -71,12 +55,12 @@ class LinearSolver:
             each = (way.cost(folds) + self._has_class_weights * n * p * p) * _SECONDS_PER_MULTIPLY
         return products / folds.n_folds + folds.n_folds * each
 
-    def predict(self, batch: Batch, tested: Array | None) -> Predictions:
+    def predict(self, batch: Batch) -> Predictions:
         folds, is_fixed = batch.folds, batch.folds.shared and not self._has_class_weights
         is_alone = not is_fixed and self._way(folds) is None
-        if is_alone and (fresh := FromScratch(self._rule).in_batch(self._data, batch)):
+        if is_alone and (fresh := FromScratch(self._rule).fit_batch(self._data, batch)):
             return fresh
-        if tested is None or self._is_classifier:
+        if (tested := batch.tested) is None:
             tested = relabelled(self._targets, batch.y_index, folds.test.rows)
         if is_fixed:
             if self._shared is None:
@@ -87,21 +71,7 @@ class LinearSolver:
         np.multiply(out.error_bound, ROUNDING, out=out.error_bound)
         return out
 
-    def sweep(self, models: Sequence[Any], plan: Plan) -> Sweep:
-        alphas = [model.rule.alpha for model in models]
-        design = self._new_design(is_shuffled=False)
-        n, p = np.mean(plan.training_sizes(0)), design.p
-        shared = LinearSweep(design, self._targets, self._norms, alphas, plan)
-        is_squat = (
-            p >= _MANY_FEATURES and n < _ROWS_PER_FEATURE * p and len(models) < MANY_PENALTIES
-        )
-        fresh = [FromScratch(model.rule) for model in models]
-        shares_little = self._has_many_weights or (is_squat and not shared.batches_folds)
-        if shares_little and all(own.suits(self._data) for own in fresh):
-            return FoldSweep(fresh, self._data, plan)
-        return shared
-
-    def doubt(self) -> str | None:
+    def fallback_reason(self) -> str | None:
         batch = Batch.usual(self._design.n)
         y_index, test = batch.y_index, batch.folds.test
         fit = FactoredFolds(self._design.relabelled(y_index[0]), batch.folds)
@@ -114,10 +84,10 @@ class LinearSolver:
             return None
         return (
             "These data are ill-conditioned or far from zero for their spread, so many fits will "
-            "be handed back to the real estimator. Centring, scaling or a larger penalty may help."
+            "fall back to the real estimator. Centring, scaling or a larger penalty may help."
         )
 
-    def _new_design(self, *, is_shuffled: bool) -> Design:
+    def new_design(self, *, is_shuffled: bool) -> Design:
         data, rule = self._data, self._rule
         of_means = data.feature_summation_error(is_scaled=rule.with_std)
         by_target = data.shuffled_summation_error if is_shuffled else data.product_summation_error()
@@ -126,7 +96,7 @@ class LinearSolver:
         return design.penalised(rule.alpha)
 
     def _way(self, folds: Folds) -> PerPermutationGram | PerPermutationHat | None:
-        if folds.train is not None or not self._data.is_reused or self._has_many_weights:
+        if folds.train is not None or not self._data.is_reused or self.has_many_weights:
             return None
         best = min(self._ways, key=lambda way: way.cost(folds))
         return best if np.isfinite(best.cost(folds)) else None

@@ -1,0 +1,129 @@
+"""Estimate whether kernels would make a job quicker, within about the memory of real fits."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from fastcv._compat.fitting import check_method_params
+from fastcv._compat.inputs import is_foreign_array
+from fastcv._compat.scorers import named_scorers
+from fastcv.config import get_config, least_repaying, use_kernels
+from fastcv.data.folds import count_rows, take_rows
+from fastcv.engine.problem import Problem
+from fastcv.metrics import on_kernels
+from fastcv.models.base import Model
+from fastcv.models.data import UnsupportedError
+from fastcv.models.pipeline.spec import PipelineSpec
+from fastcv.muting import unseen
+from fastcv.rng import scorer_may_draw
+from fastcv.splitters.splits import Splits
+
+# scikit-learn's time for computing a metric on a small fold.
+_METRIC_SECONDS = 6e-4
+# A real fit is timed, on at most so many rows, only in a job of so many fits.
+_TIMED_ROWS, _FITS_PER_TIMING = 500, 20
+# Checking real preprocessing steps costs about one fit, which this many fits can bear.
+_FITS_PER_CHECK = 15
+# A solver may take twice the memory of a real fit, and this many bytes more.
+_SPARE_BYTES = 10**8
+# A table of fewer numbers than this is too small for its unused rows to matter.
+_LARGE_TABLE = 10**6
+TOO_SMALL = (
+    "The job is too small to repay loading the kernels or, until fastcv.precompile() has run, "
+    "compiling them."
+)
+
+
+def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = None) -> bool:
+    """Whether so many fits repay starting the kernels of the metrics, and of any solver."""
+    if spec is None:
+        with suppress(UnsupportedError):
+            spec = PipelineSpec.of(problem.estimator)
+    seconds = n_fits * (problem.fit_seconds + _METRIC_SECONDS)
+    if spec is None or (problem.scorer is not None and scorer_may_draw(problem.scorer)):
+        return use_kernels(n_fits * _METRIC_SECONDS)
+    scoring = "decisions" if is_classifier(spec.model.estimator) else "regression_scores"
+    needs = ((scoring,), spec.model.kernels)[: 1 + bool(spec.model.kernels)]
+    if (
+        get_config()["accelerate"] == "auto"
+        and n_fits >= _FITS_PER_TIMING
+        and seconds < (least := least_repaying(needs))
+    ):
+        measured = n_fits * _timed_fit(problem, spec)
+        # A first call may have imported something, so a time that would decide is taken again.
+        measured = (
+            min(measured, n_fits * _timed_fit(problem, spec)) if measured >= least else measured
+        )
+        seconds = max(seconds, measured)
+    return use_kernels(seconds, needs)
+
+
+def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:
+    """Raise `UnsupportedError` if the job is too small for a solver."""
+    is_forced = get_config()["accelerate"] == "always"
+    if spec.has_real_steps and n_fits < _FITS_PER_CHECK and not is_forced:
+        raise UnsupportedError("These few fits would each run the same real preprocessing steps.")
+    if not repays_kernels(problem, n_fits, spec):
+        raise UnsupportedError(TOO_SMALL)
+
+
+def check_shape(problem: Problem, model: Model, width: int, n_outputs: int = 1) -> None:
+    """Raise `UnsupportedError` if real fits are quicker on a table that is `width` wide."""
+    n_rows, is_forced = count_rows(problem.X), get_config()["accelerate"] == "always"
+    if not (is_forced or model.is_quicker(n_rows, width, n_outputs)):
+        name = type(model.estimator).__name__
+        raise UnsupportedError(f"On {n_rows:,} x {width:,} data, {name} is as quick as its solver.")
+
+
+def check_table(problem: Problem, model: Model, splits: Splits | None, repeats: int) -> None:
+    """Raise `UnsupportedError` if reading all of X would cost more than real fits on its folds.
+
+    Each fold is fitted `repeats` times.
+    """
+    size, share = prod(getattr(problem.X, "shape", (0,))), 1.0
+    if size < _LARGE_TABLE or get_config()["accelerate"] == "always":
+        return
+    if splits and (shares := splits.shares_used()).size:
+        share = shares.max()
+        if repeats * shares.sum() < 2:
+            raise UnsupportedError(
+                "The folds use few of the rows, and a solver would read them all."
+            )
+    dtype = np.dtype(problem.X.dtype if isinstance(problem.X, np.ndarray) else np.float64)
+    real_bytes = share * size * (dtype.itemsize + (3.2 if dtype == np.float32 else 6.4))
+    if 8 * size * (model.copies + (dtype != np.float64)) > 2 * real_bytes + _SPARE_BYTES:
+        raise UnsupportedError(
+            "The solver's copies of X would take over twice the memory of real fits."
+        )
+
+
+def with_metric_kernels(problem: Problem, n_scores: int, n_workers: int) -> Problem:
+    """The problem with kernels for its real fits' metrics, if so many scores repay them."""
+    if problem.scorer is None or problem.score_params or is_foreign_array(problem.X):
+        return problem
+    seconds = _METRIC_SECONDS * n_scores * len(named_scorers(problem.scorer))
+    # Each worker must load the kernels for itself, whether or not this process has.
+    is_short = n_workers > 1 and seconds < n_workers * 0.4 and get_config()["accelerate"] == "auto"
+    if is_short or not use_kernels(
+        seconds, (("class_scores", "regression_scores", "ranking_scores"),)
+    ):
+        return problem
+    return replace(problem, scorer=on_kernels(problem.scorer, problem.estimator, problem.y))
+
+
+def _timed_fit(problem: Problem, spec: PipelineSpec) -> float:
+    """The seconds of a real fit and prediction on some of the rows, or 0 if that fails."""
+    n_rows = count_rows(problem.X)
+    rows = np.linspace(0, n_rows - 1, min(n_rows * 4 // 5, _TIMED_ROWS)).astype(np.intp)
+    with unseen(may_draw=spec.may_draw), suppress(Exception):
+        started, X = time.perf_counter(), take_rows(problem.X, rows)
+        params = check_method_params(problem.X, problem.fit_params, rows)
+        clone(spec.estimator).fit(X, take_rows(problem.y, rows), **params).predict(
+            take_rows(X, np.arange(len(rows) // 4))
+        )
+        return time.perf_counter() - started + _METRIC_SECONDS
+    return 0.0

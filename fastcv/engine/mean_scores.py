@@ -1,0 +1,112 @@
+"""Each permutation's mean score over its folds, from a solver, with a bound on its error."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastcv.data.folds import Batch, relabelled
+from fastcv.engine.certify import is_sure, score_folds
+from fastcv.engine.families import Family
+from fastcv.engine.outputs import Outputs
+from fastcv.engine.pooled import Pool, Pooled
+from fastcv.metrics import (
+    FoldScores,
+    Metric,
+    OnClasses,
+    RegressionMetric,
+    count_classes,
+)
+from fastcv.models.solver import Solver
+from fastcv_kernels import Array
+
+
+@dataclass(frozen=True)
+class Solved:
+    """Mean scores, their margins and notes as in `FoldScores`, all [permutations, metrics].
+
+    What the real estimator must score has an infinite margin. `folds` has the signed scores that
+    the means are of, as [permutations, metrics, folds].
+    """
+
+    scores: Array
+    margins: Array
+    notes: Array
+    folds: FoldScores
+
+    def lone_fallback(self, permutation: int) -> int | None:
+        """The one fold to refit, if all the others are exact."""
+        doubted = np.flatnonzero((self.folds.margins[permutation] != 0).any(axis=0))
+        return int(doubted[0]) if len(doubted) == 1 and not self.notes[permutation].any() else None
+
+
+def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
+    """Fit and score a batch of permutations."""
+    scorings, tolerance = family.scorings.values(), family.tolerance
+    # Overflow and NaN belong to fits that fall back, and the real estimator speaks for those.
+    with np.errstate(all="ignore"):
+        folds = _fold_scores(family, solver, batch)
+        notes = np.bitwise_or.reduce(folds.notes, axis=2)
+        scores, margins = folds.values.mean(axis=2), folds.margins.mean(axis=2)
+        for index, scoring in enumerate(scorings):
+            means = FoldScores(scores[:, index], margins[:, index], notes[:, index])
+            means.margins[~is_sure(scoring.metric, means, np.abs(means.values), tolerance)] = np.inf
+    return Solved(scores, margins, notes, folds)
+
+
+def _fold_scores(family: Family, solver: Solver, batch: Batch) -> FoldScores:
+    scorings = [*family.scorings.values()]
+    test, groups, pool = batch.folds.test, family.problem.scored_groups, None
+    if not test.sizes.size or not test.sizes.all():
+        if len(test.rows) > 1:
+            return _one_by_one(family, solver, batch)
+        # Two folds at least, so that none is alone in doubt.
+        zeros = np.zeros((len(batch), len(scorings), max(2, batch.folds.n_folds)))
+        return FoldScores(zeros, zeros + np.inf, zeros.astype(np.uint8))
+    if groups is not None and (pool := Pool.of(groups, test)) is None:
+        return _one_by_one(family, solver, batch)
+    metric = scorings[0].metric  # They all hold the same truth.
+    truth = relabelled(metric.truth, batch.y_index, test.rows)
+    outputs = _predict(family, solver, metric, batch, truth)
+    if pool is not None:
+        outputs = Pooled.of(outputs, pool)
+        truth = relabelled(metric.truth, batch.y_index, pool.firsts.rows)
+    parts = [score_folds(scoring, truth, outputs) for scoring in scorings]
+    for part, scoring in zip(parts, scorings, strict=True):
+        np.multiply(part.values, scoring.sign, out=part.values)
+    return FoldScores.stack(parts)
+
+
+def _one_by_one(family: Family, solver: Solver, batch: Batch) -> FoldScores:
+    parts = [_fold_scores(family, solver, batch.pick(b)) for b in range(len(batch))]
+    both = FoldScores.stack(parts)
+    return FoldScores(both.values[0], both.margins[0], both.notes[0])
+
+
+def _predict(family: Family, solver: Solver, metric: Metric, batch: Batch, truth: Array) -> Outputs:
+    keeps_counts = family.problem.policy.keeps_counts
+    if isinstance(metric, RegressionMetric):
+        [predicted], known = solver.predict(replace(batch, tested=truth)), None
+        if not keeps_counts:  # An error bound may rest on the norm of the real targets.
+            norms = np.linalg.norm(relabelled(metric.truth, batch.y_index), axis=2)
+            growth = np.fmax(1, norms / family.data.targets.norms)
+            np.multiply(predicted.error_bound, growth[:, np.newaxis], out=predicted.error_bound)
+    else:
+        [predicted] = solver.predict(batch)
+        known = _known_classes(metric, batch, truth, keeps_counts)
+    return Outputs.by(family, predicted, batch.folds.test, known)
+
+
+def _known_classes(metric: OnClasses, batch: Batch, truth: Array, keeps_counts: bool) -> Array:
+    folds, sizes, n_classes = batch.folds, metric.class_sizes, len(metric.class_sizes)
+    if folds.train is not None:
+        trained = relabelled(metric.truth, batch.y_index, folds.train.rows)
+        return count_classes(trained[:, 0], folds.train.bounds, n_classes) > 0
+    if keeps_counts and sizes.min() > folds.test.sizes.max():
+        return np.ones((len(batch), folds.n_folds, n_classes), bool)
+    tested = count_classes(truth[:, 0], folds.test.bounds, n_classes)
+    if folds.is_partition:
+        sizes = tested.sum(axis=1, keepdims=True)
+    elif not keeps_counts:
+        codes = relabelled(metric.truth, batch.y_index)[:, 0]
+        sizes = count_classes(codes, np.array([[0, folds.n_rows]]), n_classes)
+    return tested < sizes

@@ -1,0 +1,250 @@
+"""The interface through which the engine calls every solver, and the default solver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastcv.data.folds import Batch, Folds, RowSets, relabelled
+from fastcv.models import budget
+from fastcv.models.data import Data
+from fastcv_kernels import Array
+
+if TYPE_CHECKING:
+    from fastcv.models.base import Model
+
+# Takes the `Targets.values` of a fold's training rows, as [permutations, outputs, rows]. Gives the
+# predictions [permutations, outputs, test rows] and their error bounds [permutations, outputs], or
+# anything that broadcasts to those shapes.
+FoldFit = Callable[[Array], tuple[Array, Array]]
+
+# A slab holds at most about this many predictions. Small folds share a slab that lasts this long.
+_LARGEST_SLAB, _SLAB_SECONDS = 2**24, 0.02
+
+
+def spans(count: int, step: int) -> list[range]:
+    """`range(count)`, cut after every `step` numbers."""
+    return [range(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A batch's held-out predictions, or a classifier's decision values.
+
+    Attributes
+    ----------
+    values : float64[candidates * permutations, outputs, m]
+        In the order of the folds' rows. Two classes have one output, and more have one each.
+    error_bound : float64[candidates * permutations, folds, outputs]
+        A bound on the Euclidean distance of a fold's values from the real estimator's. It is 0 for
+        exact values, and infinite or NaN for a fit that falls back to the real estimator. See also
+        `ResponseMap.bounds_each`.
+    """
+
+    values: Array
+    error_bound: Array
+
+    @classmethod
+    def unsolved(cls, count: int, n_outputs: int, folds: Folds) -> "Predictions":
+        values = np.zeros((count, n_outputs, folds.test.rows.shape[1]))
+        return cls(values, np.full((count, folds.n_folds, n_outputs), np.inf))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        if len(parts) == 1:
+            return parts[0]
+        values, error_bounds = zip(
+            *((part.values, part.error_bound) for part in parts), strict=True
+        )
+        return cls(np.vstack(values), np.vstack(error_bounds))
+
+
+class Slab(NamedTuple):
+    """Some consecutive folds and candidates, by number, which is cheap to send to a worker."""
+
+    folds: range
+    candidates: range
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The fits that a solver is prepared for.
+
+    Attributes
+    ----------
+    folds
+        Those of the observed labels.
+    sizes : rising integers or None
+        If given, each fold is fitted on its first so many training rows, for each size.
+    on_training : bool
+        Whether each fit also predicts the rows that it was trained on.
+    is_permuted : bool
+        Whether batches may bring permuted labels, and folds of their own.
+    """
+
+    folds: Folds
+    sizes: Sequence[int] | None = None
+    on_training: bool = False
+    is_permuted: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each fold has one fit and one set of predictions. If not, a batch is one fold."""
+        return self.sizes is None and not self.on_training
+
+    def training_sizes(self, fold: int) -> list[int]:
+        most = int(self.folds.training_sizes[0, fold])
+        return [most] if self.sizes is None else [min(size, most) for size in self.sizes]
+
+    def batch(self, slab: Slab) -> Batch:
+        """The slab's fits of the observed labels."""
+        return Batch(self._y_index, self.folds.part(slab.folds), slab.candidates, slab.folds.start)
+
+    @cached_property
+    def _y_index(self) -> Array:
+        return Batch.real(self.folds).y_index
+
+
+class Solver(ABC):
+    """Fits models that have the same `batch_key` on one data set. Making one must be quick."""
+
+    def __init__(self, models: Sequence["Model"], data: Data, schedule: Schedule) -> None:
+        self.models, self.data, self.schedule = models, data, schedule
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do the work that all batches share. Threads have not started yet."""
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> list[Predictions]:
+        """For each training size, the test rows' predictions, then any for the training rows.
+
+        Several threads may call this at once.
+        """
+
+    def slabs(self) -> list[Slab]:
+        """How to cut up the fits of the observed labels. This is the same in every process."""
+        schedule, folds = self.schedule, self.schedule.folds
+        n_rows = folds.n_rows if schedule.on_training else max(1, int(folds.test.sizes.max()))
+        held = n_rows * self.data.targets.n_outputs * len(schedule.training_sizes(0))
+        candidates = spans(len(self.models), max(1, _LARGEST_SLAB // held))
+        return [Slab(fold, some) for fold in spans(folds.n_folds, 1) for some in candidates]
+
+    def cost(self, folds: Folds) -> float:
+        """About how many seconds one candidate takes for one permutation with such folds."""
+        return self.models[0].cost(self.data, folds)
+
+    def is_threadable(self, folds: Folds) -> bool:
+        """False if it must run where a real fit would: in joblib's workers, with BLAS as it is."""
+        return bool(self.data.X.shape[1] < self.models[0].follows_blas_from)
+
+    def fallback_reason(self) -> str | None:
+        """Why most fits on these data are likely to fall back, if they are."""
+        return self.models[0].fallback_reason(self.data)
+
+
+class FoldSolver(Solver):
+    """Calls each model's `fit_batch`, and then its `fit_fold` for whatever that leaves unsolved."""
+
+    def __init__(self, models: Sequence["Model"], data: Data, schedule: Schedule) -> None:
+        if not schedule.is_permuted:
+            sizes = schedule.folds.training_sizes.astype(float)
+            sizes = sizes if schedule.sizes is None else np.minimum(sizes.T, schedule.sizes)
+            if 2 * len(models) * np.sum(sizes**2) < data.X.shape[0] ** 2:
+                data = replace(data, pairs_repay=False)
+        data = replace(data, repeats_folds=True) if len(models) > 1 else data
+        super().__init__(models, data, schedule)
+        self._kept: dict[tuple[Model, int], tuple[Array, FoldFit | None]] = {}
+
+    def prepare(self) -> None:
+        for model in self.models:
+            model.prepare(self.data)
+
+    def slabs(self) -> list[Slab]:
+        n_folds, step = self.schedule.folds.n_folds, 1
+        if self.schedule.is_plain and n_folds > 16:
+            step = max(1, int(_SLAB_SECONDS / self.models[0].seconds(*self.data.X.shape)))
+        candidates = spans(len(self.models), 1)
+        return [Slab(folds, one) for folds in spans(n_folds, step) for one in candidates]
+
+    def predict(self, batch: Batch) -> list[Predictions]:
+        by_model = [self._sides(self.models[index], batch) for index in batch.candidates]
+        return [Predictions.stack(side) for side in zip(*by_model, strict=True)]
+
+    def _sides(self, model: "Model", batch: Batch) -> list[Predictions]:
+        if self.schedule.is_plain:
+            return [self._fit(model, batch)]
+        found, test, everything = (
+            list[Predictions](),
+            batch.folds.test[0],
+            batch.folds.training_rows(0),
+        )
+        for train in (everything[:size] for size in self.schedule.training_sizes(batch.first_fold)):
+            sides = [test, train][: 1 + self.schedule.on_training]
+            for rows in [np.concatenate(sides)] if model.predicts_rows_alone else sides:
+                folds = Folds(batch.folds.n_rows, RowSets.of([rows]), RowSets.of([train]), False)
+                found.append(self._fit(model, Batch(batch.y_index, folds)))
+            if model.predicts_rows_alone and self.schedule.on_training:
+                both = found.pop()
+                values = map(np.ascontiguousarray, np.split(both.values, [len(test)], axis=2))
+                found += (Predictions(side, both.error_bound) for side in values)
+        return found
+
+    def _fit(self, model: "Model", batch: Batch) -> Predictions:
+        folds, out = batch.folds, model.fit_batch(self.data, batch)
+        out = out or Predictions.unsolved(len(batch), self.data.targets.n_outputs, folds)
+        is_open: Any = ~np.isfinite(out.error_bound).all(axis=2)
+        if len(folds.test.rows) == 1:
+            for fold in np.flatnonzero(is_open.any(axis=0)).tolist():
+                self._fill(out, model, batch, np.flatnonzero(is_open[:, fold]), fold)
+        else:
+            for permutation, fold in np.argwhere(is_open).tolist():
+                self._fill(out, model, batch, np.array([permutation]), fold)
+        return out
+
+    def _fill(
+        self, out: Predictions, model: "Model", batch: Batch, chosen: Array, fold: int
+    ) -> None:
+        """Fit one fold of the chosen permutations, which have the same folds."""
+        folds, targets = batch.folds.pick(chosen[0]), self.data.targets
+        train, fit = (folds.shared and self._kept.get((model, fold))) or self._start(
+            model, folds, fold
+        )
+        if fit is None:
+            return
+        trained = relabelled(targets.values, batch.y_index[chosen], train[np.newaxis])
+        if targets.n_classes:
+            whole = [np.bincount(codes[0], minlength=targets.n_classes).all() for codes in trained]
+            chosen, trained = chosen[whole], trained[whole]
+        if len(chosen):
+            with suppress(np.linalg.LinAlgError):
+                out.values[chosen, :, folds.test.span(fold)], out.error_bound[chosen, fold] = fit(
+                    trained
+                )
+
+    def _start(self, model: "Model", folds: Folds, fold: int) -> tuple[Array, FoldFit | None]:
+        train, test, fit = folds.training_rows(fold), folds.test[fold], None
+        with suppress(np.linalg.LinAlgError):
+            fit = model.fit_fold(self.data, train, test) if len(train) else None
+        held = model.held(len(train), len(test), self.data.X.shape[1]) + len(train)
+        if folds.shared and 8 * len(self.models) * folds.n_folds * held <= budget.BYTES:
+            self._kept[model, fold] = train, fit
+        return train, fit
+
+
+def one_by_one(
+    fit: Callable[[Array], tuple[Array, float] | None], shape: tuple[int, int]
+) -> FoldFit:
+    """A `FoldFit` from a `fit` of one permutation's first output, whose values have this shape."""
+
+    def fit_each(targets: Array) -> tuple[Array, Array]:
+        values, error_bound = np.zeros((len(targets), *shape)), np.full((len(targets), 1), np.inf)
+        for permutation, outputs in enumerate(targets):
+            if found := fit(outputs[0]):
+                values[permutation], error_bound[permutation] = found
+        return values, error_bound
+
+    return fit_each
