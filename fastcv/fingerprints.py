@@ -1,6 +1,6 @@
 """Digests of data, estimators and scorers, which are the same in every process.
 
-Checkpoints hold these, so what goes into one must not change from release to release.
+Checkpoints store these digests, so the way they are computed must not change between releases.
 """
 
 import dis
@@ -23,18 +23,19 @@ from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import is_foreign_array, on_host
 from fastcv._compat.patches import replaced_method
 
-# Their classes and functions count by name, so that an upgrade does not void a checkpoint.
+# Classes and functions from these libraries are identified by name only, so that upgrading a
+# library does not invalidate a checkpoint.
 _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 # Parameters that change no result.
 _IDLE = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
 _ADDING = "append", "add", "extend"
-# What follows `counts` in `counts["n"] += 1`, and in `counts["n"] = 1`.
+# The opcodes that follow loading `counts` in `counts["n"] += 1`, and in `counts["n"] = 1`.
 _WRITING = ["LOAD_CONST", "COPY"], ["LOAD_CONST", "STORE_SUBSCR"]
 _CHUNK = 2**20
 
 
 def fingerprint(value: Any) -> str:
-    """A digest of the value's content. A user's own classes and functions count by their code."""
+    """Return a digest of the value's content, including the code of user classes and functions."""
     return _Reader(with_data=True).digest(value)
 
 
@@ -47,21 +48,21 @@ class Blindspots:
     code
         The names of the user's own classes and functions. Bytecode does not show all that they use.
     settings
-        By name, digests of the values that fingerprints leave out, such as parameters' defaults.
+        Digests of the values that fingerprints leave out, such as default parameters, by name.
     """
 
     code: set[str] = field(default_factory=set)
     settings: dict[str, str] = field(default_factory=dict)
 
     def fingerprint(self, value: Any) -> str:
-        """As the function, noting the value's blind spots here."""
+        """Return the value's fingerprint, and record its blind spots in this object."""
         return _Reader(with_data=True, blindspots=self).digest(value)
 
     def copy(self) -> "Blindspots":
         return Blindspots(set(self.code), dict(self.settings))
 
     def changed_since(self, earlier: dict[str, str]) -> list[str]:
-        """The settings with other values. One that an upgrade has added or dropped is no change."""
+        """List the settings that changed, ignoring any that an upgrade added or dropped."""
         return [
             name for name, digest in earlier.items() if self.settings.get(name, digest) != digest
         ]
@@ -76,7 +77,7 @@ class Blindspots:
                 # Estimators of one class have the same default, but each its own `checkpoint`.
                 earlier = self.settings.get(key) if is_own else None
                 self.settings[key] = fingerprint([earlier, value])[:16]
-            elif is_own and name != "_skl_callbacks":  # To this class it may not be idle.
+            elif is_own and name != "_skl_callbacks":  # In a user's class it may affect results.
                 self.code.add(f"{kind.__qualname__}({name}={value!r})")
         if method := replaced_method(kind):
             self.code.add(method)
@@ -90,7 +91,11 @@ class Blindspots:
 
 @dataclass
 class _Reader:
-    """A function counts with the functions that it calls and, `with_data`, the values it reads."""
+    """Computes a digest by walking through a value.
+
+    The digest of a function covers the functions that it calls and, if `with_data`, the outside
+    values that it reads.
+    """
 
     with_data: bool
     _open: set[int] = field(default_factory=set)
@@ -149,7 +154,7 @@ class _Reader:
         yield from (rows[start : start + step].tobytes() for start in range(0, len(rows), step))
 
     def _simpler(self, value: Any) -> list[Any]:
-        """What any other value is made of."""
+        """Break a value that is not an array, a list or a tuple into simpler values."""
         if isinstance(value, Mapping | set | frozenset):
             items = value.items() if isinstance(value, Mapping) else value
             return ["set", *sorted(map(self.digest, items))]
@@ -159,7 +164,7 @@ class _Reader:
             return ["sparse", rows.shape, rows.data, *map(np.int64, (rows.indices, rows.indptr))]
         if nw.dependencies.is_into_dataframe(value):
             columns = nw.from_native(value, eager_only=True).iter_columns()
-            parts = ((own.name, str(own.dtype), own.to_numpy()) for own in columns)
+            parts = ((column.name, str(column.dtype), column.to_numpy()) for column in columns)
             return ["frame", getattr(value, "index", None), *parts]
         if isinstance(value, type | FunctionType):
             return self._definition(value)
@@ -183,15 +188,16 @@ class _Reader:
             raise TypeError(f"A checkpoint cannot recognise {value!r} again: {error}") from None
         if isinstance(recipe, str):
             return [recipe, getattr(value, "__wrapped__", None)]
-        return [list(own) if isinstance(own, Iterator) else own for own in recipe]
+        return [list(part) if isinstance(part, Iterator) else part for part in recipe]
 
     def _definition(self, value: Any) -> list[Any]:
         if _counts_by_name(value):
             return [value.__module__.partition(".")[0], value.__qualname__]
         if isinstance(value, type):
-            # The data that a class holds or reads are as often a count or a switch as a setting.
-            members = {name: _function_in(own) for name, own in vars(value).items()}
-            methods = {name: own for name, own in members.items() if isinstance(own, FunctionType)}
+            # Only the methods count. Data that a class holds or reads are as likely to be a counter
+            # or a switch as a setting.
+            members = {name: _function_in(member) for name, member in vars(value).items()}
+            methods = {name: fn for name, fn in members.items() if isinstance(fn, FunctionType)}
             return [value.__qualname__, value.__bases__, _Reader(False, self._open).digest(methods)]
         code = [
             value.__code__,
@@ -204,7 +210,7 @@ class _Reader:
         found = _captured(value).items()
         return [
             *code,
-            {name: own for name, own in found if self.with_data or type(own) is FunctionType},
+            {name: obj for name, obj in found if self.with_data or type(obj) is FunctionType},
         ]
 
 
@@ -213,7 +219,7 @@ def _is_in_a_library(value: Any) -> bool:
 
 
 def _counts_by_name(value: Any) -> bool:
-    """A library's lambdas and wrappers have no names of their own."""
+    """Whether its name identifies it: true in libraries, except for lambdas and local wrappers."""
     return _is_in_a_library(value) and "<" not in value.__qualname__
 
 
@@ -228,14 +234,18 @@ def _is_search(estimator: Any) -> bool:
 
 
 def _function_in(member: Any) -> Any:
-    """What a property, a static method or the like wraps."""
+    """Return the function that a property, a static method or the like wraps."""
     return getattr(member, "fget" if isinstance(member, property) else "__func__", member)
 
 
 def _settings(estimator: Any) -> dict[str, Any]:
-    """Its attributes, less those at their defaults, which a later release may add to."""
+    """Return the estimator's attributes, except those that do not affect results.
+
+    A library's estimator also omits parameters at their defaults, since a later release may add
+    more.
+    """
     parameters = signature(type(estimator).__init__).parameters
-    defaults = {name: own.default for name, own in parameters.items()}
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
     is_known = _is_in_a_library(type(estimator))
     return {
         name: value
@@ -250,20 +260,20 @@ def _is_same(value: Any, default: Any) -> bool:
 
 
 def _captured(function: Any) -> dict[str, Any]:
-    """The variables that a function reads from outside itself, less its own counts and logs."""
+    """Return the outside variables that a function reads, except counters and logs it writes to."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     known = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
     codes, found, written = [function.__code__], {}, set[str]()
     for code in codes:
-        codes += [own for own in code.co_consts if isinstance(own, CodeType)]
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
         steps = list(dis.get_instructions(code))
-        for at, step in enumerate(steps):
+        for i, step in enumerate(steps):
             if step.opname in ("STORE_DEREF", "STORE_GLOBAL"):
                 written.add(step.argval)
             if step.opname not in ("LOAD_DEREF", "LOAD_GLOBAL") or step.argval not in known:
                 continue
-            value, ahead = known[step.argval], [own.opname for own in steps[at + 1 : at + 3]]
-            attribute = steps[at + 1].argval if ahead[0] in ("LOAD_ATTR", "LOAD_METHOD") else None
+            value, ahead = known[step.argval], [op.opname for op in steps[i + 1 : i + 3]]
+            attribute = steps[i + 1].argval if ahead[0] in ("LOAD_ATTR", "LOAD_METHOD") else None
             if isinstance(value, ModuleType):
                 is_own = attribute and value.__name__.partition(".")[0] not in _LIBRARIES
                 found[f"{value.__name__}.{attribute}"] = (

@@ -1,9 +1,9 @@
-"""Hold back warnings for a while, in a way that is safe when calls overlap in threads.
+"""Suppress warnings temporarily, in a way that is safe when calls overlap in threads.
 
-Warning filters belong to the whole process. `warnings.catch_warnings` saves them and puts them
-back, so two threads that overlap can leave a filter in place for good. Here each filter is removed
-when its last user is done. Its category also matches nothing from then on, in case other code has
-saved the filters in the meantime and restores them later.
+Warning filters belong to the whole process. `warnings.catch_warnings` saves and restores them, so
+two threads that overlap can leave a filter in place permanently. This module instead removes each
+filter when its last user is done. From then on the filter's category also matches nothing, in case
+other code saved the filters in the meantime and restores them later.
 """
 
 import copyreg
@@ -28,7 +28,7 @@ _turn = threading.RLock()
 
 
 class _WhileInUse(type):
-    """Makes a category that stands for its base class, as long as some filter on it is needed."""
+    """A metaclass for categories that match like their base class only while a filter is in use."""
 
     def __subclasscheck__(cls, category: type) -> bool:
         is_in_use = any(needed is cls for _, needed in list(_users))
@@ -53,18 +53,18 @@ class _ThisThreads(Warning, metaclass=_InMutedThread):
 
 
 def ignoring(*messages: str) -> AbstractContextManager[None]:
-    """Hold back the warnings whose text holds one of these patterns, in workers too."""
+    """Suppress the warnings whose text contains one of these patterns, in workers too."""
     return _filtered(f"(?s).*({'|'.join(messages)})", _AnyWarning)
 
 
 def ignoring_undefined_metrics() -> AbstractContextManager[None]:
-    """Hold back every `UndefinedMetricWarning`, in workers too."""
+    """Suppress every `UndefinedMetricWarning`, in workers too."""
     return _filtered("", _UndefinedMetric)
 
 
 @contextmanager
 def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[None]:
-    """Hold back this thread's warnings."""
+    """Suppress this thread's warnings, except for the categories in `but`."""
     token = _heard.set(but)
     try:
         with _filtered("", _ThisThreads):
@@ -111,13 +111,16 @@ def _filtered(pattern: str, category: type[Warning]) -> Iterator[None]:
 
 
 def _after_fork() -> None:
-    """The lock's holder may have been another thread, which a forked child does not have."""
+    """Replace the lock, which may be held by a thread that the forked child does not have."""
     global _turn
     _turn = threading.RLock()
 
 
 def _as_base(category: type) -> Any:
-    """scikit-learn sends the filters along with each task, and applies them to that task alone."""
+    """Pickle a category as its base class.
+
+    scikit-learn sends the filters along with each task, and applies them to that task alone.
+    """
     return next, (iter(category.__bases__),)
 
 
@@ -128,9 +131,10 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def unseen(*, but: tuple[type[Warning], ...] = (), may_draw: bool = True) -> Iterator[None]:
-    """Hold back a trial's warnings and, if it `may_draw` from the global generators, undo that.
+    """Suppress a probe fit's warnings and, if `may_draw`, undo its draws from global generators.
 
-    Undoing takes back other threads' draws too, so it is left out where the trial makes none.
+    Undoing also takes back the draws of other threads, so it is skipped if the probe fit makes
+    none.
     """
     with draws_undone() if may_draw else nullcontext(), muted(but=but):
         yield

@@ -8,7 +8,7 @@ MAIN, ACCENT, MUTED = "#2a6fb0", "#d1495b", "#9aa5b1"
 
 
 def axes_for(ax: Any, count: int = 1, height: float = 3.2) -> list[Any]:
-    """The user's axes, or new ones in a column."""
+    """Return the user's axes as a list, or make `count` new axes in a column."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -21,7 +21,7 @@ def axes_for(ax: Any, count: int = 1, height: float = 3.2) -> list[Any]:
 
 
 def legend_above(ax: Any, **entries: Any) -> None:
-    """There it hides nothing."""
+    """Put the legend above the axes, where it hides no data."""
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
     spacing = {"columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.5}
     for text in ax.legend(ncols=4, frameon=False, **place, **spacing, **entries).get_texts():
@@ -29,5 +29,5 @@ def legend_above(ax: Any, **entries: Any) -> None:
 
 
 def plain(value: Any) -> str:
-    """One line, with any control character spelt out."""
-    return "".join(own if own.isprintable() else ascii(own)[1:-1] for own in str(value))
+    """Return the value as one line of text, with control characters escaped."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))

@@ -12,9 +12,11 @@ from fastcv_kernels import Array
 
 
 def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
-    """Those of `DummyClassifier()` or `DummyRegressor()`, or None for another kind of target.
+    """Return the held-out predictions of `DummyClassifier()` or `DummyRegressor()`.
 
-    Each fold's training sum is that of all rows less its test rows', so many folds cost little.
+    The result is None for a target that is neither one column of classes nor numeric. A fold's
+    training sum is computed as the sum over all rows minus the sum over its test rows, so many
+    folds cost little.
     """
     y = on_host(design.data.y).reshape(design.data.n_rows, *like.y.shape[1:])
     if y.ndim > 1 if design.has_classes else y.dtype.kind not in "biuf":

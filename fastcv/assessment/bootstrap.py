@@ -10,15 +10,20 @@ import numpy as np
 from fastcv.assessment.rescoring import Rescorer
 from fastcv_kernels import Array
 
-# More groups than this are dealt at random into this many units, which vary as their sums do.
+# If there are more groups than this, they are merged at random into this many units. A sum over
+# resampled units varies as a sum over resampled groups does.
 _MOST_UNITS = 4096
-# The resamples in memory at one time draw this many units in all.
+# To limit memory, a batch of resamples draws at most this many units in total.
 _DRAWS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Each entry's unit, and a generator that is about to draw the `count` resamples."""
+    """A bootstrap with `count` resamples of units, which are groups, dates or rows.
+
+    `units` gives the unit of each held-out prediction. `rng` is in the state from which the
+    resamples are drawn.
+    """
 
     units: Array
     n_units: int
@@ -34,13 +39,15 @@ class Bootstrap:
         return cls(units, n_units, count, rng)
 
     def inside(self, rescorer: Rescorer) -> Array:
-        """The pooled score of each resample."""
+        """Return the pooled score of each resample."""
         return np.concatenate(
             [rescorer.weighted(self.units, draws) for _, draws in self._batches()]
         )
 
     def chosen_outside(self, rescorers: list[Rescorer], inside: Array) -> Array:
-        """Score each resample's winner, by inside[models, resamples], on the units left out.
+        """Score the best model of each resample on the units that the resample left out.
+
+        The best model is chosen by `inside`, the in-sample scores of shape (models, resamples).
 
         See Tsamardinos, Greasidou and Borboudakis (2018).
         """
@@ -54,7 +61,10 @@ class Bootstrap:
         return scores
 
     def _batches(self) -> Iterator[tuple[slice, Array]]:
-        """Some resamples, and how often each draws each unit. Every pass gives the same ones."""
+        """Yield each batch's slice of the resamples, and how often each of them draws each unit.
+
+        Every call yields the same resamples.
+        """
         size = _DRAWS_AT_ONCE // self.n_units
         if self.count <= size:
             yield slice(None), self._all
@@ -76,7 +86,7 @@ class Bootstrap:
 
 
 def interval(scores: Array) -> tuple[float, float] | None:
-    """The middle 95% of the resamples that have a score, if most do."""
+    """Return the range of the middle 95% of the finite scores, or None unless most are finite."""
     known = scores[np.isfinite(scores)]
     if 2 * len(known) <= len(scores):
         return None

@@ -27,17 +27,19 @@ class Comparison(Shown):
     Attributes
     ----------
     reports : dict of Report
+        The report of each model, by name.
     ranking : list
         The names, from the highest mean to the lowest. Ties keep the given order.
     ranked_by : {"mean", "pooled_score"}
-        The second is for folds on which the metric gives a number that means nothing, as balanced
-        accuracy does on one class.
+        What `ranking` is based on. It is "pooled_score" if the metric gives a meaningless number on
+        some fold, as balanced accuracy does on a fold with one class.
     tests : dict of columns
-        For each pair, the corrected t-test's `pvalue`, and `pvalue_holm`, adjusted for all pairs.
+        A row for each pair of models, with the `pvalue` of the corrected t-test, and `pvalue_holm`,
+        which is adjusted for testing all pairs.
     corrected_score : float or None
         The pooled score to expect from the winner, without the optimism of choosing it.
     corrected_interval : (float, float) or None
-        The middle 95% of the resamples that it is the mean of.
+        The range of the middle 95% of the bootstrap scores whose mean is `corrected_score`.
     """
 
     reports: dict[Any, Report]
@@ -54,7 +56,7 @@ class Comparison(Shown):
 
     @property
     def within_one_std(self) -> list[Any]:
-        """The names whose mean is within the best one's `std` of its mean, its own included."""
+        """The names of the best model and of those whose mean is within its `std` of its mean."""
         best = self.reports[self.best]
         bar = best.mean - best.std - 1e-12 * abs(best.mean)
         return [
@@ -68,18 +70,18 @@ class Comparison(Shown):
         if self.ranked_by == "pooled_score":
             return Table(
                 model=list(self.ranking),
-                pooled_score=np.array([own.pooled_score for own in reports]),
+                pooled_score=np.array([report.pooled_score for report in reports]),
             )
         return Table(
             model=list(self.ranking),
-            mean=np.array([own.mean for own in reports]),
-            std=np.array([own.std for own in reports]),
+            mean=np.array([report.mean for report in reports]),
+            std=np.array([report.std for report in reports]),
             within_one_std=np.array([name in close for name in self.ranking]),
             pvalue_holm=np.append(np.nan, self.tests["pvalue_holm"][: len(reports) - 1]),
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw each model's folds, mean and std, and return the axes."""
+        """Draw each model's fold scores, mean and std on `ax` or on new axes, and return them."""
         return plots.plot_comparison(self, ax)
 
     def _blocks(self) -> Iterator[Batch]:
@@ -141,7 +143,7 @@ def compare(
     Parameters
     ----------
     estimators : dict
-        The models by name: all classifiers, or none.
+        The models, by name. Either all of them are classifiers, or none is.
     X, y, groups, cv, scoring, time, score_by, n_bootstrap, random_state, n_jobs, params
         As in `cv_report`, with one metric. The splitter is called once.
 
@@ -161,10 +163,10 @@ def compare(
     """
     if not (isinstance(estimators, Mapping) and estimators):
         raise ValueError("estimators must be a dict from names to one or more estimators.")
-    measures = [Measure.of(own, scoring, "compare") for own in estimators.values()]
+    measures = [Measure.of(model, scoring, "compare") for model in estimators.values()]
     kinds = {
-        (own.name, is_classifier(model))
-        for own, model in zip(measures, estimators.values(), strict=True)
+        (measure.name, is_classifier(model))
+        for measure, model in zip(measures, estimators.values(), strict=True)
     }
     if len(kinds) > 1:
         raise ValueError(
@@ -184,20 +186,20 @@ def compare(
         report = scored[name].report
         if not np.isfinite(report.scores).all():
             ranked_by = "pooled_score"
-            # Pooling mends folds whose number means nothing, but not those that have none.
+            # Pooling helps if a fold's score is meaningless, but not if the scorer gave none.
             needed = [*fitted.scores[report.metric], report.pooled_score]
             if not np.isfinite(np.array(needed, float)).all():
                 raise ValueError(
                     f"{plain(measures[0].name)} is undefined on some folds of {name!r}, so the "
                     "models cannot be ranked. Use larger or stratified folds, or another metric."
                 )
-    tried = sum(own.report.protocol["n_candidates"] for own in scored.values())
+    tried = sum(result.report.protocol["n_candidates"] for result in scored.values())
     reports = {
         name: replace(
-            own.report,
-            protocol=own.report.protocol | {"n_candidates": tried, "n_models": len(scored)},
+            result.report,
+            protocol=result.report.protocol | {"n_candidates": tried, "n_models": len(scored)},
         )
-        for name, own in scored.items()
+        for name, result in scored.items()
     }
     ranking = sorted(reports, key=lambda name: -getattr(reports[name], ranked_by))
     ratio = design.test_sizes.mean() / design.training_sizes.mean()
@@ -208,11 +210,11 @@ def compare(
 
 
 def _corrected(reporter: Reporter, scored: list[Scored]) -> tuple[Any, Any]:
-    rescorers = [own.rescorer for own in scored if own.rescorer and len(own.resampled)]
+    rescorers = [result.rescorer for result in scored if result.rescorer and len(result.resampled)]
     if len(rescorers) < len(scored):
         return None, None
     scores = reporter.bootstrap.chosen_outside(
-        rescorers, np.array([own.resampled for own in scored])
+        rescorers, np.array([result.resampled for result in scored])
     )
     ends = interval(scores)
     return ends and float(scores[np.isfinite(scores)].mean()), ends

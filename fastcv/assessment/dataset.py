@@ -20,7 +20,7 @@ _ENOUGH_DATES = 20
 
 @dataclass(frozen=True)
 class Dataset:
-    """`grouped_by` is what reports call the groups."""
+    """The features, target, groups and times. `grouped_by` is the groups' name in reports."""
 
     X: Any
     y: Any
@@ -32,18 +32,18 @@ class Dataset:
     def of(
         cls, X: Any, y: Any, groups: Any, time: Any = None, *, unused: Iterable[Any] = ()
     ) -> "Dataset":
-        """Columns that are named here, or among `unused`, are left out of the features."""
+        """Read the arguments, and drop from X each column that they or `unused` name."""
         given = {"y": y, "groups": groups, "time": time}
         names = {role: _column_names(X, value, role) for role, value in given.items()}
-        left_out = [own for value in unused for own in _column_names(X, value, "groups")]
+        left_out = [column for value in unused for column in _column_names(X, value, "groups")]
         if left_out := list(dict.fromkeys(sum(names.values(), left_out))):
             frame = nw.from_native(X, eager_only=True)
-            for role, own in names.items():
-                if own:
-                    columns = (
-                        frame.get_column(own[0]) if len(own) == 1 else frame.select(nw.col(own))
+            for role, cols in names.items():
+                if cols:
+                    taken = (
+                        frame.get_column(cols[0]) if len(cols) == 1 else frame.select(nw.col(cols))
                     )
-                    given[role] = columns.to_native()
+                    given[role] = taken.to_native()
             X = frame.drop(left_out).to_native()
         n_rows = num_samples(X)
         if not n_rows:
@@ -76,7 +76,7 @@ class Dataset:
 
     @cached_property
     def date_codes(self) -> Array:
-        """Each row's time as a rank. Times of day are left out, unless that leaves few dates."""
+        """The rank of each row's date, or of its full time if there are only a few dates."""
         labels = read_labels(self.time, "time", ordered=True)
         times = label_values(self.time, labels)
         if times.dtype.kind == "O" and hasattr(times[0], "date"):
@@ -94,7 +94,7 @@ def read_labels(values: Any, name: str, *, ordered: bool = False) -> Labels:
 
 
 def label_values(values: Any, labels: Labels) -> Array:
-    """Each distinct label, in the order of the codes. One that spans columns becomes text."""
+    """Return the distinct labels in code order. A label of several columns is joined into text."""
     found = on_host(sample_of(values, labels.first_rows()))
     if found.ndim == 1 or found.shape[1] == 1:
         return found.ravel()  # type: ignore[no-any-return]
@@ -102,18 +102,18 @@ def label_values(values: Any, labels: Labels) -> Array:
 
 
 def _column_names(X: Any, value: Any, role: str) -> list[Any]:
-    """The columns that an argument names. A list as long as X is labels, and not names."""
+    """Return the columns that an argument names. A list as long as X holds labels, not names."""
     is_frame = nw.dependencies.is_into_dataframe(X)
     if isinstance(value, str | int):
         if not is_frame:
             raise TypeError(f"{role}={value!r} names a column, so X must be a data frame.")
         names = [value]
     elif is_frame and isinstance(value, list | tuple) and len(value) != len(X):
-        is_text = all(isinstance(own, str) for own in value)
+        is_text = all(isinstance(item, str) for item in value)
         names = list(value) if is_text and len(set(value)) == len(value) else []
     else:
         return []
     columns = nw.from_native(X, eager_only=True).columns
-    if missing := [own for own in names if own not in columns]:
+    if missing := [name for name in names if name not in columns]:
         raise ValueError(f"{role} names {missing[0]!r}, but the columns of X are {columns}.")
     return names

@@ -1,4 +1,4 @@
-"""A data set's folds, made once, and the words for how they were made."""
+"""The folds of a data set, which are computed once, and a description of how they were made."""
 
 import hashlib
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class Design:
-    """`has_classes` is whether y is to be read as classes."""
+    """A data set with its splitter and folds. `has_classes` says whether y holds classes."""
 
     data: Dataset
     splitter: Any
@@ -35,7 +35,7 @@ class Design:
         splits = Splits(
             splitter, data.X, data.y, {"groups": labels_for(splitter, data.groups, data.time)}
         )
-        with ignoring("The least populated class", "leaves a test fold"):  # The findings say these.
+        with ignoring("The least populated class", "leaves a test fold"):  # Findings report these.
             try:
                 portions = splits.store()
             except IndexError as error:
@@ -45,34 +45,34 @@ class Design:
         return cls(data, splitter, splits, has_classes)
 
     def folds(self) -> Iterator[tuple[Array | None, Array]]:
-        """Each fold's training rows, or None for all that it does not test, and its test rows."""
-        for own in self.splits.store():
-            for k in range(own.n_folds):
-                yield None if own.train is None else own.train[k], own.test[k]
+        """Yield each fold's training rows and test rows. None means all rows but the test rows."""
+        for portion in self.splits.store():
+            for k in range(portion.n_folds):
+                yield None if portion.train is None else portion.train[k], portion.test[k]
 
     @cached_property
     def structure(self) -> Structure:
-        """What these folds ask of any folds inside the estimator."""
+        """The constraints that these folds put on any cross-validation inside the estimator."""
         return Structure.of_study(
             self.data.groups, self.data.time, self.splitter, self.splits.pairs()
         )
 
     @cached_property
     def test_sizes(self) -> Array:
-        return np.concatenate([own.test.sizes[0] for own in self.splits.store()])
+        return np.concatenate([portion.test.sizes[0] for portion in self.splits.store()])
 
     @cached_property
     def training_sizes(self) -> Array:
-        return np.concatenate([own.training_sizes[0] for own in self.splits.store()])
+        return np.concatenate([portion.training_sizes[0] for portion in self.splits.store()])
 
     @property
     def tested(self) -> Array:
         """The test rows, fold after fold."""
-        return np.concatenate([own.test.rows[0] for own in self.splits.store()])
+        return np.concatenate([portion.test.rows[0] for portion in self.splits.store()])
 
     @cached_property
     def trains_on_every_class(self) -> Array:
-        """For each fold. It is true throughout unless y is one column of classes."""
+        """Whether each fold trains on every class. All true unless y is one column of classes."""
         if not self.has_classes or np.shape(self.data.y)[1:] not in ((), (1,)):
             return np.ones(len(self.test_sizes), bool)
         labels = read_labels(self.data.y, "y")
@@ -100,7 +100,10 @@ class Design:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of y and of each fold's rows, in any order. Histories hold it: it must not change."""
+        """A digest of y and of each fold's rows, whatever the order of the rows in a fold.
+
+        History files store it, so the way it is computed must not change.
+        """
         digest, y = hashlib.sha256(), self.data.y
         digest.update(b"" if y is None else hash_rows(y).astype("<u8").tobytes())
         for train, test in self.folds():

@@ -1,11 +1,12 @@
-"""A result is written once, as blocks, and shown as text, Markdown or HTML.
+"""Show a result as text, Markdown or HTML.
 
-Everything in a block is plain text, and is escaped for the form that it is shown in.
+A result describes itself once, as a sequence of blocks: titles, paragraphs, bullet lists and
+tables. Blocks hold plain text, which is escaped for each output format.
 """
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from operator import call
 from typing import Any
 
@@ -18,7 +19,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 
 
 class Shown:
-    """Gives a result its text, Markdown and notebook forms."""
+    """A base class that renders a result's `_blocks` as text, Markdown and HTML."""
 
     def _blocks(self) -> Iterable["Batch"]:
         raise NotImplementedError
@@ -40,23 +41,23 @@ class Shown:
 
 
 class Table(Shown, dict[str, Any]):
-    """Columns by name. `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is."""
+    """A dict of columns, which `pandas.DataFrame` and `polars.DataFrame` accept as it is."""
 
     def _blocks(self) -> Iterable["Batch"]:
         return [self]
 
-    def take(self, rows: Any) -> "Table":
-        return Table({name: [column[at] for at in rows] for name, column in self.items()})
+    def take(self, rows: Sequence[int]) -> "Table":
+        return Table({name: [column[row] for row in rows] for name, column in self.items()})
 
     def _rows(self) -> Iterator[list[str]]:
-        """The header, and the rows or, of many, the first and the last ones."""
+        """Yield the header and then the rows. A long table shows only its first and last rows."""
         count, half = len(next(iter(self.values()), ())), _MOST_ROWS // 2
         yield [plain(name) for name in self]
-        for at in range(count) if count <= _MOST_ROWS else [*range(half), None, *range(-half, 0)]:
-            yield ["..." if at is None else _cell(name, own[at]) for name, own in self.items()]
+        for row in range(count) if count <= _MOST_ROWS else [*range(half), None, *range(-half, 0)]:
+            yield ["..." if row is None else _cell(name, col[row]) for name, col in self.items()]
 
     def _are_numeric(self) -> list[bool]:
-        return [not len(own) or np.asarray(own[0]).dtype.kind in "iuf" for own in self.values()]
+        return [not len(col) or np.asarray(col[0]).dtype.kind in "iuf" for col in self.values()]
 
 
 class Title(str):
@@ -71,7 +72,7 @@ Batch = str | Title | Bullets | Table
 
 
 def number(value: float) -> str:
-    """Four decimals where scores usually lie, and four or more digits elsewhere."""
+    """Format a score: four decimals in the usual range, else four or more significant digits."""
     if np.isnan(value):
         return "undefined"
     size = abs(value)
@@ -110,7 +111,7 @@ def _markdown(block: Batch) -> str:
 
     if isinstance(block, Table):
         header, *rows = (list(map(escaped, row)) for row in block._rows())
-        rule = ["---:" if own else "---" for own in block._are_numeric()]
+        rule = ["---:" if is_numeric else "---" for is_numeric in block._are_numeric()]
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
     if isinstance(block, Bullets):
         return "\n".join(f"- {escaped(item)}" for item in block)
@@ -122,11 +123,11 @@ def _html(block: Batch) -> str:
         return f"<{name}{style}>{html.escape(plain(text))}</{name}>"
 
     if isinstance(block, Table):
-        sides = ("right" if own else "left" for own in block._are_numeric())
+        sides = ("right" if is_numeric else "left" for is_numeric in block._are_numeric())
         styles = [f' style="text-align: {side}; padding: 0.15em 0.7em"' for side in sides]
         rows = (
-            "".join(tag("td" if at else "th", *own) for own in zip(row, styles, strict=True))
-            for at, row in enumerate(block._rows())
+            "".join(tag("td" if index else "th", *cell) for cell in zip(row, styles, strict=True))
+            for index, row in enumerate(block._rows())
         )
         header, *body = (f"<tr>{row}</tr>" for row in rows)
         return f"<table><thead>{header}</thead><tbody>{''.join(body)}</tbody></table>"

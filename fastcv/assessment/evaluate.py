@@ -34,35 +34,37 @@ def cv_report(
     Parameters
     ----------
     estimator : estimator
-        Every `cv` inside it follows `groups` and `time` too. With a search, this is nested
-        cross-validation.
+        The model to evaluate. Every `cv` inside it also respects `groups` and `time`. Passing a
+        search gives nested cross-validation.
     X : array-like, sparse matrix or data frame
+        The features.
     y : array-like or column name
-        Named columns, here and below, are left out of the features.
+        The target. Columns given by name, here and below, are left out of the features.
     groups : array-like, column name or list of column names, optional
+        The group of each row, such as its patient, user or device.
     cv : int, splitter or iterable of (train, test) pairs, default=5
-        With groups, a number means `StratifiedGroupKFold` for a classifier and `GroupKFold`
-        otherwise.
+        How to split the rows. With groups, an integer means `StratifiedGroupKFold` for a classifier
+        and `GroupKFold` otherwise.
     scoring : str, callable, list, tuple or dict, optional
         As in `cross_validate`. A scorer that needs the model itself gives no pooled score.
     time : array-like or column name, optional
-        For the check that no fold trains on the future, for a `GroupTimeSeriesSplit`, and for the
-        interval, which then resamples dates.
+        The time of each row. It is used to check that no fold trains on the future, to split with a
+        `GroupTimeSeriesSplit`, and for `pooled_interval`, which then resamples dates.
     score_by : {"row", "group"}, default="row"
-        As in `permutation_test`.
+        Whether to score each row or each group's mean prediction, as in `permutation_test`.
     label : str, optional
         The model's name in the report and in a history. The default is made from its class.
     n_bootstrap : int, default=1000
-        How many resamples make `pooled_interval`. 0 leaves it out.
+        The number of bootstrap resamples for `pooled_interval`. With 0, there is no interval.
     random_state : int, RandomState or None, default=0
-        Their seed.
+        The seed of the bootstrap.
     n_jobs, params
-        As in `cross_validate`. Weights reach the fits, and not the scores.
+        As in `cross_validate`. Sample weights are used for fitting, but not for scoring.
 
     Returns
     -------
     Report
-        Or, for several metrics, a dict with one for each, from the same fits.
+        With several metrics, a dict with a report for each metric, all from the same fits.
 
     Examples
     --------
@@ -78,5 +80,5 @@ def cv_report(
     reporter = Reporter(Design.of(data, cv, has_classes=is_classifier(estimator)), options)
     fitted = fit_folds(estimator, reporter.design, measures, options)
     label = label_of(estimator) if label is None else str(label)
-    reports = {own.name: reporter.score(label, fitted, own).report for own in measures}
+    reports = {measure.name: reporter.score(label, fitted, measure).report for measure in measures}
     return reports if is_several(scoring) else reports[measures[0].name]

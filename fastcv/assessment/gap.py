@@ -27,9 +27,9 @@ class LeakageGap(Shown):
     Attributes
     ----------
     by_row : Report
-        On shuffled folds, which put a group's rows on both sides.
+        The report on shuffled folds, which put rows of one group in both training and test sets.
     by_group : Report
-        On folds that keep the groups whole.
+        The report on folds that keep each group whole.
     """
 
     by_row: Report
@@ -42,7 +42,7 @@ class LeakageGap(Shown):
 
     @property
     def spread_ratio(self) -> float:
-        """The folds' standard deviation by group, over that by row."""
+        """The standard deviation of the fold scores by group, divided by that by row."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(np.divide(self.by_group.std, self.by_row.std))
 
@@ -51,7 +51,7 @@ class LeakageGap(Shown):
         """A row for each kind of fold."""
         reports, name = (self.by_row, self.by_group), self.by_group.protocol["grouped_by"]
         columns = {
-            key: [getattr(own, key) for own in reports] for key in ("mean", "std", "worst_score")
+            key: [getattr(run, key) for run in reports] for key in ("mean", "std", "worst_score")
         }
         return Table({"folds": ["by row", f"by {name}"], **columns})
 
@@ -83,15 +83,16 @@ def leakage_gap(
     n_jobs: int | None = None,
     params: dict[str, Any] | None = None,
 ) -> Any:
-    """Measure how much folds by row flatter a model, beside folds that keep the groups whole.
+    """Measure how much higher a model scores on folds by row than on folds of whole groups.
 
     Parameters
     ----------
     groups : array-like, column name, or dict of those
-        A dict names several candidate groupings. All their columns are left out of the features.
+        The group of each row, or a dict of several groupings to try, by name. All columns given by
+        name are left out of the features.
     cv : int or splitter, default=5
-        The folds by group. Those by row are a shuffled `KFold`, stratified for a classifier, or
-        for any splitter but a plain K-fold, sets of the same sizes.
+        The folds by group. If `cv` is a plain K-fold, the folds by row come from a shuffled
+        `KFold`, stratified for a classifier. Otherwise they are random sets of the same sizes.
     random_state : int, RandomState or None, default=0
         The seed of that shuffle, and of the bootstrap.
     estimator, X, y, scoring, time, score_by, n_bootstrap, n_jobs, params
@@ -100,7 +101,7 @@ def leakage_gap(
     Returns
     -------
     LeakageGap
-        Or, for a dict of groupings, a dict with one for each.
+        If `groups` is a dict, a dict with a result for each grouping.
 
     Examples
     --------
@@ -114,7 +115,7 @@ def leakage_gap(
     (True, True)
     """
     groupings = groups if isinstance(groups, dict) else {None: groups}
-    if not groupings or any(own is None for own in groupings.values()):
+    if not groupings or any(grouping is None for grouping in groupings.values()):
         raise ValueError("leakage_gap needs groups: a label for each row, or a dict of such.")
     measure, is_of_classes = Measure.of(estimator, scoring, "leakage_gap"), is_classifier(estimator)
     options = Options(score_by, n_bootstrap, seed := seed_from(random_state), n_jobs, params)
@@ -124,14 +125,14 @@ def leakage_gap(
         data = Dataset.of(X, y, grouping, time, unused=groupings.values())
         data = data if name is None else replace(data, grouped_by=str(name))
         by_group = Reporter(Design.of(data, cv, has_classes=is_of_classes), options)
-        if any(own.kind == "shared_groups" for own in by_group.check.findings):
+        if any(finding.kind == "shared_groups" for finding in by_group.check.findings):
             raise ValueError("cv must keep the groups whole: give a number, or a group splitter.")
         by_row = Reporter(_by_row(by_group.design, seed), options)
         if (key := by_row.design.fingerprint) not in by_rows:
             by_rows[key] = fit_folds(estimator, by_row.design, [measure], options, by_row=True)
         fitted = fit_folds(estimator, by_group.design, [measure], options)
         pairs = (by_row, by_rows[key]), (by_group, fitted)
-        reports = (own.score(label_of(estimator), fits, measure).report for own, fits in pairs)
+        reports = (kind.score(label_of(estimator), fits, measure).report for kind, fits in pairs)
         results[name] = LeakageGap(*reports)
     return results if isinstance(groups, dict) else results[None]
 

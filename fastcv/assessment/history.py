@@ -17,7 +17,7 @@ from fastcv.rendering import plain
 FORMAT, VERSION = "fastcv-history", 1
 _START = json.dumps({"format": FORMAT})[:-1]
 _FIELDS = {"time": str, "label": str, "protocol": dict, "fingerprint": str, "scores": list}
-# A solver's rounding is no regression.
+# A relative drop this small is a solver's rounding error, and does not count as a regression.
 _ROUNDING = 1e-9
 
 Record = dict[str, Any]
@@ -33,14 +33,15 @@ class History(Shown, list[Record]):
     @property
     def table(self) -> Table:
         """A row for each record."""
-        flat = [own["protocol"] | own for own in self]
+        flat = [record["protocol"] | record for record in self]
         names = "time", "label", "metric", "mean", "std", "fingerprint"
-        return Table({name: [own[name] for own in flat] for name in names})
+        return Table({name: [record[name] for record in flat] for name in names})
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each record's mean and std, joining those on the same folds.
 
-        Takes and returns matplotlib axes: one, or a list with one for each metric.
+        `ax` is the matplotlib axes to draw on, or a list with one for each metric. By default new
+        axes are made. The axes are returned.
         """
         return plots.plot_history(self, [*map(_setting, self)], ax)
 
@@ -49,7 +50,9 @@ class History(Shown, list[Record]):
 
 
 def read_history(path: str | os.PathLike[str]) -> History:
-    """Read what `Report.log` wrote. A line that a crash cut short is skipped, with a warning.
+    """Read the records that `Report.log` wrote to the file at `path`.
+
+    A line that a crash cut short is skipped, with a warning.
 
     Examples
     --------
@@ -79,12 +82,12 @@ def record_of(report: Any, label: str) -> Record:
         "label": label,
         "protocol": report.protocol,
         "fingerprint": report.fingerprint,
-        "scores": [own if np.isfinite(own) else None for own in report.scores.tolist()],
+        "scores": [score if np.isfinite(score) else None for score in report.scores.tolist()],
     }
 
 
 def append(path: str | os.PathLike[str], record: Record) -> None:
-    """One write at the end of the file, which the system does not mix with another's."""
+    """Append a record in a single write, so that concurrent writers do not interleave."""
     file, line = Path(path).expanduser(), json.dumps(record).encode() + b"\n"
     with file.open("a+b", buffering=0) as stream:
         if stream.seek(0, os.SEEK_END):
@@ -96,14 +99,14 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
         os.fsync(stream.fileno())
 
 
-def assert_no_regression(own: Record, path: Any, tolerance: float, against: str) -> None:
+def assert_no_regression(new: Record, path: Any, tolerance: float, against: str) -> None:
     if against not in ("best", "last") or not tolerance >= 0:
         raise ValueError('against must be "best" or "last", and tolerance at least 0.')
-    mean, metric = _completed(own)["mean"], plain(own["protocol"]["metric"])
+    mean, metric = _completed(new)["mean"], plain(new["protocol"]["metric"])
     if np.isnan(mean):
         raise AssertionError(f"The mean {metric} is undefined, so it cannot be held to a history.")
     history = read_history(path) if Path(path).expanduser().exists() else []
-    earlier = [r for r in history if _setting(r) == _setting(own) and not np.isnan(r["mean"])]
+    earlier = [r for r in history if _setting(r) == _setting(new) and not np.isnan(r["mean"])]
     if not earlier:
         warnings.warn(
             f"{path} has no record of {metric} on the same y and folds, so nothing was compared. "
@@ -120,12 +123,12 @@ def assert_no_regression(own: Record, path: Any, tolerance: float, against: str)
 
 
 def _setting(record: Record) -> tuple[str, str, str]:
-    """Equal for records whose scores can be compared."""
+    """Return a key that is equal for records whose scores can be compared."""
     return record["protocol"]["metric"], record["protocol"]["score_by"], record["fingerprint"]
 
 
 def _read(file: Path, *, until_first: bool = False) -> tuple[History, list[int]]:
-    """The records, and the numbers of the other lines. Another kind of file raises."""
+    """Return the records and the numbers of the unreadable lines. Raise if it is no history."""
     history, broken, is_foreign = History(), [], False
     with file.open(encoding="utf-8-sig", errors="replace") as lines:
         for place, text in enumerate((line.strip("\0 \t\n") for line in lines), start=1):
@@ -157,7 +160,7 @@ def _parsed(text: str, place: str) -> Record | None:
     is_whole = all(isinstance(record.get(name), kind) for name, kind in _FIELDS.items())
     if not (is_whole and record["scores"] and {"metric", "score_by"} <= record["protocol"].keys()):
         return None
-    is_numeric = all(isinstance(own, int | float | None) for own in record["scores"])
+    is_numeric = all(isinstance(score, int | float | None) for score in record["scores"])
     return _completed(record) if is_numeric else None
 
 

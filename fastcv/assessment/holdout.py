@@ -35,18 +35,22 @@ class Holdout:
     Parameters
     ----------
     X : array-like, sparse matrix or data frame
+        The features.
     y, groups : array-like or column name
-        Named columns are left out of the features. Groups stay whole.
+        The target and the group of each row. Columns given by name are left out of the features.
+        No group is split between the training and the test rows.
     test_size : float or int, default=0.2
-        A share or a number of rows.
+        The share or the number of rows to set aside.
     random_state : int, RandomState or None, default=0
+        The seed of the split.
     ledger : path, optional
-        A file that counts the uses of the same test rows, in any order, by every process.
+        A file in which uses are counted across processes. Holdouts with the same test rows, in any
+        order, share one count.
 
     Attributes
     ----------
     train : (X, y, groups)
-        The other rows, in their own order. `groups` is None if there are none.
+        The training rows, in their original order. `groups` is None if no groups were given.
 
     Examples
     --------
@@ -76,7 +80,7 @@ class Holdout:
         sides = map(np.sort, train_test_split(np.arange(data.n_rows), **options))
         parts = data.X, data.y, data.groups
         self.train, self._test = (
-            tuple(None if own is None else sample_of(own, rows) for own in parts) for rows in sides
+            tuple(None if arg is None else sample_of(arg, rows) for arg in parts) for rows in sides
         )
         _warn_of_absent_classes(data.y, *(side[1] for side in (self.train, self._test)))
         self._uses, self._ledger, self._key = 0, None, ""
@@ -95,7 +99,8 @@ class Holdout:
     def score(self, fitted_model: Any, scoring: Any = None, *, score_by: str = "row") -> Any:
         """Score a fitted model on the test rows. Any use but the first warns.
 
-        `scoring` and `score_by` are as in `cv_report`. Several metrics give a dict, in one use.
+        `scoring` and `score_by` are as in `cv_report`. Several metrics give a dict of scores, and
+        count as one use.
         """
         if score_by not in ("row", "group"):
             raise ValueError(f'score_by must be "row" or "group", got {score_by!r}.')
@@ -106,7 +111,7 @@ class Holdout:
             assert data.group_codes is not None
             model = ByGroup(model, data.group_codes)
             y = take_rows(y, model.firsts)
-        scores = {own.name: Score.of(_score(own, model, X, y), own, score_by) for own in measures}
+        scores = {m.name: Score.of(_score(m, model, X, y), m, score_by) for m in measures}
         if (count := self._count()) > 1:
             warnings.warn(
                 f"This holdout has now been used {count:,} times. Whatever is chosen by its score "
@@ -116,7 +121,7 @@ class Holdout:
         return scores if is_several(scoring) else scores[measures[0].name]
 
     def __repr__(self) -> str:
-        sizes = (num_samples(own[1]) for own in (self.train, self._test))
+        sizes = (num_samples(side[1]) for side in (self.train, self._test))
         return "Holdout({:,} training rows, {:,} test rows, uses={})".format(*sizes, self.uses)
 
     def _count(self) -> int:
@@ -133,7 +138,7 @@ class Holdout:
 
 
 def _score(measure: Measure, model: Any, X: Any, y: Any) -> Any:
-    """NaN, with a warning, where scikit-learn's number would say nothing of the model."""
+    """Score the model. Warn and return NaN if the metric is meaningless on these rows."""
     if (condition := Condition.of(measure.scorer, None, y)) and not condition.holds_for():
         warnings.warn(
             f"{plain(measure.name)} is undefined, since the holdout's rows {condition.flaw}.",

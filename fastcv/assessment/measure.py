@@ -1,4 +1,4 @@
-"""The one metric of an assessment."""
+"""A metric with its name, and a score that remembers its metric."""
 
 from dataclasses import dataclass
 from inspect import signature
@@ -23,11 +23,11 @@ class Measure:
 
     @classmethod
     def all_of(cls, estimator: Any, scoring: Any) -> list["Measure"]:
-        """One for each metric of `scoring`. The default is spelt out where it is a known one."""
+        """Return a measure for each metric. The default metric is named if it is a known one."""
         scoring = default_scoring(estimator) if scoring is None else scoring
         scorer = metrics.check_scoring(estimator, scoring)
         if is_several(scoring):
-            return [cls(*own) for own in named_scorers(scorer).items()]
+            return [cls(*item) for item in named_scorers(scorer).items()]
         return [cls(scoring if isinstance(scoring, str) else _name(scorer), scorer)]
 
     @classmethod
@@ -38,11 +38,11 @@ class Measure:
 
     @property
     def identity(self) -> str:
-        """The same for one metric under any name, as "f1" and `make_scorer(f1_score)` are."""
+        """A name that is the same however a metric is given: "f1" or `make_scorer(f1_score)`."""
         function, sign, keywords, *_ = scorer_parts(self.scorer) or (None, 1, {})
         if function is None or not keywords:
             return _name(self.scorer)
-        defaults = {name: own.default for name, own in signature(function).parameters.items()}
+        defaults = {name: param.default for name, param in signature(function).parameters.items()}
         changed = {
             name: value
             for name, value in keywords.items()
@@ -53,14 +53,14 @@ class Measure:
     def methods(self, estimator: Any) -> list[str]:
         """The estimator's methods whose output the scorer reads, or may read."""
         if not (parts := scorer_parts(self.scorer)):
-            return [own for own in _RESPONSES if hasattr(estimator, own)]
+            return [method for method in _RESPONSES if hasattr(estimator, method)]
         wanted = [parts[3]] if isinstance(parts[3], str) else parts[3]
         # A meta-estimator may gain methods when it is fitted.
-        return [own for own in wanted if hasattr(estimator, own)][:1] or list(wanted)
+        return [method for method in wanted if hasattr(estimator, method)][:1] or list(wanted)
 
 
 class Score(float):
-    """A holdout's score, which knows its metric. Pickles and arithmetic give a plain float."""
+    """A holdout score that remembers its metric. Pickling and arithmetic give a plain float."""
 
     measure: Measure
     score_by: str
@@ -74,7 +74,7 @@ class Score(float):
         return score
 
     def require(self, name: str, identity: str | None, score_by: str) -> None:
-        """Raise unless it is by this metric. A report from an old pickle has no `identity`."""
+        """Raise unless the score uses this metric. `identity` is None for old pickled reports."""
         is_same = (
             self.measure.identity == identity
             if identity
@@ -100,7 +100,7 @@ def _name(scorer: Any) -> str:
 
 def _spelt(function: Any, sign: int, keywords: dict[str, Any]) -> str:
     name = "neg_" * (sign < 0) + getattr(function, "__name__", type(function).__name__)
-    if name.endswith("<lambda>"):  # A history must tell one from another.
+    if name.endswith("<lambda>"):  # A history must be able to tell lambdas apart.
         name = name.replace("<lambda>", f"lambda_{fingerprint(function.__code__)[:6]}")
     options = ", ".join(f"{key}={value!r}" for key, value in sorted(keywords.items()))
     return f"{name}({options})" if options else name

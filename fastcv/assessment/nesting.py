@@ -32,7 +32,7 @@ def choice_of(fitted: Any) -> Choice:
 
 
 def _searches(estimator: Any) -> dict[str, Any]:
-    """Those that are fitted once for each fit of the estimator, by their parameters' prefix."""
+    """Find the searches that run once per fit of the estimator, keyed by parameter prefix."""
     if isinstance(estimator, Pipeline):
         return {
             f"{name}__{prefix}": search

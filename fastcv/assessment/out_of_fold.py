@@ -18,14 +18,16 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """One entry for each test row of each fold, or for each group among them.
+    """Held-out predictions, with an entry for each test row (or test group) of each fold.
 
     Attributes
     ----------
+    rows, folds, y
+        The row index, the fold index and the true target of each entry.
     outputs
-        By method.
+        The predictions, keyed by the name of the estimator's method that made them.
     classes : array or None
-        None unless a classifier made them.
+        The class labels, or None unless a classifier made the predictions.
     """
 
     rows: Array
@@ -42,29 +44,29 @@ class OutOfFold:
         return cls(rows, np.arange(len(sizes)).repeat(sizes), y[rows], {}, classes)
 
     def filled(self, responses: Sequence[Response]) -> "OutOfFold":
-        """With each method that gave every fold an array."""
-        starts, outputs = self.folds.searchsorted([own.first_fold for own in responses]), {}
+        """Return a copy with the outputs of each method that returned an array on every fold."""
+        starts, outputs = self.folds.searchsorted([batch.first_fold for batch in responses]), {}
         for method in responses[0].outputs:
-            parts = [own.outputs[method] for own in responses]
+            parts = [batch.outputs[method] for batch in responses]
             if all(
-                hasattr(own, "__array_namespace__") or hasattr(own, "__array__") for own in parts
+                hasattr(part, "__array_namespace__") or hasattr(part, "__array__") for part in parts
             ):
                 parts = list(map(on_host, parts))
                 shape = self.y.shape[1:] if method == "predict" else parts[0].shape[1:]
-                kind = np.result_type(*{own.dtype for own in parts})
+                kind = np.result_type(*{part.dtype for part in parts})
                 out = outputs[method] = np.empty((len(self.rows), *shape), kind)
-                for start, own in zip(starts, parts, strict=True):
-                    out[start : start + len(own)] = own.reshape(len(own), *shape)
+                for start, part in zip(starts, parts, strict=True):
+                    out[start : start + len(part)] = part.reshape(len(part), *shape)
         return replace(self, outputs=outputs)
 
-    def take(self, places: Any) -> "OutOfFold":
+    def take(self, places: Array) -> "OutOfFold":
         outputs = {method: values[places] for method, values in self.outputs.items()}
         return OutOfFold(
             self.rows[places], self.folds[places], self.y[places], outputs, self.classes
         )
 
     def by_group(self, groups: Array) -> "OutOfFold":
-        """The mean of each group in each fold, as `permutation_test` scores it."""
+        """Average the predictions of each group in each fold, as `permutation_test` does."""
         cells = self.folds * (int(groups.max()) + 1) + groups[self.rows]
         pooled, X = ByGroup(self.estimator, cells), _Unseen(len(cells))
         outputs = {method: getattr(pooled, method)(X) for method in self.outputs}
@@ -75,13 +77,13 @@ class OutOfFold:
         return _Replay(self.outputs, self.classes)
 
     def score(self, scorer: Any) -> float:
-        """The scorer's value over all entries. It raises if it needs a real model, or X."""
-        scorer = with_classes(scorer, self.classes)  # The entries may lack some.
-        with muted():  # Fits have given the warnings, or a report says "undefined".
+        """Score all entries at once. This raises if the scorer needs the real model or X."""
+        scorer = with_classes(scorer, self.classes)  # The entries may lack some classes.
+        with muted():  # The fits have already warned, or the report says "undefined".
             return float(scorer(self.estimator, _Unseen(len(self.y)), self.y))
 
     def respond(self, scoring: Scoring) -> Any:
-        """What a scorer would take from the estimator."""
+        """Return the predictions that the scorer would ask the estimator for."""
         return scoring.respond(self.estimator, _Unseen(len(self.y)))
 
     def score_or_nan(self, scorer: Any) -> float:
@@ -92,7 +94,7 @@ class OutOfFold:
 
 
 class _Unseen:
-    """Stands for X, so that a scorer which reads the features fails, and gives no wrong answer."""
+    """A placeholder for X. A scorer that reads features fails on it instead of scoring wrongly."""
 
     def __init__(self, count: int) -> None:
         self._count = count

@@ -14,9 +14,10 @@ _ROUNDING = 1e-9
 
 
 def paired_tests(names: list[Any], scores: Array, test_over_training: float) -> Table:
-    """Nadeau and Bengio's (2003) two-sided t-test for each pair of scores[models, folds].
+    """Run Nadeau and Bengio's (2003) two-sided t-test on each pair of models.
 
-    Training sets overlap, so a mean difference has variance s**2 (1 / folds + n_test / n_train).
+    `scores` has shape (models, folds). Training sets overlap, so the variance of a mean difference
+    is taken to be s**2 (1 / folds + n_test / n_train).
     """
     first, second = np.array([*combinations(range(len(names)), 2)], int).reshape(-1, 2).T
     gaps, count = scores[first] - scores[second], scores.shape[1]
@@ -28,8 +29,8 @@ def paired_tests(names: list[Any], scores: Array, test_over_training: float) -> 
         t = np.where(means == 0, 0, means / np.sqrt(variances * (1 / count + test_over_training)))
     pvalues = 2 * stdtr(count - 1, -abs(t))
     return Table(
-        better=[names[at] for at in first],
-        worse=[names[at] for at in second],
+        better=[names[model] for model in first],
+        worse=[names[model] for model in second],
         difference=means,
         t=t,
         pvalue=pvalues,

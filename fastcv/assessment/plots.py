@@ -34,18 +34,18 @@ def plot_report(report: Any, ax: Any) -> Any:
 def plot_comparison(comparison: Any, ax: Any) -> Any:
     reports = [comparison.reports[name] for name in comparison.ranking]
     [ax], best = axes_for(ax, height=max(1.8, 0.9 + 0.28 * len(reports))), reports[0]
-    places, means = np.arange(len(reports)), [own.mean for own in reports]
+    places, means = np.arange(len(reports)), [report.mean for report in reports]
     if comparison.ranked_by == "pooled_score":
-        ax.plot([own.pooled_score for own in reports], places, "o", color=MAIN, label="pooled")
+        ax.plot([model.pooled_score for model in reports], places, "o", color=MAIN, label="pooled")
     else:
         band = {"color": MAIN, "alpha": 0.15, "linewidth": 0, "label": "within 1 std of the best"}
         ax.axvspan(best.mean - best.std, best.mean, **band)
         scores, rows = (
-            np.concatenate([own.scores for own in reports]),
+            np.concatenate([report.scores for report in reports]),
             places.repeat(len(best.scores)),
         )
         ax.plot(scores, rows, "|", color=MUTED, markersize=12, label="fold")
-        stds = [own.std for own in reports]
+        stds = [report.std for report in reports]
         ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")
     if comparison.corrected_score is not None:
         ax.plot(comparison.corrected_score, 0, "D", color=ACCENT, label="corrected", zorder=3)
@@ -60,21 +60,21 @@ def plot_history(history: Sequence[Any], settings: Sequence[tuple[str, ...]], ax
     """One panel for each metric, and one line for each of the `settings`."""
     if not history:
         raise ValueError("The history has no record to plot.")
-    metrics = list(dict.fromkeys(own[0] for own in settings))
+    metrics = list(dict.fromkeys(setting[0] for setting in settings))
     axes = axes_for(ax, len(metrics), height=3.6)
     for panel, metric in zip(axes, metrics, strict=True):
-        shown = [at for at, own in enumerate(settings) if own[0] == metric]
-        for setting in dict.fromkeys(settings[at] for at in shown):
+        shown = [index for index, setting in enumerate(settings) if setting[0] == metric]
+        for setting in dict.fromkeys(settings[index] for index in shown):
             points = [
-                (place, history[at]["mean"], history[at]["std"])
-                for place, at in enumerate(shown)
-                if settings[at] == setting
+                (place, history[index]["mean"], history[index]["std"])
+                for place, index in enumerate(shown)
+                if settings[index] == setting
             ]
             label = f"folds {plain(setting[2][:6])}{', by group' * (setting[1] == 'group')}"
             panel.errorbar(*np.transpose(points), fmt="o-", capsize=3, label=label)
         places = range(0, len(shown), -(-len(shown) // _MOST_LABELS))
         records = [history[shown[place]] for place in places]
-        labels = [plain(f"{own['label'][:30]} ({own['time'][:10]})") for own in records]
+        labels = [plain(f"{record['label'][:30]} ({record['time'][:10]})") for record in records]
         panel.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", **LITERAL)
         panel.set_xlim(-0.5, len(shown) - 0.5)
         panel.set_ylabel(f"{plain(metric)}, mean ± std", **LITERAL)

@@ -24,29 +24,34 @@ class Report(Shown):
     Attributes
     ----------
     label : str
+        The name of the model.
     protocol : dict
         The metric, the splitter, what the groups are, and the counts of folds and candidates.
     fingerprint : str
-        Equal for reports with the same y and the same folds.
+        A digest that is equal for reports with the same y and the same folds.
     scores : ndarray
-        Each fold's. Higher is better, and NaN is undefined.
+        The score of each fold. Higher is better, and NaN means that the metric is undefined.
     predictions : ndarray or None
-        Each row's, from the fit that held it out, or NaN if none did. None if folds overlap.
+        The prediction for each row, from the fit that held it out, or NaN if no fold tests the row.
+        It is None if the test sets overlap.
     pooled_score : float or None
         The metric over all held-out predictions at once.
     pooled_interval : (float, float) or None
-        Its 95% bootstrap interval, for these fitted models.
+        The 95% bootstrap interval of `pooled_score`, with the fitted models held fixed.
     resampled : {"dates", "groups", "rows"}
-        What that interval takes to be independent.
+        The units that the bootstrap resamples, and so assumes to be independent.
     baseline : float or None
-        The mean score on the same folds of the training mean or class shares.
+        The mean score, on the same folds, of a dummy model that predicts the training mean or the
+        training class shares.
     by_fold, by_group : dict of columns
-        Both go straight into a data frame. `by_group` has the hardest groups first, or is None.
+        Tables with a row for each fold and for each group, which a data frame accepts as they are.
+        `by_group` lists the hardest groups first. It is None without groups or predictions.
     chosen_params : list of dict
         What a search chose in each fold.
     check : SplitCheck
+        The findings about the folds and the scores.
     holdout_score : float or None
-        See `with_holdout`.
+        The score that was given to `with_holdout`.
     """
 
     label: str
@@ -88,13 +93,13 @@ class Report(Shown):
 
     @property
     def sem(self) -> float:
-        """The mean's standard error, from ddof 1. It is too low, as training sets overlap."""
+        """The standard error of the mean (ddof 1). It is too low, as the training sets overlap."""
         count = len(self.scores)
         return self.std / (count - 1) ** 0.5 if count > 1 else np.nan
 
     @property
     def worst_fold(self) -> int:
-        """The number, from 0, of the fold with the lowest score."""
+        """The index, from 0, of the fold with the lowest score."""
         return int(np.where(np.isnan(self.scores), np.inf, self.scores).argmin())
 
     @property
@@ -104,12 +109,12 @@ class Report(Shown):
 
     @property
     def quantiles(self) -> dict[float, float]:
-        """The folds' minimum, quartiles and maximum, by share."""
+        """The minimum, quartiles and maximum of the fold scores, keyed by quantile (0 to 1)."""
         return dict(zip(_QUANTILES, np.quantile(self.scores, _QUANTILES).tolist(), strict=True))
 
     @property
     def weighted_mean(self) -> float:
-        """The mean in which each fold counts by its test rows."""
+        """The mean of the fold scores, weighted by each fold's number of test rows."""
         return float(np.average(self.scores, weights=self.by_fold["test_rows"]))
 
     @property
@@ -119,14 +124,14 @@ class Report(Shown):
 
     @property
     def prediction_interval(self) -> tuple[float, float]:
-        """Where one more fold's score would lie, by Student's t at 95%."""
+        """The 95% prediction interval for the score of one more fold, from Student's t."""
         count = len(self.scores)
         reach = float(stdtrit(count - 1, 0.975)) * self.sem * (count + 1) ** 0.5
         return self.mean - reach, self.mean + reach
 
     @property
     def holdout_gap(self) -> float | None:
-        """The holdout score less the mean, in units of `std`."""
+        """The holdout score minus the mean, in units of `std`."""
         if self.holdout_score is None:
             return None
         gap = self.holdout_score - self.mean
@@ -144,31 +149,38 @@ class Report(Shown):
         return score < low - rounding or score > high + rounding
 
     def with_holdout(self, score: float) -> "Report":
-        """A copy that shows a holdout's score beside the mean.
+        """Return a copy of the report that shows the holdout `score` beside the mean.
 
-        A score from `Holdout.score` knows its metric, and another one than this report's raises a
-        ValueError. A plain number is taken on trust.
+        A score from `Holdout.score` remembers its metric, and a ValueError is raised if that is not
+        this report's metric. A plain number is not checked.
         """
         if isinstance(score, Score):
             score.require(self.metric, self._metric_identity, self.protocol["score_by"])
         return replace(self, holdout_score=float(score))
 
     def log(self, path: str | PathLike[str], label: str | None = None) -> None:
-        """Append one JSON line to a history, which `read_history` reads."""
+        """Append the report as one JSON line to the file at `path`, for `read_history`.
+
+        `label` names the record. The default is the report's label.
+        """
         history.append(path, history.record_of(self, self.label if label is None else str(label)))
 
     def assert_no_regression(
         self, path: str | PathLike[str], *, tolerance: float = 0.0, against: str = "best"
     ) -> None:
-        """Raise an AssertionError if the mean is over `tolerance` below one in a history.
+        """Raise an AssertionError if the mean is more than `tolerance` below an earlier mean.
 
-        Only records with the same metric, y and folds count; if there is none, it warns. `against`
-        is "best" or "last" among those.
+        The earlier means come from the history file at `path`. Only records with the same metric, y
+        and folds count, and a warning is given if there is none. `against` says whether to compare
+        with the "best" or the "last" of them.
         """
         history.assert_no_regression(history.record_of(self, self.label), path, tolerance, against)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw each fold's score, the mean and a band of one `std`, and return the axes."""
+        """Draw the fold scores, their mean and a band of one `std`, and return the axes.
+
+        `ax` is the matplotlib axes to draw on. By default new axes are made.
+        """
         return plots.plot_report(self, ax)
 
     def _blocks(self) -> Iterator[Batch]:

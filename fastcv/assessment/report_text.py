@@ -1,4 +1,4 @@
-"""A report in words."""
+"""The text of a report."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -106,4 +106,4 @@ def _context(report: Any) -> Iterator[str]:
 
 
 def _has(report: Any, kind: str) -> bool:
-    return any(own.kind == kind for own in report.findings)
+    return any(finding.kind == kind for finding in report.findings)

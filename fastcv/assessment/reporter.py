@@ -1,4 +1,4 @@
-"""From fits to reports. What does not depend on the model is worked out once."""
+"""Build reports from fits. Whatever does not depend on the model is computed only once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,13 +39,13 @@ validated = validated_like(
     n_bootstrap=[Interval(Integral, 0, 10**8, closed="both")],
     random_state=["random_state"],
 )
-# A scorer with no kernel is called for each group only up to this many.
+# A scorer without a kernel needs a call for each group, so more groups than this get no scores.
 _MOST_SLOW_GROUPS = 1000
 
 
 @dataclass(frozen=True)
 class Scored:
-    """A report, and for comparisons the means to rescore it and its resamples' scores."""
+    """A report, with the rescorer and the bootstrap scores that `compare` needs."""
 
     report: Report
     rescorer: Rescorer | None
@@ -67,7 +67,7 @@ class Reporter:
 
     @property
     def resampled(self) -> str:
-        """What the bootstrap takes to be independent."""
+        """The units that the bootstrap resamples, and so assumes to be independent."""
         if self.design.structure.goes_forward and self.design.data.time is not None:
             return "dates"
         return "rows" if self.design.data.groups is None else "groups"
@@ -105,7 +105,7 @@ class Reporter:
             baseline=self._baseline(measure),
             by_fold=by_fold,
             by_group=self._by_group(fitted.predictions, measure),
-            chosen_params=[own.params for own in fitted.choices],
+            chosen_params=[choice.params for choice in fitted.choices],
             check=self.check._with(findings),
             resampled=self.resampled,
             _metric_identity=measure.identity,
@@ -115,7 +115,7 @@ class Reporter:
     def _fold_scores(
         self, fitted: Fitted, measure: Measure, rescorer: Rescorer | None
     ) -> tuple[Array, str | None]:
-        """With NaN where they are undefined, and the flaw in a fold's rows that causes that."""
+        """Return the fold scores, with NaN where undefined, and what is wrong with those folds."""
         scores, parts = fitted.scores[measure.name].copy(), scorer_parts(measure.scorer)
         if np.isnan(scores).all() and parts:
             fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
@@ -127,7 +127,8 @@ class Reporter:
                 )
             scores = rescorer.each(rescorer.predictions.folds, len(scores))
         elif (is_short := ~self.design.trains_on_every_class).any():
-            # Such a fit lacks a column, so its scorer may have read one class's for another's.
+            # A fit that missed a class outputs one column less, so the scorer may have read the
+            # column of the wrong class.
             if rescorer:
                 scores[is_short] = rescorer.each(rescorer.predictions.folds, len(scores))[is_short]
             elif parts and parts[3] != "predict":
@@ -150,7 +151,7 @@ class Reporter:
             "grouped_by": design.data.grouped_by,
             "n_groups": labels and labels.n_labels,
             "n_models": 1,
-            "n_candidates": max((own.n_candidates for own in fitted.choices), default=1),
+            "n_candidates": max((choice.n_candidates for choice in fitted.choices), default=1),
         }
 
     def _as_scored(self, predictions: OutOfFold) -> OutOfFold:
@@ -223,10 +224,10 @@ def label_of(estimator: Any) -> str:
 
 
 def _rescorer(predictions: OutOfFold, measure: Measure) -> Rescorer | None:
-    """None if the scorer needs more than these predictions."""
+    """Return a rescorer, or None if the scorer needs more than these predictions."""
     try:
         predictions.score(measure.scorer)
-    except ValueError:  # It is undefined for them, which each use will find.
+    except ValueError:  # The metric is undefined here, which each later use finds for itself.
         pass
     except Exception:
         return None
@@ -234,10 +235,10 @@ def _rescorer(predictions: OutOfFold, measure: Measure) -> Rescorer | None:
 
 
 def _chosen(fitted: Fitted) -> Iterator[tuple[str, list[Any]]]:
-    """A column for each parameter. It is text unless all its values are numbers."""
-    for name in dict.fromkeys(name for own in fitted.choices for name in own.params):
-        values = [own.params.get(name, "") for own in fitted.choices]
-        is_numeric = all(isinstance(own, int | float | np.number) for own in values)
+    """Yield a column of chosen values for each parameter, as text unless all are numbers."""
+    for name in dict.fromkeys(name for choice in fitted.choices for name in choice.params):
+        values = [choice.params.get(name, "") for choice in fitted.choices]
+        is_numeric = all(isinstance(value, int | float | np.number) for value in values)
         yield f"param_{name}", np.array(values).tolist() if is_numeric else list(map(str, values))
 
 

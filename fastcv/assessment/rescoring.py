@@ -39,7 +39,10 @@ class _Sums:
 
 @dataclass(frozen=True)
 class Rescorer:
-    """Where no kernel or formula stands in for the scorer, it is called for each set."""
+    """Scores subsets and reweightings of held-out predictions.
+
+    It uses a kernel or a formula if the metric has one. Otherwise it calls the scorer on each set.
+    """
 
     predictions: OutOfFold
     scorer: Any
@@ -50,23 +53,26 @@ class Rescorer:
 
     @cached_property
     def condition(self) -> Condition | None:
-        """What the entries' true values must be like for the metric to mean anything."""
+        """The condition that the true targets must meet for the metric to be meaningful."""
         return Condition.of(self.scorer, self.predictions.estimator, self.predictions.y)
 
     def pooled(self) -> float:
-        """The score of all entries at once. Here and below, it is NaN where it is undefined."""
+        """Score all entries at once. Like the methods below, it gives NaN where undefined."""
         is_defined = self.condition is None or self.condition.holds_for()
         return self.predictions.score_or_nan(self.scorer) if is_defined else np.nan
 
     def each(self, sets: Array, n_sets: int) -> Array:
-        """The score of each set, given each entry's."""
+        """Return the score of each set. `sets` gives the set that each entry belongs to."""
         scores = self._each(sets, n_sets)
         if self.condition:
             scores[~self.condition.holds_by_set(sets, n_sets)] = np.nan
         return scores
 
     def weighted(self, units: Array, weights: Array) -> Array:
-        """The score under each of weights[count, units]. An entry counts as its unit does."""
+        """Return a score for each row of `weights`, which has shape (weightings, units).
+
+        `units` gives the unit of each entry, and an entry has the weight of its unit.
+        """
         scores = self._weighted(units, weights)
         if self.condition:
             scores[~self.condition.holds_by_weights(units, weights)] = np.nan
@@ -79,21 +85,21 @@ class Rescorer:
                 summed = _of_errors(*self._read, _one_of_each(sets, n_sets))
             sums, starts = summed.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
             sums = sums.tocsr() if sparse.issparse(sums) else sums
-            values = np.concatenate([self._finish(sums[at : at + _SETS_AT_ONCE]) for at in starts])
+            values = np.concatenate([self._finish(sums[i : i + _SETS_AT_ONCE]) for i in starts])
             return np.where(sizes, values, np.nan)
         order, bounds = np.argsort(sets, kind="stable"), np.append(0, sizes.cumsum())
         if self._ranking:
             (metric, truth, scores), sign = self._ranking, self._sign
             found = metric.score(truth[None, None, order], scores[None, None, order], bounds[None])
             return np.where(sizes, sign * found.values[0], np.nan)
-        return np.array([self._of(own) for own in np.split(order, bounds[1:-1])])
+        return np.array([self._of(members) for members in np.split(order, bounds[1:-1])])
 
     def _weighted(self, units: Array, weights: Array) -> Array:
         if self._sums:
             return self._finish(weights @ self._sums.by_set(units, weights.shape[1]))
         if not self._ranking:
             places = np.arange(len(units))
-            return np.array([self._of(places.repeat(own[units].astype(int))) for own in weights])
+            return np.array([self._of(places.repeat(row[units].astype(int))) for row in weights])
         (metric, truth, scores), values = self._ranking, np.empty(len(weights))
         order = np.argsort(-scores)
         is_last = np.diff(scores[order], append=-np.inf) != 0
@@ -123,7 +129,7 @@ class Rescorer:
 
     @cached_property
     def _read(self) -> tuple[Any, Array, Array] | None:
-        """The metric, and the truth and the predictions as it reads them."""
+        """The metric, with the true targets and the predictions in the form that it takes."""
         if self._scoring is None:
             return None
         metric, response = self._scoring.metric, self.predictions.respond(self._scoring)
@@ -147,7 +153,7 @@ class Rescorer:
 
 
 def _one_of_each(sets: Array, n_sets: int) -> Array:
-    """For each entry, one entry of its set."""
+    """Return for each entry the index of one entry that represents its set."""
     members = np.empty(n_sets, np.intp)
     members[sets] = np.arange(len(sets))
     return members[sets]
@@ -156,21 +162,25 @@ def _one_of_each(sets: Array, n_sets: int) -> Array:
 def _of_errors(
     metric: RegressionMetric, truth: Array, predicted: Array, origins: Array | None = None
 ) -> _Sums:
-    """Spreads are taken about each entry's `origins` entry, or the mean, so that none cancels."""
-    own = kernels.regression_scores
+    """Express a regression metric as a function of sums over the entries.
+
+    To avoid cancellation in the variances, each value is centred on the entry that `origins` gives
+    for it, or on the mean if `origins` is None.
+    """
+    kind = kernels.regression_scores
     errors = (truth - predicted).T
     centred, moved = (
         values - (values.mean(axis=0) if origins is None else values[origins])
         for values in (truth.T, errors)
     )
-    moved = moved if metric.kind == own.EXPLAINED_VARIANCE else errors
+    moved = moved if metric.kind == kind.EXPLAINED_VARIANCE else errors
     parts = np.ones_like(centred), centred, centred**2, moved, moved**2, abs(errors)
 
     def finish(sums: Array) -> Array:
         count, y, yy, e, ee, absolute = sums.reshape(len(sums), len(parts), -1).transpose(1, 0, 2)
-        spread, left = yy - y * y / count, ee - e * e / count * (metric.kind != own.R2)
+        spread, left = yy - y * y / count, ee - e * e / count * (metric.kind != kind.R2)
         explained = 1 - left / spread
-        means = {own.MSE: ee / count, own.RMSE: np.sqrt(ee / count), own.MAE: absolute / count}
+        means = {kind.MSE: ee / count, kind.RMSE: np.sqrt(ee / count), kind.MAE: absolute / count}
         return means.get(metric.kind, explained).mean(axis=1)  # type: ignore[no-any-return, unused-ignore]
 
     return _Sums(np.hstack(parts), finish)

@@ -1,4 +1,7 @@
-"""A 64-bit hash of each row's values, in any container. Ledgers hold it: it must not change."""
+"""A 64-bit hash of each row's values, whatever the container.
+
+Holdout ledgers depend on these hashes, so the way they are computed must not change.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -18,7 +21,11 @@ _NAN = np.float64("nan").view(np.uint64)
 
 
 def hash_rows(X: Any) -> Array:
-    """uint64[n]: the sum of each cell's hash, which is 0 for 0, times its column's odd number."""
+    """Return a uint64 hash for each row.
+
+    It is the sum, over the columns, of the cell's hash times an odd multiplier for the column. A
+    cell that is 0 hashes to 0.
+    """
     if issparse(X):
         rows = X.tocsr(copy=True)
         rows.sum_duplicates()
@@ -34,7 +41,7 @@ def hash_rows(X: Any) -> Array:
 
 
 def tables_of(X: Any) -> Iterator[Array]:
-    """Dense X as 2-D arrays, side by side."""
+    """Yield the columns of a dense X, from left to right, as one or more 2-D arrays."""
     if nw.dependencies.is_into_dataframe(X):
         yield from map(_column, nw.from_native(X, eager_only=True).iter_columns())
     elif nw.dependencies.is_into_series(X):
@@ -42,7 +49,7 @@ def tables_of(X: Any) -> Iterator[Array]:
     else:
         if not isinstance(X, list | tuple):
             table = on_host(X)
-        elif len({getattr(own, "shape", None) for own in X}) > 1:
+        elif len({getattr(row, "shape", None) for row in X}) > 1:
             table = np.fromiter(X, object)
         else:
             table = np.array(X, object)
@@ -50,7 +57,7 @@ def tables_of(X: Any) -> Iterator[Array]:
 
 
 def hash_cells(values: Array) -> Array:
-    """Equal numbers hash alike whatever their type, and so do all kinds of missing value."""
+    """Hash each value. Equal numbers of any type get one hash, and so do all missing values."""
     if values.dtype.kind in "mM":
         nanoseconds = values.astype(f"{values.dtype.kind}8[ns]").astype(np.int64)
         return _mixed(np.where(np.isnat(values), _NAN, nanoseconds.view(np.uint64)))

@@ -11,7 +11,7 @@ from fastcv.assessment.design import Design
 from fastcv.rendering import ACCENT, LITERAL, MAIN, axes_for, legend_above
 from fastcv_kernels import Array
 
-# A band is at most this many cells wide and this many high, so that no cell is under a pixel.
+# The largest width and height of a band, in cells, so that no cell is smaller than a pixel.
 _WIDTH, _HEIGHT, _GAP = 400, 16, 4
 _MOST_FOLDS = 40
 _SIDES = {"unused": "#e8eaed", "training": MAIN, "test": ACCENT, "both": "black"}
@@ -29,16 +29,18 @@ def plot_splits(
 ) -> Any:
     """Draw which rows each fold trains and tests on, above the rows' classes and groups.
 
-    Past 400 rows, a column of the picture stands for many, and is filled by their shares; a single
-    test row still shows. The first 40 folds are drawn. It needs the `plot` extra.
+    With more than 400 rows, each column of the picture covers several rows and is coloured in
+    proportion to them. A single test row is still visible. Only the first 40 folds are drawn. This
+    function needs the `plot` extra.
 
     Parameters
     ----------
     cv, X, y, groups, time
         As in `check_splits`.
     sort_by : {"groups", "time", "y"}, optional
-        Draw the rows in that order, and not in their own.
+        Sort the rows by this argument. By default they are drawn in their original order.
     ax : matplotlib axes, optional
+        The axes to draw on. By default new axes are made.
 
     Returns
     -------
@@ -62,8 +64,8 @@ def plot_splits(
         bands.append(palette[cells := _cells(sides[order])])
         seen.update(np.unique(cells).tolist())
     for name, codes in strips.items():
-        own = colormaps["Dark2" if name == "class" else "tab20"]
-        bands.append(own(_cells(codes[order]) % own.N))
+        colormap = colormaps["Dark2" if name == "class" else "tab20"]
+        bands.append(colormap(_cells(codes[order]) % colormap.N))
     gap = np.zeros((_GAP // 2, *bands[0].shape[1:]))
     image = np.vstack([part for band in bands for part in (gap, band, gap)])
     extent = 0, data.n_rows, len(bands) - 0.5, -0.5
@@ -79,7 +81,7 @@ def plot_splits(
     return ax
 
 
-def _order(data: Dataset, sort_by: str | None) -> Any:
+def _order(data: Dataset, sort_by: str | None) -> Array | slice:
     if sort_by is None:
         return slice(None)
     if sort_by not in ("groups", "time", "y") or getattr(data, sort_by) is None:
@@ -88,12 +90,12 @@ def _order(data: Dataset, sort_by: str | None) -> Any:
 
 
 def _cells(codes: Array) -> Array:
-    """Each column is its rows' codes at even quantiles, from the highest to the lowest."""
+    """Reduce the codes to an image. Each column holds evenly spaced quantiles, highest first."""
     edges = np.linspace(0, len(codes), min(len(codes), _WIDTH) + 1).astype(np.intp)
     shares = np.linspace(1, 0, _HEIGHT)
     return np.column_stack(
         [
-            np.sort(own, kind="stable")[np.rint(shares * (len(own) - 1)).astype(np.intp)]
-            for own in np.split(codes, edges[1:-1])
+            np.sort(chunk, kind="stable")[np.rint(shares * (len(chunk) - 1)).astype(np.intp)]
+            for chunk in np.split(codes, edges[1:-1])
         ]
     )

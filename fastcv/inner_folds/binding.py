@@ -1,4 +1,4 @@
-"""Put traced splitters into a clone for one fit, and decide which of them can follow the study."""
+"""Put traced splitters into a clone for one fit, and decide which can follow the outer folds."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 
 
 class Unfollowed(NamedTuple):
-    """A `cv` that splits as it was given, and why. `is_deliberate` is whether it takes groups."""
+    """An inner `cv` that cannot follow the outer folds and so is used as given, with the cause.
+
+    `is_deliberate` is true if that `cv` takes groups itself.
+    """
 
     name: str
     cause: str
@@ -34,11 +37,12 @@ class Unfollowed(NamedTuple):
 
 @dataclass(frozen=True)
 class InnerFolds:
-    """What the `cv`s inside an estimator get.
+    """The settings for every `cv` inside an estimator.
 
-    In a study, each follows the `structure`, unless it is `unfollowed`; those are keyed by their
-    places among `find_slots`. Any other keeps its own folds, and gets the groups if it needs them.
-    If `is_strict`, an inner search raises the error of a candidate that fails.
+    If `structure.is_study`, each `cv` follows the `structure`, except those in `unfollowed`, which
+    is keyed by index in the result of `find_slots`. A `cv` that does not follow it keeps its own
+    folds, and is given the groups if it needs them. If `is_strict`, an inner search raises the
+    error of a candidate that fails.
     """
 
     structure: Structure
@@ -47,22 +51,25 @@ class InnerFolds:
 
     @classmethod
     def for_groups(cls, groups: Any, *estimators: Any) -> "InnerFolds | None":
-        """As scikit-learn's own names pass them on. None if no inner splitter needs groups."""
+        """Only pass the groups on, as the drop-in replacements for scikit-learn's API do.
+
+        The result is None if no inner splitter needs groups.
+        """
         if groups is None:
             return None
         return cls(Structure(groups)).if_needed_by(estimators)
 
     def if_needed_by(self, estimator: Any) -> "InnerFolds | None":
-        """None where there is nothing to bind, so that a solver may stand in for the fits."""
+        """Return self, or None if there is nothing to bind, so a solver may replace the fits."""
         return self if self.is_strict or self._needing(_slots_of(estimator)) else None
 
     def changes_folds_of(self, estimator: Any) -> bool:
-        """Whether some `cv` that asks for no groups is made to follow the study."""
+        """Whether some `cv` that does not take groups is made to follow the outer folds."""
         return any(not wants_groups(slot.cv) for slot in self._needing(_slots_of(estimator)))
 
     @contextmanager
     def bound(self, estimator: Any, y: Any, train: Any = None) -> Iterator[None]:
-        """Prepare a clone to be fitted on the `train` rows of the study, or on all of them."""
+        """Prepare a clone to be fitted on the `train` rows, or on all rows if `train` is None."""
         structure, slots = self.structure, _slots_of(estimator)
         n_rows = count_rows(structure.time if structure.groups is None else structure.groups)
         rows = np.arange(n_rows)[slice(None) if train is None else np.asarray(train)]
@@ -95,18 +102,19 @@ class InnerFolds:
         return self.structure.is_study and place not in self.unfollowed
 
     def _needing(self, slots: list[Slot]) -> set[Slot]:
-        return {slot for at, slot in enumerate(slots) if self._follows(at) or wants_groups(slot.cv)}
+        return {slot for i, slot in enumerate(slots) if self._follows(i) or wants_groups(slot.cv)}
 
 
 def follow_study(
     estimator: Any, structure: Structure, attempt: Callable[[InnerFolds | None], Result]
 ) -> tuple[Result, InnerFolds]:
-    """Evaluate by `attempt`, with as many inner `cv`s following the study as can.
+    """Call `attempt` with as many inner `cv`s as possible following the outer folds.
 
-    Parameters do not show whether one can. Stacking needs every row to be tested once, which folds
-    in time never do, and a user's class may take only a number. So if the attempt fails, it is made
-    with none following, and then with each one added in turn. An inner search would hide such a
-    failure and choose another candidate, so it is first made to raise.
+    The parameters do not show whether a `cv` can follow them. Stacking needs every row to be tested
+    once, which time-ordered folds never do, and a user's class may accept only an integer. So if
+    the attempt fails, it is repeated with no `cv` following, and then with each one added in turn.
+    An inner search would hide such a failure by choosing another candidate, so it is first set to
+    raise errors.
     """
     slots = _slots_of(estimator) if structure.is_study else []
     if any(slot.below and hasattr(slot.holder, "error_score") for slot in slots):
@@ -131,8 +139,8 @@ def _follow(
         result = attempt(inner.if_needed_by(estimator) if slots else None)
         return result, replace(inner, is_strict=False)
 
-    causes = {at: slot.obstacle for at, slot in enumerate(slots) if slot.obstacle}
-    places = [at for at in range(len(slots)) if at not in causes]
+    causes = {place: slot.obstacle for place, slot in enumerate(slots) if slot.obstacle}
+    places = [place for place in range(len(slots)) if place not in causes]
     try:
         return without(causes)
     except Exception as error:
@@ -155,7 +163,7 @@ def _follow(
 
 
 def with_folds_by_row(estimator: Any) -> Any:
-    """A clone whose inner splitters need no groups."""
+    """Return a clone in which each inner splitter that needs groups is replaced by an integer."""
     twin = clone(estimator)
     for slot in _slots_of(twin):
         if wants_groups(slot.cv):
@@ -164,10 +172,10 @@ def with_folds_by_row(estimator: Any) -> Any:
 
 
 def _slots_of(estimator: Any) -> list[Slot]:
-    """Less those that an evaluation further out has bound already."""
+    """Return the estimator's slots, except those that an enclosing evaluation has already bound."""
     return [slot for slot in find_slots(estimator) if not isinstance(slot.cv, TracedSplitter)]
 
 
 def _last_line(error: Exception) -> str:
-    """A search's error quotes the tracebacks of its fits."""
+    """Return the last line of the message, since a search's error quotes whole tracebacks."""
     return (str(error).strip() or repr(error)).splitlines()[-1]

@@ -1,4 +1,4 @@
-"""The folds that follow a study, and are as near as can be to those that the user asked for."""
+"""Find inner folds that follow the outer ones and are closest to what the user asked for."""
 
 from inspect import signature
 from typing import Any
@@ -23,7 +23,7 @@ _USUAL_TEST_SHARE = 0.2
 
 
 def nearest_splitter(splitter: Any, study: Structure) -> Any:
-    """One of fastcv's splitters by row becomes one by group or in time. Any other stays."""
+    """Return the grouped or time-ordered version of a fastcv splitter. Others are left alone."""
     given = vars(splitter) | getattr(splitter, "cvargs", {})
     if not study.goes_forward:
         kind: Any = _BY_GROUP.get(type(splitter))
@@ -44,7 +44,7 @@ def nearest_splitter(splitter: Any, study: Structure) -> Any:
 
 
 def study_folds(splitter: Any, rows: Structure, X: Any, y: Any) -> list[tuple[Array, Array]]:
-    """A splitter's folds of these rows. Raises a ValueError unless they follow the study."""
+    """Split these rows. Raise a ValueError if the folds break the group or time constraints."""
     labels = labels_for(splitter, rows.groups, rows.time)
     if labels is None and wants_groups(splitter):
         labels = rows.time
@@ -62,7 +62,7 @@ def study_folds(splitter: Any, rows: Structure, X: Any, y: Any) -> list[tuple[Ar
 
 
 class _LatestRows(splitters.GroupTimeSeriesSplit):
-    """One holdout of about this share of the rows, with whole dates."""
+    """A single split that tests about the latest `share` of the rows, and keeps dates whole."""
 
     def __init__(self, share: float) -> None:
         self.share, self.n_splits = share, 1

@@ -1,7 +1,8 @@
-"""Tell which of the study's rows an inner splitter has been given.
+"""Work out which rows of the whole data set an inner splitter has been given.
 
-A splitter sees only X and y, and earlier steps may have transformed X. But its rows are either an
-outer fold's training rows or those of a fold above it, so their targets, in order, identify them.
+A splitter sees only X and y, and preprocessing may have transformed X. But its rows are the
+training rows of either an outer fold or an enclosing inner fold, so the sequence of their targets
+identifies them.
 """
 
 from collections import defaultdict
@@ -26,10 +27,10 @@ class KnownRows:
         self._sets[n_rows].append((_ranks(y, n_rows), structure))
 
     def find(self, X: Any, y: Any) -> Structure | None:
-        """The groups and times of these rows, or None unless they are surely one known set."""
+        """Return these rows' groups and times, or None unless they match a known set for sure."""
         n_rows = num_samples(X)
         targets, known = _ranks(y, n_rows)[0], self._sets.get(n_rows, [])
-        # One-against-the-rest and the like give a function of the targets that they got.
+        # Meta-estimators such as one-vs-rest pass on a function of the targets that they received.
         for matches in (np.array_equal, _is_function_of):
             found = [rows for columns, rows in known if any(matches(targets, c) for c in columns)]
             if found:
@@ -37,10 +38,10 @@ class KnownRows:
         return None
 
     def add(self, structure: Structure, y: Any, train: Array) -> Array:
-        """Note a fold's training rows, and return them.
+        """Record a fold's training rows, and return them.
 
-        They are shuffled if another set has the same targets in the same order but other groups, as
-        happens where the rows are sorted by class.
+        The rows are shuffled if another known set has the same targets in the same order but
+        different groups, as happens when the data are sorted by class.
         """
         known, rng = self._sets[len(train)], np.random.RandomState(0)
         for attempt in range(_MOST_SHUFFLES):
@@ -57,7 +58,7 @@ class KnownRows:
 
 
 def _ranks(y: Any, n_rows: int) -> Array:
-    """Each column of y as ranks, [columns, rows], which encoding or rescaling does not change."""
+    """Rank each column of y, as (columns, rows). Encoding or rescaling y keeps the ranks."""
     if y is None:
         return np.zeros((1, n_rows), np.int32)
     columns = on_host(y.toarray() if issparse(y) else y).reshape(n_rows, -1).T
@@ -65,7 +66,11 @@ def _ranks(y: Any, n_rows: int) -> Array:
 
 
 def _is_function_of(targets: Array, ranks: Array) -> bool:
-    """Any targets are some function of distinct ranks, so there it must also keep their order."""
+    """Return whether the targets are a function of the ranks.
+
+    If the ranks are mostly distinct, almost any targets would pass, so the function must then also
+    be monotonic.
+    """
     by_rank = np.empty(ranks.max() + 1, targets.dtype)
     by_rank[ranks] = targets
     steps = np.diff(by_rank)

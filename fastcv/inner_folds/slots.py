@@ -15,12 +15,12 @@ from sklearn.multioutput import ClassifierChain, RegressorChain
 
 @dataclass(frozen=True, eq=False)
 class Slot:
-    """One `cv`, which `put` replaces.
+    """One `cv` inside an estimator. Calling `put` replaces it.
 
     Attributes
     ----------
     name
-        What messages call it.
+        Its name in messages.
     holder
         The estimator that has it as a parameter, or the search that has it in its grid.
     below
@@ -38,13 +38,16 @@ class Slot:
 
     @property
     def classifies(self) -> bool:
-        """Whether a number of folds is stratified. A selector goes by the model that it holds."""
+        """Whether an integer `cv` means stratified folds. For a selector, its model decides."""
         models = self.holder, getattr(self.holder, "estimator", None)
         return any(hasattr(model, "__sklearn_tags__") and is_classifier(model) for model in models)
 
     @property
     def obstacle(self) -> str | None:
-        """Why this `cv` must stay as it is, where None may mean that no splitter is called."""
+        """The reason why this `cv` cannot be replaced, if there is one.
+
+        There is one only for `cv=None`, which may mean that the holder calls no splitter.
+        """
         if self.cv is not None:
             return None
         if isinstance(self.holder, RidgeCV | RidgeClassifierCV):
@@ -57,7 +60,7 @@ class Slot:
 
 
 def find_slots(value: Any, holder: Any = None, sampler: str | None = None) -> list[Slot]:
-    """Those in an estimator, or in any list or dict of them, with each before those below it."""
+    """Find the slots in an estimator, or in a list or dict of them, outer slots first."""
     if isinstance(value, list | tuple):
         slots = []
         for item in value:
@@ -112,7 +115,7 @@ def _is_cv(name: str, value: Any, holder: Any) -> bool:
         return True
     if isinstance(value, Integral):
         return int(value) >= 2 and (name == "cv" or name.endswith("_cv"))
-    if value is None:  # It means five folds, except to a chain, which then makes none.
+    if value is None:  # None means five folds, except in a chain, where it means no splitting.
         return name == "cv" and not isinstance(holder, ClassifierChain | RegressorChain)
     return name == "cv" and not isinstance(value, str)
 

@@ -1,4 +1,4 @@
-"""The groups and the times of a study's rows, and what they ask of a fold."""
+"""The group and the time of each row, and the constraints that they put on a fold."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -23,9 +23,9 @@ class Structure:
     Attributes
     ----------
     keeps_groups : bool
-        Whether no fold may have a group on both sides.
+        If true, no fold may have a group in both its training and its test set.
     goes_forward : bool
-        Whether no fold may train on rows that are later than its first test row.
+        If true, no fold may train on rows that are later than its first test row.
     """
 
     groups: Any
@@ -35,7 +35,7 @@ class Structure:
 
     @classmethod
     def of_study(cls, groups: Any, time: Any, splitter: Any, pairs: Iterable[Any]) -> "Structure":
-        """Inner folds must do what the study's own folds do: its `splitter`, which gave `pairs`."""
+        """Derive the constraints on inner folds from the outer `splitter` and its `pairs`."""
         if time is None and isinstance(splitter, GroupTimeSeriesSplit):
             groups, time = None, groups
         study = cls(groups, time, groups is not None, time is not None)
@@ -50,7 +50,7 @@ class Structure:
 
     @property
     def is_study(self) -> bool:
-        """False where the groups are only passed on, as by scikit-learn's own names."""
+        """Whether inner folds are constrained. The drop-in API only passes the groups on."""
         return self.keeps_groups or self.goes_forward
 
     @cached_property
@@ -75,7 +75,7 @@ class Structure:
         )
 
     def in_tested_groups(self, train: Any, test: Any) -> Array:
-        """Which training rows share a group with a test row."""
+        """Return a mask of the training rows that share a group with a test row."""
         return np.isin(self.group_codes[train], self.group_codes[test])
 
     def trains_on_the_future(self, train: Any, test: Any) -> bool:
@@ -84,7 +84,10 @@ class Structure:
 
 
 def labels_for(splitter: Any, groups: Any, time: Any) -> Any:
-    """What a splitter gets as its `groups`. One of the user's own may need them without asking."""
+    """Return what to pass to a splitter as `groups`.
+
+    A user's own splitter always gets the groups, because it may need them without requesting them.
+    """
     if isinstance(splitter, GroupTimeSeriesSplit) and time is not None:
         return time
     is_known = type(splitter).__module__.partition(".")[0] in ("fastcv", "sklearn")

@@ -18,16 +18,16 @@ from fastcv.splitters.resolve import accelerated, wants_groups
 
 
 class TracedSplitter:
-    """It finds the groups and times of its rows by itself, so its holder need not pass them on.
+    """A splitter that looks up its rows' groups and times, so its holder need not pass them.
 
     After `release`, it acts and pickles as the `given` cv.
 
     Attributes
     ----------
     study : Structure or None
-        What its folds must follow. With None they are the `given` cv's own.
+        The constraints that its folds must meet. With None, it makes the folds of the `given` cv.
     has_inner : bool
-        Whether splitters below it need to know its training sets.
+        Whether splitters nested inside its fits need to know its training sets.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class TracedSplitter:
         return get_routing_for_object(self.given)
 
     def __getattr__(self, name: str) -> Any:
-        """Holders look at such attributes as `n_splits` and `random_state`."""
+        """Forward the attributes that estimators read from their `cv`, such as `n_splits`."""
         if name not in ("n_splits", "random_state", "shuffle"):
             raise AttributeError(name)
         return getattr(self._splitter(None), name)
@@ -79,7 +79,7 @@ class TracedSplitter:
         return repr(self.given)
 
     def __sklearn_clone__(self) -> Any:
-        """All the copies of an estimator share what their splitters know."""
+        """Return self until `release`, so that all clones of an estimator share the known rows."""
         return copy(self.given) if self.known is None else self
 
     def __deepcopy__(self, memo: Any) -> Any:
@@ -89,7 +89,7 @@ class TracedSplitter:
         return (copy, (self.given,)) if self.known is None else super().__reduce_ex__(protocol)
 
     def __fingerprint__(self) -> list[Any]:
-        """What decides its folds, for the checkpoint of a search that holds it."""
+        """Return what determines the folds, for the checkpoint of a search that uses them."""
         return [self.given, self.study is None, self.known and self.known.outermost_labels]
 
     def _splitter(self, y: Any) -> Any:
@@ -111,5 +111,5 @@ class TracedSplitter:
 
 
 def as_given(value: Any) -> Any:
-    """The user's own `cv` for a stand-in, and any other value as it is."""
+    """Return the user's original `cv` for a `TracedSplitter`, and any other value unchanged."""
     return value.given if isinstance(value, TracedSplitter) else value

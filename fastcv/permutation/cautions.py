@@ -1,4 +1,4 @@
-"""Designs whose p-value does not answer the question that it seems to."""
+"""Warnings about designs whose p-value does not answer the question that it seems to."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,12 +15,12 @@ from fastcv.inner_folds import Structure
 from fastcv.permutation.exchanges import Exchange
 from fastcv.permutation.schemes import SCHEMES, Layout
 
-# With fewer labellings than this, no p-value is 0.05 or less.
+# With fewer distinct permutations than this, the p-value cannot be 0.05 or less.
 _ENOUGH_LABELLINGS = 20
-# A test has little to go on if under this share of the labels' variation is free to move.
+# A test has little power if less than this share of the labels' variation can be permuted.
 _LEAST_FREE_SHARE = 0.2
 _MOST_NAMED = 5
-# A correlation counts from this many standard errors on.
+# A correlation counts as real if it exceeds this many standard errors.
 _SURE = 2.5
 _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, and all can trade."
 
@@ -28,7 +28,7 @@ _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, a
 def exchange_caution(
     problem: Problem, layout: Layout, exchange: Exchange, permute: str, groups: Any
 ) -> str | None:
-    """Why the exchange leaves the labels nearly or wholly as they are, if it does."""
+    """Return a warning if permuting leaves the labels nearly or wholly unchanged, or else None."""
     scheme, count = layout.scheme(permute), exchange.count(_ENOUGH_LABELLINGS - 1)
     is_ordered = not is_classifier(problem.estimator)
     if scheme == "between_groups":
@@ -38,7 +38,7 @@ def exchange_caution(
                 "Only groups of like size may trade labels, and here a group's size gives its "
                 f"label away. No exchange changes y, so this p-value says nothing. {_EQUAL_SIZES}"
             )
-        kept, whole = (_variation(own, is_ordered) for own in (exchange, free))
+        kept, whole = (_variation(way, is_ordered) for way in (exchange, free))
         if kept < _LEAST_FREE_SHARE * whole or (
             count and free.count(_ENOUGH_LABELLINGS - 1) is None
         ):
@@ -53,14 +53,14 @@ def exchange_caution(
             "Check `permute`, and that no block or group has a single value of y by design."
         )
     if scheme == "within_groups" and permute == "auto":
-        kept, whole = (_variation(own, is_ordered) for own in (exchange, layout.exchange("rows")))
+        kept, whole = (_variation(way, is_ordered) for way in (exchange, layout.exchange("rows")))
         if kept < _LEAST_FREE_SHARE * whole:
             return _nearly_constant(layout, groups)
     return None
 
 
 def weight_cautions(problem: Problem, labels: Labels) -> Iterator[str]:
-    """Weights that were computed from the real labels suit those, and no others."""
+    """Warn of weights that were computed from the observed labels, and so favour those labels."""
     for name, given in (problem.fit_params | problem.score_params).items():
         weights = read_numbers(given) if name.endswith("weight") and np.ndim(given) == 1 else None
         if weights is None or weights.shape[1] != len(labels.slots) or not np.ptp(weights):
@@ -75,7 +75,10 @@ def weight_cautions(problem: Problem, labels: Labels) -> Iterator[str]:
 
 
 def time_cautions(structure: Structure, exchange: Exchange, folds: Folds) -> Iterator[str]:
-    """Single rows may trade labels only if the labels of nearby times are independent."""
+    """Warn of folds that train on the future, and of labels that are correlated in time.
+
+    Permuting single rows is valid only if the labels of nearby times are independent.
+    """
     if structure.time is None or structure.groups is not None:
         return
     if any(structure.trains_on_the_future(*pair) for pair in folds.pairs()):
@@ -109,7 +112,10 @@ def _nearly_constant(layout: Layout, groups: Any) -> str:
 
 
 def _variation(exchange: Exchange, is_ordered: bool) -> float:
-    """Within the segments: the sum of squares of the labels' ranks, or Gini's impurity."""
+    """Measure how much the labels vary within the segments.
+
+    The measure is the sum of squares of the ranks for ordered labels, and Gini impurity otherwise.
+    """
     labels = exchange.labels
     segments = exchange.segments or encode(
         np.zeros(len(labels.slots), int), "blocks", compiled=False

@@ -1,4 +1,4 @@
-"""What may trade labels with what, and the labellings that this gives."""
+"""Which rows or groups may exchange labels, and the permutations that result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from fastcv_kernels.splitting.arrangements import step_through
 
 @dataclass(frozen=True)
 class Exchange:
-    """Units trade their `labels` within `segments`, or all together if those are None.
+    """Units exchange their `labels` within each of the `segments`, or freely if that is None.
 
     The units are the rows, unless `groups` says which unit each row belongs to.
     """
@@ -28,17 +28,21 @@ class Exchange:
     compiled: bool = False
 
     def count(self, most: int) -> int | None:
-        """How many distinct labellings there are, the real one included, or None if over `most`."""
+        """Count the distinct permutations, or return None if there are more than `most`.
+
+        The count includes the observed labels.
+        """
         sizes, repeats = np.array([len(self.labels.slots)]), self.labels.counts
         if self.segments is not None:
             sizes = self.segments.counts
             repeats = crosstab(self.segments, self.labels, compiled=False).counts
         if gammaln(sizes + 1.0).sum() - gammaln(repeats + 1.0).sum() > log(most) + 1:
             return None
-        # Each unit multiplies the count by its place, over its place among those with its label.
+        # Build the multinomial coefficient unit by unit: multiply by the unit's position in its
+        # segment, and divide by its position among the units with the same label.
         total, (_, bounds, codes) = 1, self._movable
-        for own in np.split(codes, bounds[1:-1]):
-            counts = np.sort(np.unique(own, return_counts=True)[1]).tolist()
+        for segment in np.split(codes, bounds[1:-1]):
+            counts = np.sort(np.unique(segment, return_counts=True)[1]).tolist()
             placed = counts.pop() if counts else 0
             for nth in (nth for count in counts for nth in range(1, count + 1)):
                 placed += 1
@@ -46,17 +50,17 @@ class Exchange:
         return total if total <= most else None
 
     def drawn(self, seed: int) -> Source:
-        """Random labellings."""
+        """Return a source of random permutations."""
         rng, n_units = np.random.RandomState(seed), len(self.labels.slots)
         return self._by_row(Permutations(n_units, self.segments, rng, compiled=self.compiled))
 
     def listed(self) -> Source:
-        """Each distinct labelling once, and the real one last."""
+        """Return a source of every distinct permutation, ending with the observed labels."""
         return self._by_row(_Listed(len(self.labels.slots), *self._movable, self.compiled))
 
     @cached_property
     def _movable(self) -> tuple[Array, Array, Array]:
-        """The units of the segments that have several labels, their bounds, and their codes."""
+        """The units of the segments with several labels, the segment bounds, and the labels."""
         codes = self.labels.codes()
         if self.segments is None:
             return np.arange(len(codes)), np.array([0, len(codes)]), codes
@@ -90,7 +94,10 @@ class _Listed:
 
 
 class _OfGroups:
-    """Every row of a group takes the target of the first row of its group's donor."""
+    """Expands a permutation of groups to rows.
+
+    Every row of a group takes the target of the first row of the group that its label comes from.
+    """
 
     def __init__(self, source: Source, groups: Labels) -> None:
         self.rng, self._source = source.rng, source

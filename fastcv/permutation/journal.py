@@ -31,12 +31,12 @@ _OTHER_SCORES = "the model or the scorer gives other scores than it holds"
 
 @dataclass(frozen=True)
 class Journal:
-    """What is known from earlier calls, and where to add to it. With no store, nothing is kept.
+    """Reads the results of earlier calls, and records new ones. Without a store it keeps nothing.
 
     Attributes
     ----------
     study
-        As the checkpoint holds it.
+        The test's setup, in the form that the checkpoint was made with.
     code
         The names of the user's own classes and functions, which may have been edited since.
     """
@@ -48,7 +48,10 @@ class Journal:
     code: frozenset[str] = frozenset()
 
     def settled(self, table: int, fresh: Observed, again: Callable[[], Observed]) -> Observed:
-        """The real labels' scores as they were first found, which an unseeded model needs."""
+        """Return the observed labels' scores from the first call, if they were stored.
+
+        An unseeded model needs this, because its scores differ from call to call.
+        """
         if self.store is None or (found := self.store.get(f"{_HEADER}/{table}/observed")) is None:
             return fresh
         stored = Observed(json.loads(found), fresh.seconds)
@@ -61,7 +64,10 @@ class Journal:
         return stored
 
     def check_first_labelling(self, X: Any, n_metrics: int) -> None:
-        """An edit may leave the real labels' scores as they were, as when they are perfect."""
+        """Score the first permutation again, to detect edits to the user's code.
+
+        An edit may leave the scores of the observed labels unchanged, as when they are perfect.
+        """
         if (
             not self.code
             or (stored := self.read(0, 0, n_metrics)) is None
@@ -78,7 +84,10 @@ class Journal:
         self._require_unchanged(stored[:1].T, score)
 
     def _require_unchanged(self, stored: Array, score: Callable[[], Array]) -> None:
-        """A fingerprint cannot see all that a model depends on, such as a file that it reads."""
+        """Refuse the checkpoint if scoring again shows that the model or the scorer has changed.
+
+        A fingerprint cannot see all that a model depends on, such as a file that it reads.
+        """
         assert self.store is not None
         verdict = compare_with_stored(stored, score)
         if (
@@ -98,18 +107,18 @@ class Journal:
             warnings.warn(unchecked(self.store.path, self.code), stacklevel=2)
 
     def begin(self, observed: Sequence[Observed]) -> None:
-        """Make the first write, now that nothing is left to refuse."""
+        """Write the header and the observed scores. Call this only after all checks have passed."""
         if self.store is None:
             return
         self.store.put(_HEADER, self.header)
         self.store.flush()
         if self.store.get(_HEADER) != self.header:
             raise self.store.refusal("another process has just begun a test in it")
-        for table, own in enumerate(observed):
-            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(own)).encode())
+        for table, result in enumerate(observed):
+            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(result)).encode())
 
     def read(self, table: int, start: int, n_metrics: int) -> Array | None:
-        """The block of scores that starts at this labelling, if it is finished."""
+        """Return the scores of the batch that begins at permutation `start`, if it is finished."""
         found = self.store and self.store.get(f"{_HEADER}/{table}/{self._kind}/{start}")
         return np.frombuffer(found, "<f8").reshape(-1, n_metrics) if found else None
 
@@ -125,7 +134,7 @@ class Journal:
 
 @contextmanager
 def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Iterator[Journal]:
-    """Raises unless the file is new, or was made by the same call."""
+    """Open the checkpoint at `path`. Raise unless it is new, or was made by the same call."""
     if path is None:
         yield Journal(study, 0 if study.is_exact else seed_from(random_state))
         return
@@ -171,13 +180,13 @@ def _facts(study: Study, Xs: Any, blindspots: Blindspots) -> dict[str, Any]:
     facts = {"estimator": blindspots.fingerprint(clone(problem.estimator))}
     facts |= {name: fingerprint(value) for name, value in given.items()}
     facts["score_by"] = "row" if problem.scored_groups is None else "group"
-    # This name keeps a release that exchanges groups of any size from resuming the test.
+    # The different name stops a release that permutes groups of any size from resuming this test.
     is_by_size = study.is_by_size and study.exchange.groups and np.ptp(study.exchange.groups.counts)
     return facts | {"permute": "between_groups_by_size" if is_by_size else study.scheme}
 
 
 def _arguments(problem: Problem) -> dict[str, str]:
-    """The facts that running the test may itself change."""
+    """Fingerprint the arguments that running the test may itself modify."""
     return {
         "scoring": fingerprint(scorer_essence(problem.scorer)),
         "params": fingerprint([problem.fit_params, problem.score_params]),

@@ -38,13 +38,15 @@ def permutation_map(
 ) -> PermutationMap:
     """Test many time points or regions on the same permutations, and correct for their number.
 
-    A corrected p-value is the share of labellings whose best score anywhere reaches this place's
-    real one (Westfall and Young, 1993). It bounds the chance of any false discovery.
+    The corrected p-value of a time point or region is the share of permutations whose best score,
+    over all of them, is at least its observed score (Westfall and Young, 1993). This bounds the
+    chance of any false discovery.
 
     Parameters
     ----------
     Xs : dict of feature matrices, or array of shape (samples, features, times)
-        The matrices of a dict have the same rows, and any columns.
+        The features of each region or time point. The matrices of a dict must have the same rows,
+        but may have different columns.
     estimator, y, groups, cv, scoring, n_permutations, permute, blocks, score_by, checkpoint, \
 n_jobs, random_state, params, time
         As in `permutation_test`.
@@ -78,11 +80,11 @@ n_jobs, random_state, params, time
         run = Run(journal, tables, places)
         maxima, hits, unscorable = np.array(-np.inf), [], []
         for table, null in enumerate(run.permuted(Workers(n_jobs))):
-            maxima = np.maximum(maxima, null)  # A NaN anywhere reaches every score.
+            maxima = np.maximum(maxima, null)  # NaN propagates, and counts as reaching any score.
             hits.append(reaches(null, run.thresholds[table]).sum(axis=0))
             unscorable.append(np.isnan(null).sum(axis=0))
-    scores = np.array([own.scores for own in run.observed], np.float64)
-    # NaN sorts last. The real labelling is the 1 in each count, whether or not the test is exact.
+    scores = np.array([observed.scores for observed in run.observed], np.float64)
+    # NaN sorts last. The 1 added to each count is for the observed labels, in an exact test too.
     below = np.array(list(map(np.searchsorted, np.sort(maxima.T), run.thresholds.T))).T
     count = study.total + 1
     maxima = np.vstack([maxima, scores.max(axis=0)]) if study.is_exact else maxima
@@ -92,7 +94,7 @@ n_jobs, random_state, params, time
     def shaped(values: Any) -> Any:
         rows = np.array(values).T.copy()
         return setting.by_metric(
-            dict(zip(names, own.tolist(), strict=True)) if is_named else own for own in rows
+            dict(zip(names, row.tolist(), strict=True)) if is_named else row for row in rows
         )
 
     return PermutationMap(
@@ -108,7 +110,7 @@ n_jobs, random_state, params, time
 
 
 def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], Any]]:
-    """`Xs` as a dict or an array, the name of each matrix, and a function from its number to it."""
+    """Return `Xs` as a dict or an array, the matrices' names, and a getter of a matrix by index."""
     if isinstance(Xs, Mapping):
         names = list(Xs)
         for name in names:
@@ -117,7 +119,7 @@ def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], 
         found = Xs, names, lambda table: aligned(Xs[names[table]])[0]
     else:
         is_list = isinstance(Xs, list | tuple)
-        if is_list and len(Xs) and all(len(own) == n_rows for own in map(np.atleast_1d, Xs)):
+        if is_list and len(Xs) and all(len(matrix) == n_rows for matrix in map(np.atleast_1d, Xs)):
             raise ValueError(
                 "Xs is a list of feature matrices, or could be. Pass a dict, such as "
                 "dict(enumerate(Xs)), or an array of samples x features x times."

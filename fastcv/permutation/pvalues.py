@@ -12,17 +12,17 @@ from fastcv.engine.refit_permutations import Observed
 from fastcv.metrics import is_unitless
 from fastcv_kernels import Array
 
-# As in `scipy.stats.permutation_test`, scores that differ by this many roundings are tied.
+# As in `scipy.stats.permutation_test`, scores within this many machine epsilons are tied.
 _TIE = 100
-# Each tail outside `pvalue_interval`.
+# The probability in each tail outside `pvalue_interval`.
 _TAIL = 0.025
 
 
 def thresholds_for(observed: Observed, problem: Problem) -> Array:
-    """For each metric, the least score that counts as reaching the observed one.
+    """Return, for each metric, the lowest score that counts as reaching the observed score.
 
-    The rounding of a mean follows the size of its terms, and that of a score such as R2 or MCC is
-    a share of 1, even where the result is near zero.
+    The tolerance is not relative to the score itself. The rounding error of a mean scales with the
+    size of its terms, and that of a score such as R2 or MCC scales with 1, even near zero.
     """
     scorers, roundings = named_scorers(problem.scorer), []
     for name, values in observed.columns.items():
@@ -35,13 +35,13 @@ def thresholds_for(observed: Observed, problem: Problem) -> Array:
 
 
 def reaches(scores: Array, thresholds: Any) -> Array:
-    """A labelling that could not be scored counts against the model."""
+    """Mark the "hits": scores that reach the threshold. NaN counts as one, against the model."""
     return ~(scores < thresholds)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """One metric's outcome."""
+    """The null scores, the p-value and its interval, for one metric."""
 
     null: Array
     pvalue: float
@@ -49,11 +49,11 @@ class Verdict:
 
     @classmethod
     def of(cls, null: Array, threshold: float, stop_after: int | None) -> "Verdict":
-        """From random labellings, of which those after the `stop_after`-th hit do not count."""
+        """Compute the p-value from random permutations, up to the `stop_after`-th hit."""
         hits = np.flatnonzero(reaches(null, threshold))
         if stop_after is not None and len(hits) >= stop_after:
             draws = int(hits[stop_after - 1]) + 1
-            # The last draw is a hit by design, so the upper limit rests on those before it.
+            # The last draw is a hit by design, so the upper limit uses only the earlier draws.
             ends = _lowest(stop_after, draws), _highest(stop_after - 1, draws - 1)
             return cls(null[:draws].copy(), stop_after / draws, ends)
         ends = _lowest(len(hits), len(null)), _highest(len(hits), len(null))
@@ -61,14 +61,14 @@ class Verdict:
 
     @classmethod
     def exact(cls, null: Array, threshold: float) -> "Verdict":
-        """From every distinct labelling, the real one included."""
+        """Compute the p-value from every distinct permutation, including the observed labels."""
         pvalue = int(np.count_nonzero(reaches(null, threshold))) / len(null)
         return cls(null, pvalue, (pvalue, pvalue))
 
 
 @dataclass
 class Tally:
-    """Scores [labellings, metrics] as they come in, and whether more are wanted."""
+    """Collects batches of scores of shape (permutations, metrics), and decides when to stop."""
 
     thresholds: Array
     stop_after: int | None = None

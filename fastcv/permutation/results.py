@@ -20,7 +20,7 @@ _MOST_LISTED, _MOST_TICKS = 10, 40
 
 @dataclass(frozen=True)
 class Setting:
-    """How a test was run, and the `fields` of a result that say so."""
+    """How a test was run. `fields` holds the attributes that describe this in its result."""
 
     metrics: Sequence[str]
     is_several: bool
@@ -83,10 +83,10 @@ class _Result:
     first_error: str | None = None
 
     def _each(self, *fields: Any) -> Iterator[tuple[Any, ...]]:
-        """Each metric's name, with its entry of these fields."""
+        """Yield each metric's name, followed by its value in each of the `fields`."""
         if isinstance(self.metrics, str):
             return iter([(plain(self.metrics), *fields)])
-        return ((plain(name), *(own[name] for own in fields)) for name in self.metrics)
+        return ((plain(name), *(field[name] for field in fields)) for name in self.metrics)
 
     def _closing(self) -> list[str]:
         error = [f"The first error was: {plain(self.first_error)}"] if self.first_error else []
@@ -106,27 +106,30 @@ class PermutationTest(_Result):
     Attributes
     ----------
     score : float
-        The mean score over the folds, for the real labels.
+        The mean score over the folds, for the observed labels.
     null_scores : ndarray
-        That of each other labelling, or NaN if it could not be scored. An exact test's end with
-        the real labelling's.
+        The mean score of each permutation, or NaN if it could not be scored. In an exact test, the
+        last entry is the score of the observed labels.
     pvalue : float
+        The estimated probability that permuted labels score at least as well as `score`.
     pvalue_interval : (float, float)
-        A 95% interval for the p-value that endless permutations would give.
+        A 95% interval for the p-value that infinitely many permutations would give.
     n_permutations : int
-        How many labellings `null_scores` holds.
+        The number of permutations in `null_scores`.
     n_unscorable : int
-        How many could not be scored, and count as reaching `score`.
+        The number of permutations that could not be scored. They count as reaching `score`.
     permute : {"rows", "within_groups", "between_groups"}
+        How the labels were permuted.
     exact : bool
-        Whether every distinct labelling was scored.
+        Whether every distinct permutation was scored.
     seed : int or None
         The `random_state` that repeats the draws.
     metrics : str or tuple of str
+        The name of the metric, or the names of several.
     method : str
         The procedure, in words, with any warning about it.
     first_error : str or None
-        Why the first labelling that could not be scored has no score.
+        The error of the first permutation that could not be scored.
     """
 
     score: Any
@@ -149,20 +152,21 @@ class PermutationTest(_Result):
         return "\n".join([*lines, *self._closing()])
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the permuted scores, and a line at the real one. It needs the `plot` extra.
+        """Draw a histogram of the permuted scores, with a line at the observed score.
 
-        Takes and returns matplotlib axes: one, or a list with one for each metric.
+        `ax` is the matplotlib axes to draw on, or a list with one for each metric. By default new
+        axes are made. The axes are returned. This method needs the `plot` extra.
         """
         axes, fields = self._axes(ax), (self.score, self.null_scores, self.pvalue)
-        for own, (name, score, null, pvalue) in zip(axes, self._each(*fields), strict=True):
+        for panel, (name, score, null, pvalue) in zip(axes, self._each(*fields), strict=True):
             shown = null[np.isfinite(null)]
             label = self._labellings(len(null))
             label += f", {len(null) - len(shown):,} not scored" * (len(shown) < len(null))
-            own.hist(shown, _bins(shown), color=MUTED, label=label)
-            own.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
-            own.set_xlabel(name, **LITERAL)
-            own.set_ylabel("PermutationBatches")
-            legend_above(own)
+            panel.hist(shown, _bins(shown), color=MUTED, label=label)
+            panel.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
+            panel.set_xlabel(name, **LITERAL)
+            panel.set_ylabel("PermutationBatches")
+            legend_above(panel)
         return axes[0] if isinstance(self.metrics, str) else axes
 
 
@@ -170,23 +174,25 @@ class PermutationTest(_Result):
 class PermutationMap(_Result):
     """The result of `permutation_map`.
 
-    The first four fields have an entry for each place: they are dicts if `Xs` was one, and arrays
-    otherwise. With several metrics, the first five are dicts of those by metric.
+    The first four fields have an entry for each time point or region. They are dicts if `Xs` was a
+    dict, and arrays otherwise. With several metrics, each of the first five fields is a dict with
+    such a value for each metric.
 
     Attributes
     ----------
     scores
-        The mean score over the folds, for the real labels.
+        The mean score over the folds, for the observed labels.
     pvalues
-        What `permutation_test` gives for that place alone.
+        The p-value that `permutation_test` gives for that time point or region alone.
     pvalues_corrected
-        Corrected for testing every place, by the maximum statistic.
+        The p-values corrected for multiple testing, by the maximum statistic.
     n_unscorable
-        How many labellings could not be scored, and count as reaching every score.
+        The number of permutations that could not be scored. They count as reaching every score.
     null_maxima : ndarray
-        Each labelling's best score anywhere, or NaN if it could not be scored somewhere.
+        Each permutation's best score over all time points or regions, or NaN if it could not be
+        scored on one of them.
     names : list
-        The keys of `Xs`, or the numbers of its time points.
+        The keys of `Xs`, or the indices of its time points.
     n_permutations, permute, exact, seed, metrics, method, first_error
         As in `PermutationTest`.
     """
@@ -207,10 +213,10 @@ class PermutationMap(_Result):
             scores, corrected = _as_array(scores), _as_array(corrected)
             found = np.count_nonzero(corrected <= 0.05)
             lines.append(f"{name}: {found:,} of {len(scores):,} have a corrected p of 0.05 or less")
-            for at in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
+            for index in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
                 lines.append(
-                    f"  {plain(self.names[at])}: {scores[at]:.4g}, corrected p = "
-                    f"{corrected[at]:.3g}"
+                    f"  {plain(self.names[index])}: {scores[index]:.4g}, corrected p = "
+                    f"{corrected[index]:.3g}"
                 )
             if found > _MOST_LISTED:
                 lines.append(f"  and {found - _MOST_LISTED:,} more")
@@ -221,8 +227,8 @@ class PermutationMap(_Result):
     def plot(self, ax: Any = None, *, alpha: float = 0.05, times: Any = None) -> Any:
         """Draw the scores, and mark those whose corrected p-value is at most `alpha`.
 
-        `times` gives each place's position on the horizontal axis. `ax` and the result are as in
-        `PermutationTest.plot`.
+        `times` gives the position of each time point or region on the horizontal axis. `ax` and the
+        result are as in `PermutationTest.plot`.
         """
         if not 0 < alpha < 1:
             raise ValueError(f"alpha must lie between 0 and 1, got {alpha!r}.")
@@ -230,35 +236,38 @@ class PermutationMap(_Result):
         if places.shape != (len(self.names),):
             raise ValueError(f"times must have {len(self.names):,} values, not {places.shape}.")
         axes, fields = self._axes(ax), (self.scores, self.pvalues_corrected, self.null_maxima)
-        for own, (name, given, corrected, maxima) in zip(axes, self._each(*fields), strict=True):
+        for panel, (name, given, corrected, maxima) in zip(axes, self._each(*fields), strict=True):
             scores, is_found = _as_array(given), _as_array(corrected) <= alpha
             is_named = isinstance(given, dict) and times is None
-            own.plot(places, scores, "o" if is_named else ".-", color=MAIN, label="score")
+            panel.plot(places, scores, "o" if is_named else ".-", color=MAIN, label="score")
             label = f"corrected p \N{LESS-THAN OR EQUAL TO} {alpha:g}"
-            own.plot(places[is_found], scores[is_found], "o", color=ACCENT, label=label)
+            panel.plot(places[is_found], scores[is_found], "o", color=ACCENT, label=label)
             if np.isfinite(bar := self._bar(maxima, alpha)):
-                own.axhline(bar, color=MUTED, linestyle="--", label="corrected threshold")
+                panel.axhline(bar, color=MUTED, linestyle="--", label="corrected threshold")
             if is_named:
                 step = -(-len(places) // _MOST_TICKS)
                 names = list(map(plain, self.names[::step]))
                 slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-                own.set_xticks(places[::step], names, **slant, **LITERAL)
+                panel.set_xticks(places[::step], names, **slant, **LITERAL)
             else:
-                own.set_xlabel("Time point" if times is None else "Time")
-            own.set_ylabel(name, **LITERAL)
-            legend_above(own)
+                panel.set_xlabel("Time point" if times is None else "Time")
+            panel.set_ylabel(name, **LITERAL)
+            legend_above(panel)
         return axes[0] if isinstance(self.metrics, str) else axes
 
     def _bar(self, maxima: Any, alpha: float) -> float:
-        """The score that a place must beat. An exact test's maxima include the real labelling's."""
-        own = int(not self.exact)
-        pvalues = (np.arange(len(maxima)) + own) / (len(maxima) + own)
+        """Return the score to beat for a corrected p-value of at most `alpha`.
+
+        In an exact test, `maxima` already includes the maximum for the observed labels.
+        """
+        n_added = int(not self.exact)
+        pvalues = (np.arange(len(maxima)) + n_added) / (len(maxima) + n_added)
         allowed = np.count_nonzero(pvalues <= alpha)
         return float(np.sort(maxima)[-allowed]) if allowed else np.inf
 
 
 def _sizes(study: Study) -> str:
-    """Which groups traded labels, where they differ in size."""
+    """Describe which groups exchanged labels, if the groups differ in size."""
     groups, segments = study.exchange.groups, study.exchange.segments
     if groups is None or not np.ptp(groups.counts):
         return ""
@@ -277,7 +286,11 @@ def _as_array(values: Any) -> Any:
 
 
 def _bins(scores: Any) -> Any:
-    """Scores that count take evenly spaced values, and each bin should hold equally many."""
+    """Return histogram bin edges.
+
+    Scores based on counts take evenly spaced values, and each bin should cover equally many of
+    them.
+    """
     steps = np.diff(np.unique(scores))
     steps = steps[steps > 1e-9 * np.abs(scores).max(initial=0)]
     if not steps.size:

@@ -1,4 +1,4 @@
-"""From `permute`, the groups and the blocks to what may trade labels."""
+"""Decide from `permute`, the groups and the blocks which rows or groups may exchange labels."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +41,7 @@ class Layout:
         return cls(read(y, "y"), read(groups, "groups"), read(blocks, "blocks"), compiled)
 
     def scheme(self, permute: str) -> str:
-        """What "auto" stands for, or the scheme that was asked for."""
+        """Return the scheme that `permute` names, choosing one if it is "auto"."""
         if permute != "auto":
             return permute
         if self.groups is None:
@@ -50,7 +50,7 @@ class Layout:
         return "within_groups" if is_mixed else "between_groups"
 
     def exchange(self, scheme: str, *, by_size: bool = True) -> Exchange:
-        """`by_size` is whether whole groups trade only within their `size_classes`."""
+        """Build the scheme's exchange. With `by_size`, groups stay within their `size_classes`."""
         if scheme == "rows":
             return Exchange(self.labels, self.blocks, compiled=self.compiled)
         asker = f'permute="{scheme}"'
@@ -75,7 +75,7 @@ class Layout:
         return Exchange(labels, blocks, groups, self.compiled)
 
     def uniform_groups(self, asker: str) -> Labels:
-        """The groups, of which `asker` needs each to have one label."""
+        """Return the groups, or raise if one has several labels. The error names `asker`."""
         groups = self._groups_for(asker)
         _require_one(groups, self.labels, f"{asker} needs one label a group", "values of y")
         return groups

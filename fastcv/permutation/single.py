@@ -34,52 +34,60 @@ def permutation_test(
     params: dict[str, Any] | None = None,
     time: Any = None,
 ) -> PermutationTest:
-    """Ask how often exchanged labels get a cross-validated score as good as the real ones.
+    """Test how often permuted labels get as good a cross-validated score as the observed labels.
 
-    Every labelling is split anew. One that cannot be scored counts as reaching the real score.
+    The rows are split again for every permutation. A permutation that cannot be scored counts as
+    reaching the observed score.
 
     Parameters
     ----------
     estimator : estimator
-        Cloned for each fold, never fitted itself.
+        The model to test. It is cloned for each fold, and never fitted itself.
     X : array-like, sparse matrix or data frame
+        The features.
     y : array-like
+        The observed labels or target values.
     groups : array-like, optional
         The patient, user or device of each row. Any `cv` inside the estimator keeps them whole.
     cv : int, splitter or iterable of (train, test) pairs, optional
-        With groups, a number of folds (None is 5) means `StratifiedGroupKFold` for a classifier
-        and `GroupKFold` otherwise; without, see `check_cv`. Pairs serve every labelling, so they
-        must not depend on `y`: pass a stratified splitter itself, and never its splits.
+        How to split the rows. With groups, an integer (None means 5) gives `StratifiedGroupKFold`
+        for a classifier and `GroupKFold` otherwise. Without groups, see `check_cv`. Index pairs are
+        reused for every permutation, so they must not depend on `y`: pass a stratified splitter
+        itself, and never its splits.
     scoring : str, callable, list, tuple or dict, optional
         One scorer or its name, or several, which share the fits. Higher is better. The default is
         the estimator's `score`.
     n_permutations : int, default=10_000
-        How many labellings to draw. If no more distinct ones exist, each is scored once, and the
-        p-value is exact.
+        The number of permutations to draw. If there are at most this many distinct permutations,
+        each is scored once, and the p-value is exact.
     permute : {"auto", "rows", "within_groups", "between_groups"}, default="auto"
-        What trades labels: all rows; the rows of each group; or whole groups, which must have one
-        label each, and trade only with groups of equal or nearest size. "auto" is rows without
-        groups, between groups if each has one label, and otherwise within them.
+        Whether labels are permuted among all rows, among the rows of each group, or among whole
+        groups. Whole groups must have one label each, and exchange it only with groups of equal or
+        nearest size. "auto" means "rows" if there are no groups, "between_groups" if each group has
+        one label, and "within_groups" otherwise.
     blocks : array-like, optional
-        The site, say, of each row. Labels are exchanged only inside a block.
+        The exchangeability block of each row, such as its site. Labels are permuted only within a
+        block.
     score_by : {"row", "group"}, default="row"
-        "group" scores the mean prediction of each group in a test fold. It needs one label a group.
+        "row" scores each row's prediction. "group" scores the mean prediction of each group in a
+        test fold, and needs each group to have one label.
     stop_after : int, optional
-        Stop once this many permuted scores reach the real one; p is then `stop_after` over the
-        draws (Besag and Clifford, 1991). Each metric stops on its own. A test is then exact only
-        if it has at most 10,000 labellings, and an exact test ignores it.
+        Stop once this many permuted scores reach the observed score. The p-value is then
+        `stop_after` divided by the number of permutations drawn (Besag and Clifford, 1991). Each
+        metric stops separately. With `stop_after`, a test is exact only if it has at most 10,000
+        distinct permutations, and an exact test does not stop early.
     checkpoint : path, optional
         A file that keeps the seed and the finished permutations, so that the same call resumes.
         It needs a seeded splitter.
     n_jobs : int, optional
         How many joblib workers refit the estimator. Solvers follow the `threads` setting.
     random_state : int, RandomState or None, default=None
-        The seed of the permutations, or what to draw one from. The result records it.
+        The seed of the permutations, or a generator to draw it from. The result records the seed.
     params : dict, optional
-        Keywords for `fit`, as in `cross_validate`. They stay with their rows.
+        Keywords for `fit`, as in `cross_validate`. Values given per row are not permuted.
     time : array-like, optional
         Each row's time, for a `GroupTimeSeriesSplit` and for any `cv` inside the estimator. It has
-        no effect on what trades labels.
+        no effect on how the labels are permuted.
 
     Returns
     -------
@@ -106,19 +114,19 @@ def permutation_test(
         run = Run(journal, lambda table: study.problem.X, [""])
         [null] = run.permuted(Workers(n_jobs), None if study.is_exact else stop_after)
     observed, verdicts = run.observed[0], []
-    for score, own, threshold in zip(observed.scores, null.T, run.thresholds[0], strict=True):
+    for score, column, threshold in zip(observed.scores, null.T, run.thresholds[0], strict=True):
         if study.is_exact:
-            verdicts.append(Verdict.exact(np.append(own, score), threshold))
+            verdicts.append(Verdict.exact(np.append(column, score), threshold))
         else:
-            verdicts.append(Verdict.of(own, threshold, stop_after))
+            verdicts.append(Verdict.of(column, threshold, stop_after))
     setting = Setting.of(journal, scoring, observed.names, run.first_error)
     setting.warn_if_mostly_lost(np.concatenate([verdict.null for verdict in verdicts]))
     return PermutationTest(
         score=setting.by_metric(map(float, observed.scores)),
-        null_scores=setting.by_metric(own.null for own in verdicts),
-        pvalue=setting.by_metric(own.pvalue for own in verdicts),
-        pvalue_interval=setting.by_metric(own.interval for own in verdicts),
-        n_permutations=setting.by_metric(len(own.null) for own in verdicts),
-        n_unscorable=setting.by_metric(int(np.isnan(own.null).sum()) for own in verdicts),
+        null_scores=setting.by_metric(verdict.null for verdict in verdicts),
+        pvalue=setting.by_metric(verdict.pvalue for verdict in verdicts),
+        pvalue_interval=setting.by_metric(verdict.interval for verdict in verdicts),
+        n_permutations=setting.by_metric(len(verdict.null) for verdict in verdicts),
+        n_unscorable=setting.by_metric(int(np.isnan(verdict.null).sum()) for verdict in verdicts),
         **setting.fields,
     )

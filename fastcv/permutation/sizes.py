@@ -1,27 +1,28 @@
-"""Which groups are alike enough in size to trade labels.
+"""Decide which groups are close enough in size to exchange labels.
 
-A score by row rewards the share of the rows that each class has. If a large group traded labels
-with a small one, those shares would change, and wherever size goes with the label, as when ill
-patients come more often, the real labels would stand out with no help from X.
+A score computed over rows depends on each class's share of the rows. If a large group exchanged
+labels with a small one, those shares would change. Wherever size is related to the label, as when
+ill patients visit more often, the observed labels would then stand out even if X were useless.
 """
 
 import numpy as np
 
 from fastcv_kernels import Array
 
-# Groups whose size is rare are put in pairs or, in a study of at most this many, in threes. Larger
-# sets reject too often in simulations, and pairs leave a small study too few labellings.
+# Groups of a rare size are put in pairs, or in threes if there are at most this many groups. Larger
+# sets reject too often in simulations, and pairs leave a small study too few permutations.
 _FEW_GROUPS = 24
 # Labels with more values than this are taken to be ordered.
 _MOST_CLASSES = 10
-# Under this many standard deviations, size alone cannot give a p-value near 0.05.
+# If the covariance of size and label is within this many standard deviations of zero, size alone
+# cannot give a p-value near 0.05.
 _BY_CHANCE = 1.5
 
 
 def size_classes(sizes: Array, blocks: Array) -> Array:
-    """A number for each group. Equal numbers have the same block, and equal or adjacent sizes.
+    """Assign each group to a class of groups in the same block with equal or adjacent sizes.
 
-    The numbers depend on no label. A size that enough groups have is a class of its own.
+    The classes do not depend on the labels. A size that enough groups have is a class of its own.
     """
     least = 3 if len(sizes) <= _FEW_GROUPS else 2
     span = int(sizes.max()) + 1
@@ -37,11 +38,11 @@ def size_classes(sizes: Array, blocks: Array) -> Array:
 
 
 def without_telling_sizes(classes: Array, sizes: Array, labels: Array) -> Array:
-    """Split the classes that mix the most unlike sizes, until size says nothing of the label.
+    """Split the classes with the most varied sizes, until size no longer predicts the label.
 
-    In a small block, such as a matched pair, the next size may be far away. The measure is the
-    covariance of size and label within the classes. If that is too far from zero for chance, it is
-    brought to within one standard deviation.
+    In a small block, such as a matched pair, the nearest size may be very different. The dependence
+    is measured by the covariance of size and label within the classes. If that is too far from zero
+    to be chance, classes are split until it is within one standard deviation.
     """
     classes = np.unique(classes, return_inverse=True)[1]
     counts = np.bincount(classes)

@@ -1,4 +1,4 @@
-"""Say why a labelling has no score."""
+"""Explain why a permutation, or the observed labels, cannot be scored."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ _REMEDY = "Use fewer or stratified folds, or another metric."
 
 @dataclass(frozen=True)
 class Labelling:
-    """A job whose y is one labelling, with its `folds` and the `codes` of its labels."""
+    """A problem with observed or permuted labels as y, its `folds`, and its labels' `codes`."""
 
     problem: Problem
     folds: Folds
     codes: Array
 
     def scores(self, observe: Callable[[], Observed], no_score: str) -> Observed:
-        """What `observe` gives, or an error that starts with `no_score` and says why."""
+        """Return `observe()`, or raise an error that starts with `no_score` and says why."""
         folds = self.folds
         if not folds.n_folds:
             raise ValueError(NO_FOLDS)
@@ -54,7 +54,7 @@ class Labelling:
         return observed
 
     def require_meaning(self, no_score: str) -> None:
-        """Raise where scikit-learn would give some fold a number that says nothing of the model."""
+        """Raise if scikit-learn would give some fold a score that says nothing about the model."""
         problem, groups = self.problem, self.problem.scored_groups
         for name, scorer in named_scorers(problem.scorer).items():
             condition = Condition.of(scorer, problem.estimator, problem.y)
@@ -73,7 +73,7 @@ class Labelling:
             raise ValueError(f"{no_score}: {misread}")
 
     def _flaw(self, k: int) -> str | None:
-        """What about a fold may leave it without a score."""
+        """Describe what may leave fold `k` without a score, or return None."""
         train, test = self.folds.pair(k)
         if is_classifier(self.problem.estimator):
             for side, rows in (("training", train), ("test", test)):

@@ -1,4 +1,4 @@
-"""Folds that are empty, lopsided or short of a class."""
+"""Check for folds that are empty, are very unequal in size, or lack a class."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
 
 _LOPSIDED = 3
-# A test set's lack of a class is only a note if chance would cause it at least this often.
+# A class missing from a test set is a note, not a problem, if chance is this likely to cause it.
 _BY_CHANCE = 0.001
 
 
@@ -54,15 +54,15 @@ def absent_classes(design: Design) -> Iterator[Finding]:
             largest = sizes[counts == 0].max()
             chance = n_folds * (1 - largest / data.n_rows) ** units
             is_odd[side] |= bool(largest > 1 if side == "training" else chance < _BY_CHANCE)
-    for side, own in folds.items():
-        if own:
+    for side, affected in folds.items():
+        if affected:
             names = label_values(data.y, labels)[lacked[side]].tolist()
             message = (
                 f"{counted(len(names), 'class')} absent from the {side} rows of "
-                f"{counted(len(own), 'fold')}."
+                f"{counted(len(affected), 'fold')}."
             )
             remedy = "Use stratified or fewer folds, or merge rare classes."
             severity, examples = "problem" if is_odd[side] else "note", (*names[:MOST_EXAMPLES],)
             yield Finding(
-                "absent_classes", severity, len(names), (*own,), examples, message, remedy
+                "absent_classes", severity, len(names), (*affected,), examples, message, remedy
             )

@@ -1,4 +1,4 @@
-"""Identical rows on both sides, and whether chance explains them."""
+"""Check for test rows that are identical to training rows, and whether chance explains them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,9 +16,10 @@ from fastcv.data.folds import take_rows
 from fastcv_kernels import Array
 
 _SAMPLE_ROWS, _FEW_VALUES = 2000, 10
-# Copies are only a note if so few distinct rows each come so often,
+# Copies are a note, not a problem, if X has at most this many distinct rows and they occur at least
+# this many times on average.
 _FEW_ROWS, _MANY_REPEATS = 100, 5
-# or if chance would give at least this share of them.
+# They are also a note if chance would produce at least this share of them.
 _BY_CHANCE = 0.01
 
 
@@ -37,7 +38,7 @@ def identical_rows(design: Design) -> Iterator[Finding]:
         return
     count = int(np.count_nonzero(found.is_exposed & (rows.counts[codes] > 1)))
     examples = tuple(
-        tuple(np.flatnonzero(codes == own)[:2].tolist()) for own in copied[:MOST_EXAMPLES]
+        tuple(np.flatnonzero(codes == code)[:2].tolist()) for code in copied[:MOST_EXAMPLES]
     )
     message = f"{counted(count, 'test row')} identical to a training row."
     severity, remedy = "problem", "Drop the copies, or give them one group."
@@ -51,10 +52,10 @@ def identical_rows(design: Design) -> Iterator[Finding]:
 
 
 def _chance_of_a_match(distinct: Any) -> float:
-    """That two rows agree in every column, judged from some `distinct` rows.
+    """Estimate the probability that two rows are equal, from a sample of `distinct` rows.
 
-    Correlated columns agree more often than independent ones. That shows in the rows that differ in
-    one column only.
+    Correlated columns agree more often than independent ones. The pairs of rows that differ in only
+    one column show how much more often.
     """
     if issparse(distinct):
         filled = np.asarray((distinct != 0).mean(axis=0))
@@ -63,20 +64,23 @@ def _chance_of_a_match(distinct: Any) -> float:
     hashes, independent, nearly = hash_rows(distinct), 1.0, 0.0
     for column, factor in zip(columns, multipliers(len(columns)), strict=True):
         cells = hash_cells(column)
-        if 0 < (own := _agreement(cells)) < 1:
-            nearly = max(nearly, _agreement(hashes - cells * factor) * own / (1 - own))
-        independent *= own or 1 / _possible_values(column)
+        if 0 < (agreement := _agreement(cells)) < 1:
+            nearly = max(nearly, _agreement(hashes - cells * factor) * agreement / (1 - agreement))
+        independent *= agreement or 1 / _possible_values(column)
     return max(independent, nearly / len(columns))
 
 
 def _agreement(values: Array) -> float:
-    """The share of all pairs that are equal."""
+    """Return the share of all pairs of values that are equal."""
     counts = np.unique(values, return_counts=True)[1]
     return int(counts @ (counts - 1)) / len(values) / (len(values) - 1)
 
 
 def _possible_values(column: Array) -> float:
-    """For a column with no repeat: infinity, unless its values are few or lie on a grid."""
+    """Estimate how many values a column can take, given that none of its values repeats.
+
+    The estimate is infinite, unless the values are few, lie on a grid or are float32.
+    """
     if len(column) <= _FEW_VALUES:
         return len(column)
     if column.dtype.kind not in "iuf":

@@ -1,4 +1,4 @@
-"""What a check of splits gives."""
+"""The results of checking splits."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -21,13 +21,15 @@ class Finding:
         "lopsided_folds", "absent_classes" or "similar_groups". A report adds "undefined_scores",
         "pooling_bias" and "inner_folds".
     severity : {"problem", "note"}
-        A note may be chance or design, and fails no check.
+        A note may be due to chance or be intended, so it does not fail the check.
     count : int
-        How many of the things that `message` names.
+        The number of rows, groups, classes or folds that `message` refers to.
     folds : tuple of int
-        The folds where it shows, counted from 0.
+        The indices of the affected folds, from 0.
     examples : tuple
+        A few of the affected rows, groups, classes or folds.
     message, remedy : str
+        What was found, and what to do about it.
     """
 
     kind: str
@@ -45,15 +47,16 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class SplitCheck(Shown):
-    """The result of `check_splits`. It is true if it is `ok`.
+    """The result of `check_splits`. Its truth value is `ok`.
 
     Attributes
     ----------
     findings : list of Finding
-        Problems first.
+        Everything that was found, with problems before notes.
     n_folds : int
+        The number of folds.
     checked : tuple of str
-        What there was to check.
+        What was checked: "rows" and "sizes", and "groups", "time" and "classes" where they apply.
     """
 
     findings: list[Finding]
@@ -63,13 +66,13 @@ class SplitCheck(Shown):
     @property
     def ok(self) -> bool:
         """Whether no finding is a problem."""
-        return all(own.severity == "note" for own in self.findings)
+        return all(finding.severity == "note" for finding in self.findings)
 
     @property
     def table(self) -> Table:
         """A row for each finding."""
         names = "kind", "severity", "count", "message", "remedy"
-        return Table({name: [getattr(own, name) for own in self.findings] for name in names})
+        return Table({name: [getattr(found, name) for found in self.findings] for name in names})
 
     def _with(self, findings: Iterable[Finding]) -> "SplitCheck":
         both = sorted([*self.findings, *findings], key=lambda finding: finding.severity == "note")
@@ -84,7 +87,7 @@ class SplitCheck(Shown):
             raise ValueError(str(self))
 
     def _blocks(self) -> Iterator[Batch]:
-        problems = sum(own.severity == "problem" for own in self.findings)
+        problems = sum(finding.severity == "problem" for finding in self.findings)
         verdict = counted(problems, "problem") if problems else "no problem"
         yield f"Checked {', '.join(self.checked)} in {counted(self.n_folds, 'fold')}: {verdict}."
         if self.findings:

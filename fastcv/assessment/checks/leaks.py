@@ -1,4 +1,4 @@
-"""What a model may learn of its test rows: the rows themselves, their groups, or their future."""
+"""Check whether a model trains on its test rows, on their groups, or on later rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ _CHECKS = (
     balance.fold_sizes,
     balance.absent_classes,
 )
-# With no estimator to ask, more distinct whole numbers than this are a quantity.
+# Without an estimator, a y with more distinct integers than this counts as a regression target.
 _MOST_NUMBERED_CLASSES = 20
 
 
@@ -28,18 +28,20 @@ def check_splits(
 ) -> SplitCheck:
     """Look for what would make a cross-validated score too good, or meaningless.
 
-    It finds rows, groups and identical rows on both sides; training rows that are later than test
-    rows; empty or lopsided folds; absent classes; and group labels that differ only in case or
-    spaces.
+    It finds rows, groups and identical rows that are in both the training and the test set;
+    training rows that are later than test rows; empty or lopsided folds; absent classes; and group
+    labels that differ only in case or spaces.
 
     Parameters
     ----------
     cv : int, splitter or iterable of (train, test) pairs
-        With groups, a number of folds keeps them whole. `GroupTimeSeriesSplit` gets `time`.
+        The splits to check. With groups, an integer gives folds that keep each group whole. A
+        `GroupTimeSeriesSplit` splits by `time`.
     X : array-like, sparse matrix or data frame
+        The features.
     y, groups, time : array-like or column name, optional
-        Named columns are left out of the features. `y` holds classes if it is text, or at most 20
-        distinct whole numbers.
+        The target, the group and the time of each row. Columns given by name are left out of the
+        features. `y` is read as classes if it is text, or has at most 20 distinct whole numbers.
 
     Returns
     -------

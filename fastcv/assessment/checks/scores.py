@@ -1,4 +1,4 @@
-"""What makes a report's own numbers mislead: its metric on these folds, and its inner folds."""
+"""Check whether the metric, the pooling or the inner folds make a report's scores misleading."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,19 +16,19 @@ from fastcv.inner_folds import Unfollowed
 from fastcv.metrics import RANKING_METRICS
 from fastcv_kernels import Array
 
-# Pooling counts as biased if it moves a model that knows nothing by this much,
+# Pooling counts as biased if it lowers the score of a dummy model by more than this.
 _BIAS = 0.1
-# and where the folds have a mean, if the pooled score is this far from it.
+# If every fold has a score, the pooled score must also be at least this far from their mean.
 _APART = 0.05
 
 
 def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Iterator[Finding]:
-    """`flaw` is what the metric needs of a fold's rows and may lack, if that is known."""
+    """Report the folds without a score. `flaw` says what is wrong with their rows, if known."""
     if folds := np.flatnonzero(~np.isfinite(scores)).tolist():
         cause = f", as it is where the test rows {flaw}" if flaw else ""
         share = f"{len(folds):,} of {counted(len(scores), 'fold')}"
         message = f"{measure.name} is undefined on {share}{cause}."
-        # Where no fold has a score, they are small by design, as in leaving one out.
+        # If no fold has a score, the folds are small by design, as in leave-one-out.
         severity = "note" if len(folds) == len(scores) > 1 else "problem"
         remedy = "Use the pooled score, larger or stratified folds, or another metric."
         examples = tuple(f"fold {k}" for k in folds[:MOST_EXAMPLES] if severity == "problem")
@@ -40,10 +40,11 @@ def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Itera
 def pooling_bias(
     dummy: OutOfFold, measure: Measure, scores: Array, pooled: float | None
 ) -> Iterator[Finding]:
-    """Leaving out positive rows makes positives rarer in training, so their predictions are lower.
+    """Report when pooling the predictions of all folds biases the score downwards.
 
-    Pooling compares predictions across folds, and takes that for evidence against the truth. The
-    `dummy` model's predictions hold that effect and nothing else.
+    Leaving out positive rows makes positives rarer in training, so those rows get lower
+    predictions. Pooling compares predictions across folds, and counts that shift as errors of the
+    model. The `dummy` model's predictions contain this effect and nothing else, so they measure it.
     """
     function = (scorer_parts(measure.scorer) or [None])[0]
     ranks, has_mean = any(function is known for known in RANKING_METRICS), np.isfinite(scores).all()
@@ -56,9 +57,9 @@ def pooling_bias(
         name: values[:1].repeat(len(values), 0) for name, values in dummy.outputs.items()
     }
     found, fair = (
-        Rescorer(own, scorer).pooled() for own in (dummy, replace(dummy, outputs=same_for_all))
+        Rescorer(model, scorer).pooled() for model in (dummy, replace(dummy, outputs=same_for_all))
     )
-    # Of the metrics of numbers, it is the correlations that suffer, and they have no `fair` value.
+    # Among regression metrics the bias affects correlations, for which `fair` is NaN.
     is_comparable, fair = dummy.classes is not None or np.isnan(fair), float(np.nan_to_num(fair))
     if is_comparable and fair - found > _BIAS * max(1, abs(fair)):
         message = (

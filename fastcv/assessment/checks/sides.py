@@ -1,4 +1,7 @@
-"""Which labels lie on which side of each fold, in time that grows with the rows that it lists."""
+"""Find the labels that are in both the training and the test set of a fold.
+
+The time taken grows with the number of rows that each fold lists.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,7 @@ from fastcv_kernels import Array
 
 
 def tally(codes: Array, n_labels: int) -> tuple[Array, Array]:
-    """The labels that occur, and how often."""
+    """Return the labels that occur in `codes`, and how often each one does."""
     if 16 * len(codes) < n_labels:
         return np.unique(codes, return_counts=True)
     counts = np.bincount(codes)
@@ -19,7 +22,11 @@ def tally(codes: Array, n_labels: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Shared:
-    """The `labels` on both sides of some fold, those `folds`, and a mask of such test rows."""
+    """The `labels` that are in both the training and the test set of some fold.
+
+    `folds` lists the folds where that happens. `is_exposed` marks the test rows whose label is also
+    in their fold's training set.
+    """
 
     labels: Array
     folds: tuple[int, ...]
@@ -27,7 +34,7 @@ class Shared:
 
     @classmethod
     def find(cls, design: Design, codes: Array, sizes: Array) -> "Shared":
-        """`codes` has each row's label, and `sizes` each label's count of rows."""
+        """Find the shared labels, given each row's label (`codes`) and each label's row count."""
         is_shared, is_here = np.zeros((2, len(sizes)), bool)
         folds, is_exposed = [], np.zeros(len(codes), bool)
         for k, (train, test) in enumerate(design.folds()):
