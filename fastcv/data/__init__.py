@@ -1,1 +1,1 @@
-"""Users' labels, targets and folds, read into arrays that kernels can take."""
+"""Convert users' labels, targets and folds to arrays that the kernels can read."""

@@ -1,4 +1,7 @@
-"""`y` in the form that kernels read. Each reader returns None for a `y` of another kind."""
+"""Convert `y` to the arrays that kernels read.
+
+Each `read_*` function returns None if `y` is not of the kind that it handles.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,34 +22,34 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class Classes:
-    """A single column of classes: which one each row has, and their values in sorted order."""
+    """A single column of classes: each row's encoded class, and the sorted distinct classes."""
 
     labels: Labels
     values: Array
 
 
 def read_classes(y: Any, *, compiled: bool = True) -> Classes | None:
-    """Read binary or multiclass labels, from one or more rows."""
+    """Read binary or multiclass labels. `y` must have at least one row."""
     if not _is_on_host(y):
         return None
     try:
         labels = encode(y, "y", compiled=compiled, checked=True)
-        # One row of each class gets the verdict that all of y would.
+        # `type_of_target` gives the same answer for one row of each class as for all of y.
         values = _sample(y, labels.first_rows())
         kind = type_of_target(values)
-    except (TypeError, ValueError):  # scikit-learn gets to name the fault.
+    except (TypeError, ValueError):  # Leave it to scikit-learn to report the problem.
         return None
     return Classes(labels, values.ravel()) if kind in ("binary", "multiclass") else None
 
 
 def read_strata(y: Any) -> Labels | None:
-    """Read labels of any kind on the kernels, in the order that `StratifiedShuffleSplit` gives."""
+    """Encode labels of any kind with the kernels, ordered as in `StratifiedShuffleSplit`."""
     if not _is_on_host(y):
         return None
     try:
         if _sample(y, np.zeros(1, np.intp)).ndim == 1:
             return encode(y, "y", compiled=True, checked=True)
-        # Rows of several labels sort, and count as equal, by their text: -0.0 is not 0.0.
+        # Rows with several labels are sorted and compared as text, so -0.0 differs from 0.0.
         table = check_array(y, dtype=None)
         if table.dtype.kind == "O":
             table = table.astype(str)
@@ -72,23 +75,23 @@ def read_numbers(y: Any) -> Array | None:
 
 
 def refuse_missing_targets(y: Any) -> None:
-    """Raise a ValueError that counts the missing values of a y with one column."""
+    """If `y` has one column and missing values, raise a ValueError that says how many."""
     shape, kind = getattr(y, "shape", None), getattr(getattr(y, "dtype", None), "kind", "O")
     if not _is_on_host(y) or issparse(y) or (shape and tuple(shape[1:]) not in ((), (1,))):
         return
     if type(y) is np.ndarray and kind in "biufUS" and not (kind == "f" and np.isnan(y).any()):
         return
-    with suppress(TypeError):  # Only the estimator may understand such labels.
+    with suppress(TypeError):  # The estimator may still accept labels that cannot be encoded.
         encode(y, "y", compiled=use_kernels(2e-7 * count_rows(y)))
 
 
 def sample_of(labels: Any, rows: Array) -> Any:
-    """Some rows of any container of labels."""
+    """Return the given rows of any container of labels."""
     return labels[rows] if is_pandas_index(labels) else take_rows(labels, rows)
 
 
 def _sample(y: Any, rows: Array) -> Array:
-    """Some rows of `y`, as scikit-learn's splitters would convert them."""
+    """Return the given rows of `y`, converted as scikit-learn's splitters would convert them."""
     return check_array(sample_of(y, rows), ensure_2d=False, dtype=None)  # type: ignore[no-any-return]
 
 

@@ -1,4 +1,4 @@
-"""Metrics on kernels, and the recognition of the scorers that they stand in for."""
+"""Metrics computed by kernels, and functions that recognise which scorers they can replace."""
 
 from fastcv.metrics.by_group import ByGroup
 from fastcv.metrics.class_columns import ClassColumns

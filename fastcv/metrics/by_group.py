@@ -1,4 +1,4 @@
-"""Let any scorer score one value a group."""
+"""Let any scorer score one prediction per group, instead of one per row."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,12 +18,12 @@ def _has(method: str) -> Callable[["ByGroup"], bool]:
 
 
 class ByGroup:
-    """A fitted estimator whose outputs, for rows in these `groups`, have one entry a group.
+    """Wrap a fitted estimator so that it gives one output per group, given each row's group.
 
     Attributes
     ----------
     firsts : int array
-        Where each group first appears among the rows.
+        The index of the first row of each group.
     """
 
     def __init__(self, fitted: Any, groups: Array) -> None:
@@ -39,9 +39,11 @@ class ByGroup:
         return self.fitted.__sklearn_tags__()
 
     def predict(self, X: Any) -> Array:
-        """The mean number or, of classes, the one with the best mean probability or decision.
+        """Predict one value per group.
 
-        Where neither of those is what the estimator predicts by, the rows vote.
+        Numeric predictions are averaged. For a classifier, the class with the highest mean
+        probability or decision value wins. If the estimator's predictions follow neither of those,
+        the group's rows take a majority vote.
         """
         predicted = on_host(self.fitted.predict(X))
         if not is_classifier(self.fitted):
@@ -93,7 +95,7 @@ class ByGroup:
         return (sums.T / self._sizes).T
 
     def _vote(self, predicted: Array) -> Array:
-        """A tie goes to the first class."""
+        """Return the most frequent prediction in each group. A tie goes to the first class."""
         if predicted.ndim > 1:
             return np.column_stack([self._vote(column) for column in predicted.T])
         classes, codes = np.unique(predicted, return_inverse=True)

@@ -1,7 +1,7 @@
-"""Notice folds in which a scorer takes one class's probabilities or decisions for another's.
+"""Detect folds in which a scorer mistakes one class's probabilities or decisions for another's.
 
-A model has a column for each class that it was trained on, and scikit-learn's metrics expect one
-for each class that is tested. They compare only the numbers of classes.
+A model outputs a column for each class that it was trained on, but scikit-learn's metrics expect a
+column for each class in the test set. They check only that the numbers of classes agree.
 """
 
 import warnings
@@ -23,29 +23,35 @@ from fastcv_kernels import Array
 
 
 class ClassColumns:
-    """For one estimator, scorer and y."""
+    """Check folds for mismatched class columns, given one estimator, scorer and `y`."""
 
     def __init__(self, scorer: Any, estimator: Any, y: Any) -> None:
         self._y = y
         members = named_scorers(scorer).values()
-        parts = filter(None, (scorer_parts(spelt_out(own, estimator)) for own in members))
-        self._is_on_watch = any(own[3] != "predict" for own in parts) and is_classifier(estimator)
+        parts = filter(None, (scorer_parts(spelt_out(member, estimator)) for member in members))
+        self._is_on_watch = any(part[3] != "predict" for part in parts) and is_classifier(estimator)
 
     def first_misread(self, pairs: Iterable[tuple[Any, Any]]) -> str | None:
-        """What goes wrong in the first such fold. The pairs are read only if one could."""
+        """Describe the first fold with mismatched class columns, or return None.
+
+        `pairs` is consumed only if a mismatch is possible for this scorer, estimator and `y`.
+        """
         if not (self._is_on_watch and self._classes):
             return None
         return next(filter(None, starmap(self._misread, pairs)), None)
 
     def warn_of_any(self, pairs: Iterable[tuple[Any, Any]]) -> None:
-        """It warns once, however often it is called."""
+        """Warn if a fold has mismatched class columns. Repeated calls warn at most once."""
         if message := self.first_misread(pairs):
             self._is_on_watch = False
             warnings.warn(message, UserWarning, stacklevel=2)
 
     @cached_property
     def _classes(self) -> tuple[Array, Array] | None:
-        """Each row's code, and the classes. Two classes cannot be mistaken for each other."""
+        """Each row's class code and the distinct classes, or None unless there are three or more.
+
+        Two classes cannot be mistaken for each other.
+        """
         classes = read_classes(self._y, compiled=use_kernels(2e-7 * count_rows(self._y)))
         return (
             (classes.labels.codes(), classes.values)
@@ -60,11 +66,11 @@ class ClassColumns:
             trained, tested = (
                 np.flatnonzero(np.bincount(codes[on_host(rows)])) for rows in (train, test)
             )
-        except (IndexError, TypeError, ValueError):  # The fit will meet such a split too.
+        except (IndexError, TypeError, ValueError):  # The fit will fail on this split too.
             return None
         if len(trained) != len(tested) or np.array_equal(trained, tested):
             return None
-        trained, tested = (classes[own].tolist() for own in (trained, tested))
+        trained, tested = (classes[side].tolist() for side in (trained, tested))
         return (
             f"A fold trains on the classes {trained} and tests on {tested}, so its score reads the "
             "column of another class. Use stratified folds, or cv_report, which matches them."

@@ -1,7 +1,7 @@
-"""What the true values of a set of rows must be like for a metric to mean anything.
+"""Conditions that the true values of a set of rows must meet for a metric to be meaningful.
 
-scikit-learn gives a number for balanced accuracy on one class, and for R2 on a constant target, but
-that number says nothing of the model. fastcv's own results say that such a score is undefined.
+scikit-learn returns a number for balanced accuracy on one class, and for R2 on a constant target,
+but that number says nothing about the model. fastcv's own results report such a score as undefined.
 """
 
 from dataclasses import dataclass
@@ -47,24 +47,27 @@ _BETWEEN_CLASSES = (
     metrics.precision_score,
     metrics.recall_score,
 )
-# Targets that agree to this many roundings are one value.
+# Targets whose relative difference is at most this many machine epsilons count as equal.
 _ROUNDINGS = 8
-# A look at this many units settles nearly every resample.
+# Checking only this many units is enough to decide nearly every resample.
 _FIRST_UNITS = 64
 
 
 @dataclass(frozen=True)
 class Condition:
-    """The rows must differ in each column of `values`, or with `needs_ones`, any or all must be 1.
+    """A condition that a set of rows must meet for a metric to be defined on it.
+
+    By default, every column of `values` must vary among the rows. If `needs_ones` is `np.any` or
+    `np.all`, then any or all of the rows must instead have the value 1.
 
     Attributes
     ----------
     values : float64[rows, columns]
         The targets, as numbers or class codes.
     rounding : float
-        The share of their size by which equal values may differ.
+        The relative difference up to which two values count as equal.
     flaw : str
-        What is wrong with rows that fail it, as it would follow "the rows".
+        What is wrong with rows that fail the condition, worded to follow "the rows" in a message.
     """
 
     values: Array
@@ -74,7 +77,7 @@ class Condition:
 
     @classmethod
     def of(cls, scorer: Any, estimator: Any, y: Any) -> "Condition | None":
-        """None for a metric that any rows suit, or that is the user's own."""
+        """Return the scorer's condition, or None if it has none or is a user-defined metric."""
         parts: Any = scorer_parts(spelt_out(scorer, estimator)) or (None, 1, {})
         function, _, keywords, *_ = parts
         if _scores_against_the_spread(passed_through_to(scorer)):
@@ -94,11 +97,11 @@ class Condition:
             return cls(
                 y.astype(np.float64), "have only one value of y", _ROUNDINGS * float(rounding)
             )
-        defaults = {name: own.default for name, own in signature(function).parameters.items()}
+        defaults = {name: param.default for name, param in signature(function).parameters.items()}
         options = defaults | keywords
         is_accuracy = options.get("average") == "micro" and "zero_division" in options
         is_accuracy |= function is metrics.recall_score and options["average"] == "weighted"
-        # A user who names a value for dividing by zero has defined the metric everywhere.
+        # If the user sets `zero_division`, the metric is defined for any rows.
         if y.shape[1] > 1 or is_accuracy or options.get("zero_division", "warn") != "warn":
             return None
         if function is metrics.recall_score and options["average"] == "binary":
@@ -116,16 +119,20 @@ class Condition:
         return bool(len(values) and self._holds(values.min(axis=0), values.max(axis=0)))
 
     def holds_by_set(self, sets: Array, n_sets: int) -> Array:
-        """For each set, given each row's."""
+        """Return whether the condition holds in each set, given the set of each row."""
         return self._holds(*self._extremes(sets, n_sets))
 
     def holds_by_weights(self, units: Array, weights: Array) -> Array:
-        """For each of weights[count, units], given each row's unit."""
+        """Return whether the condition holds in each resample.
+
+        `weights` has shape [resamples, units], and `units` holds the unit of each row. A resample
+        contains the units that have a positive weight.
+        """
         extremes, holds = self._extremes(units, weights.shape[1]), np.zeros(len(weights), bool)
         for some in (slice(_FIRST_UNITS), slice(None))[self.needs_ones is np.all :]:
             is_drawn = weights[~holds, some, np.newaxis] > 0
             low, high = (
-                np.broadcast_to(own[some], (*is_drawn.shape[:2], own.shape[1])) for own in extremes
+                np.broadcast_to(end[some], (*is_drawn.shape[:2], end.shape[1])) for end in extremes
             )
             holds[~holds] = self._holds(
                 low.min(axis=1, where=is_drawn, initial=np.inf),
@@ -134,7 +141,7 @@ class Condition:
         return holds
 
     def _extremes(self, sets: Array, n_sets: int) -> tuple[Array, Array]:
-        low, high = (np.full((self.values.shape[1], n_sets), own) for own in (np.inf, -np.inf))
+        low, high = (np.full((self.values.shape[1], n_sets), fill) for fill in (np.inf, -np.inf))
         for column, lowest, highest in zip(self.values.T, low, high, strict=True):
             np.minimum.at(lowest, sets, column)
             np.maximum.at(highest, sets, column)

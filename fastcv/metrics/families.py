@@ -1,7 +1,8 @@
-"""The families of metric, by what they read: classes, rankings or numbers.
+"""The families of metrics, grouped by their input: predicted classes, rankings or numbers.
 
-Each holds `truth` for all rows, as [outputs, n], and scores many folds of many labellings at once.
-Truth and predictions lie fold after fold along the last axis, cut by `bounds`.
+Each metric holds the true values of all rows in `truth`, of shape [outputs, n], and scores many
+folds of many permutations at once. In the arrays passed to `score`, the folds are concatenated
+along the last axis, and `bounds` says where each fold starts and ends.
 """
 
 from collections.abc import Sequence
@@ -16,14 +17,15 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class FoldScores:
-    """Arrays of shape [labellings, folds].
+    """The scores of many folds. Each attribute is an array of shape [permutations, folds].
 
     Attributes
     ----------
     margins
-        How far scikit-learn's value may lie from each of `values`: 0 means equal to the last bit.
+        The score error: how far scikit-learn's score may be from each of `values`. Zero means that
+        the two are equal to the last bit.
     notes
-        A bit for each warning that scikit-learn would give.
+        Bit flags, with one bit set for each warning that scikit-learn would give.
     """
 
     values: Array
@@ -37,8 +39,8 @@ class FoldScores:
 
     @classmethod
     def stack(cls, parts: Sequence["FoldScores"]) -> "FoldScores":
-        """Side by side, along a new second axis."""
-        fields = zip(*((own.values, own.margins, own.notes) for own in parts), strict=True)
+        """Stack several results along a new second axis."""
+        fields = zip(*((part.values, part.margins, part.notes) for part in parts), strict=True)
         return cls(*(np.stack(arrays, axis=1) for arrays in fields))
 
 
@@ -49,7 +51,7 @@ class OnClasses:
     classes: Array
 
     def read_truth(self, labels: Any) -> Array | None:
-        """Labels as [1, m] codes, or None if they are not all classes of y."""
+        """Return the labels as codes of shape [1, m], or None unless all are classes of y."""
         if type(labels) is not np.ndarray or labels.ndim != 1:
             return None
         kinds = {labels.dtype.kind, self.classes.dtype.kind}
@@ -65,12 +67,12 @@ class OnClasses:
 
 @dataclass(frozen=True)
 class ClassMetric(OnClasses):
-    """Reads predicted classes. `recipe` is that of `kernels.class_scores.score`."""
+    """A metric of predicted classes. `kernels.class_scores.score` describes `recipe`."""
 
     recipe: tuple[int, int, int, float]
 
     def read(self, response: Any) -> Array | None:
-        """An estimator's output as [1, m] codes, or None if it is not all classes of y."""
+        """Return predictions as codes of shape [1, m], or None unless all are classes of y."""
         return self.read_truth(response)
 
     def score(self, truth: Array, predicted: Array, bounds: Array) -> FoldScores:
@@ -80,7 +82,10 @@ class ClassMetric(OnClasses):
         return out
 
     def score_counts(self, counts: Array) -> tuple[Array, Array]:
-        """Values and notes from [sets, 3, classes]: each class's hits, true and predicted rows."""
+        """Return the scores and the warning flags for counts of shape [sets, 3, classes].
+
+        The three counts of a class are its true positives, its true rows and its predicted rows.
+        """
         values, notes = np.empty(len(counts)), np.empty(len(counts), np.uint8)
         counts = np.ascontiguousarray(counts, np.int64)
         kernels.class_scores.score_counts(self.recipe, counts, values, notes)
@@ -89,13 +94,13 @@ class ClassMetric(OnClasses):
 
 @dataclass(frozen=True)
 class RankingMetric(OnClasses):
-    """Reads a score for the positive class, whose code is `positive`."""
+    """A metric that ranks rows by their score for the positive class, whose code is `positive`."""
 
     kind: int
     positive: int
 
     def read(self, response: Any) -> Array | None:
-        """An estimator's output as [1, m], or None if it is not one finite float a row."""
+        """Return an estimator's output as [1, m], or None unless it is a finite float per row."""
         is_plain = type(response) is np.ndarray and response.ndim == 1
         if not (is_plain and response.dtype in (np.float32, np.float64)):
             return None
@@ -104,9 +109,13 @@ class RankingMetric(OnClasses):
     def score(
         self, truth: Array, predicted: Array, bounds: Array, tie: Any = None, errors: Any = None
     ) -> FoldScores:
-        """A fold has an infinite margin if two scores are within `tie`, after their `errors`."""
-        own = None if errors is None else errors[:, 0]
-        out, gaps = rank(self.kind, truth[:, 0] == self.positive, predicted[:, 0], bounds, own)
+        """Score each fold.
+
+        A fold gets an infinite score error if two of its predictions are within `tie` of each
+        other, after allowing for their error bounds in `errors`.
+        """
+        error = None if errors is None else errors[:, 0]
+        out, gaps = rank(self.kind, truth[:, 0] == self.positive, predicted[:, 0], bounds, error)
         if tie is not None:
             out.margins[~(gaps > tie)] = np.inf
         return out
@@ -114,44 +123,51 @@ class RankingMetric(OnClasses):
 
 @dataclass(frozen=True)
 class RegressionMetric:
-    """Reads predicted numbers. `unit` is the score's natural scale, or 0 if it has none."""
+    """A metric of predicted numbers. `unit` is the score's natural scale, or 0 if it has none."""
 
     truth: Array
     kind: int
     unit: float
 
     def read_truth(self, values: Array) -> Array | None:
-        """Some rows of y as [1, m], or None if it has several outputs."""
+        """Return some rows of y with shape [1, m], or None if y has several outputs."""
         is_plain = values.dtype.kind in "biuf" and values.size == len(values)
         return values.astype(np.float64).reshape(1, -1) if is_plain else None
 
     def read(self, response: Any) -> Array | None:
-        """An estimator's output as [1, m], or None where the last bit might come out otherwise."""
+        """Return predictions as [1, m], or None if the score might not match to the last bit."""
         is_plain = type(response) is np.ndarray and response.dtype == np.float64
         if not (is_plain and len(self.truth) == 1 and response.shape[1:] in ((), (1,))):
             return None
         return response.reshape(1, -1) if np.isfinite(response).all() else None
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, error_bound: Any = None
+        self, truth: Array, predicted: Array, bounds: Array, error_bound: Array | None = None
     ) -> FoldScores:
-        """`error_bound` is that of `Predictions`; without it the predictions count as exact."""
+        """Score each fold.
+
+        `error_bound` has the same meaning as in `Predictions`. If it is None, the predictions are
+        treated as exact.
+        """
         out = FoldScores.blank(predicted, bounds)
-        own, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
+        module, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
         arrays = out.values, out.margins, out.notes, is_open
         if error_bound is None:
             error_bound = np.zeros((*out.values.shape, len(self.truth)))
-        elif self.kind in (own.R2, own.MSE, own.RMSE):
-            own.estimate(self.kind, truth, predicted, bounds, error_bound, arrays)
+        elif self.kind in (module.R2, module.MSE, module.RMSE):
+            module.estimate(self.kind, truth, predicted, bounds, error_bound, arrays)
         if is_open.any():
-            own.score(self.kind, truth, predicted, bounds, error_bound, arrays)
+            module.score(self.kind, truth, predicted, bounds, error_bound, arrays)
         return out
 
 
 def rank(
     kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, y_index: Any = None
 ) -> tuple[FoldScores, Array]:
-    """The scores and the least gaps of `kernels.ranking_scores.score`."""
+    """Call `kernels.ranking_scores.score`, and return each fold's score and its smallest gap.
+
+    Here `y_index` is the order that sorts `scores`. It is computed if it is not given.
+    """
     out, scores = FoldScores.blank(scores, bounds), np.ascontiguousarray(scores)
     errors = np.empty((0, 0)) if errors is None else np.ascontiguousarray(errors)
     y_index = scores.argsort() if y_index is None else np.ascontiguousarray(y_index)
@@ -161,7 +177,7 @@ def rank(
 
 
 def count_classes(codes: Array, bounds: Array, n_classes: int) -> Array:
-    """int64[labellings, folds, classes], from codes [labellings, m]."""
+    """Count the classes in codes[permutations, m], as int64[permutations, folds, classes]."""
     counts = np.zeros((len(codes), bounds.shape[1] - 1, n_classes), np.int64)
     kernels.gather.count_classes(codes, bounds, counts)
     return counts

@@ -1,7 +1,8 @@
-"""The metrics that read probabilities: log loss, the Brier score and multiclass ROC AUC.
+"""Metrics of predicted probabilities: log loss, the Brier score and multiclass ROC AUC.
 
-Two classes come as one row, the probability of the class `positive`; more come as a row each.
-Where scikit-learn would raise, as for a fold that lacks a class, the score is NaN with no note.
+With two classes, the predictions are a single array row that holds the probability of the class
+`positive`. With more classes, there is one array row per class. Where scikit-learn would raise an
+error, as for a fold that lacks a class, the score is NaN and no warning flag is set.
 """
 
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ class ProbabilityMetric(OnClasses):
     positive: int
 
     def read(self, response: Any) -> Array | None:
-        """An estimator's output as [1 or classes, m], or None unless it is probabilities."""
+        """Return an output as [1 or classes, m], or None unless it holds valid probabilities."""
         n_classes = len(self.classes)
         is_plain = type(response) is np.ndarray and response.dtype == np.float64 and response.size
         if not (is_plain and response.shape[1:] == (() if n_classes == 2 else (n_classes,))):
@@ -34,9 +35,13 @@ class ProbabilityMetric(OnClasses):
         return np.ascontiguousarray(response.T) if is_summed_alike and is_whole else None
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Any = None
+        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
     ) -> FoldScores:
-        """`errors` bounds each probability's; without it they count as exact."""
+        """Score each fold.
+
+        `errors` holds an error bound for each probability. If it is None, the probabilities are
+        treated as exact.
+        """
         raise NotImplementedError
 
     def _require_every_class(self, out: FoldScores, counts: Array) -> FoldScores:
@@ -47,13 +52,13 @@ class ProbabilityMetric(OnClasses):
 
 @dataclass(frozen=True)
 class ProperScore(ProbabilityMetric):
-    """`kind` is that of `kernels.probability_scores.terms`."""
+    """Log loss or the Brier score. `kernels.probability_scores.terms` describes `kind`."""
 
     kind: int
     takes_one_class: bool
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Any = None
+        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
     ) -> FoldScores:
         out, codes = FoldScores.blank(predicted, bounds), np.ascontiguousarray(truth[:, 0])
         codes = 1 - codes if self.positive == 0 else codes
@@ -74,16 +79,16 @@ class MulticlassAuc(ProbabilityMetric):
     is_weighted: bool
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Any = None
+        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
     ) -> FoldScores:
         out, codes = FoldScores.blank(predicted, bounds), np.ascontiguousarray(truth[:, 0])
         counts = count_classes(codes, bounds, len(self.classes))
-        y_index = predicted.transpose(1, 0, 2).argsort()
+        order = predicted.transpose(1, 0, 2).argsort()
 
         def area(code: int, positive: Array) -> Array:
-            own = None if errors is None else errors[:, code]
+            error = None if errors is None else errors[:, code]
             kind = kernels.ranking_scores.ROC_AUC
-            found, gaps = rank(kind, positive, predicted[:, code], bounds, own, y_index[code])
+            found, gaps = rank(kind, positive, predicted[:, code], bounds, error, order[code])
             out.margins[~(gaps > 0) & (errors is not None)] = np.inf
             return found.values
 

@@ -1,6 +1,6 @@
-"""Recognise the scorers that a metric kernel can stand in for."""
+"""Recognise the scorers that a metric kernel can replace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -29,7 +29,8 @@ _RATIO = {"average": _AVERAGES, "zero_division": ("warn", 0, 1), "labels": (None
 _REGRESSION = {"multioutput": ("uniform_average",)}
 _NORMALISED = {**_REGRESSION, "force_finite": (True,)}
 
-# For each function: its kernel's name for it, and the keywords with the values that are known.
+# Each table maps a metric function to the name of its kernel constant, and to the values that the
+# kernel supports for each keyword argument.
 _CLASS_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.accuracy_score: ("ACCURACY", {"normalize": (True,)}),
     metrics.balanced_accuracy_score: ("BALANCED_ACCURACY", {"adjusted": (False,)}),
@@ -62,32 +63,32 @@ _KNOWN = _CLASS_SCORES | _RANKING_SCORES | _PROPER_SCORES | _REGRESSION_SCORES
 
 @dataclass(frozen=True)
 class Scoring:
-    """A scorer taken apart: `sign * function(y, estimator.method(X), **keywords)`."""
+    """The parts of a scorer that computes `sign * function(y, estimator.method(X), **keywords)`."""
 
     metric: Metric
     function: Callable[..., Any]
     sign: int
     keywords: dict[str, Any]
-    methods: Any
+    methods: str | Sequence[str]
     pos_label: Any
 
     def method_among(self, offered: Callable[[str], bool]) -> str | None:
-        """The method that the scorer would call, of those that are `offered`."""
+        """Return the first of the scorer's response methods that `offered` accepts, or None."""
         return next(
             filter(offered, [self.methods] if isinstance(self.methods, str) else self.methods), None
         )
 
     def respond(self, estimator: Any, X: Any) -> Any:
-        """What the scorer would take from a fitted estimator."""
+        """Return the output of a fitted estimator that the scorer would pass to its metric."""
         if self.methods == "predict" and (
             self.pos_label is None or self.pos_label in list(getattr(estimator, "classes_", ()))
         ):
-            return estimator.predict(X)  # The general way first studies the classes, at length.
+            return estimator.predict(X)  # This skips slow checks of the estimator's classes.
         return get_response_values(estimator, X, self.methods, self.pos_label)[0]
 
 
 def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
-    """The scorer's parts if a kernel computes it for this `y`, or else the reason why not."""
+    """Return the scorer's parts if a kernel supports it for this `y`, or the reason why not."""
     parts = default_parts(estimator) if type(scorer) is PassthroughScorer else None
     parts = parts or scorer_parts(scorer)
     if (
@@ -118,7 +119,7 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
 
 
 def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
-    """What `estimator.score` computes, if that is one of scikit-learn's own methods."""
+    """Return the scorer parts for `estimator.score`, if it is a known scikit-learn method."""
     while type(estimator) is Pipeline and estimator.steps:
         if replaced_method(Pipeline) or (routing_enabled() and not _can_route_score(estimator)):
             return None
@@ -136,9 +137,9 @@ def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] |
 
 
 def default_scoring(estimator: Any) -> Any:
-    """The `scoring` that the estimator's own `score` follows, or None if only it knows.
+    """Return the `scoring` value that matches `estimator.score`, or None if that is unknown.
 
-    A search with several metrics, of which none decides, raises a ValueError.
+    Raise a ValueError for a search that has several metrics, none of which chooses the candidate.
     """
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
@@ -155,7 +156,10 @@ def default_scoring(estimator: Any) -> Any:
 
 
 def spelt_out(scorer: Any, estimator: Any) -> Any:
-    """The scorer that the estimator's own `score` stands for, if known; any other as it is."""
+    """Replace a scorer that calls `estimator.score` with the equivalent explicit scorer.
+
+    If none is known, or the scorer is of another kind, it is returned unchanged.
+    """
     if type(scorer) is not PassthroughScorer:
         return scorer
     try:
@@ -184,7 +188,7 @@ def _can_route_score(pipeline: Pipeline) -> bool:
     return True
 
 
-def _regression_metric(function: Any, y: Any) -> Metric | str:
+def _regression_metric(function: Callable[..., Any], y: Any) -> Metric | str:
     truth = read_numbers(y)
     if truth is None:
         return "y to be finite numbers"
@@ -194,7 +198,7 @@ def _regression_metric(function: Any, y: Any) -> Metric | str:
 
 
 def _classification_metric(
-    function: Any, keywords: dict[str, Any], pos_label: Any, y: Any
+    function: Callable[..., Any], keywords: dict[str, Any], pos_label: Any, y: Any
 ) -> Metric | str:
     classes = read_classes(y)
     if classes is None:
@@ -202,7 +206,7 @@ def _classification_metric(
     shared = classes.labels.codes()[np.newaxis], classes.labels.counts, classes.values
     (name, known), values = _KNOWN[function], classes.values.tolist()
     if len(values) == 2 and pos_label is not None and pos_label not in values:
-        # The scorer refuses it, even for an average that makes no use of it.
+        # The scorer rejects such a `pos_label`, even with an average that does not use it.
         return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
     if function in _PROPER_SCORES:
         return _proper_score(function, pos_label, classes)
@@ -227,7 +231,7 @@ def _classification_metric(
     return ClassMetric(*shared, recipe)
 
 
-def _proper_score(function: Any, pos_label: Any, classes: Classes) -> Metric | str:
+def _proper_score(function: Callable[..., Any], pos_label: Any, classes: Classes) -> Metric | str:
     values = classes.values.tolist()
     is_binary_brier = function is metrics.brier_score_loss and len(values) == 2
     if len(values) < 2:

@@ -1,4 +1,4 @@
-"""Scorers that give scikit-learn's values to the last bit, from the metric kernels."""
+"""Scorers that use the metric kernels, and match scikit-learn's values to the last bit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,25 +11,29 @@ from fastcv.metrics.scorers import Metric, default_parts, recognise_scorer
 
 
 def on_kernels(scorer: Any, estimator: Any, y: Any) -> Any:
-    """A copy of a scorer, or of a set of them, with a kernel for each metric that has one."""
+    """Copy a scorer, or a set of scorers, using a kernel for each metric that has one."""
 
-    def stand_in(one: Any) -> Any:
-        scoring = recognise_scorer(one, estimator, y)
+    def stand_in(member: Any) -> Any:
+        scoring = recognise_scorer(member, estimator, y)
         if isinstance(scoring, str):
-            return one
-        # The scorer is given each fold's truth, so all of it need not travel to the workers.
+            return member
+        # The scorer receives each fold's true values, so the workers do not need a copy of all of
+        # y.
         metric = replace(scoring.metric, truth=np.empty((len(scoring.metric.truth), 0)))
         function = _KernelMetric(metric, scoring.function)
-        if type(one) is PassthroughScorer:
-            return _DefaultScore(one, function)
-        return with_metric(one, function)
+        if type(member) is PassthroughScorer:
+            return _DefaultScore(member, function)
+        return with_metric(member, function)
 
     return map_scorers(scorer, stand_in)
 
 
 @dataclass(frozen=True)
 class _KernelMetric:
-    """A metric function. The real one takes any fold that is odd or should warn."""
+    """A metric function that runs a kernel.
+
+    It falls back to the real metric for any fold that has unusual input or should give a warning.
+    """
 
     metric: Metric
     real: Callable[..., Any]
@@ -46,7 +50,11 @@ class _KernelMetric:
 
 @dataclass(frozen=True)
 class _DefaultScore:
-    """`estimator.score`, which a candidate may have replaced with another step's."""
+    """A replacement for the scorer that calls `estimator.score`.
+
+    It checks the estimator on every call, because a candidate may have swapped in a pipeline step
+    that has a different `score` method.
+    """
 
     real: Any
     function: _KernelMetric

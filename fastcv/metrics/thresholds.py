@@ -1,4 +1,4 @@
-"""A metric at every threshold of a score, from one sort."""
+"""Compute a metric at every decision threshold, sorting the scores only once."""
 
 from numbers import Integral
 from typing import Any
@@ -13,8 +13,8 @@ from fastcv.metrics.families import ClassMetric
 from fastcv.metrics.scorers import recognise_scorer
 from fastcv_kernels import Array
 
-# These depend only on how many rows have each pair of true and predicted class, and give the same
-# bits for four rows that have those counts as their weights.
+# These metrics depend only on the confusion matrix. They give the same result, to the last bit, for
+# four rows that have the counts of that matrix as their sample weights.
 _COUNTING = (
     metrics.accuracy_score,
     metrics.balanced_accuracy_score,
@@ -34,23 +34,27 @@ _Parent: Any = CurveScorer if isinstance(CurveScorer, type) else object
 
 
 class ThresholdCurve(_Parent):
-    """The parent takes any other metric, weights, and odd labels or scores."""
+    """A curve scorer that computes a metric from the confusion matrix at each threshold.
+
+    It falls back to the parent class for other metrics, for sample weights, and for unusual labels
+    or scores.
+    """
 
     _scorer: Any
 
     @classmethod
     def like(cls, curve: Any, scorer: Any) -> Any:
-        """The stand-in for a curve that was made from this scorer."""
+        """Return a faster replacement for `curve`, which was made from `scorer`, if possible."""
         if get_config()["accelerate"] == "never" or not CurveScorer or scorer_parts(scorer) is None:
             return curve
-        twin: Any = object.__new__(cls)
-        vars(twin).update(vars(curve), _scorer=scorer)
-        return twin
+        drop_in: Any = object.__new__(cls)
+        vars(drop_in).update(vars(curve), _scorer=scorer)
+        return drop_in
 
     def _score(self, method_caller: Any, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
         positive = self._get_pos_label()
         values = method_caller(estimator, self._response_method, X, pos_label=positive)
-        is_counted = any(self._score_func is own for own in _COUNTING)
+        is_counted = any(self._score_func is metric for metric in _COUNTING)
         is_counted &= not params and "sample_weight" not in self._kwargs
         if not (is_counted and _are_plain(values, y, classes := estimator.classes_)):
             return super()._score(lambda *_, **__: values, estimator, X, y, **params)
@@ -60,13 +64,13 @@ class ThresholdCurve(_Parent):
         thresholds, tables = np.asarray(thresholds), np.empty((len(thresholds), 2, 2), np.int64)
         above = 1 if positive is None else classes.tolist().index(positive)
         for code, label in enumerate(classes):
-            own = np.sort(values[np.asarray(y) == label])
-            tables[:, code, 1 - above] = below = own.searchsorted(thresholds)
-            tables[:, code, above] = len(own) - below
+            sorted_values = np.sort(values[np.asarray(y) == label])
+            tables[:, code, 1 - above] = below = sorted_values.searchsorted(thresholds)
+            tables[:, code, above] = len(sorted_values) - below
         return self._sign * self._of_tables(tables, estimator), thresholds
 
     def _of_tables(self, tables: Array, estimator: Any) -> Array:
-        """The metric for each of tables[thresholds, true class, predicted class]."""
+        """Compute the metric for each matrix in tables[thresholds, true class, predicted class]."""
         classes, scores = estimator.classes_, np.empty(len(tables))
         real: Any = range(len(tables))
         if use_kernels(_CALL_SECONDS * len(tables)):
@@ -75,18 +79,18 @@ class ThresholdCurve(_Parent):
                 counts = tables.diagonal(0, 1, 2), tables.sum(axis=2), tables.sum(axis=1)
                 scores, notes = scoring.metric.score_counts(np.stack(counts, axis=1))
                 kinds, firsts = np.unique(notes, return_index=True)
-                real = firsts[kinds != 0]  # The real metric gives each warning.
-        for at in real:
-            true, predicted = tables[at].nonzero()
-            weights = tables[at][true, predicted]
-            scores[at] = self._score_func(
+                real = firsts[kinds != 0]  # Call the real metric once per kind of warning.
+        for index in real:
+            true, predicted = tables[index].nonzero()
+            weights = tables[index][true, predicted]
+            scores[index] = self._score_func(
                 classes[true], classes[predicted], sample_weight=weights, **self._kwargs
             )
         return scores
 
 
 def _are_plain(values: Any, y: Any, classes: Any) -> bool:
-    """Whether there is a finite score and one of two sorted classes for each row."""
+    """Whether there are two sorted classes, and each row has one of them and a finite score."""
     if not (type(values) is type(classes) is np.ndarray and not is_foreign_array(y)):
         return False
     is_shaped = classes.shape == (2,) and values.ndim == 1 and np.shape(y) == values.shape != (0,)

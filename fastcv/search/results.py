@@ -1,4 +1,4 @@
-"""`cv_results_`."""
+"""Build the `cv_results_` dictionary of a search."""
 
 import warnings
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from fastcv_kernels.metrics.ranks import lowest_ranks
 def tabulate_results(
     candidates: list[dict[str, Any]], n_folds: int, records: list[Record], extras: dict[str, Any]
 ) -> dict[str, Any]:
-    """From a record for each candidate and fold, in that order."""
+    """Build `cv_results_` from one record per fit, ordered by candidate and then by fold."""
     results: dict[str, Any] = {key: np.asarray(values) for key, values in extras.items()}
     for key in ("fit_time", "score_time"):
-        results.update(_moments(key, _by_fold([own[key] for own in records], n_folds)))
+        results.update(_moments(key, _by_fold([record[key] for record in records], n_folds)))
     results.update(parameter_columns(candidates), params=candidates)
     scores = {
-        side: normalize_score_results([own[f"{side}_scores"] for own in records])
+        side: normalize_score_results([record[f"{side}_scores"] for record in records])
         for side in ("test", "train")
         if f"{side}_scores" in records[0]
     }
@@ -41,7 +41,10 @@ def tabulate_results(
 
 
 def rank(scores: Array) -> Array:
-    """1 for the highest. Ties share their lowest rank. NaN counts as the lowest score less 1."""
+    """Rank the scores, giving rank 1 to the highest.
+
+    Tied scores share the smallest of their ranks. NaN is treated as the lowest score minus 1.
+    """
     if 0 < np.count_nonzero(is_nan := np.isnan(scores)) < len(scores):
         scores = np.where(is_nan, scores[~is_nan].min() - 1, scores)
     ranks = np.empty(len(scores), np.int32)

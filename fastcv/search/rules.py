@@ -1,4 +1,4 @@
-"""Rules for `refit=`."""
+"""Rules that choose the best candidate of a search, to be passed as `refit`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ import numpy as np
 
 @dataclass(frozen=True)
 class one_std_rule:
-    """For `refit=`: the cheapest candidate within one standard deviation of the best.
+    """Choose the cheapest candidate that scores within one standard deviation of the best.
 
-    The deviation is that of the best candidate's scores over the folds. Of equally cheap ones, the
-    higher score wins. In a halving search, only the last round competes.
+    Pass an instance as the `refit` of a search. The standard deviation is that of the best
+    candidate's scores over the folds. Among equally cheap candidates, the higher score wins. In a
+    halving search, only the candidates of the last round are considered.
 
     Parameters
     ----------
@@ -21,7 +22,7 @@ class one_std_rule:
         The name of a searched parameter, or a function of a candidate's dict of parameters. Lower
         is cheaper, so a penalty such as `alpha` needs ``lambda params: -params["alpha"]``.
     metric : str, optional
-        Which one decides, if the search has several.
+        The name of the metric to choose by, if the search has several.
 
     Examples
     --------
@@ -41,21 +42,21 @@ class one_std_rule:
         if not (isinstance(self.cost, str) or callable(self.cost)):
             raise TypeError(f"cost must be a parameter's name or a function, got {self.cost!r}.")
 
-    def __call__(self, cv_results: Any) -> int:
+    def __call__(self, cv_results: dict[str, Any]) -> int:
         metric = self._metric_among(cv_results)
-        means, stds = (np.array(cv_results[f"{own}_test_{metric}"]) for own in ("mean", "std"))
+        means, stds = (np.array(cv_results[f"{stat}_test_{metric}"]) for stat in ("mean", "std"))
         if "iter" in cv_results:
             means[np.less(cv_results["iter"], np.max(cv_results["iter"]))] = np.nan
         if np.isnan(means).all():
             raise ValueError("one_std_rule has nothing to choose from: every score is NaN.")
         best = np.nanargmax(means)
         close = np.flatnonzero(means >= means[best] - np.nan_to_num(stds[best])).tolist()
-        return int(min(close, key=lambda at: (self._of(cv_results["params"][at]), -means[at])))
+        return int(min(close, key=lambda i: (self._of(cv_results["params"][i]), -means[i])))
 
-    def _metric_among(self, cv_results: Any) -> str:
+    def _metric_among(self, cv_results: dict[str, Any]) -> str:
         names = [key[len("mean_test_") :] for key in cv_results if key.startswith("mean_test_")]
         if self.metric is None and len(names) == 1:
-            return names[0]  # type: ignore[no-any-return]
+            return names[0]
         if self.metric not in names:
             raise ValueError(f"one_std_rule needs metric= to be one of {names}.")
         return str(self.metric)

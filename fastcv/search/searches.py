@@ -1,4 +1,4 @@
-"""The four searches: scikit-learn's choice of candidates, on fastcv's engine."""
+"""The four searches. scikit-learn chooses the candidates, and fastcv's engine evaluates them."""
 
 from inspect import Parameter, cleandoc, getdoc, signature
 from os import PathLike
@@ -11,7 +11,11 @@ from fastcv.search.rules import one_std_rule
 
 
 def _with_checkpoint(kind: Any) -> Any:
-    """Add the one parameter to the namesake's, whichever those are in the installed release."""
+    """Add the `checkpoint` parameter to a search's constructor and to its docstring.
+
+    The other parameters come from the scikit-learn class of the same name, so they follow the
+    installed release. The search's docstring must end with its Parameters section.
+    """
     namesake = kind.__bases__[-2]
 
     def __init__(self: Any, *arguments: Any, checkpoint: Any = None, **keywords: Any) -> None:
@@ -19,21 +23,16 @@ def _with_checkpoint(kind: Any) -> Any:
         self.checkpoint = checkpoint
 
     inherited = signature(namesake.__init__)
-    own = Parameter("checkpoint", Parameter.KEYWORD_ONLY, default=None)
+    added = Parameter("checkpoint", Parameter.KEYWORD_ONLY, default=None)
     kind.__init__ = __init__
     kind.__init__.__signature__ = inherited.replace(
-        parameters=[*inherited.parameters.values(), own]
+        parameters=[*inherited.parameters.values(), added]
     )
-    kind._parameter_constraints = kind._parameter_constraints | {own.name: [str, PathLike, None]}
-    shared = f"""
-    The parameters, attributes and results are those of `sklearn.model_selection.{kind.__name__}`.
-    Candidates share what work they can, and `best_estimator_` is a real fitted estimator.
-
-    Other Parameters
-    ----------------
+    kind._parameter_constraints = kind._parameter_constraints | {added.name: [str, PathLike, None]}
+    shared = """
     checkpoint : path, optional
-        A file that keeps each finished fit's scores. A later search, or a clone in a nested one,
-        makes only the fits that are not in it.
+        A file in which to save the scores of each finished fit. A later search, or a clone of this
+        one in nested cross-validation, runs only the fits that the file does not hold yet.
     """
     kind.__doc__ = f"{getdoc(kind)}\n\n{cleandoc(shared)}"
     return kind
@@ -42,7 +41,7 @@ def _with_checkpoint(kind: Any) -> Any:
 class _HalvingByRule:
     @staticmethod
     def _select_best_index(refit: Any, refit_metric: Any, results: dict[str, Any]) -> Any:
-        """scikit-learn's halving ignores a callable `refit`. fastcv's own rule is not ignored."""
+        """Apply a `one_std_rule`, although scikit-learn's halving ignores a callable `refit`."""
         if isinstance(refit, one_std_rule):
             return refit(results)
         return BaseSuccessiveHalving._select_best_index(refit, refit_metric, results)
@@ -52,25 +51,226 @@ class _HalvingByRule:
 class GridSearchCV(model_selection.GridSearchCV, Search):
     """Cross-validate every combination of some parameters' values, and keep the best.
 
+    The parameters, attributes and results are those of `sklearn.model_selection.GridSearchCV`, with
+    `checkpoint` added. Candidates share work where they can, and `best_estimator_` is a real fitted
+    estimator.
+
     >>> from fastcv import GridSearchCV
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn.linear_model import Ridge
     >>> search = GridSearchCV(Ridge(), {"alpha": [0.01, 0.1, 1]})
     >>> search.fit(*load_diabetes(return_X_y=True)).best_params_
     {'alpha': 0.01}
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune. The search fits clones, and leaves this object unchanged.
+    param_grid : dict or list of dicts
+        Maps each parameter name to the values to try. Every combination of values is a candidate. A
+        list of dicts gives the candidates of all of them.
+    scoring : str, callable, list, tuple, dict or None, default=None
+        How to score a fitted candidate: a metric's name, or a function `scorer(estimator, X, y)`.
+        Higher is better. None uses the estimator's `score` method. For several metrics, give a list
+        of names or a dict of named scorers, and say in `refit` which one decides.
+    n_jobs : int or None, default=None
+        How many workers may fit at the same time. -1 asks for one per CPU core. None means one
+        worker, unless a joblib context sets another number.
+    refit : bool, str or callable, default=True
+        Whether to finish by fitting the winner on all rows, which gives `best_estimator_` and lets
+        the search predict. With several metrics, pass the name of the one that picks the winner. A
+        callable, such as `one_std_rule`, receives `cv_results_` and returns the winner's index.
+    cv : int, splitter, iterable of (train, test) pairs or None, default=None
+        The folds on which all candidates are compared. A number (None is 5) gives unshuffled folds,
+        stratified if the estimator is a classifier and `y` holds classes. See `check_cv`.
+    verbose : int, default=0
+        How much to print. 0 prints nothing, 1 prints a summary, 2 adds a line for each fit, and 3
+        adds the fold and the score to that line.
+    pre_dispatch : int or str, default="2*n_jobs"
+        Limits how many tasks joblib queues at once, and so how much memory waiting tasks take. A
+        string is a formula in `n_jobs`.
+    error_score : float or "raise", default=np.nan
+        The score recorded, with a warning, for a fit that fails. With "raise", the first failure
+        stops the search. A failure of the final refit always raises.
+    return_train_score : bool, default=False
+        Whether to also score each fit on its training rows, and report that in `cv_results_`. This
+        takes extra time and does not affect which candidate wins.
     """
 
 
 @_with_checkpoint
 class RandomizedSearchCV(model_selection.RandomizedSearchCV, Search):
-    """Cross-validate `n_iter` random settings of some parameters, and keep the best."""
+    """Cross-validate `n_iter` random settings of some parameters, and keep the best.
+
+    The parameters, attributes and results are those of
+    `sklearn.model_selection.RandomizedSearchCV`, with `checkpoint` added. Candidates share work
+    where they can, and `best_estimator_` is a real fitted estimator.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune. The search fits clones, and leaves this object unchanged.
+    param_distributions : dict or list of dicts
+        Maps each parameter name to the source of its random values: a list to pick from, or an
+        object with an `rvs` method, such as a SciPy distribution. Given several dicts, each
+        candidate comes from one of them, picked at random.
+    n_iter : int, default=10
+        How many candidates to draw.
+    scoring : str, callable, list, tuple, dict or None, default=None
+        How to score a fitted candidate: a metric's name, or a function `scorer(estimator, X, y)`.
+        Higher is better. None uses the estimator's `score` method. For several metrics, give a list
+        of names or a dict of named scorers, and say in `refit` which one decides.
+    n_jobs : int or None, default=None
+        How many workers may fit at the same time. -1 asks for one per CPU core. None means one
+        worker, unless a joblib context sets another number.
+    refit : bool, str or callable, default=True
+        Whether to finish by fitting the winner on all rows, which gives `best_estimator_` and lets
+        the search predict. With several metrics, pass the name of the one that picks the winner. A
+        callable, such as `one_std_rule`, receives `cv_results_` and returns the winner's index.
+    cv : int, splitter, iterable of (train, test) pairs or None, default=None
+        The folds on which all candidates are compared. A number (None is 5) gives unshuffled folds,
+        stratified if the estimator is a classifier and `y` holds classes. See `check_cv`.
+    verbose : int, default=0
+        How much to print. 0 prints nothing, 1 prints a summary, 2 adds a line for each fit, and 3
+        adds the fold and the score to that line.
+    pre_dispatch : int or str, default="2*n_jobs"
+        Limits how many tasks joblib queues at once, and so how much memory waiting tasks take. A
+        string is a formula in `n_jobs`.
+    random_state : int, RandomState or None, default=None
+        The seed for drawing candidates. Only an integer gives the same ones at every call.
+    error_score : float or "raise", default=np.nan
+        The score recorded, with a warning, for a fit that fails. With "raise", the first failure
+        stops the search. A failure of the final refit always raises.
+    return_train_score : bool, default=False
+        Whether to also score each fit on its training rows, and report that in `cv_results_`. This
+        takes extra time and does not affect which candidate wins.
+    """
 
 
 @_with_checkpoint
 class HalvingGridSearchCV(_HalvingByRule, fitting.HalvingGridSearchCV, Search):
-    """Race a grid of candidates in rounds, giving ever fewer of them ever more of a resource."""
+    """Search a grid of candidates by successive halving.
+
+    Each round keeps only the best candidates, and gives them more of a resource, such as rows. The
+    parameters, attributes and results are those of `sklearn.model_selection.HalvingGridSearchCV`,
+    with `checkpoint` added. Candidates share work where they can, and `best_estimator_` is a real
+    fitted estimator.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune. The search fits clones, and leaves this object unchanged.
+    param_grid : dict or list of dicts
+        Maps each parameter name to the values to try. Every combination of values is a candidate. A
+        list of dicts gives the candidates of all of them.
+    factor : int or float, default=3
+        From one round to the next, the number of candidates is divided by this number and the
+        resource is multiplied by it.
+    resource : str, default="n_samples"
+        What later rounds get more of. "n_samples" means rows. Any other value names an integer
+        parameter of the estimator, such as "n_estimators", which must not also be searched.
+    max_resources : int or "auto", default="auto"
+        The upper limit on the resource in any round. "auto" means all rows, and is valid only if
+        the resource is "n_samples".
+    min_resources : int, "exhaust" or "smallest", default="exhaust"
+        The amount of the resource in the first round. "exhaust" starts high enough for the last
+        round to get close to `max_resources`. "smallest" starts with two rows per fold, times the
+        number of classes for a classifier, or with 1 if the resource is a parameter.
+    aggressive_elimination : bool, default=False
+        What to do if the resource would reach its limit while many candidates remain. If True,
+        extra rounds at `min_resources` come first, so that at most `factor` candidates reach the
+        last round. If False, the last round compares all that remain.
+    cv : int, splitter or iterable of (train, test) pairs, default=5
+        The folds for every round. A number gives unshuffled folds, stratified if the estimator is a
+        classifier and `y` holds classes. A splitter must give the same folds at every call, so one
+        that shuffles needs an integer seed.
+    scoring : str, callable or None, default=None
+        How to score a fitted candidate: one metric's name, or a function `scorer(estimator, X, y)`.
+        Higher is better. None uses the estimator's `score` method.
+    refit : bool or one_std_rule, default=True
+        Whether to finish by fitting the winner on all rows, which gives `best_estimator_` and lets
+        the search predict. A `one_std_rule` also picks the winner from the last round. Any other
+        callable has no effect on that choice.
+    error_score : float or "raise", default=np.nan
+        The score recorded, with a warning, for a fit that fails. With "raise", the first failure
+        stops the search. A failure of the final refit always raises.
+    return_train_score : bool, default=True
+        Whether to also score each fit on its training rows, and report that in `cv_results_`. This
+        takes extra time and does not affect which candidate wins.
+    random_state : int, RandomState or None, default=None
+        The seed for picking each round's rows, if the resource is "n_samples". Only an integer
+        gives the same rows at every call.
+    n_jobs : int or None, default=None
+        How many workers may fit at the same time. -1 asks for one per CPU core. None means one
+        worker, unless a joblib context sets another number.
+    verbose : int, default=0
+        How much to print. 0 prints nothing, 1 prints a summary, 2 adds a line for each fit, and 3
+        adds the fold and the score to that line.
+    """
 
 
 @_with_checkpoint
 class HalvingRandomSearchCV(_HalvingByRule, fitting.HalvingRandomSearchCV, Search):
-    """Race random candidates in rounds, giving ever fewer of them ever more of a resource."""
+    """Search randomly drawn candidates by successive halving.
+
+    Each round keeps only the best candidates, and gives them more of a resource, such as rows. The
+    parameters, attributes and results are those of `sklearn.model_selection.HalvingRandomSearchCV`,
+    with `checkpoint` added. Candidates share work where they can, and `best_estimator_` is a real
+    fitted estimator.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune. The search fits clones, and leaves this object unchanged.
+    param_distributions : dict or list of dicts
+        Maps each parameter name to the source of its random values: a list to pick from, or an
+        object with an `rvs` method, such as a SciPy distribution. Given several dicts, each
+        candidate comes from one of them, picked at random.
+    n_candidates : int or "exhaust", default="exhaust"
+        How many candidates enter the first round. "exhaust" draws enough of them for the last round
+        to get close to `max_resources`.
+    factor : int or float, default=3
+        From one round to the next, the number of candidates is divided by this number and the
+        resource is multiplied by it.
+    resource : str, default="n_samples"
+        What later rounds get more of. "n_samples" means rows. Any other value names an integer
+        parameter of the estimator, such as "n_estimators", which must not also be searched.
+    max_resources : int or "auto", default="auto"
+        The upper limit on the resource in any round. "auto" means all rows, and is valid only if
+        the resource is "n_samples".
+    min_resources : int, "exhaust" or "smallest", default="smallest"
+        The amount of the resource in the first round. "exhaust" starts high enough for the last
+        round to get close to `max_resources`. "smallest" starts with two rows per fold, times the
+        number of classes for a classifier, or with 1 if the resource is a parameter. This and
+        `n_candidates` cannot both be "exhaust".
+    aggressive_elimination : bool, default=False
+        What to do if the resource would reach its limit while many candidates remain. If True,
+        extra rounds at `min_resources` come first, so that at most `factor` candidates reach the
+        last round. If False, the last round compares all that remain.
+    cv : int, splitter or iterable of (train, test) pairs, default=5
+        The folds for every round. A number gives unshuffled folds, stratified if the estimator is a
+        classifier and `y` holds classes. A splitter must give the same folds at every call, so one
+        that shuffles needs an integer seed.
+    scoring : str, callable or None, default=None
+        How to score a fitted candidate: one metric's name, or a function `scorer(estimator, X, y)`.
+        Higher is better. None uses the estimator's `score` method.
+    refit : bool or one_std_rule, default=True
+        Whether to finish by fitting the winner on all rows, which gives `best_estimator_` and lets
+        the search predict. A `one_std_rule` also picks the winner from the last round. Any other
+        callable has no effect on that choice.
+    error_score : float or "raise", default=np.nan
+        The score recorded, with a warning, for a fit that fails. With "raise", the first failure
+        stops the search. A failure of the final refit always raises.
+    return_train_score : bool, default=True
+        Whether to also score each fit on its training rows, and report that in `cv_results_`. This
+        takes extra time and does not affect which candidate wins.
+    random_state : int, RandomState or None, default=None
+        The seed for drawing candidates and, if the resource is "n_samples", each round's rows. Only
+        an integer gives the same ones at every call.
+    n_jobs : int or None, default=None
+        How many workers may fit at the same time. -1 asks for one per CPU core. None means one
+        worker, unless a joblib context sets another number.
+    verbose : int, default=0
+        How much to print. 0 prints nothing, 1 prints a summary, 2 adds a line for each fit, and 3
+        adds the fold and the score to that line.
+    """

@@ -1,4 +1,4 @@
-"""Subclasses of scikit-learn's splitters that make the same folds on kernels, and new ones."""
+"""Faster subclasses of scikit-learn's splitters that give the same folds, and new splitters."""
 
 from fastcv.naming import publish
 from fastcv.splitters.balanced import (

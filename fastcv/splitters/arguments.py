@@ -17,7 +17,7 @@ _MOST_READ = 1000
 
 
 def count(name: str, value: Any, least: int) -> int:
-    """The value as an `int`, if it is a whole number of at least `least`."""
+    """Return the value as an `int`, or raise unless it is an integer of at least `least`."""
     if (
         isinstance(value, bool | np.timedelta64)
         or not isinstance(value, Integral)
@@ -28,14 +28,14 @@ def count(name: str, value: Any, least: int) -> int:
 
 
 def flag(name: str, value: Any, remedy: str = "") -> bool:
-    """The value as a `bool`, if it is one."""
+    """Return the value as a `bool`, or raise if it is not a boolean."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {name}={reprlib.repr(value)}.{remedy}")
     return bool(value)
 
 
 def shuffling(shuffle: Any, random_state: Any) -> bool:
-    """`shuffle` as a `bool`, unless the seed would go unused."""
+    """Return `shuffle` as a `bool`, or raise if it is False although a seed was given."""
     if not flag("shuffle", shuffle) and random_state is not None:
         raise ValueError(
             f"random_state={random_state!r} has no effect since shuffle is False. Set "
@@ -54,7 +54,7 @@ def refuse_fewer(n_items: int, items: str, n_splits: int) -> None:
 
 
 def required_groups(X: Any, y: Any, groups: Any, *, ordered: bool = False) -> Labels:
-    """Encode the groups, which must be as many as the rows of `X` and `y`. See `encode`."""
+    """Encode the groups with `encode`, after checking that they are as long as `X` and `y`."""
     if groups is None:
         raise ValueError(
             "The 'groups' parameter should not be None: groups are required, one label a row."
@@ -70,7 +70,10 @@ def required_groups(X: Any, y: Any, groups: Any, *, ordered: bool = False) -> La
 
 
 def required_classes(y: Any, name: str = "y") -> Labels:
-    """Encode one or more rows of classes. With several columns, each distinct row is a class."""
+    """Encode the class labels, of which there must be at least one row.
+
+    If `y` has several columns, each distinct row is a class.
+    """
     if y is None:
         raise ValueError(f"{name} is None, but stratifying needs each row's class. Pass {name}.")
     classes = encode(y, name, compiled=is_large(y, 1e-7))

@@ -1,4 +1,4 @@
-"""K folds that keep a continuous target's distribution."""
+"""K-fold splitting that keeps the distribution of a continuous target in each fold."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -27,7 +27,8 @@ class BinnedStratifiedKFold(GroupsConsumerMixin, model_selection.BaseCrossValida
     ----------
     n_splits : int, default=5
     n_bins : int, default=10
-        The most bins. There are fewer where ties, or too few rows to reach every fold, demand it.
+        The maximum number of bins. Fewer are used if the target has ties, or if there are too few
+        rows for every bin to appear in every fold.
     shuffle : bool, default=False
         Whether the folds are random.
     random_state : int, RandomState or None, default=None
@@ -55,7 +56,7 @@ class BinnedStratifiedKFold(GroupsConsumerMixin, model_selection.BaseCrossValida
         self.random_state = random_state
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each fold, given each row's number in `y`."""
+        """Yield the training and the test rows of each fold, given a numeric target `y`."""
         indexable(X, y, groups)
         values = _read_target(y)
         arguments.refuse_fewer(len(values), "rows", self.n_splits)
@@ -68,7 +69,7 @@ class BinnedStratifiedKFold(GroupsConsumerMixin, model_selection.BaseCrossValida
             seed = seed if self.shuffle else 0
             by_group = BalancedGroupKFold(self.n_splits, stratify=True, random_state=seed)
             pairs = by_group.split(X, bins, groups)
-        # A bin that some folds lack is no fault of the user's.
+        # The user did not choose the bins, so do not warn that some folds lack one.
         with ignoring("The least populated class", "Some class of y"):
             first = next(pairs)
         yield first
@@ -80,9 +81,9 @@ class BinnedStratifiedKFold(GroupsConsumerMixin, model_selection.BaseCrossValida
 
 
 def quantile_bins(values: Array, n_bins: int) -> Array:
-    """Number the values by quantile, in at most `n_bins` bins.
+    """Return the quantile bin of each value, using at most `n_bins` bins.
 
-    A cut that falls among equal values moves to the nearer end of their run.
+    A bin edge that falls among equal values is moved to the nearer end of those values.
     """
     ordered, n = np.sort(values), len(values)
     ideal = np.arange(1, n_bins) * n // n_bins
@@ -104,4 +105,5 @@ def _read_target(y: Any) -> Array:
         raise ValueError(f"y has shape {values.shape}. Pass the one column to stratify by.")
     if values.dtype.kind in "biuf" and not np.ma.is_masked(y):
         return values.ravel()
-    return encode(y, "y", compiled=False).codes()  # Ranks will do, and gaps get their error.
+    # Ranks are enough for binning, and `encode` raises the error for missing values.
+    return encode(y, "y", compiled=False).codes()

@@ -1,4 +1,4 @@
-"""Notice text labels whose sorted order is unlikely to be their order in time."""
+"""Detect text labels whose alphabetical order is unlikely to be their order in time."""
 
 import re
 import warnings
@@ -20,7 +20,7 @@ _MOST_READ = 1000
 
 
 def warn_of_text_order(groups: Any, labels: Labels, name: str = "groups") -> None:
-    """Warn of dates such as "31/12/2020" or "March", and of numbers such as "week 10"."""
+    """Warn if the labels are text that sorts wrongly, like "31/12/2020", "March" or "week 10"."""
     rows = labels.first_rows()[:: -(-labels.n_labels // _MOST_READ)]
     sample = sample_of(groups, rows)
     if np.any(np.diff(encode(sample, "groups", compiled=False).codes()) < 0):
@@ -39,7 +39,10 @@ def warn_of_text_order(groups: Any, labels: Labels, name: str = "groups") -> Non
 
 
 def _out_of_time(texts: list[str]) -> str | None:
-    """The first sorted text that is out of numeric order, or a date that starts with no year."""
+    """Return the first of the sorted texts that may be out of time order, or None.
+
+    That is a text that is out of numeric order, or a date that does not start with the year.
+    """
     if all(map(_NUMBER.fullmatch, texts)):
         return next(
             (a for a, b in zip(texts, sorted(texts, key=float), strict=True) if a != b), None

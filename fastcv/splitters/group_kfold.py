@@ -1,4 +1,4 @@
-"""K folds that keep groups whole."""
+"""K-fold splitting that keeps the rows of each group in one fold."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -32,8 +32,8 @@ class GroupKFold(model_selection.GroupKFold):
     n_splits : int, default=5
         How many folds; at least 2, and at most the number of groups.
     shuffle : bool, default=False
-        If False, groups go from the largest down to the fold with the fewest rows. If True,
-        each fold gets an equal number of groups at random, whatever their sizes.
+        If False, the groups are taken largest first, and each joins the fold that has the fewest
+        rows so far. If True, each fold gets an equal number of random groups, whatever their sizes.
     random_state : int, RandomState or None, default=None
         The seed for `shuffle`. Only an integer gives the same folds at every call.
 
@@ -52,7 +52,7 @@ class GroupKFold(model_selection.GroupKFold):
             if labels and is_standard(self, model_selection.GroupKFold, labels.n_labels):
                 indexable(X, y, groups)
                 ids = labels.spread(self._assign(labels.counts))
-                del labels  # Up to four bytes a row, which the loop below would keep alive.
+                del labels  # Free up to four bytes per row before yielding the folds.
                 yield from index_pairs(ids, self.n_splits)
                 return
             groups = vetted(groups)

@@ -1,4 +1,4 @@
-"""`train_test_split`."""
+"""Split arrays once into a training set and a test set."""
 
 from typing import Any
 
@@ -39,15 +39,16 @@ def train_test_split(
     *arrays : arrays, lists, sparse matrices, series or data frames
         All with the same number of rows.
     test_size, train_size : float, int or None, default=None
-        A share or a number of rows. One that is None is the rest; if both are, a quarter is tested.
+        A fraction or a number of rows. If one is None, it takes the rows that the other leaves.
+        If both are None, a quarter of the rows are tested.
     random_state : int, RandomState or None, default=None
     shuffle : bool, default=True
         If False, the first rows are trained on and the next ones tested.
     stratify : array-like, optional
         Each row's class. Both parts then have about the same share of every class.
     groups : array-like, optional
-        Each row's group. Groups then stay whole, and the sizes, still in rows, are met as closely
-        as that allows. See `StratifiedGroupShuffleSplit`.
+        Each row's group. No group is then divided between the parts. The sizes still count rows,
+        and are met as closely as whole groups allow. See `StratifiedGroupShuffleSplit`.
 
     Returns
     -------
@@ -102,11 +103,11 @@ def _by_group(X: Any, stratify: Any, groups: Any, sizes: tuple[int, int], rng: A
 
 
 def _take(data: Any, rows: Array) -> Any:
-    """Copy rows, on all threads where they are plain memory."""
+    """Copy the given rows, using all threads if `data` is a contiguous array without objects."""
     if type(data) is not np.ndarray or not data.flags.c_contiguous or data.dtype.hasobject:
         return take_rows(data, rows)
     out = np.empty((len(rows), *data.shape[1:]), data.dtype)
-    # Any mode but "raise" writes straight to `out`.
+    # With any mode other than "raise", NumPy writes to `out` without an intermediate buffer.
     threads.each(
         lambda part: data.take(rows[part], axis=0, out=out[part], mode="clip"),
         threads.row_chunks(len(rows)),

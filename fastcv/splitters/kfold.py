@@ -1,4 +1,4 @@
-"""K folds by row."""
+"""K-fold splitting of individual rows."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -33,12 +33,12 @@ class KFold(model_selection.KFold):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each fold. `y` and `groups` play no part."""
-        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        """Yield the training and the test rows of each fold. `y` and `groups` are ignored."""
+        parent_pairs: Iterator[Pair] = super().split(X, y, groups)  # Warns now if given groups.
         seconds = 2e-8 * bool(self.shuffle) + 2e-9 * self.n_splits
         if is_large(X, seconds) and is_standard(self, model_selection.KFold, count_rows(X)):
             return self._pairs(X, y, groups)
-        return parents
+        return parent_pairs
 
     def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
         indexable(X, y, groups)

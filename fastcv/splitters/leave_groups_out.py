@@ -1,4 +1,4 @@
-"""Test every set of so many groups. Splits are made one at a time."""
+"""Splitters that test every combination of a given number of groups, one split at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -15,7 +15,7 @@ from fastcv.data.labels import Labels
 from fastcv.splitters.dropin import large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import Pair, index_pair
 
-# scikit-learn's time for each row, over some tens of splits.
+# The time that scikit-learn takes per row, summed over a few dozen splits.
 _ROW_SECONDS = 3e-7
 
 
@@ -51,7 +51,7 @@ class LeavePGroupsOut(model_selection.LeavePGroupsOut):
     Parameters
     ----------
     n_groups : int
-        Less than the number of groups.
+        The number of groups in each test set. It must be less than the total number of groups.
 
     Examples
     --------
@@ -77,13 +77,13 @@ def _is_count(size: Any) -> bool:
     return isinstance(size, int | np.integer) and bool(size > 0)
 
 
-def _pairs(parents: Callable[..., Any], X: Any, y: Any, groups: Any, size: int) -> Iterator[Pair]:
+def _pairs(fallback: Callable[..., Any], X: Any, y: Any, groups: Any, size: int) -> Iterator[Pair]:
     labels = large_groups(groups, _ROW_SECONDS)
     if labels and size < labels.n_labels:
         indexable(X, y, groups)
         yield from _leave_out(labels, size)
     else:
-        yield from parents(X, y, vetted(groups, least=size + 1))
+        yield from fallback(X, y, vetted(groups, least=size + 1))
 
 
 def _leave_out(groups: Labels, size: int) -> Iterator[Pair]:

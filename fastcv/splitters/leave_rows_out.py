@@ -1,4 +1,7 @@
-"""Test every set of so many rows. Splits are made one at a time, by copying runs of indices."""
+"""Splitters that test every combination of a given number of rows.
+
+Splits are made one at a time, by copying the ranges of indices between the test rows.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
@@ -27,10 +30,10 @@ class LeaveOneOut(model_selection.LeaveOneOut):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each split. `y` and `groups` play no part."""
-        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        """Yield the training and the test rows of each split. `y` and `groups` are ignored."""
+        parent_pairs: Iterator[Pair] = super().split(X, y, groups)  # Warns now if given groups.
         is_usual = _is_usual(self, model_selection.LeaveOneOut, X, 1)
-        return _pairs(X, y, groups, 1) if is_usual else parents
+        return _pairs(X, y, groups, 1) if is_usual else parent_pairs
 
 
 class LeavePOut(model_selection.LeavePOut):
@@ -41,7 +44,7 @@ class LeavePOut(model_selection.LeavePOut):
     Parameters
     ----------
     p : int
-        Less than the number of rows.
+        The number of rows in each test set. It must be less than the total number of rows.
 
     Examples
     --------
@@ -51,14 +54,17 @@ class LeavePOut(model_selection.LeavePOut):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each split. `y` and `groups` play no part."""
-        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        """Yield the training and the test rows of each split. `y` and `groups` are ignored."""
+        parent_pairs: Iterator[Pair] = super().split(X, y, groups)  # Warns now if given groups.
         is_usual = _is_usual(self, model_selection.LeavePOut, X, self.p)
-        return _pairs(X, y, groups, self.p) if is_usual else parents
+        return _pairs(X, y, groups, self.p) if is_usual else parent_pairs
 
 
 def _is_usual(splitter: Any, parent: type, X: Any, size: Any) -> bool:
-    """Past a few test rows, the runs between them are too many to copy one by one."""
+    """Whether fastcv should make the splits, instead of the scikit-learn parent class.
+
+    With more than a few test rows, there are too many ranges between them to copy one by one.
+    """
     return (
         isinstance(size, int | np.integer)
         and 0 < int(size) < min(count_rows(X), 8 + count_rows(X) // 256)

@@ -1,4 +1,4 @@
-"""K folds that keep the share of each of several labels."""
+"""K-fold splitting that keeps the proportion of each label of a multilabel target."""
 
 import warnings
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from fastcv.splitters import arguments
 from fastcv.splitters.partition import Pair, generator_of, index_pairs
 from fastcv_kernels import Array
 
-# Plain Python's time for trying one label of one row in one fold.
+# The time that uncompiled Python takes to try one label of one row in one fold.
 _TRIAL_SECONDS = 5e-7
 _WANTED = (
     "y must have a column of 0 and 1 for each label, which MultiLabelBinarizer makes from lists of "
@@ -27,14 +27,14 @@ class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
     """Cut the rows into `n_splits` folds that each hold about the same share of every label.
 
     This is iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011): the label with the
-    fewest rows left is dealt out first. Where folds tie on that label, a row goes to the one that
-    most lacks its other labels and rows.
+    fewest unassigned rows is distributed first. If several folds need that label equally, a row
+    goes to the fold that is furthest short of the row's other labels, and of rows in general.
 
     Parameters
     ----------
     n_splits : int, default=5
     shuffle : bool, default=False
-        Whether the rows take their turns in random order.
+        Whether the rows are assigned in random order.
     random_state : int, RandomState or None, default=None
         The seed for `shuffle`. Only an integer gives the same folds at every call.
 
@@ -56,7 +56,7 @@ class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold.
 
-        `y` is dense or sparse, with a column of 0 and 1 for each label. `groups` plays no part.
+        `y` is dense or sparse, with a column of 0 and 1 for each label. `groups` is ignored.
         """
         if groups is not None:
             warnings.warn(
@@ -88,11 +88,11 @@ class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
         yield from index_pairs(ids, self.n_splits, compiled=compiled)
 
 
-def _lists(table: Any) -> tuple[Array, Array]:
+def _lists(table: sparse.csr_array | sparse.csc_array) -> tuple[Array, Array]:
     return table.indptr.astype(np.uint64), table.indices.astype(np.uint32)
 
 
-def _read_indicators(y: Any) -> Any:
+def _read_indicators(y: Any) -> sparse.csr_array:
     """The positions of the ones in `y`, as a CSR array."""
     if y is None:
         raise ValueError(f"y is None. {_WANTED}")

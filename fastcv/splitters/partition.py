@@ -1,4 +1,4 @@
-"""Fold ids, and index pairs from them."""
+"""Assign a fold id to each item, and turn fold ids into training and test indices."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -16,25 +16,26 @@ Pair = tuple[Array, Array]
 
 
 def id_dtype(n_folds: int) -> type[np.integer[Any]]:
-    """The type of fold ids: a byte a row where that is enough."""
+    """Return the dtype for fold ids, which is a single byte if that is enough."""
     return np.uint8 if n_folds <= 256 else np.int32
 
 
 def even_sizes(n_items: int, n_folds: int) -> Array:
-    """Sizes that differ by one at most, the larger ones first."""
+    """Return fold sizes that differ by at most one, with the larger ones first."""
     return (n_items + np.arange(n_folds)[::-1]) // n_folds
 
 
-def shuffled_ids(sizes: Array, rng: Any, draws: int = 1) -> Array:
-    """Fold ids [draws, items] from cutting the items into runs of these sizes.
+def shuffled_ids(sizes: Array, rng: np.random.RandomState | None, draws: int = 1) -> Array:
+    """Cut the items into consecutive folds of these sizes, and return ids of shape [draws, items].
 
-    With an `rng`, each draw cuts a new shuffle of the items instead.
+    If `rng` is not None, the items are shuffled anew before each draw.
     """
     ids = np.repeat(np.arange(len(sizes), dtype=id_dtype(len(sizes))), sizes)[np.newaxis]
     if draws > 1:
         ids = ids.repeat(draws, axis=0)
     if rng is not None:
-        # Sending the ids back through the shuffle moves bytes, where row numbers would be words.
+        # Applying the inverse shuffle to the ids moves single bytes. Shuffling row numbers instead
+        # would move whole machine words.
         swaps = streams.draw_swaps(rng, np.array([0, ids.shape[1]]), draws)
         kernels.shuffle.undo_swaps(swaps, ids)
     return ids
@@ -52,7 +53,11 @@ def index_pairs(ids: Array, n_folds: int, *, compiled: bool = True) -> Iterator[
 
 
 def index_pair(marks: Array, tested: int | None = None, *, compiled: bool = True) -> Pair:
-    """The rows to train on, and those to test: where `marks` is `tested`, or else is not zero."""
+    """Return the training and the test indices of one split.
+
+    The test rows are those where `marks` equals `tested`. If `tested` is None, they are those where
+    `marks` is not zero.
+    """
 
     def is_tested(rows: slice) -> Array:
         return marks[rows] if tested is None else marks[rows] == tested

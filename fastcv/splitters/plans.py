@@ -1,4 +1,4 @@
-"""Folds as a function of the labelling: what calling `split` again for each one would give."""
+"""Compute the folds for each permutation of `y`, as calling `split` again for each one would."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -43,20 +43,21 @@ _REPEATS = {
     splitters.RepeatedStratifiedKFold: splitters.StratifiedKFold,
 }
 _LARGEST_CROSSTAB = 2**24
-# From orders to each row's test fold, as [labellings * repeats, n].
+# A function from `y_index` to each row's test fold, of shape [permutations * repeats, n].
 _Ids = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
 class Splitting:
-    """A splitter with its arguments but `y`, and whether kernels may stand in for it.
+    """A splitter, its arguments other than `y`, and whether kernels may replace its `split`.
 
     Attributes
     ----------
     keeps_counts : bool
-        Whether every labelling has as many rows of each class as the real one.
+        Whether every permutation has as many rows of each class as the observed labels.
     forgiven
-        The errors of `split` that leave a permuted labelling with no folds, and are not raised.
+        The exception types to catch when `split` is called on permuted labels. A permutation that
+        raises one of them gets no folds.
     """
 
     cv: Any
@@ -72,26 +73,31 @@ class Splitting:
 
 @dataclass(frozen=True)
 class FoldPlan:
-    """The folds of the real labelling, and the rule for those of any others.
+    """The folds of the observed labels, and a function that gives the folds of any permutation.
 
     Attributes
     ----------
     split : callable
-        From orders (uint32[labellings, n], as in `Batch`) to their folds.
+        Takes `y_index` (uint32[permutations, n], as in `Batch`) and returns the folds.
     stream : RandomState or None
-        What `split` draws from. Calls that draw must come in the labellings' order.
+        The generator that `split` draws from. Calls that draw from it must be made in the order of
+        the permutations.
     one_by_one : bool
-        Whether `split` runs unknown code, which takes one labelling and may draw from anything.
+        Whether `split` runs unknown code, which takes one permutation at a time and may draw from
+        any random generator.
     """
 
     observed: Folds
     split: Callable[[Array], Folds]
-    stream: Any = None
+    stream: np.random.RandomState | None = None
     one_by_one: bool = False
 
 
 def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
-    """Split the real labelling, which raises any error, and find the quickest rule for others."""
+    """Split the observed labels, and choose the fastest way to split their permutations.
+
+    Any error from splitting the observed labels is raised here.
+    """
     cv, n_rows = accelerated(splitting.cv), num_samples(splitting.X)
     observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
@@ -118,15 +124,15 @@ def may_draw(cv: Any) -> bool:
     return not is_known or stream_of(cv) is not None
 
 
-def may_draw_globally(cv: Any, rng: Any = None) -> bool:
+def may_draw_globally(cv: Any, rng: np.random.RandomState | None = None) -> bool:
     """Whether a splitter may draw from NumPy's global generator, or `rng` is that generator."""
     cv, shared = accelerated(cv), check_random_state(None)
-    is_own = type(cv).__module__ == "fastcv" and stream_of(cv) is not shared
-    return rng is shared or (may_draw(cv) and not is_own)
+    is_private = type(cv).__module__ == "fastcv" and stream_of(cv) is not shared
+    return rng is shared or (may_draw(cv) and not is_private)
 
 
 def is_unseeded(cv: Any) -> bool:
-    """Whether a splitter shuffles by NumPy's global generator, as far as its attributes show."""
+    """Whether a splitter's attributes show that it shuffles with NumPy's global generator."""
     return getattr(cv, "random_state", 0) is None and bool(getattr(cv, "shuffle", True))
 
 
@@ -135,7 +141,7 @@ def _is_blind_to_y(cv: Any) -> bool:
 
 
 def stream_of(cv: Any) -> Any:
-    """The generator that outlives a known splitter's call, if it draws from one."""
+    """Return the generator that a known splitter draws from, if its state lasts between calls."""
     seed = getattr(cv, "random_state", 0)
     if is_seed(seed) or not getattr(cv, "shuffle", True):
         return None
@@ -143,7 +149,7 @@ def stream_of(cv: Any) -> Any:
 
 
 def _kernel_rule(splitting: Splitting, cv: Any, y: Any) -> Callable[[Array], Folds] | None:
-    """A function from orders to folds, for the splitters that kernels can run in batches."""
+    """Return a function from `y_index` to folds, or None if no kernel can run `cv` in batches."""
     rule = _RULES.get(_REPEATS.get(type(cv), type(cv)))
     if rule is None or not has_known_stream(cv):
         return None
@@ -183,7 +189,7 @@ def _stratified_groups(splitting: Splitting, y: Any, n_folds: int, repeats: int)
         return None
     codes, count = classes.labels.codes()[np.newaxis], classes.labels.n_labels
     of_row = _group_codes(splitting, checked=False)
-    # `split` refuses a labelling in which every class has fewer rows than there are folds.
+    # `split` rejects a permutation in which every class has fewer rows than there are folds.
     may_be_refused = not splitting.keeps_counts and len(of_row) <= count * (n_folds - 1)
     if may_be_refused or int(of_row.max()) * count > _LARGEST_CROSSTAB:
         return None

@@ -9,7 +9,7 @@ from fastcv.splitters.partition import Pair, index_pair
 
 
 class PredefinedSplit(model_selection.PredefinedSplit):
-    """Test each fold that `test_fold` names, in rising order.
+    """Test each fold that `test_fold` names, in increasing order.
 
     The folds are those of `sklearn.model_selection.PredefinedSplit`, index for index.
 
@@ -26,10 +26,10 @@ class PredefinedSplit(model_selection.PredefinedSplit):
     """
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each fold. The arguments play no part."""
-        parents: Iterator[Pair] = super().split(X, y, groups)  # Warns of groups at once.
+        """Yield the training and the test rows of each fold. The arguments are ignored."""
+        parent_pairs: Iterator[Pair] = super().split(X, y, groups)  # Warns now if given groups.
         if overrides_hook(self, model_selection.PredefinedSplit) or not is_large(
             self.test_fold, 5e-8
         ):
-            return parents
+            return parent_pairs
         return (index_pair(self.test_fold == fold) for fold in self.unique_folds)

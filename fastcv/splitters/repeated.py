@@ -1,4 +1,4 @@
-"""K folds by row, several times over."""
+"""Repeated K-fold splitting of individual rows."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from fastcv.splitters.stratified import StratifiedKFold
 
 
 class RepeatedKFold(model_selection.RepeatedKFold):
-    """A shuffled `KFold`, `n_repeats` times over.
+    """Repeat a shuffled `KFold` `n_repeats` times.
 
     The folds are those of `sklearn.model_selection.RepeatedKFold`, index for index.
 
@@ -33,7 +33,7 @@ class RepeatedKFold(model_selection.RepeatedKFold):
 
 
 class RepeatedStratifiedKFold(model_selection.RepeatedStratifiedKFold):
-    """A shuffled `StratifiedKFold`, `n_repeats` times over.
+    """Repeat a shuffled `StratifiedKFold` `n_repeats` times.
 
     The folds are those of `sklearn.model_selection.RepeatedStratifiedKFold`, index for index.
 

@@ -1,4 +1,4 @@
-"""From what users pass as `cv` to a splitter."""
+"""Turn the value that a user passes as `cv` into a splitter."""
 
 from numbers import Integral
 from typing import Any
@@ -35,7 +35,7 @@ _DROP_INS: tuple[type, ...] = (
     StratifiedShuffleSplit,
     TimeSeriesSplit,
 )
-_NAMESAKES = {getattr(model_selection, own.__name__): own for own in _DROP_INS}
+_NAMESAKES = {getattr(model_selection, kind.__name__): kind for kind in _DROP_INS}
 
 
 def check_cv(
@@ -60,7 +60,7 @@ def check_cv(
         Whether the estimator is a classifier.
     shuffle : bool, default=False
     random_state : int, RandomState or None, default=None
-        Passed to the splitter that a number of folds gives.
+        This and `shuffle` are passed to the splitter that is created if `cv` is a number of folds.
 
     Examples
     --------
@@ -70,7 +70,7 @@ def check_cv(
     """
     is_count = cv is None or isinstance(cv, Integral)
     if is_count and classifier and y is not None and (classes := large_classes(y)):
-        y = classes.values  # Spares sorting all of y.
+        y = classes.values  # Passing only the distinct classes avoids sorting all of y.
     splitter = model_selection.check_cv(
         cv, y, classifier=classifier, shuffle=shuffle, random_state=random_state
     )
@@ -78,7 +78,7 @@ def check_cv(
 
 
 def check_grouped_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
-    """`check_cv`, except that a number of folds keeps any groups whole."""
+    """Like `check_cv`, but turn a number of folds into a group splitter if there are groups."""
     splitter = check_cv(cv, y, classifier=classifier)
     if groups is None or not (cv is None or isinstance(cv, Integral)):
         return splitter
@@ -87,16 +87,19 @@ def check_grouped_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
 
 
 def wants_groups(cv: Any) -> bool:
-    """Whether a splitter requests groups, as those do that need them."""
+    """Whether a splitter requests `groups` through metadata routing, as group splitters do."""
     return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
 def accelerated(splitter: Any) -> Any:
-    """fastcv's twin of one of scikit-learn's splitters, sharing its state; any other as it is."""
+    """Convert a scikit-learn splitter to fastcv's subclass of the same name.
+
+    The result shares its state with the original. Any other splitter is returned unchanged.
+    """
     if type(splitter) not in _NAMESAKES:
         return splitter
-    twin: Any = object.__new__(_NAMESAKES[type(splitter)])
-    vars(twin).update(vars(splitter))
-    if hasattr(twin, "cv"):  # The class that a repeated splitter repeats.
-        twin.cv = _NAMESAKES.get(twin.cv, twin.cv)
-    return twin
+    drop_in: Any = object.__new__(_NAMESAKES[type(splitter)])
+    vars(drop_in).update(vars(splitter))
+    if hasattr(drop_in, "cv"):  # The class that a repeated splitter repeats.
+        drop_in.cv = _NAMESAKES.get(drop_in.cv, drop_in.cv)
+    return drop_in

@@ -27,7 +27,7 @@ _BITS = 1 << np.arange(8, dtype=np.uint8)
 
 
 class ShuffleSplit(model_selection.ShuffleSplit):
-    """Hold out random rows, `n_splits` times over. The test sets may overlap.
+    """Hold out random rows, `n_splits` times. The test sets may overlap.
 
     The splits are those of `sklearn.model_selection.ShuffleSplit`, index for index.
 
@@ -35,7 +35,8 @@ class ShuffleSplit(model_selection.ShuffleSplit):
     ----------
     n_splits : int, default=10
     test_size, train_size : float, int or None, default=None
-        A share or a number of rows. One that is None is the rest; if both are, a tenth is tested.
+        A fraction or a number of rows. If one is None, it takes the rows that the other leaves.
+        If both are None, a tenth of the rows are tested.
     random_state : int, RandomState or None, default=None
         Only an integer gives the same splits at every call.
 
@@ -47,12 +48,12 @@ class ShuffleSplit(model_selection.ShuffleSplit):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each split. `y` and `groups` play no part."""
+        """Yield the training and the test rows of each split. `y` and `groups` are ignored."""
         parent: Any = super(ShuffleSplit, with_fitting_sizes(self, count_rows(X)))
-        parents: Iterator[Pair] = parent.split(X, y, groups)  # Warns of groups at once.
+        parent_pairs: Iterator[Pair] = parent.split(X, y, groups)  # Warns now if given groups.
         if is_known(self, model_selection.ShuffleSplit) and is_large(X, 1e-8 * self.n_splits):
             return self._pairs(X, y, groups)
-        return parents
+        return parent_pairs
 
     def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
         indexable(X, y, groups)
@@ -66,7 +67,7 @@ class ShuffleSplit(model_selection.ShuffleSplit):
 
 
 class GroupShuffleSplit(model_selection.GroupShuffleSplit):
-    """Hold out random groups, `n_splits` times over. Sizes count groups, not rows.
+    """Hold out random groups, `n_splits` times. Sizes count groups, not rows.
 
     The splits are those of `sklearn.model_selection.GroupShuffleSplit`, index for index. For
     holdouts sized in rows, see `StratifiedGroupShuffleSplit` and `train_test_split`.
@@ -75,7 +76,8 @@ class GroupShuffleSplit(model_selection.GroupShuffleSplit):
     ----------
     n_splits : int, default=5
     test_size, train_size : float, int or None, default=None
-        A share or a number of groups. One that is None is the rest; if both are, a fifth is tested.
+        A fraction or a number of groups. If one is None, it takes the groups that the other leaves.
+        If both are None, a fifth of the groups are tested.
     random_state : int, RandomState or None, default=None
         Only an integer gives the same splits at every call.
 
@@ -105,7 +107,8 @@ class GroupShuffleSplit(model_selection.GroupShuffleSplit):
         n_train, n_test = sizes_of(self, groups.n_labels)
         sizes = np.array([n_test, n_train, groups.n_labels - n_test - n_train])
         rng = generator_of(self)
-        # Where no one can see the generator run ahead, eight splits share a pass over the rows.
+        # With an integer seed, no other code can see the generator, so it is safe to draw ahead.
+        # Eight splits then share one pass over the rows.
         batch = len(_BITS) if is_seed(self.random_state) else 1
         if self.n_splits > batch:
             groups = groups.detached()
@@ -121,12 +124,16 @@ class GroupShuffleSplit(model_selection.GroupShuffleSplit):
 
 
 def _as_bits(masks: Array) -> Array:
-    """Join bool[up to 8, n] into uint8[n]."""
+    """Pack up to eight boolean masks of length n into the bits of one uint8[n] array."""
     joined: Array = np.bitwise_or.reduce(masks.view(np.uint8) * _BITS[: len(masks), np.newaxis])
     return joined
 
 
 def is_known(splitter: Any, parent: type) -> bool:
-    """Whether kernels know the holdouts: `parent`'s rules, a valid count and a known stream."""
+    """Whether the kernels can reproduce this splitter's holdouts.
+
+    The splitter must follow the rules of `parent`, have an integer `n_splits`, and use a random
+    generator that the kernels can follow.
+    """
     is_count = isinstance(splitter.n_splits, int | np.integer)
     return is_count and not overrides_hook(splitter, parent) and has_known_stream(splitter)

@@ -1,4 +1,4 @@
-"""From a holdout's `test_size` and `train_size` to numbers of rows or groups."""
+"""Convert a holdout's `test_size` and `train_size` to numbers of rows or groups."""
 
 from copy import copy
 from math import ceil, floor
@@ -10,7 +10,7 @@ from fastcv._compat.splitting import default_test_size, validate_shuffle_split
 
 
 def holdout_sizes(n_items: int, test_size: Any, train_size: Any, default: float) -> tuple[int, int]:
-    """How many items are trained on and tested. Impossible sizes raise."""
+    """Return the numbers of training and test items, or raise if the sizes are impossible."""
     test_size = fitting_test_size(n_items, test_size, train_size)
     n_train, n_test = validate_shuffle_split(n_items, test_size, train_size, default)
     return n_train, n_test
@@ -23,10 +23,10 @@ def sizes_of(splitter: Any, n_items: int) -> tuple[int, int]:
 
 
 def fitting_test_size(n_items: int, test_size: Any, train_size: Any) -> Any:
-    """`test_size`, or the whole number that it stands for if rounding alone makes it too large.
+    """Return `test_size`, as a whole number of items if rounding error alone makes it too large.
 
-    0.55 * 100 is a little over 55 in floating point. scikit-learn rounds that up, and then refuses
-    to train on 45 rows and test on 56.
+    For example, 0.55 * 100 is a little over 55 in floating point. scikit-learn rounds that up, and
+    then refuses to train on 45 rows and test on 56.
     """
     if not (_is_share(test_size) and isinstance(train_size, int | float | np.number)):
         return test_size
@@ -37,7 +37,7 @@ def fitting_test_size(n_items: int, test_size: Any, train_size: Any) -> Any:
 
 
 def with_fitting_sizes(splitter: Any, n_items: int) -> Any:
-    """A `BaseShuffleSplit`, or if it needs a `fitting_test_size`, a copy with that."""
+    """Return the `BaseShuffleSplit`, or a corrected copy if `fitting_test_size` changes it."""
     test_size = fitting_test_size(n_items, splitter.test_size, splitter.train_size)
     if test_size is not splitter.test_size:
         (splitter := copy(splitter)).test_size = test_size

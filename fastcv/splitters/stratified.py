@@ -1,4 +1,4 @@
-"""K folds that keep the classes' shares."""
+"""K-fold splitting that keeps the proportion of each class."""
 
 import warnings
 from collections.abc import Iterator
@@ -46,7 +46,8 @@ class StratifiedKFold(model_selection.StratifiedKFold):
         if classes is None or not is_stratifiable(self, model_selection.StratifiedKFold, classes):
             return super().split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
-            # The parent warns when it is called, and does nothing else that one row could fail.
+            # Call the parent class only for its warning that groups are ignored. It does nothing
+            # else at this point that could fail on a single dummy row.
             super().split(None, [0], groups)
         return self._pairs(X, y, groups, classes.labels)
 
@@ -59,17 +60,17 @@ class StratifiedKFold(model_selection.StratifiedKFold):
 
 
 def large_classes(y: Any) -> Classes | None:
-    """Read `y` on the kernels, or None if it is too small for that or is not valid classes."""
+    """Encode `y` with the kernels. Return None if it is too small for that, or is not classes."""
     return read_classes(y) if is_large(y, 1e-7) else None
 
 
 def is_stratifiable(splitter: Any, parent: type, classes: Classes) -> bool:
-    """Whether the request is standard, with a class that can reach every fold."""
+    """Whether the splitter passes `is_standard`, and some class has a row for every fold."""
     return is_standard(splitter, parent, int(classes.labels.counts.max()))
 
 
 def warn_of_rare_class(classes: Labels, n_folds: int) -> None:
-    """Warn where scikit-learn's stratified splitters do."""
+    """Warn if a class has fewer rows than there are folds, as scikit-learn's splitters do."""
     if (rarest := classes.counts.min()) < n_folds:
         warnings.warn(
             f"The least populated class in y has only {rarest} members, so some of the "
@@ -82,7 +83,11 @@ def warn_of_rare_class(classes: Labels, n_folds: int) -> None:
 def stratified_ids(
     splitter: Any, n_folds: int, codes: Array, sizes: Array, repeats: int = 1
 ) -> Array:
-    """The fold ids that calls of `split` would give, each taking `repeats` rows of codes[:, n]."""
+    """Return the fold ids that successive calls of `split` would give.
+
+    Each row of `codes` holds the classes of all n samples. One call of `split` corresponds to
+    `repeats` consecutive rows.
+    """
     ids = np.empty(codes.shape, id_dtype(n_folds))
     rng = generator_of(splitter)
     if rng is None:

@@ -1,4 +1,4 @@
-"""K folds that keep groups whole and classes' shares close."""
+"""K-fold splitting that keeps groups whole and class proportions similar across folds."""
 
 import warnings
 from collections.abc import Iterator
@@ -19,22 +19,22 @@ from fastcv.splitters.partition import Pair, generator_of, id_dtype, index_pairs
 from fastcv.splitters.stratified import warn_of_rare_class
 from fastcv_kernels import Array
 
-# scikit-learn's time for each row, and for trying one group in one fold.
+# The time that scikit-learn takes per row, and to try one group in one fold.
 _ROW_SECONDS, _TRIAL_SECONDS = 1e-6, 4e-5
 
 
 class StratifiedGroupKFold(model_selection.StratifiedGroupKFold):
     """Cut the rows into `n_splits` folds of whole groups, with similar shares of every class.
 
-    The folds are those of `sklearn.model_selection.StratifiedGroupKFold`, index for index. That
-    rule can leave a fold empty, which gets a warning here; `BalancedGroupKFold` never does.
+    The folds are those of `sklearn.model_selection.StratifiedGroupKFold`, index for index. Its
+    algorithm can leave a fold empty, and fastcv then warns. `BalancedGroupKFold` leaves none empty.
 
     Parameters
     ----------
     n_splits : int, default=5
         How many folds; at least 2, and at most the number of groups.
     shuffle : bool, default=False
-        Whether groups whose class counts are equally uneven take their turns in random order.
+        Whether groups whose class counts are equally uneven are assigned in random order.
     random_state : int, RandomState or None, default=None
         The seed for `shuffle`. Only an integer gives the same folds at every call.
 
@@ -80,7 +80,7 @@ class StratifiedGroupKFold(model_selection.StratifiedGroupKFold):
         return super().split(X, y, groups)  # type: ignore[no-any-return]
 
     def _assign(self, y: Any, groups: Labels) -> Array | None:
-        """The fold of each group, or None for a request that the parent will refuse."""
+        """Return the fold of each group, or None for input that the parent class will reject."""
         classes = read_classes(y)
         most = min(groups.n_labels, classes.labels.counts.max()) if classes else 0
         if not (classes and isinstance(self.n_splits, int) and 2 <= self.n_splits <= most):
@@ -99,24 +99,25 @@ class StratifiedGroupKFold(model_selection.StratifiedGroupKFold):
 
 
 def stratified_group_ids(splitter: Any, groups: Array, codes: Array, n_classes: int) -> Array:
-    """The fold of each group [labellings, groups], as calls of `split` on codes[:, n] would give.
+    """Return the fold that `split` would give each group, as an array [permutations, groups].
 
-    `groups` has each row's code. Every labelling must have every class.
+    `codes` holds the classes as [permutations, n], and `groups` holds each row's group code. Every
+    permutation must contain every class.
     """
-    count, n_groups, own = len(codes), int(groups.max()) + 1, kernels.stratified_groups
+    count, n_groups, module = len(codes), int(groups.max()) + 1, kernels.stratified_groups
     most = count * min(len(groups), n_groups * n_classes) + 1
     starts = np.empty(count * n_groups + 1, np.int64)
     table = Crosstab(starts, np.empty(most, np.int32), np.empty(most, np.int32)).unsigned()
     totals, deviations = np.zeros((count, n_classes), np.int32), np.empty((count, n_groups))
-    own.tabulate_each(groups, n_groups, codes, totals, table)
-    own.class_deviations(table, n_classes, deviations.reshape(-1))
+    module.tabulate_each(groups, n_groups, codes, totals, table)
+    module.class_deviations(table, n_classes, deviations.reshape(-1))
     if (rng := generator_of(splitter)) is None:
-        y_index = np.argsort(-deviations, kind="stable")
+        order = np.argsort(-deviations, kind="stable")
     else:
         draws = 1 if is_seed(splitter.random_state) else count
         turns = np.array([rng.permutation(n_groups) for _ in range(draws)])
         ranks = np.argsort(-np.take_along_axis(deviations, turns, axis=1), kind="stable")
-        y_index = np.take_along_axis(turns, ranks, axis=1)
+        order = np.take_along_axis(turns, ranks, axis=1)
     ids = np.empty((count, n_groups), id_dtype(splitter.n_splits))
-    own.fill_each(table, totals, y_index, splitter.n_splits, ids)
+    module.fill_each(table, totals, order, splitter.n_splits, ids)
     return ids

@@ -1,4 +1,4 @@
-"""Random holdouts that keep the classes' shares."""
+"""Random holdouts that keep the proportion of each class."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,12 +21,13 @@ from fastcv.splitters.shuffle import is_known
 from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv_kernels import Array
 
-# How many rows of each class are trained on and tested, and the swaps of both shuffles.
+# The random draws for one split: the training and test counts of each class, the swaps that shuffle
+# the rows within each class, and the swaps that shuffle the training and test sets.
 _Draws = tuple[Array, Array, Array]
 
 
 class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
-    """Hold out random rows with the same share of every class, `n_splits` times over.
+    """Hold out random rows with the same share of every class, `n_splits` times.
 
     The splits are those of `sklearn.model_selection.StratifiedShuffleSplit`, index for index.
 
@@ -34,7 +35,8 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
     ----------
     n_splits : int, default=10
     test_size, train_size : float, int or None, default=None
-        A share or a number of rows. One that is None is the rest; if both are, a tenth is tested.
+        A fraction or a number of rows. If one is None, it takes the rows that the other leaves.
+        If both are None, a tenth of the rows are tested.
     random_state : int, RandomState or None, default=None
         Only an integer gives the same splits at every call.
 
@@ -55,7 +57,8 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
             parent: Any = super(StratifiedShuffleSplit, with_fitting_sizes(self, count_rows(X)))
             return parent.split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
-            # The parent warns when it is called, and does nothing else that one row could fail.
+            # Call the parent class only for its warning that groups are ignored. It does nothing
+            # else at this point that could fail on a single dummy row.
             super().split(None, [0], groups)
         return self._pairs(X, y, groups, classes.sorted_rows().astype(np.uint32), classes)
 
@@ -82,7 +85,8 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
             kernels.shuffle.apply_swaps(draws[2], by_side, chosen)
             return chosen[:n_train].astype(np.intp), chosen[n_train:].astype(np.intp)
 
-        # Where no one can see the generator run ahead, each thread finishes a split of its own.
+        # With an integer seed, no other code can see the generator, so it is safe to draw ahead.
+        # Each thread then finishes a different split.
         batch = len(threads.row_chunks(len(rows), at_most=4)) if is_seed(self.random_state) else 1
         for done in range(0, self.n_splits, batch):
             count = min(batch, self.n_splits - done)

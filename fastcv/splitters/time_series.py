@@ -1,4 +1,4 @@
-"""Folds that test on what comes after their training rows."""
+"""Splitters whose test rows come later in time than their training rows."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,10 +17,10 @@ _Span = tuple[int, int]
 
 
 class TimeSeriesSplit(model_selection.TimeSeriesSplit):
-    """Test consecutive runs of rows, each on the rows before it.
+    """Test consecutive ranges of rows, training each time on the rows that come before.
 
     The folds are those of `sklearn.model_selection.TimeSeriesSplit`, index for index, but no two
-    share memory.
+    index arrays share memory.
 
     Parameters
     ----------
@@ -40,20 +40,20 @@ class TimeSeriesSplit(model_selection.TimeSeriesSplit):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each fold. `y` and `groups` play no part."""
-        parents = super().split(X, y, groups)  # Warns of groups at once.
+        """Yield the training and the test rows of each fold. `y` and `groups` are ignored."""
+        parent_pairs = super().split(X, y, groups)  # Warns now if given groups.
         if not overrides_hook(self, model_selection.TimeSeriesSplit) and (
             spans := _spans(self, count_rows(X))
         ):
             return ((np.arange(*train), np.arange(*test)) for train, test in spans)
-        return ((train.copy(), test.copy()) for train, test in parents)
+        return ((train.copy(), test.copy()) for train, test in parent_pairs)
 
 
 class GroupTimeSeriesSplit(GroupsConsumerMixin, model_selection.BaseCrossValidator):
     """`TimeSeriesSplit` over whole groups, such as dates. The rows may come in any order.
 
     Time is the sorted order of the labels, or the order of an ordered categorical's categories.
-    With several columns, such as year and month, the first counts most.
+    With several columns, such as year and month, the labels are sorted by the first column first.
 
     Parameters
     ----------
@@ -111,11 +111,11 @@ class GroupTimeSeriesSplit(GroupsConsumerMixin, model_selection.BaseCrossValidat
 
 
 def _spans(splitter: Any, n_times: int) -> list[tuple[_Span, _Span]]:
-    """Each fold's training and test range, or none for a request that is odd or does not fit."""
+    """Return each fold's training and test range, or [] if the sizes are unusual or do not fit."""
     count, gap, longest = splitter.n_splits, splitter.gap, splitter.max_train_size or n_times
     size = n_times // (count + 1) if splitter.test_size is None else splitter.test_size
     if not (type(size) is type(gap) is type(longest) is int and size > 0 and longest > 0):
         return []
     first = n_times - count * size
     starts = range(first, n_times, size) if 0 <= gap < first else ()
-    return [((max(0, at - gap - longest), at - gap), (at, at + size)) for at in starts]
+    return [((max(0, cut - gap - longest), cut - gap), (cut, cut + size)) for cut in starts]

@@ -1,4 +1,4 @@
-"""Turn group and class labels, however they are held, into codes in sorted order."""
+"""Encode group and class labels from any container as integer codes, in sorted order."""
 
 from fastcv.data.labels.containers import encode
 from fastcv.data.labels.crosstab import Crosstab, crosstab

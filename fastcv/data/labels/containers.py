@@ -1,4 +1,4 @@
-"""Find the cheapest way into each container of labels. No data frame library is imported."""
+"""Encode each type of container in the cheapest way, without importing a data frame library."""
 
 import sys
 from collections.abc import Sequence
@@ -20,15 +20,16 @@ _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 def encode(
     values: Any, name: str, *, compiled: bool, checked: bool = False, ordered: bool = False
 ) -> Labels:
-    """Encode one or more rows of labels. With several columns, each distinct row is a label.
+    """Encode labels, of which there must be at least one row, as integer codes.
 
-    Missing labels raise a ValueError, and labels of types that cannot be compared a TypeError.
+    If there are several columns, each distinct row is a label. Missing labels raise a ValueError.
+    Labels whose types cannot be compared raise a TypeError.
 
     Parameters
     ----------
     values : array-like, series or data frame
     name : str
-        What messages call the labels.
+        The name to use for the labels in error messages.
     compiled : bool
         Whether to use kernels. The codes are the same either way.
     checked : bool
@@ -123,7 +124,11 @@ class _Reader:
         return labels or table.by_sorting(values)
 
     def _sequence(self, values: Sequence[Any]) -> Labels:
-        """NumPy would turn [1, "1"] into equal strings, so it converts only lists of numbers."""
+        """Read a list or tuple.
+
+        Only lists of numbers are converted by NumPy first, because it would turn [1, "1"] into two
+        equal strings.
+        """
         if _all_of(values, _NUMBERS):
             return self._array(np.asarray(values))
         labels = self._objects(list(values))

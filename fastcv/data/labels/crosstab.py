@@ -1,4 +1,4 @@
-"""How many rows of each class each group has."""
+"""Count the rows of each class in each group."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from fastcv_kernels import Array
 class Crosstab(NamedTuple):
     """A sparse table: group g has counts[i] rows of classes[i], for i in starts[g]:starts[g + 1].
 
-    `starts` is int64 and the others are int32. A group's classes rise, and a count may be zero.
+    `starts` is int64 and the others are int32. Each group's classes are in increasing order, and a
+    count may be zero.
     """
 
     starts: Array
@@ -23,11 +24,11 @@ class Crosstab(NamedTuple):
         return cls(np.zeros(n_groups + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.int32))
 
     def unsigned(self) -> tuple[Array, Array, Array]:
-        """The arrays for a kernel, which then need not allow for negative indices."""
+        """Return the arrays with unsigned indices, so kernels need not handle negative ones."""
         return self.starts.view(np.uint64), self.classes.view(np.uint32), self.counts
 
     def dense(self, groups: Array, n_columns: int) -> Array:
-        """Some groups' counts, as int64[groups, n_columns]."""
+        """Return the class counts of the given groups, as int64[groups, n_columns]."""
         lengths = self.starts[groups + 1] - self.starts[groups]
         owners = np.repeat(np.arange(len(groups)), lengths)
         entries = np.arange(len(owners)) + (self.starts[groups + 1] - lengths.cumsum())[owners]
@@ -37,7 +38,10 @@ class Crosstab(NamedTuple):
 
 
 def crosstab(groups: Labels, classes: Labels, *, compiled: bool) -> Crosstab:
-    """Count the rows of each pair, in memory that grows with the rows and not with the pairs."""
+    """Count the rows of each (group, class) pair.
+
+    Memory use grows with the number of rows, and not with the number of possible pairs.
+    """
     width, size = classes.n_labels, groups.n_labels * classes.n_labels
     edges = np.arange(0, size + 1, width)
     cells = groups.spread(edges[:-1].astype(np.int32 if size < 2**31 else np.int64))

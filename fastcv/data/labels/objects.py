@@ -1,4 +1,4 @@
-"""Encode arbitrary Python objects, and name the fault in labels that cannot be encoded."""
+"""Encode arbitrary Python objects, and explain what is wrong with labels that cannot be encoded."""
 
 from itertools import combinations
 from typing import Any

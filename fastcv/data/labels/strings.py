@@ -1,6 +1,6 @@
-"""Encode strings from their bytes. UTF-8 bytes sort as their code points do.
+"""Encode strings from their bytes, which in UTF-8 sort in the same order as the code points.
 
-Each function returns None for the rare input that it cannot tell apart by these means.
+Each function returns None for the rare input whose strings it cannot tell apart in this way.
 """
 
 from typing import Any
@@ -62,7 +62,7 @@ def _from_bytes(data: Array, offsets: Array) -> Labels | None:
 
 
 def _sorted_order(data: Array, spans: Array) -> Array:
-    """Sort distinct strings by eight telling bytes, then by all their bytes where those tie."""
+    """Sort distinct strings by a key of eight of their bytes, and break ties by all their bytes."""
     words = np.empty(len(spans), np.uint64)
     kernels.strings.leading_words(data, spans, words)
     order = np.argsort(words)

@@ -1,6 +1,7 @@
-"""Encoded labels, and the encoding of numbers.
+"""The `Labels` class, and functions that encode numeric labels.
 
-A function that hashes returns None for keys that collide as only crafted ones would.
+The functions that use hashing return None if the keys collide too often, which should happen only
+with deliberately crafted keys.
 """
 
 from dataclasses import dataclass, replace
@@ -13,18 +14,19 @@ import fastcv_kernels as kernels
 from fastcv import threads
 from fastcv_kernels import Array
 
-# Integers index a table directly if it has at most this many places for each row.
+# Integer labels index a table directly if that table needs at most this many entries per row.
 _PLACES_PER_ROW = 2
 _PLACES_PER_KEY = 2.5
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Which of the distinct labels each row has. A label's code is its rank among them.
+    """The label of each row, in encoded form. A label's code is its rank among the distinct labels.
 
-    Row i sits at place `slots[i] - low` of a table, and label c at `places[c]`. Integers can so be
-    their own slots, and the codes of all rows need never be written out. Without `places`, the
-    slots are the codes.
+    Rows and labels are linked through positions in a lookup table. Row i has the position `slots[i]
+    - low`, and the label with code c has the position `places[c]`. Integer labels can therefore
+    serve as `slots` directly, and no array of every row's code has to be stored. If `places` is
+    None, `slots` holds the codes themselves.
     """
 
     slots: Array
@@ -37,7 +39,7 @@ class Labels:
         return len(self.counts)
 
     def spread(self, values: Array) -> Array:
-        """Give each row its label's entry of `values`."""
+        """Expand `values`, which has one entry per label, to one entry per row."""
         if self.places is None:
             return values[self.slots]
         table = np.empty(self.places.max() + 1, values.dtype)
@@ -66,21 +68,25 @@ class Labels:
         return rows[self.places]
 
     def sorted_rows(self) -> Array:
-        """The rows, label after label and in rising order within each."""
+        """Return the row indices sorted by label, and in increasing order within each label."""
         return np.argsort(self.narrow_codes(), kind="stable")  # A radix sort, up to 16 bits.
 
     def first_stray(self, other: "Labels") -> int | None:
-        """The first row whose `other` label is not that of its own label's first row, if any."""
+        """Return the first row that shows `other` to vary within one of these labels, or None.
+
+        Each row's `other` label is compared with that of the first row that has the same label
+        here.
+        """
         codes = other.codes()
         is_stray = self.spread(codes[self.first_rows()]) != codes
         return int(is_stray.argmax()) if is_stray.any() else None
 
     def detached(self) -> "Labels":
-        """The same labels, safe from later changes to the array that they were read from."""
+        """Return a copy that is not affected by later changes to the array it was read from."""
         return replace(self, slots=frozen(self.slots.copy(), self.slots.dtype.type))
 
     def reordered(self, order: Array) -> "Labels":
-        """The same partition of the rows, where code c is what `order[c]` was."""
+        """Renumber the labels, so that the label that had code `order[c]` now has code c."""
         if self.places is None:
             return Labels(np.argsort(order)[self.slots], self.counts[order])
         return replace(self, counts=self.counts[order], places=self.places[order])
@@ -140,7 +146,10 @@ def by_hashing(keys: Array) -> Labels | None:
 
 
 def frozen(values: Array, dtype: type) -> Array:
-    """A contiguous, read-only view or copy: one layout, so that each kernel compiles once."""
+    """Return a contiguous, read-only view or copy.
+
+    Kernels then always see the same array layout, so each is compiled only once.
+    """
     view = np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"]).view()
     view.flags.writeable = False
     return view
@@ -153,13 +162,17 @@ def _tabulate(slots: Array, low: int, size: int) -> Labels:
 
 
 def count_slots(slots: Array, low: int, size: int) -> Array:
-    """How many of the `frozen` slots are each of low, low + 1, ..., as int32[size]."""
+    """Count how often each of low, low + 1, ... occurs in `slots`, as int32[size].
+
+    `slots` must come from `frozen`.
+    """
 
     def count(rows: slice) -> Array:
         units, counts = np.zeros(size, np.uint8), np.zeros(size, np.int32)
         kernels.tables.count(slots[rows], low, units, counts)
         return np.add(counts, units, out=counts)
 
-    # Each thread fills a table of its own, which pays only while tables are smaller than the data.
+    # Each thread fills a separate table, which is worthwhile only if the tables are smaller than
+    # the data.
     chunks = threads.row_chunks(len(slots), at_most=max(1, len(slots) // size))
     return reduce(iadd, threads.each(count, chunks))

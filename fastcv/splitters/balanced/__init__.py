@@ -1,4 +1,4 @@
-"""Splitters that deal whole groups out at random, and keep rows and classes in balance."""
+"""Splitters that assign whole groups at random, while balancing fold sizes and classes."""
 
 from fastcv.splitters.balanced.folds import (
     BalancedGroupKFold,

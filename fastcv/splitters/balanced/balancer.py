@@ -1,15 +1,15 @@
-"""Deal groups into bins that are to hold given shares of the rows and of each class.
+"""Assign groups to bins, each of which should hold a given share of the rows and of each class.
 
-A bin's load has a column for each class and one for the rows. Each column is scaled so that every
-class weighs the same. The cost of a partition is the sum of squares of the loads' distances from
-their targets.
+A bin's load is a vector with one count for each class and one for all its rows. The counts are
+scaled so that every class has the same weight. The cost of a partition is the sum of the squared
+differences between the loads and their targets.
 """
 
 from dataclasses import dataclass
 from math import isqrt
-from typing import Any
 
 import numpy as np
+from numpy.random import RandomState
 
 import fastcv_kernels as kernels
 from fastcv.config import use_kernels
@@ -18,21 +18,27 @@ from fastcv.splitters.balanced.exchange import exchange
 from fastcv.splitters.partition import id_dtype
 from fastcv_kernels import Array
 
-# The scaled size of all classes together. Costs then fit 64 bits for up to this many rows.
+# The scaled size of all classes together. With this value, costs fit in 64 bits as long as the
+# number of rows is no larger.
 _SCALE = 2**29
-# A holdout's rows weigh as much as its classes. In folds, more than this share for the rows would
-# leave the classes less even than `StratifiedGroupKFold` does.
+# In a holdout, the row count has as much weight as the classes. In folds it has less, because a
+# larger weight would leave the classes less even than `StratifiedGroupKFold` does.
 _ROW_SCALE_IN_FOLDS = _SCALE // 4
-# Exchanges are sought within a pool of so many groups: all of them, or one sample after another.
+# Moves and swaps are searched for in a pool of at most `_POOL` groups. If there are more groups,
+# successive random samples of them serve as the pool.
 _POOL, _MOST_POOLS, _FRUITLESS_POOLS = 192, 32, 2
 _MOST_TARGETS, _CACHED_GROUPS = 32, 2**15
-# Time without kernels: for each row, and for trying one column of one group in one bin.
+# The time taken without kernels per row, and to try one column of one group in one bin.
 _ROW_SECONDS, _TRIAL_SECONDS = 1e-7, 1e-6
 
 
 @dataclass(frozen=True)
 class Partition:
-    """Each group's bin, each bin's scaled excess over its target, and the groups by size."""
+    """An assignment of groups to bins.
+
+    `bins` holds each group's bin, `excess` holds each bin's scaled load minus its target, and
+    `order` lists the groups by size.
+    """
 
     bins: Array
     excess: Array
@@ -44,10 +50,11 @@ class Partition:
 
 
 class Balancer:
-    """Partitions of one data set into bins in proportion to `shares` (positive integers).
+    """Partition the groups of one data set into bins, in proportion to `shares`.
 
-    The bins are folds, or a holdout's training, test and unused rows. Only the last of those may
-    be empty. `draws` is how many partitions will be needed.
+    The shares are positive integers. The bins are either folds, or the training, test and unused
+    rows of a holdout. Only the bin of unused rows may be empty. `draws` is the number of partitions
+    that the caller will need.
     """
 
     def __init__(
@@ -78,7 +85,7 @@ class Balancer:
         return len(self._units) > 1
 
     def widened(self, cost: int, percent: int) -> int:
-        """The cost of missing the targets by so many more percent of the smallest bin's."""
+        """Return `cost`, raised to allow a further miss of `percent`% of the smallest target."""
         smallest = self._targets[: self._n_filled].min(axis=0)
         whole = isqrt(len(self._shares) * int(smallest @ smallest))
         return max(cost, (isqrt(cost) + whole * percent // 100) ** 2)
@@ -92,22 +99,24 @@ class Balancer:
         return not np.all((partition.excess + self._targets)[: self._n_filled])
 
     def largest_first(self) -> Partition:
-        """Each group, from the largest down, in the bin that most lacks it."""
+        """Place the groups, largest first, each in the bin that needs it most."""
         return self._filled(np.argsort(-self.sizes, kind="stable"), np.empty(0))
 
-    def random_start(self, rng: Any, *, by_lot: bool) -> Partition:
-        """Like `largest_first`, with sizes blurred by up to a factor of two.
+    def random_start(self, rng: RandomState, *, by_lot: bool) -> Partition:
+        """Like `largest_first`, but sort by each size times a random factor between 1 and 2.
 
-        With `by_lot`, the first groups draw their bins, so that a size favours none.
+        With `by_lot`, the first groups go to randomly drawn bins, so that a group's size does not
+        favour any bin.
         """
         blurred = ((1 + rng.random_sample(len(self.sizes))) * self.sizes).astype(np.float32)
-        # The leading bits of a float keep its order, and 16 of them sort in linear time. With
-        # fewer, groups that tie lie close in memory, which matters when they outgrow the cache.
+        # Sorting floats by their leading bits keeps their order, and 16-bit keys sort in linear
+        # time. Fewer bits give more ties, and tied groups lie close together in memory, which
+        # matters once the groups no longer fit in the CPU cache.
         dropped = 15 if len(blurred) < _CACHED_GROUPS else 21
         order = np.argsort(~(blurred.view(np.uint32) >> dropped).astype(np.uint16), kind="stable")
         return self._filled(order, rng.random_sample(min(len(order), _POOL) if by_lot else 0))
 
-    def improve(self, partition: Partition, rng: Any, enough: int = 0) -> Partition:
+    def improve(self, partition: Partition, rng: RandomState, enough: int = 0) -> Partition:
         """Move and swap groups, in place, until the cost is `enough` or stops falling."""
         size = max(16, min(_POOL, isqrt(2**24 // len(self._units))))
         order, spare, fruitless = partition.order, None, 0
@@ -153,7 +162,7 @@ class Balancer:
         return partition
 
     def _refill(self, partition: Partition, empty: int) -> None:
-        """Give an empty bin the last group that another can spare."""
+        """Fill an empty bin with the last group in `order` that another bin can spare."""
         can_spare = np.bincount(partition.bins, minlength=len(self._shares)) > 1
         can_spare[self._n_filled :] = True
         group = partition.order[can_spare[partition.bins[partition.order]]][-1:]

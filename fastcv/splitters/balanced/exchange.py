@@ -6,20 +6,21 @@ from fastcv_kernels import Array
 
 
 def exchange(vectors: Array, bins: Array, excess: Array, spare: Array, enough: int) -> bool:
-    """Lower the sum of squares of `excess` until it is `enough`, or no move or swap helps.
+    """Lower the sum of squares of `excess` until it reaches `enough`, or no move or swap helps.
 
-    All is in integers, so that every machine makes the same choices. Returns whether it fell.
+    All arithmetic is in integers, so that every machine makes the same choices. Return whether the
+    sum decreased.
 
     Parameters
     ----------
     vectors : int64[groups, columns]
         What each group adds to its bin.
     bins : int64[groups]
-        Each group's bin, updated in place, as are the next two.
+        Each group's bin. This array, `excess` and `spare` are updated in place.
     excess : int64[bins, columns]
         What each bin holds beyond its target.
     spare : int64[bins]
-        How many groups each bin can give up without a return.
+        How many groups each bin can give up without receiving one in exchange.
     """
     products = vectors @ vectors.T
     norms = products.diagonal()

@@ -1,4 +1,4 @@
-"""Random K folds of whole groups that stay balanced."""
+"""Random K-fold splitting of whole groups into balanced folds."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +21,7 @@ class _BalancedFolds(GroupsConsumerMixin, model_selection.BaseCrossValidator):
     n_repeats = 1
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        """Yield the training and the test rows of each fold. `y` counts only when stratifying."""
+        """Yield the training and the test rows of each fold. `y` is used only to stratify."""
         labels = arguments.required_groups(X, y, groups)
         arguments.refuse_fewer(labels.n_labels, "groups", self.n_splits)
         classes = arguments.required_classes(y) if self.stratify else None
@@ -40,7 +40,8 @@ class _BalancedFolds(GroupsConsumerMixin, model_selection.BaseCrossValidator):
 class BalancedGroupKFold(_BalancedFolds):
     """Cut the rows into `n_splits` random folds of whole groups, as equal in rows as can be found.
 
-    No fold is empty. Without `stratify`, none is larger or smaller than `GroupKFold`'s extremes.
+    No fold is empty. Without `stratify`, no fold is larger than the largest fold of `GroupKFold`,
+    or smaller than its smallest.
 
     Parameters
     ----------
@@ -75,10 +76,10 @@ class _RepeatedFolds(_BalancedFolds):
 
 
 class RepeatedGroupKFold(_RepeatedFolds):
-    """`BalancedGroupKFold`, `n_repeats` times over, with a different partition each time.
+    """Repeat `BalancedGroupKFold` `n_repeats` times, with a different partition each time.
 
-    Where the best balance leaves too little choice, later repeats give up a few percent of it.
-    If they still cannot all differ, there is a warning.
+    If too few partitions reach the best balance, later repeats may be a few percent less balanced.
+    The splitter warns if the repeats still cannot all differ.
 
     Parameters
     ----------

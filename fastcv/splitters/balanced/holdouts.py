@@ -20,17 +20,21 @@ _DEFAULT_TEST_SIZE = 0.2
 
 
 class StratifiedGroupShuffleSplit(GroupsConsumerMixin, model_selection.BaseShuffleSplit):
-    """Hold out random groups with the same share of every class, `n_splits` times over.
+    """Hold out random groups with the same share of every class, `n_splits` times.
 
-    Sizes count rows, and are met as closely as whole groups allow. Neither side is empty. The
-    test sets may overlap. There is a warning if a side has under half or over twice its size or
-    lacks a class, and if so few sets of groups are near the targets that a split comes twice.
+    The sizes count rows, and are met as closely as whole groups allow. Neither the training set nor
+    the test set is ever empty. The test sets of different splits may overlap.
+
+    The splitter warns if a set has less than half or more than twice the requested size, or lacks a
+    class. It also warns if a split is repeated because too few combinations of groups come close to
+    the targets.
 
     Parameters
     ----------
     n_splits : int, default=5
     test_size, train_size : float, int or None, default=None
-        A share or a number of rows. One that is None is the rest; if both are, a fifth is tested.
+        A fraction or a number of rows. If one is None, it takes the rows that the other leaves.
+        If both are None, a fifth of the rows are tested.
     random_state : int, RandomState or None, default=None
         Only an integer gives the same splits at every call.
 

@@ -5,37 +5,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from fastcv.splitters.balanced.balancer import Balancer, Partition
 from fastcv_kernels import Array
 
-# For variety, a later partition may miss its targets by this many percent more than the first.
+# So that partitions can differ, a later one may miss its targets by this many percent more than the
+# first one does. The tolerances are tried in order.
 _FOLD_TOLERANCES, _HOLDOUT_TOLERANCES = (0, 2, 5), (0, 2, 5, 10)
-# A holdout this many percent from its targets ends the search. Failing that, any within the second
-# figure of the best will do, or few groups would give one holdout whatever the seed.
+# The search stops at a holdout within `_NEAR_PERCENT` of its targets. If there is none, it accepts
+# any within `_LOOSE_PERCENT` of the best one found. Otherwise, data with few groups would give the
+# same holdout for every seed.
 _NEAR_PERCENT, _LOOSE_PERCENT = 1, 5
 _MOST_ATTEMPTS, _TRIALS_IN_ALL_ATTEMPTS = 12, 2**18
-# Up to this many partitions are drawn before the first is given, so that a warning comes at once.
+# Up to this many partitions are drawn before the first is yielded, so that any warning comes early.
 _MOST_DRAWN_AHEAD = 100
 
 
 @dataclass
 class Search:
-    """Draws partitions into folds, which are interchangeable, or into a holdout's sides.
+    """Draw partitions of the groups into interchangeable folds, or into the sets of a holdout.
 
     Attributes
     ----------
     n_distinct : int
-        How many of the partitions so far differ.
+        The number of distinct partitions drawn so far.
     lacks_a_class : bool
-        Whether one of them has left a fold or a side without some class.
+        Whether any of them has left a fold, a training set or a test set without some class.
     """
 
     balancer: Balancer
-    rng: Any
+    rng: np.random.RandomState
     n_distinct: int = 1
     lacks_a_class: bool = False
     _seen: set[bytes] = field(default_factory=set)
@@ -45,7 +46,10 @@ class Search:
         return _HOLDOUT_TOLERANCES if self.balancer.is_holdout else _FOLD_TOLERANCES
 
     def partitions(self) -> Iterator[Array]:
-        """Yield each group's bin, without end. None comes twice until no new one can be found."""
+        """Yield partitions endlessly, each as an array of every group's bin.
+
+        No partition is repeated until the search fails to find a new one.
+        """
         first, bar = self._balanced()
         yield self._accepted(first)
         self._is_new(first)
@@ -59,7 +63,10 @@ class Search:
             yield self._accepted(again)
 
     def some_partitions(self, name: str, count: int) -> Iterator[Array]:
-        """The first `count` partitions, which the argument `name` asked for, with any warning."""
+        """Yield the first `count` partitions, and warn if they repeat or lack a class.
+
+        `name` is the splitter's parameter that set `count`. The warning quotes it.
+        """
         partitions, has_warned = self.partitions(), False
         n_ahead = count if count <= _MOST_DRAWN_AHEAD else 1
         for n_drawn in range(n_ahead, count + 1, n_ahead):
@@ -70,7 +77,10 @@ class Search:
             yield from drawn
 
     def warn_of_shortfalls(self, name: str, count: int, n_drawn: int) -> None:
-        """Warn if the partitions drawn so far repeat or lack a class. `name` asked for `count`."""
+        """Warn if the partitions drawn so far repeat or lack a class.
+
+        `name` is the splitter's parameter that set `count`. The warning quotes it.
+        """
         if self.n_distinct < n_drawn:
             warnings.warn(
                 f"These {len(self.balancer.sizes):,} groups allow too little variety: only "
@@ -89,13 +99,20 @@ class Search:
             )
 
     def _attempts(self, *, by_lot: bool, enough: int = 0) -> Iterator[Partition]:
-        """Many groups balance well at once, and few are cheap to try again."""
+        """Yield improved partitions from several random starts.
+
+        The more groups there are, the fewer starts are made: many groups balance well on the first
+        attempt, and with few groups another attempt is cheap.
+        """
         balancer = self.balancer
         for _ in range(max(2, min(_MOST_ATTEMPTS, _TRIALS_IN_ALL_ATTEMPTS // balancer.n_trials))):
             yield balancer.improve(balancer.random_start(self.rng, by_lot=by_lot), self.rng, enough)
 
     def _balanced(self) -> tuple[Partition, int]:
-        """A random partition that is good enough, or else the best found; and what is enough."""
+        """Return a partition, and the cost that counts as good enough.
+
+        The partition is a random one that is good enough, or else the best one found.
+        """
         balancer = self.balancer
         if balancer.is_holdout:
             return self._near_targets()
@@ -123,13 +140,21 @@ class Search:
         return next((attempt for attempt in loose if attempt.cost <= bar), best), best.cost
 
     def _is_no_worse(self, attempt: Partition, greedy: Partition) -> bool:
-        """Without classes, the greedy folds have `GroupKFold`'s sizes: none may be further out."""
-        own, other = attempt.excess, greedy.excess
-        is_within = other.min() <= own.min() and own.max() <= other.max()
+        """Whether `attempt` is at least as balanced as the greedy partition.
+
+        Without classes, the greedy folds have the same sizes as those of `GroupKFold`, and no fold
+        of `attempt` may be outside their range.
+        """
+        excess, limits = attempt.excess, greedy.excess
+        is_within = limits.min() <= excess.min() and excess.max() <= limits.max()
         return attempt.cost <= greedy.cost and bool(self.balancer.is_stratified or is_within)
 
     def _new(self, bar: int, *, is_loose: bool) -> Partition | None:
-        """Improving to the end leads many starts to one place, so a loose search stops short."""
+        """Return a partition not seen before that is perfect or costs at most `bar`, or None.
+
+        Many random starts lead to the same partition if they are improved as far as possible. With
+        `is_loose`, the improvement therefore stops as soon as the cost reaches `bar`.
+        """
         by_lot, enough = self.balancer.is_holdout or is_loose, bar if is_loose else 0
         for attempt in self._attempts(by_lot=by_lot, enough=enough):
             if (attempt.cost <= bar or self.balancer.is_perfect(attempt)) and self._is_new(attempt):
@@ -137,7 +162,7 @@ class Search:
         return None
 
     def _is_new(self, partition: Partition) -> bool:
-        """Record a partition, and say whether this is its first time."""
+        """Record a partition, and return whether it had not been seen before."""
         bins = partition.bins
         if not self.balancer.is_holdout:  # Name each fold by its first group.
             bins = np.unique(bins, return_index=True)[1][bins]
@@ -146,7 +171,10 @@ class Search:
         return len(self._seen) > before
 
     def _accepted(self, partition: Partition) -> Array:
-        """Folds are numbered at random, or the largest group would always be tested first."""
+        """Record whether the partition lacks a class, and return each group's bin.
+
+        Folds are renumbered at random. Otherwise the largest group would always be tested first.
+        """
         self.lacks_a_class |= self.balancer.lacks_a_class(partition)
         if self.balancer.is_holdout:
             return partition.bins
