@@ -8,12 +8,12 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv_kernels import Array
 
-# A pass over a smaller table than this is left to NumPy, which spares compiling a kernel.
+# NumPy handles a table with fewer entries than this, which avoids compiling a kernel.
 REPAYS_A_KERNEL = 2**13
 _SAMPLE_FOR_MEDIAN = 255
-# Smaller pieces would fit a nearer cache, but threads then lose more in waiting for the GIL.
+# Smaller pieces would fit a faster cache, but threads would lose more time waiting for the GIL.
 _CACHED_SIZE, _FEWEST_ROWS = 2**18, 512
-# Rounding errors would pile up in a sum over a longer piece.
+# A longer piece would have too large a summation error.
 _MOST_ROWS = 2**13
 
 
@@ -34,7 +34,7 @@ class Features:
 
     @cached_property
     def Z(self) -> Array:
-        """All of it, for work that reads each row many times."""
+        """The whole of Z, for work that reads each row many times."""
         return self.take(np.arange(self.n, dtype=np.uint32))
 
     @cached_property
@@ -50,13 +50,16 @@ class Features:
         return out
 
     def pieces(self, rows: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield slices of `rows`, each with its part of Z in a buffer that the next overwrites."""
+        """Yield slices of `rows`, each with its part of Z.
+
+        All parts share one buffer, so each overwrites the one before.
+        """
         size = max(_FEWEST_ROWS, min(_MOST_ROWS, _CACHED_SIZE // (self.p + 1)), 2 * self.p)
         buffer = np.empty((min(size, len(rows)), self.p + 1))
         for start in range(0, len(rows), size):
-            own = rows[start : start + size]
-            self._fill(own, buffer)
-            yield slice(start, start + size), buffer[: len(own)]
+            piece_rows = rows[start : start + size]
+            self._fill(piece_rows, buffer)
+            yield slice(start, start + size), buffer[: len(piece_rows)]
 
     def apply(self, weights: Array, rows: Array) -> Array:
         """weights[..., p + 1] times Z[rows], as [..., m]."""
@@ -74,7 +77,10 @@ class Features:
 
 
 def read_only(table: Array) -> Array:
-    """Kernels then compile once for each order, whether or not the user's array is writable."""
+    """Return a read-only view of `table`.
+
+    Kernels then compile once for each memory order, whether or not the user's array is writable.
+    """
     view = np.require(table, requirements=["ALIGNED", "ENSUREARRAY"]).view()
     view.flags.writeable = False
     return view

@@ -10,14 +10,17 @@ from sklearn.base import BaseEstimator
 
 @dataclass(frozen=True)
 class _Itself:
-    """Holds the object, so that its address is not given to another."""
+    """A key that compares by identity. It holds the object, so that its id cannot be reused."""
 
     address: int
     value: Any = field(compare=False)
 
 
 def params_key(value: Any, but: str | None = None) -> Hashable:
-    """A key that is equal only for values that are sure to be the same, `but` for one parameter."""
+    """Return a key that is equal only for values that are certain to be the same.
+
+    If `value` is an estimator, the key ignores its parameter with the name `but`.
+    """
     kind: Any = type(value)
     if value is None or isinstance(value, str | int | float | np.number | np.bool_ | slice | range):
         return kind, repr(value)
@@ -28,5 +31,5 @@ def params_key(value: Any, but: str | None = None) -> Hashable:
     if kind is np.ndarray:
         return value.dtype, value.shape, params_key(value.ravel().tolist())
     if isinstance(value, BaseEstimator) and not any(name.endswith("_") for name in vars(value)):
-        return kind, params_key({name: own for name, own in vars(value).items() if name != but})
+        return kind, params_key({name: item for name, item in vars(value).items() if name != but})
     return _Itself(id(value), value)

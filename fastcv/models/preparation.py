@@ -10,14 +10,14 @@ from fastcv_kernels import Array
 
 
 class Preparation(NamedTuple):
-    """The `steps` of `kernels.preprocessing`, but for what comes from the data."""
+    """The part of `kernels.preprocessing`'s `steps` that does not depend on the data."""
 
     strategy: str = "nothing"
     centres: bool = False
     divides: bool = False
 
     def then(self, later: "Preparation") -> "Preparation | None":
-        """Both in one, unless this scales or the later one imputes."""
+        """Merge this with a later step. Return None if this one scales or the later one imputes."""
         if self.centres or self.divides or later.strategy != "nothing":
             return None
         return later._replace(strategy=self.strategy)
@@ -34,13 +34,16 @@ class Preparation(NamedTuple):
         )
 
     def table(self, data: Data, train: Array, others: Array) -> Array | None:
-        """The training rows above the others, or None if a column has nothing to impute from."""
+        """Return the preprocessed training rows, followed by the rows `others`.
+
+        Returns None if a column has no training value to impute from.
+        """
         table = np.empty((len(train) + len(others), data.X.shape[1]))
         is_whole = kernels.preprocessing.prepare(self.steps(data), data.table, train, others, table)
         return table if is_whole else None
 
 
 def _ranked(table: Array) -> tuple[Array, Array]:
-    """Each column's rows in rising order with NaN last, and its count of other values."""
+    """Return each column's argsort, with NaN last, and its number of values that are not NaN."""
     ranked = np.ascontiguousarray(table.T.argsort(axis=1), np.uint32)
     return ranked, np.count_nonzero(~np.isnan(table), axis=0)

@@ -9,7 +9,10 @@ from fastcv_kernels import Array
 
 
 def read_priors(priors: Any, n_classes: int) -> Array:
-    """float64[classes], where NaN stands for the class's share of each fit's training rows."""
+    """Return the priors as float64[classes].
+
+    NaN stands for the class's share of each fit's training rows.
+    """
     if priors is None:
         return np.full(n_classes, np.nan)
     given = np.asarray(priors)

@@ -9,14 +9,19 @@ from scipy.special import expit, softmax
 from fastcv_kernels import Array
 
 _EPS = 2.0**-52
-# A class that leads by this much has probability 1 exactly; one that lags by that much has 0.
+# A class whose logit leads by `_CERTAIN` has a probability of exactly 1. One whose logit lags by
+# `_IMPOSSIBLE` has a probability of exactly 0.
 _CERTAIN, _IMPOSSIBLE = 45, 760
-# Errors spread over a fold's rows, so its slack may exceed one row's error, up to this factor.
+# Errors spread over a fold's rows, so the fold's error bound may exceed one row's error by up to
+# this factor.
 _MOST_SPREAD = 32
 
 
 class Probabilities(NamedTuple):
-    """Both are float64[labellings, classes, m]. A value with no error is the real estimator's."""
+    """Class probabilities and bounds on their errors, both float64[permutations, classes, m].
+
+    A value whose error is zero is exactly the real estimator's.
+    """
 
     values: Array
     errors: Array
@@ -31,28 +36,31 @@ class ResponseMap:
     methods
         The estimator's methods that the values can stand in for.
     bounds_each : bool
-        Whether a slack bounds only each value's error, and not the norm of a fold's errors.
+        Whether an error bound applies only to each value, and not to the norm of a fold's errors.
     """
 
     methods: tuple[str, ...] = ("predict", "decision_function")
     bounds_each: bool = True
 
     def spread(self, n_rows: Any, *, classifies: bool) -> Any:
-        """How many times one row's error the slack of a fold with so many rows stands for."""
+        """Return the ratio of a fold's error bound to one row's error, for a fold of `n_rows`."""
         return 1 if classifies and self.bounds_each else np.minimum(np.sqrt(n_rows), _MOST_SPREAD)
 
     def deciding(self, values: Array, error_bound: Array) -> tuple[Array, Array]:
-        """What `predict` compares, and its slack. With no slack, a tie goes to the first class."""
+        """Return the values that `predict` compares, and their error bound.
+
+        If the error bound is zero, a tie goes to the first class.
+        """
         return values, error_bound
 
     def probabilities(self, values: Array, errors: Array) -> Probabilities:
-        """`errors` is float64[labellings, 1, m]."""
+        """Turn the values into probabilities. `errors` is float64[permutations, 1, m]."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Votes(ResponseMap):
-    """One-against-one votes, each with a confidence between -1/3 and 1/3 added."""
+    """One-vs-one votes, each with a confidence between -1/3 and 1/3 added."""
 
     def deciding(self, values: Array, error_bound: Array) -> tuple[Array, Array]:
         return (values, error_bound) if values.shape[1] == 1 else (np.rint(values), 0 * error_bound)
@@ -70,22 +78,22 @@ class Logits(ResponseMap):
     )
 
     def probabilities(self, values: Array, errors: Array) -> Probabilities:
-        # Some estimators normalise in logarithms, whose rounding is a small part of the slack.
+        # Some estimators normalise in log space, whose rounding is a small part of the error bound.
         rounding = 4 * _EPS + errors / 64
         if values.shape[1] == 1:
             shares, lags = expit(values), -values
-            own = shares * ((1 - shares) * errors + rounding) + 1e-300 * (lags < _IMPOSSIBLE)
-            own *= values - errors < _CERTAIN
-            return Probabilities(np.hstack([1 - shares, shares]), np.hstack([own + _EPS, own]))
+            bound = shares * ((1 - shares) * errors + rounding) + 1e-300 * (lags < _IMPOSSIBLE)
+            bound *= values - errors < _CERTAIN
+            return Probabilities(np.hstack([1 - shares, shares]), np.hstack([bound + _EPS, bound]))
         shares, lags = softmax(values, axis=1), values.max(axis=1, keepdims=True) - values
-        own = shares * (2 * (1 - shares) * errors + rounding) + 1e-300 * (lags < _IMPOSSIBLE)
+        bound = shares * (2 * (1 - shares) * errors + rounding) + 1e-300 * (lags < _IMPOSSIBLE)
         is_alone = np.sum(lags - 2 * errors < _CERTAIN, axis=1, keepdims=True) == 1
-        return Probabilities(shares, own * ~(is_alone & (lags == 0)))
+        return Probabilities(shares, bound * ~(is_alone & (lags == 0)))
 
 
 @dataclass(frozen=True)
 class Shares(ResponseMap):
-    """Twice each class's share of some votes, less 1. None and all of the votes are exact."""
+    """Twice each class's share of the votes, minus 1. Shares of 0 and of 1 are exact."""
 
     methods: tuple[str, ...] = ("predict", "predict_proba")
 

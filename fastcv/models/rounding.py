@@ -1,27 +1,29 @@
-"""The size of a rounding error, and how far such errors pile up in the real estimator's long sums.
+"""The size of a rounding error, and the summation error of the real estimator's long sums.
 
-A slack supposes that the errors of a long sum mostly cancel. But NumPy adds up a table's rows one
-after another, and a value that recurs is rounded the same way each time. If the values recur
-n_1, n_2, ... times, the mean errs by up to about sqrt(sum(n_i**2)) quarters of a last bit.
+An error bound assumes that the rounding errors in a long sum mostly cancel. But NumPy adds up a
+table's rows one after another, and a repeated value is rounded the same way each time. If the
+distinct values occur n_1, n_2, ... times, the error of the mean can reach about sqrt(sum(n_i**2))
+quarters of a unit in the last place.
 """
 
 import numpy as np
 
 from fastcv_kernels import Array
 
-# The error of one rounding, times a factor of safety. Every slack is a multiple of this.
+# The error of one rounding, times a safety factor. Every error bound is a multiple of this.
 ROUNDING = 8 * 2.0**-52
-# How many times `ROUNDING` one rounding in float32 is.
+# One rounding in float32 is this many times `ROUNDING`.
 NARROWING = 2.0**26
 _SAMPLE = 255
-# `ROUNDING` is 32 of those quarters, so it covers a value that recurs 32**2 times.
+# `ROUNDING` is 32 quarters of a unit in the last place, so it covers 32**2 repeats of a value.
 _COVERED = 1024
 
 
 def summation_error(table: Array, *, is_rescaled: bool) -> Array:
-    """For each column of table[n, p], the factor by which its mean may err past sqrt(n) roundings.
+    """Return the factor by which the error of each column's mean may exceed sqrt(n) roundings.
 
-    Values that add up exactly, such as integers, do not count unless they are weighted or scaled.
+    `table` is [n, p]. Values that add up exactly, such as integers, do not count unless they are
+    weighted or scaled.
     """
     n, p = table.shape
     if n <= _COVERED:
@@ -34,11 +36,12 @@ def summation_error(table: Array, *, is_rescaled: bool) -> Array:
 
 
 def summation_error_of_products(X: Array, targets: Array | None = None) -> float:
-    """The factor by which X'X, and X'y for targets[outputs, n], may err past one rounding.
+    """Return the factor by which the error of X'X and X'y may exceed one rounding.
 
-    Once centred, integers and zeros are rounded too. BLAS adds up X'X in blocks, so its error grows
-    only with the root of the recurrences; that of X'y grows with their number. The 4 is for
-    sorted rows, which are the worst.
+    X'y counts only if targets[outputs, n] is given. After centring, integers and zeros are rounded
+    too. BLAS adds up X'X in blocks, so its error grows only with the square root of the number of
+    repeats. The error of X'y grows with the number itself. The factor of 4 allows for sorted rows,
+    which are the worst case.
     """
     by_feature = _of_worst_column(X)
     by_target = 1.0 if targets is None else min(by_feature, _of_worst_column(targets.T))
@@ -46,7 +49,7 @@ def summation_error_of_products(X: Array, targets: Array | None = None) -> float
 
 
 def summation_error_of_rows(table: Array) -> float:
-    """The same factor, for a mean of terms that each depend on a whole row."""
+    """Return the summation error factor for a mean of terms that each depend on a whole row."""
     if len(table) <= _COVERED:
         return 1.0
     counts = np.unique(_sample(table), axis=0, return_counts=True)[1]
@@ -61,14 +64,14 @@ def _of_worst_column(table: Array) -> float:
 
 
 def _equal_before(sample: Array) -> Array:
-    """For sorted columns, how many entries above each one equal it."""
+    """For each entry of the sorted columns, count the equal entries above it."""
     places = np.arange(_SAMPLE)[:, np.newaxis]
     return places - np.maximum.accumulate(places * (sample != np.roll(sample, 1, axis=0)))
 
 
 def _sample(table: Array) -> Array:
     rows = np.random.default_rng(0).choice(len(table), _SAMPLE, replace=False)
-    return np.nan_to_num(table[rows], nan=np.pi)  # Gaps are filled alike.
+    return np.nan_to_num(table[rows], nan=np.pi)  # Missing values are imputed with one value.
 
 
 def _factor(n: int, equal_pairs: Array) -> Array:

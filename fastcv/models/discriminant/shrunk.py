@@ -1,6 +1,7 @@
-"""One fit of the lsqr discriminant. Its covariance is A'A + diag(d), so wide data need no p x p.
+"""One fit of linear discriminant analysis with the "lsqr" solver.
 
-The shrinkage "auto" is that of Ledoit and Wolf (2004), on each class's standardised rows.
+The covariance has the form A'A + diag(d), so wide data need no p x p matrix. The shrinkage "auto"
+is that of Ledoit and Wolf (2004), on each class's standardised rows.
 """
 
 from typing import Any
@@ -16,7 +17,7 @@ _SINGULAR = 1e13
 def fit_shrunk(
     train: Array, test: Array, shrinkage: Any, codes: Array, priors: Array
 ) -> tuple[Array, float] | None:
-    """The decisions [classes, m] without the log-priors, and their error in roundings."""
+    """Return the decisions [classes, m] without the log-priors, and their error in roundings."""
     (n, p), diagonal, parts, means = train.shape, np.zeros(train.shape[1]), [], []
     for code, prior in enumerate(priors):
         rows = train[codes == code]
@@ -51,7 +52,7 @@ def fit_shrunk(
 
 
 def _shrink(rows: Array, mean: Array, shrinkage: Any) -> tuple[float, Array] | None:
-    """How far a class's covariance shrinks, and the diagonal that it shrinks to."""
+    """Return a class's shrinkage intensity, and the diagonal that its covariance shrinks to."""
     centred, (n, p) = rows - mean, rows.shape
     variances = np.einsum("ij,ij->j", centred, centred) / n
     if not isinstance(shrinkage, str):

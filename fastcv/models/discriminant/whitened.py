@@ -1,4 +1,7 @@
-"""One fit of the default discriminant, with its cut-offs for rank: for wide or collinear data."""
+"""One fit of linear discriminant analysis with the default solver, for wide or collinear data.
+
+It applies the same cut-offs for rank as that solver.
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from fastcv_kernels import Array
 def fit_whitened(
     train: Array, test: Array, tol: float, codes: Array, priors: Array
 ) -> tuple[Array, float] | None:
-    """The decisions [classes, m] without the log-priors, and their error in roundings."""
+    """Return the decisions [classes, m] without the log-priors, and their error in roundings."""
     n, members = len(codes), np.eye(len(priors))[:, codes]
     means = members @ train / members.sum(axis=1, keepdims=True)
     within = train - means[codes]
@@ -39,13 +42,13 @@ def fit_whitened(
     slopes = centres @ directions.T @ directions
     decisions = slopes @ tested.T - np.sum(slopes * centres, axis=1, keepdims=True) / 2
 
-    # Errors in the scatter and in the means act through each point times the inverse scatter,
+    # Errors in the scatter and in the means are amplified by each point times the inverse scatter.
     pulls = np.linalg.norm(whitened / roots, axis=1)
     pull, reach = pulls[: len(means)].max(), pulls.max()
     error = values[-1] * pull * reach + level * (pull + reach)
-    # and turn what was cut off into what was kept.
+    # Those errors also rotate the dropped directions into the kept ones.
     if len(roots) < np.count_nonzero(~is_zero | test.any(axis=0)):
         gap = roots[0] ** 2 - values[~kept].max(initial=0)
         error += (values[-1] + level) / gap * np.linalg.norm(points, axis=1).max() * (pull + reach)
-    # A direction that is dropped but not empty is itself known only to that error.
+    # A direction that is dropped, though it has some variance, is only known up to that error.
     return decisions, 4 * error * (1 + np.sqrt(len(means)))

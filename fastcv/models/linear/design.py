@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
     @property
     def ignores_scaler(self) -> bool:
-        """Whether the fit is the same with no scaler, so that leaving rows out downdates it."""
+        """Whether the scaler has no effect on the fit, so that leaving rows out is a downdate."""
         return not self.with_std and (self.fit_intercept or not self.with_mean)
 
 
@@ -47,7 +47,7 @@ class Moments(NamedTuple):
 
 
 class ProductSummationError(NamedTuple):
-    """Factors on the equations' errors: those that grow with the solution, and with |y|."""
+    """Summation error factors for the error terms that grow with the solution and with |y|."""
 
     by_solution: float
     by_target: float
@@ -55,9 +55,11 @@ class ProductSummationError(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """`rule.alpha` is the penalty for weights in their own unit; `summation_error` is by feature.
+    """A linear model's parameters, with the features and weights that all its fits share.
 
-    `rounding` is that of the real estimator's arithmetic.
+    `rule.alpha` is the penalty divided by `weights.unit`, to match the normalised weights.
+    `summation_error` has one factor for each feature. `rounding` is the size of a rounding error in
+    the real estimator's arithmetic.
     """
 
     features: Features
@@ -76,7 +78,7 @@ class Design:
         return self.features.p
 
     def penalised(self, alpha: float) -> "Design":
-        """The same with an estimator's `alpha`."""
+        """Return a copy with this penalty, which is given as the estimator's `alpha`."""
         unit = self.weights.unit if self.weights else 1.0
         return replace(self, rule=self.rule._replace(alpha=alpha / unit))
 
@@ -84,7 +86,7 @@ class Design:
         return replace(self, weights=self.weights and self.weights.relabelled(order))
 
     def constant_in(self, rows: Array, sums: Array, squares: Array) -> Array:
-        """Which columns have one value in these rows, given their unweighted sums over Z."""
+        """Mark the columns that are constant in these rows, given their unweighted sums over Z."""
         constant = squares == 0
         suspects = np.flatnonzero((sums * sums >= 0.99 * len(rows) * squares) & ~constant)
         values = self.features.X[np.ix_(rows, suspects)]
@@ -92,7 +94,10 @@ class Design:
         return constant  # type: ignore[no-any-return]
 
     def describe(self, model: Moments, scaler: Moments) -> Array | None:
-        """A fit's `columns`, or None if rounding would decide them."""
+        """Return a fit's `columns` (see `kernels.normal_equations`).
+
+        Returns None if rounding would decide how the real estimator treats a column.
+        """
         columns = np.empty((6, self.p))
         equations, shift = kernels.normal_equations, self.features.shift
         if not equations.describe((*self.rule,), shift, (*model,), (*scaler,), columns):

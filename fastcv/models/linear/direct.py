@@ -1,4 +1,4 @@
-"""One fit that the normal equations do not suit: wide, or of doubtful rank."""
+"""Solve one fit that does not suit the normal equations: it is wide, or may be rank-deficient."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ import fastcv_kernels as kernels
 from fastcv.models.linear.design import MANY_PENALTIES, Design, Moments
 from fastcv_kernels import Array
 
-# The maps, their error in roundings, and a bound on |weights| / |y|.
+# A solved fit is its `maps`, their error in roundings, and a bound on |weights| / |y|.
 _Solved = tuple[tuple[Array, ...], float, float]
-# LAPACK's SVD and eigendecomposition take this many roundings for zero.
+# LAPACK's SVD and eigendecomposition treat anything up to this many roundings as zero.
 _SVD_ROUNDINGS, _EIGEN_ROUNDINGS = 16, 4
 
 
@@ -21,7 +21,7 @@ _SVD_ROUNDINGS, _EIGEN_ROUNDINGS = 16, 4
 class DirectFit:
     """The predictions are y[train] times each of `maps` in turn, plus y[train] @ `shares`.
 
-    The slack, in roundings, is by_target * |y|.
+    The error bound, in roundings, is by_target * |y|.
     """
 
     train: Array
@@ -34,7 +34,7 @@ class DirectFit:
         return self.train.nbytes + sum(matrix.nbytes for matrix in self.maps)
 
     def predict(self, trained: Array) -> Array:
-        """From targets [outputs, training rows] to predictions [outputs, test rows]."""
+        """Map targets [outputs, training rows] to predictions [outputs, test rows]."""
         mapped: Array = reduce(np.matmul, self.maps, trained)
         mapped += trained @ self.shares[:, np.newaxis]
         return mapped
@@ -43,10 +43,10 @@ class DirectFit:
 def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator[DirectFit | None]:
     """Solve a fit from its own rows, for designs that differ only in alpha.
 
-    None stands for one whose answer rounding would decide.
+    Yields a fit for each design, or None where rounding would decide the answer.
     """
     equations, n = kernels.normal_equations, len(train)
-    design = min(designs, key=lambda each: each.rule.alpha or np.inf)
+    design = min(designs, key=lambda candidate: candidate.rule.alpha or np.inf)
     rule, features = design.rule, design.features.take(np.concatenate([train, test]))[:, :-1]
     loads = design.weights.of(train) if design.weights else np.ones(n)
     model, scaler = _moments(design, train, features[:n], loads)
@@ -63,7 +63,7 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
         features[:n] *= roots[:, np.newaxis]
     # The size, in the model's units, of the offsets that were rounded along the way.
     offset = np.linalg.norm(np.sqrt(columns[equations.DRIFT] + squares) * units)
-    # A variance from sums of squares errs with their size.
+    # The error of a variance computed from sums of squares grows with those sums.
     growth = np.max(scaler.columns[1] * units**2 / scaler.total, initial=1) if rule.with_std else 1
     if rule.is_ridge:
         solutions = _ridge(features, roots, designs)
@@ -79,8 +79,10 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
             continue
         (first, *maps), gain, largest_weight = solved
         first = first * roots[:, np.newaxis]
-        first -= shares[:, np.newaxis] * first.sum(axis=0)  # It then applies to y less its mean.
-        # Rounding at the offsets' size moves the test rows, and the weights by the training rows.
+        # This has the same effect as centring y.
+        first -= shares[:, np.newaxis] * first.sum(axis=0)
+        # Rounding errors in the offsets change the test rows directly, and change the coefficients
+        # through the training rows.
         reach = np.sqrt(len(test)) + tested * largest_weight
         moved = np.sqrt(max(n, model.total)) * offset * largest_weight * reach
         by_target = (growth * gain + np.sqrt(len(test)) + moved) * max(1.0, roots.max())
@@ -88,7 +90,7 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
 
 
 def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[Moments, Moments]:
-    """What the model and the scaler see of the training rows of Z."""
+    """Return the moments of the training rows of Z, as weighted by the model and by the scaler."""
     sums, squares = rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)
     constant = design.constant_in(train, sums, squares)
     plain = Moments.of(len(train), sums, squares, squares, constant)
@@ -104,14 +106,18 @@ def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[M
 
 
 def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator[_Solved | None]:
-    """Through the kernel matrix of the features, whose first rows train, with weights roots**2."""
+    """Solve a ridge for each design, through the kernel matrix of `features`.
+
+    The training rows come first in `features`, and their weights are roots**2.
+    """
     n, trained, tested = len(roots), features[: len(roots)], features[len(roots) :]
     kernel, across = trained @ trained.T, trained @ tested.T
     trace, reach = kernel.trace(), np.linalg.norm(tested)
     if designs[0].rule.fit_intercept and features.shape[1] > n:
-        # Neither the centred features nor y have a constant component, so lifting that direction
-        # changes no prediction, and leaves the condition number that matters. Unless features
-        # outnumber rows, scikit-learn solves for the weights, where it has no such protection.
+        # Neither the centred features nor y have a constant component. Raising the eigenvalue of
+        # that direction therefore changes no prediction, and leaves only the condition number that
+        # matters. Unless features outnumber rows, scikit-learn solves for the coefficients instead,
+        # and that system has no such protection.
         kernel += trace / (n * (roots @ roots)) * np.outer(roots, roots)
     if is_spectral := len(designs) >= MANY_PENALTIES:
         values, vectors = np.linalg.eigh(kernel)
@@ -142,7 +148,10 @@ def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator
 def _least_squares(
     features: Array, n: int, tol: float, level: float, rounding: float
 ) -> _Solved | None:
-    """Through the SVD, less what `LinearRegression` drops. `level` is the norm of the means."""
+    """Solve least squares by SVD, without the singular values that `LinearRegression` drops.
+
+    `level` is the norm of the feature means.
+    """
     left, values, right = np.linalg.svd(features[:n], full_matrices=False)
     cut = tol * values[0]
     noise = rounding * (max(features.shape) * values[0] + n * level)

@@ -1,6 +1,6 @@
-"""Many small test sets of tall data, from the one fit on all rows.
+"""Predict many small test sets of tall data by downdating the one fit on all rows.
 
-With U = Z root and weights W, let V = sqrt(W) U. Leaving out the rows T, whose residuals are r,
+Let U = Z root, and V = sqrt(W) U for the weights W. Leaving out the rows T, whose residuals are r,
 changes their predictions by -U[T] V[T]' inv(I - V[T] V[T]') sqrt(W[T]) r.
 """
 
@@ -13,19 +13,22 @@ from fastcv.models.linear.primal import Factor
 from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
-# Rows with more leverage than this carry some direction alone, so the fit without them differs in
-# kind. They are left to a fit of their own.
+# Test rows with more leverage than this determine some direction almost alone, so the fit without
+# them is qualitatively different. Such a fold is fitted separately.
 _MOST_LEVERAGE = 0.9
 
 
 class Downdates:
-    """For a model that `ignores_scaler` and has no class weights. Slack is in roundings."""
+    """Held-out predictions of a model that `ignores_scaler` and has no class weights.
+
+    Error bounds are in roundings.
+    """
 
     def __init__(self, design: Design, whole: Factor, norms: Array) -> None:
         self._design, self._norms, self._fit = design, norms, whole
 
     def predict(self, folds: Folds, tested: Array) -> Predictions:
-        """`tested` is the targets at the test rows, [1, outputs, m]."""
+        """Predict every fold. `tested` holds the targets at the test rows, [1, outputs, m]."""
         design, fit, test = self._design, self._fit, folds.test
         out = Predictions.unsolved(1, len(self._norms), folds)
         if not 4 * design.rule.tol**2 * fit.condition < 1 - _MOST_LEVERAGE:
@@ -58,7 +61,11 @@ class Downdates:
 
 
 def _change(U: Array, roots: Array | float, residuals: Array) -> tuple[Array, Array, Array]:
-    """The change in the predictions and the norm of its cause, and how much errors grow."""
+    """Return the change in the predictions, and two numbers that bound its error.
+
+    They are the norm of the weighted held-out residuals, which cause the change, and the factor by
+    which the downdate amplifies errors.
+    """
     V = U * roots
     is_single = U.shape[1] == 1
     across = (

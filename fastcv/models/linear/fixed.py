@@ -1,4 +1,4 @@
-"""One set of folds, factored once. Any number of labellings then costs a few matrix products."""
+"""Factor one set of folds once. Any number of permutations then costs a few matrix products."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,8 @@ from fastcv_kernels import Array
 class _PrimalFit:
     """A `Factor`'s root and bound, and the test rows of Z.
 
-    `subtracts` is whether y'Z is precise enough as the sum over all rows less that over those.
+    `subtracts` says whether the training rows' y'Z is precise enough when it is computed as the sum
+    over all rows minus the sum over the test rows.
     """
 
     root: Array
@@ -32,7 +33,7 @@ class _PrimalFit:
 
 
 class FactoredFolds:
-    """Every fold's factors, or none at all if any fold has to be handed back."""
+    """The factors of every fold, or of none if any fold must fall back to the real estimator."""
 
     def __init__(self, design: Design, folds: Folds) -> None:
         self.design, self.folds = design, folds
@@ -47,7 +48,7 @@ class FactoredFolds:
         self.roots = np.array([fit.root for fit in self.primal.values()])
         self.by_weight = np.array([bound.by_weight for bound in bounds.values()])[..., np.newaxis]
         self.by_target = np.array(
-            [own.by_target for _, own in sorted((bounds | self.direct).items())]
+            [entry.by_target for _, entry in sorted((bounds | self.direct).items())]
         )
 
     def _factor(self) -> bool:
@@ -85,7 +86,10 @@ class FactoredFolds:
         )
 
     def predict(self, targets: Array, norms: Array, y_index: Array, tested: Array) -> Predictions:
-        """`tested` is the targets at the test rows; the slack is in roundings."""
+        """Predict every fold of every permutation, with error bounds in roundings.
+
+        `tested` holds the targets at the test rows.
+        """
         count, outputs, m = tested.shape
         values = np.empty((count * outputs, m))
         if not self.is_solved:
@@ -94,8 +98,8 @@ class FactoredFolds:
         if self.primal:
             sums = self._training_sums(targets, y_index, tested.reshape(-1, m))
             weights = (sums @ self.roots) @ self.roots.transpose(0, 2, 1)
-            for own, (k, fit) in zip(weights, self.primal.items(), strict=True):
-                np.matmul(own, fit.tested.T, out=values[:, self.folds.test.span(k)])
+            for coef, (k, fit) in zip(weights, self.primal.items(), strict=True):
+                np.matmul(coef, fit.tested.T, out=values[:, self.folds.test.span(k)])
             errors = np.sqrt((weights * weights) @ self.by_weight).reshape(-1, count, outputs)
             error_bound[:, list(self.primal)] += errors.transpose(1, 0, 2)
         for k, direct in self.direct.items():
@@ -106,20 +110,20 @@ class FactoredFolds:
         return Predictions(values.reshape(tested.shape), error_bound)
 
     def _training_sums(self, targets: Array, y_index: Array, tested: Array) -> Array:
-        """Z'y over the training rows of each primal fold: [folds, labellings * outputs, p + 1]."""
+        """Return each primal fold's training Z'y, as [folds, permutations * outputs, p + 1]."""
         Z, weights, folds = self.design.features.Z, self.design.weights, self.folds
         sums = np.empty((len(self.primal), len(tested), Z.shape[1]))
-        for own, (k, fit) in zip(sums, self.primal.items(), strict=True):
-            np.matmul(tested[:, folds.test.span(k)], fit.tested, out=own)
+        for fold_sums, (k, fit) in zip(sums, self.primal.items(), strict=True):
+            np.matmul(tested[:, folds.test.span(k)], fit.tested, out=fold_sums)
         if folds.is_partition and not self.direct:
             total = sums.sum(axis=0)
         else:
             total = relabelled(targets, y_index).reshape(len(tested), -1) @ Z
         np.subtract(total, sums, out=sums)
-        for own, (k, fit) in zip(sums, self.primal.items(), strict=True):
+        for fold_sums, (k, fit) in zip(sums, self.primal.items(), strict=True):
             if not fit.subtracts:
                 train = folds.training_rows(k)
                 trained = relabelled(targets, y_index, train[np.newaxis])
                 trained = trained if weights is None else trained * weights.of(train)
-                np.matmul(trained.reshape(len(tested), -1), Z.take(train, axis=0), out=own)
+                np.matmul(trained.reshape(len(tested), -1), Z.take(train, axis=0), out=fold_sums)
         return sums

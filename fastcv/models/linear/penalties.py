@@ -1,4 +1,4 @@
-"""One tall fit under any number of ridge penalties."""
+"""Solve one fit with more rows than features, for any number of ridge penalties."""
 
 from collections.abc import Sequence
 
@@ -10,27 +10,28 @@ from fastcv.models.linear.primal import factor, penalised
 from fastcv.models.linear.sums import Training
 from fastcv_kernels import Array
 
-# An eigendecomposition errs with its largest value, so it loses columns in tiny units. Past this
-# condition number, a penalty gets a Cholesky factor of its own.
+# The error of an eigendecomposition scales with its largest eigenvalue, so it loses columns on a
+# tiny scale. Above this condition number, a penalty gets its own Cholesky factor.
 _WELL_CONDITIONED = 1e4
 
 
 def solve_penalties(
     designs: Sequence[Design], training: Training, grams: Sequence[Array], norms: Array
 ) -> tuple[Array, Array]:
-    """The weights on Z [designs, outputs, p + 1], and their slack [grams, designs, outputs].
+    """Return the coefficients on Z [designs, outputs, p + 1], and their error bounds.
 
-    The designs differ only in alpha. Each of `grams` is the Z'Z of rows that will be predicted.
+    The designs differ only in alpha. Each of `grams` is the Z'Z of a set of rows that will be
+    predicted. The error bounds are [grams, designs, outputs].
     """
     weights = np.zeros((len(designs), *training.by_output.shape))
     error_bound = np.full((len(grams), len(designs), len(norms)), np.inf)
     if len(designs) >= MANY_PENALTIES and designs[0].rule.is_ridge:
         _by_spectrum(designs, training, grams, norms, weights, error_bound)
-    for own in np.flatnonzero(~np.isfinite(error_bound).all(axis=(0, 2))).tolist():
-        if (fit := factor(designs[own], training)) and not fit.may_warn:
-            weights[own] = training.by_output @ fit.root @ fit.root.T
-            error_bound[:, own] = [
-                fit.bound(gram).error_bound(weights[own], norms) for gram in grams
+    for index in np.flatnonzero(~np.isfinite(error_bound).all(axis=(0, 2))).tolist():
+        if (fit := factor(designs[index], training)) and not fit.may_warn:
+            weights[index] = training.by_output @ fit.root @ fit.root.T
+            error_bound[:, index] = [
+                fit.bound(gram).error_bound(weights[index], norms) for gram in grams
             ]
     return weights, error_bound
 
@@ -43,9 +44,12 @@ def _by_spectrum(
     weights: Array,
     error_bound: Array,
 ) -> None:
-    """Fill in the well-conditioned penalties. The bounds are `Factor`'s, with a common radius."""
+    """Fill `weights` and `error_bound` for the well-conditioned penalties, by eigendecomposition.
+
+    The bounds are those of `Factor`, with one RADIUS for all columns.
+    """
     equations, alphas = kernels.normal_equations, np.array([each.rule.alpha for each in designs])
-    # The least penalty is the strictest judge of the columns.
+    # The smallest penalty puts the strictest conditions on the columns.
     design = designs[int(np.where(alphas > 0, alphas, np.inf).argmin())]
     if (columns := design.describe(training.model, training.scaler)) is None:
         return
@@ -68,9 +72,9 @@ def _by_spectrum(
         radii * (solutions * solutions).sum(axis=2)
     )
     drifts = np.sqrt(training.plain[p, p] * (found[:, :, :p] ** 2 @ columns[equations.DRIFT]))
-    for own, gram in zip(error_bound, grams, strict=True):
+    for bound, gram in zip(error_bound, grams, strict=True):
         leverages = np.abs(((gram @ basis) * basis).sum(axis=0))
         gains = np.sqrt(radii * (inverses * inverses @ leverages[:, np.newaxis]))
         by_target = design.product_summation_error.by_target * gains + np.sqrt(gram[p, p])
         by_target *= training.heaviest
-        own[chosen] = gains * sizes + np.sqrt(gram[p, p]) * drifts + by_target * norms
+        bound[chosen] = gains * sizes + np.sqrt(gram[p, p]) * drifts + by_target * norms

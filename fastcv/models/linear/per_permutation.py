@@ -1,6 +1,6 @@
-"""Two ways to fit many labellings at once when each has folds of its own.
+"""Two ways to fit many permutations at once, on folds that change with each permutation.
 
-Both need every fold to train on all the rows that it does not test. Slack is in roundings.
+Both need every fold to train on all the rows that it does not test. Error bounds are in roundings.
 """
 
 from collections.abc import Callable
@@ -16,10 +16,11 @@ from fastcv.models.linear.weighting import Weighting
 from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
-# From folds and the targets at their test rows to predictions.
+# A function that takes folds and the targets at their test rows, and returns predictions.
 FoldPredictor = Callable[[Folds, Array], Predictions]
 
-# Past this size, a lane-wise matrix leaves the cache and LAPACK does as well, one fit at a time.
+# Above this size, matrices in SIMD lanes no longer fit the cache, and LAPACK is as fast on one fit
+# at a time.
 _LARGEST_IN_LANES = 160
 _MOST_EXPECTED_FOLDS = 64
 _MOST_HAT_ROWS = 8192
@@ -33,13 +34,13 @@ class PerPermutationGram:
         self._outside: dict[int, Array] = {}
 
     def cost(self, folds: Folds) -> float:
-        """Multiply-adds for each fit, or infinity where this way does not apply."""
+        """Return the multiply-adds for each fit, or infinity if this method does not apply."""
         p, size = self.design.p, int(folds.test.sizes.max())
         applies = p <= _LARGEST_IN_LANES and p < self.design.n - size
         return p * p * (p / 6 + size / 2) + 20 * size if applies else np.inf
 
     def bound_to(self, targets: Array, norms: Array, y_index: Array) -> FoldPredictor:
-        """Do the sums over all rows for these labellings, whatever their folds."""
+        """Sum over all rows for these permutations, and return a predictor for any folds."""
         design, features = self.design, self.design.features
         everything = relabelled(targets, y_index)
         weighting = design.weights and Weighting(design, design.weights, y_index, everything)
@@ -96,7 +97,7 @@ class PerPermutationHat:
         self.design = design
 
     def cost(self, folds: Folds) -> float:
-        """Multiply-adds for each fit, or infinity where this way does not apply."""
+        """Return the multiply-adds for each fit, or infinity if this method does not apply."""
         design, rule, size = self.design, self.design.rule, int(folds.test.sizes.max())
         is_plain = rule.ignores_scaler and design.weights is None
         # With many more rows than features, the kernel is far worse conditioned than the Gram.
@@ -107,7 +108,7 @@ class PerPermutationHat:
         return size**3 / 6 + design.n**2 / folds.n_folds
 
     def bound_to(self, targets: Array, norms: Array, y_index: Array) -> FoldPredictor:
-        """Do the fit on all rows for these labellings, whatever their folds."""
+        """Fit on all rows for these permutations, and return a predictor for any folds."""
         Q = self._whole_fit[0]
         everything = relabelled(targets, y_index).reshape(-1, len(Q))
         return partial(
@@ -121,17 +122,17 @@ class PerPermutationHat:
         if size <= _LARGEST_IN_LANES:
             kernels.held_out.residuals(Q, test.rows, test.bounds, size, residuals)
         elif np.isfinite(gain):
-            for rows, bounds, own in zip(test.rows, test.bounds, residuals, strict=True):
+            for rows, bounds, held_out in zip(test.rows, test.bounds, residuals, strict=True):
                 for start, stop in pairwise(bounds):
                     part = Q[np.ix_(rows[start:stop], rows[start:stop])]
-                    own[:, start:stop] = np.linalg.solve(part, own[:, start:stop].T).T
+                    held_out[:, start:stop] = np.linalg.solve(part, held_out[:, start:stop].T).T
         sizes = norms + np.sqrt(np.einsum("bti,bti->bt", residuals, residuals))
         error_bound = np.repeat(gain * sizes[:, np.newaxis], folds.n_folds, axis=1)
         return Predictions(np.subtract(tested, residuals, out=residuals), error_bound)
 
     @cached_property
     def _whole_fit(self) -> tuple[Array, float]:
-        """Q / alpha, and the error in roundings for each unit of y and of the residuals."""
+        """Q / alpha, and the error in roundings per unit of the norms of y and of the residuals."""
         design, rule, n = self.design, self.design.rule, self.design.n
         Z = design.features.Z[:, :-1]
         origin = Z.mean(axis=0) if rule.fit_intercept else -design.features.shift
@@ -140,7 +141,8 @@ class PerPermutationHat:
         trace = kernel.trace()
         if not rule.alpha > 1e-12 * trace:
             return np.eye(n), np.inf
-        # The intercept fits the constant direction exactly. Lift it for now, and take it out below.
+        # The intercept fits the constant direction exactly. Raise that direction's eigenvalue for
+        # now, and project it out below.
         lift = trace / n if rule.fit_intercept else 0.0
         values, vectors = np.linalg.eigh(kernel + lift / n)
         values += rule.alpha

@@ -12,13 +12,16 @@ from fastcv_kernels import Array
 
 # Past this condition number, a factorisation may have succeeded only by the luck of rounding.
 _SINGULAR = 1e13
-# SciPy warns of a ridge past 4.5e15, by an estimate in another norm.
+# SciPy warns if a ridge's condition number, which it estimates in another norm, exceeds 4.5e15.
 _MAY_WARN = 1e14
 
 
 @dataclass(frozen=True)
 class Bound:
-    """For weights w on Z, the slack in roundings is sqrt(w**2 @ by_weight) + by_target * |y|."""
+    """The terms of an error bound.
+
+    For coefficients w on Z, the bound in roundings is sqrt(w**2 @ by_weight) + by_target * |y|.
+    """
 
     by_weight: Array
     by_target: float
@@ -29,17 +32,20 @@ class Bound:
 
 @dataclass(frozen=True)
 class Factor:
-    """With s = y'Z over the training rows, weighted, the weights on Z are w = s root root'.
+    """The factored normal equations of one fit.
+
+    With s the weighted y'Z over the training rows, the coefficients on Z are w = s root root'.
 
     Attributes
     ----------
     conditioning : float
-        A bound on the norm of the inverse matrix, with each column in units of its radius.
+        A bound on the norm of the inverse matrix, with each column in units of its RADIUS.
     condition, stray : float
         For least squares, bounds on the condition number and on the weight of a column that is not
         kept, as in `kernels.normal_equations`; otherwise 0.
     may_warn : bool
-        Whether the columns' units are so unequal that a real ridge might warn, however precise.
+        Whether the columns' scales are so unequal that the real ridge might warn of an
+        ill-conditioned matrix, even if its result is precise.
     """
 
     root: Array
@@ -52,10 +58,10 @@ class Factor:
     summation_error: ProductSummationError
 
     def bound(self, gram: Array) -> Bound:
-        """For predictions on rows whose unweighted Z'Z is `gram`."""
+        """Return the error bound for predictions on rows whose unweighted Z'Z is `gram`."""
         equations, root, count = kernels.normal_equations, self.root[:, :-1], gram[-1, -1]
         radii = self.columns[equations.RADIUS]
-        # A relative error in equation j reaches those rows times sensitivity[j].
+        # A relative error in equation j is multiplied by sensitivity[j] in those predictions.
         leverage = root.T @ gram @ root
         sensitivity = np.abs(((root[:-1] @ leverage) * root[:-1]).sum(axis=1))
         gain = np.sqrt(sensitivity @ radii)
@@ -84,7 +90,7 @@ def penalised(alpha: float, gram: Array, columns: Array) -> Array:
 
 
 def factor(design: Design, training: Training) -> Factor | None:
-    """Factor a fit, or None if it is singular or `LinearRegression` might cut its rank."""
+    """Factor a fit. Return None if it is singular, or `LinearRegression` might reduce its rank."""
     equations, rule, p = kernels.normal_equations, design.rule, design.p
     if (columns := design.describe(training.model, training.scaler)) is None:
         return None
@@ -92,7 +98,7 @@ def factor(design: Design, training: Training) -> Factor | None:
     lower, failed = lapack.dpotrf(matrix, lower=True)
     if failed:
         return None
-    # The features that the model sees, times this, are orthonormal in the penalised sense.
+    # Multiplying the model's features by this makes them orthonormal, counting the penalty.
     whitening = lapack.dtrtri(lower, lower=True)[0].T * columns[equations.KEPT]
     inverse = (whitening * whitening).sum(axis=1)
     conditioning = float(inverse @ columns[equations.RADIUS])
@@ -100,7 +106,7 @@ def factor(design: Design, training: Training) -> Factor | None:
     trace, inverse_trace = abs((matrix.diagonal() / scales) @ kept), abs((inverse * scales) @ kept)
     condition, stray, may_warn = trace * inverse_trace, np.sqrt(trace) * inverse_trace, False
     if rule.is_ridge:
-        # A column of zeros leaves the penalty alone on the diagonal.
+        # For a column of zeros, the diagonal holds only the penalty.
         idle = 0 if kept.all() else trace / rule.alpha
         condition, stray, may_warn = 0.0, 0.0, not condition + idle < _MAY_WARN
     if not (conditioning < _SINGULAR and 4 * rule.tol**2 * condition < 1):

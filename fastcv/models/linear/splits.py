@@ -1,4 +1,4 @@
-"""The real labelling, one split at a time, under every penalty and training size."""
+"""Fit the observed labels one split at a time, for every penalty and training size."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -8,14 +8,14 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.data.folds import Folds
+from fastcv.models.solver import Predictions, Schedule
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.direct import fit_direct
 from fastcv.models.linear.penalties import solve_penalties
 from fastcv.models.linear.sums import Sums, Training
-from fastcv.models.solver import Predictions, Schedule
 from fastcv_kernels import Array
 
-# The sums over each test set are kept if they fit in this many bytes, and else made twice.
+# The sums over each test set are kept if they fit in this many bytes, or else computed twice.
 _KEPT_BYTES = 2**28
 # Sums over all rows are added up from pieces of a fixed size, whatever the number of threads.
 _ROWS_PER_PIECE = 2**16
@@ -23,7 +23,10 @@ _LARGEST_DIRECT = 2**18
 
 
 class SplitFits:
-    """X is streamed and never copied: once for the sums, and once for the predictions."""
+    """The fits of each split. They read X in pieces, once to sum and once to predict.
+
+    X is never copied.
+    """
 
     def __init__(self, design: Design, targets: Array, norms: Array, schedule: Schedule) -> None:
         self._design, self._targets, self._norms, self._schedule = design, targets, norms, schedule
@@ -31,7 +34,7 @@ class SplitFits:
         self.whole: Sums | None = None
 
     def prepare(self, *, keeps_tests: bool) -> None:
-        """Sum over all rows, if the folds' training sums can then come by subtraction."""
+        """Sum over all rows, if the folds' training sums can then be found by subtraction."""
         design, folds = self._design, self._schedule.folds
         if folds.train is not None or self._schedule.sizes is not None or design.n <= design.p:
             return
@@ -48,7 +51,7 @@ class SplitFits:
         self.whole = reduce(add, parts)
 
     def fit(self, k: int, designs: Sequence[Design]) -> list[Predictions]:
-        """Fold k's predictions for each training size, with slack in roundings."""
+        """Return fold k's predictions for each training size, with error bounds in roundings."""
         schedule, features = self._schedule, self._design.features
         sides, sizes = [schedule.folds.test[k]], schedule.training_sizes(k)
         if schedule.on_training:
@@ -67,13 +70,13 @@ class SplitFits:
             values = [np.zeros((*weights.shape[:3], len(rows))) for rows in sides]
         swept = []
         for step, size in enumerate(sizes):
-            own = [
+            by_side = [
                 values[0][step],
                 *(np.ascontiguousarray(v[step, ..., :size]) for v in values[1:]),
             ]
             parts = [
                 Predictions(*side)
-                for side in zip(own, error_bound[step, :, :, np.newaxis], strict=True)
+                for side in zip(by_side, error_bound[step, :, :, np.newaxis], strict=True)
             ]
             # On a large collinear table, the real estimator is as quick as a direct fit.
             is_small = size * features.p <= _LARGEST_DIRECT
@@ -87,7 +90,10 @@ class SplitFits:
         return Sums.over(self._design, self._targets, rows)
 
     def _trainings(self, k: int, tested: Sums, sizes: list[int]) -> list[tuple[int, Training]]:
-        """The tall ones, by position. Each size's rows include those of the size before."""
+        """Return (position in `sizes`, `Training`) for each size with more rows than features.
+
+        Each size's rows include those of the size before.
+        """
         if self.whole and (training := Training.by_subtraction(self._design, self.whole, tested)):
             return [(0, training)]
         rows, found = self._schedule.folds.training_rows(k), []
@@ -103,8 +109,8 @@ class SplitFits:
     ) -> None:
         train, test = folds.training_rows(k)[:size], folds.test[k]
         predicted = np.concatenate([test, train][: len(parts)])
-        for own, fit in enumerate(fit_direct(designs, train, predicted)):
+        for at, fit in enumerate(fit_direct(designs, train, predicted)):
             if fit is not None:
                 sides = np.split(fit.predict(self._targets[:, train]), [len(test)], axis=1)
                 for part, values in zip(parts, sides, strict=False):
-                    part.values[own], part.error_bound[own] = values, fit.by_target * self._norms
+                    part.values[at], part.error_bound[at] = values, fit.by_target * self._norms

@@ -7,16 +7,18 @@ import numpy as np
 from fastcv.models.linear.design import Design, Moments
 from fastcv_kernels import Array
 
-# Subtracting the test rows may cost a column this factor of its precision, and no more.
+# Subtracting the test rows from a column's sums may lose at most this factor of precision.
 _MOST_CANCELLATION = 100
 
 
 @dataclass(frozen=True)
 class Sums:
-    """Z'Z above y'Z, as layers[1 + classes, p + 1 + outputs, p + 1], and the rows of each class.
+    """Z'Z and y'Z over a set of rows, and the number of those rows in each class.
 
-    The first layer is unweighted. Where there are weights, each class has a layer of its rows, by
-    their sample weights, since a class's own weight may change from fit to fit.
+    `layers` is [1 + classes, p + 1 + outputs, p + 1], and each layer holds Z'Z stacked above y'Z.
+    The first layer is unweighted. If there are weights, each class also has a layer that sums its
+    rows under their sample weights. The classes are kept apart because a class weight may change
+    from fit to fit.
     """
 
     layers: Array
@@ -36,8 +38,8 @@ class Sums:
                 y *= roots
                 counts += (found := np.bincount(codes, minlength=n_classes))
                 for code in np.flatnonzero(found):
-                    own = slice(None) if n_classes == 1 else np.flatnonzero(codes == code)
-                    _add(layers[1 + code], Z[own], y[:, own])
+                    in_class = slice(None) if n_classes == 1 else np.flatnonzero(codes == code)
+                    _add(layers[1 + code], Z[in_class], y[:, in_class])
         return cls(layers, counts)
 
     @property
@@ -54,7 +56,7 @@ class Sums:
 
 @dataclass(frozen=True)
 class Training:
-    """One fit's weighted Z'Z and y'Z, and what the model and the scaler see of each column.
+    """One fit's weighted Z'Z and y'Z, and each column's moments for the model and the scaler.
 
     Attributes
     ----------
@@ -73,7 +75,7 @@ class Training:
 
     @classmethod
     def of(cls, design: Design, sums: Sums, rows: Array) -> "Training":
-        """From the sums over the training rows themselves."""
+        """Build it from the sums over the training rows themselves."""
         gram = sums.gram
         return cls._from(
             design, sums, sums, design.constant_in(rows, gram[-1, :-1], gram.diagonal()[:-1])
@@ -81,7 +83,7 @@ class Training:
 
     @classmethod
     def by_subtraction(cls, design: Design, whole: Sums, tested: Sums) -> "Training | None":
-        """From the sums over all rows and the test rows, or None where too much would cancel."""
+        """Subtract the test rows' sums from those of all rows. Return None if too much cancels."""
         training = cls._from(design, whole - tested, whole, whole.gram.diagonal()[:-1] == 0)
         for total, (sums, squares, before, _) in (training.model, training.scaler):
             if not np.all(before <= _MOST_CANCELLATION * (squares - sums * sums / total)):
@@ -90,9 +92,9 @@ class Training:
 
     @classmethod
     def _from(cls, design: Design, sums: Sums, whole: Sums, constant: Array) -> "Training":
-        def moments(own: Array, before: Array) -> Moments:
-            squares = own.diagonal()[:p], before.diagonal()[:p]
-            return Moments.of(own[p, p], own[p, :p], *squares, constant)
+        def moments(after: Array, before: Array) -> Moments:
+            squares = after.diagonal()[:p], before.diagonal()[:p]
+            return Moments.of(after[p, p], after[p, :p], *squares, constant)
 
         weights, p = design.weights, design.p
         table, heaviest = sums.layers[0], 1.0

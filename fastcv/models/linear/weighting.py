@@ -1,4 +1,4 @@
-"""The weighted sums that `kernels.moving_folds` needs, for a block of labellings."""
+"""The weighted sums that `kernels.moving_folds` needs, for a batch of permutations."""
 
 from typing import Any
 
@@ -12,12 +12,12 @@ from fastcv_kernels import Array
 
 
 class Weighting:
-    """Each class's Z'Z and y'Z over all rows. `targets` is [labellings, outputs, n]."""
+    """Each class's Z'Z and y'Z over all rows. `targets` is [permutations, outputs, n]."""
 
     def __init__(self, design: Design, weights: Weights, y_index: Array, targets: Array) -> None:
         Z, self._weights, self._codes = design.features.Z, weights, weights.codes[y_index]
         self._class_sizes = np.array(
-            [np.bincount(own, None, weights.n_classes) for own in self._codes]
+            [np.bincount(labels, None, weights.n_classes) for labels in self._codes]
         )
         roots, q = np.sqrt(weights.rows), design.p + 1
         self._grams = np.empty(
@@ -26,8 +26,8 @@ class Weighting:
         weighted = Z * roots[:, np.newaxis]
         for grams, codes in zip(self._grams, self._codes, strict=False):
             for code, gram in enumerate(grams):
-                own = weighted.compress(codes == code, axis=0)
-                np.matmul(own.T, own, out=gram)
+                class_rows = weighted.compress(codes == code, axis=0)
+                np.matmul(class_rows.T, class_rows, out=gram)
         self._sums = np.stack(
             [
                 (targets * (roots * (self._codes == code))[:, np.newaxis]).reshape(-1, len(Z))

@@ -11,16 +11,19 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class Weights:
-    """A fit weighs row i by unit * rows[i] * factors[codes[i]]. The last two average about 1.
+    """The weights of the rows and of the classes.
+
+    A fit gives row i the weight unit * rows[i] * factors[codes[i]]. `rows` and the factors each
+    average about 1.
 
     Attributes
     ----------
     codes : int32[n]
-        Each row's class; all zero where classes have no weights.
+        Each row's class; all zero if there are no class weights.
     fixed : float64[classes] or None
-        The factors, unless they balance each fit's own training rows.
+        The class factors, or None if each fit balances the classes of its own training rows.
     scaler_unit : float
-        A scaler weighs row i by scaler_unit * rows[i]; 0 stands for one that is given no weights.
+        A scaler gives row i the weight scaler_unit * rows[i]. It is 0 if the scaler is unweighted.
     """
 
     rows: Array
@@ -49,13 +52,16 @@ class Weights:
         return replace(weights, fixed=fixed / mean, unit=unit * mean)
 
     def factors(self, counts: Array) -> Array:
-        """From the training rows of each class, [..., classes]. NaN for a fit that lacks one."""
+        """Return the class factors, given each class's number of training rows, [..., classes].
+
+        The factors are NaN for a fit that lacks a class.
+        """
         present = np.where(counts > 0, counts, np.nan)
         total = present.sum(axis=-1, keepdims=True)
         return total / (self.n_classes * present) if self.fixed is None else self.fixed + 0 * total  # type: ignore[no-any-return]
 
     def of(self, rows: Array) -> Array:
-        """The weights of a fit on these rows."""
+        """Return the weight of each of these rows in a fit that trains on them."""
         codes = self.codes[rows]
         return self.rows[rows] * self.factors(np.bincount(codes, minlength=self.n_classes))[codes]
 

@@ -1,4 +1,4 @@
-"""What the fast forms of leading steps share."""
+"""The base class for fast implementations of preprocessing steps."""
 
 from typing import Any, ClassVar
 
@@ -13,7 +13,10 @@ from fastcv.models.pipeline.stage import Fit, Stage, Table
 
 
 class FastForm(Stage):
-    """One step on a table of numbers. The real step takes any fit that is odd or should warn."""
+    """A fast implementation of one preprocessing step, for a numeric table.
+
+    A fit that is unusual, or that should warn, falls back to the real step.
+    """
 
     supported_params: ClassVar[dict[str, Any]]
 
@@ -23,7 +26,7 @@ class FastForm(Stage):
 
     @classmethod
     def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
-        """Whether it stands in for this step, on input of this type."""
+        """Return whether this class can replace the step, for input of this dtype."""
         return has_known_parameters(step, cls.supported_params) and not replaced_method(type(step))
 
     def for_real(self, data: Data, fit: Fit) -> Table | None:
@@ -35,5 +38,5 @@ class FastForm(Stage):
             with np.errstate(**self._errors):
                 parts = transform(clone(self.step), parts, labels_of(data, fit))
             return Table.joined(parts)
-        except Exception:  # The real pipeline will meet it too.
+        except Exception:  # The real pipeline will raise the same error.
             return None

@@ -1,4 +1,7 @@
-"""`SimpleImputer` by the mean or the median, and a `StandardScaler` that no model absorbs."""
+"""Fast forms of `SimpleImputer` (mean or median) and of `StandardScaler`.
+
+The scaler here is for models that do not include the scaling in their own algebra.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar

@@ -1,4 +1,4 @@
-"""Leading steps that are fitted for real."""
+"""Preprocessing that is done by fitting the real steps."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -16,7 +16,7 @@ from fastcv.models.pipeline.stage import Fit, Stage, Table
 from fastcv.models.pipeline.unsupervised import is_unsupervised
 from fastcv.rng import stream_position
 
-# The rows that train, and then each of the sides.
+# The training rows, followed by each set of rows in `Fit.sides`.
 Parts = list[Any]
 
 
@@ -35,23 +35,27 @@ def labels_of(data: Data, fit: Fit) -> Any:
 
 
 def size_of(parts: Parts) -> int:
-    """About how many bytes they take."""
+    """Estimate how many bytes the parts take."""
     shapes = (getattr(part, "shape", None) or (len(part), 8) for part in parts)
     sizes = zip(parts, map(prod, shapes), strict=True)
     return sum(12 * part.nnz if issparse(part) else 8 * size for part, size in sizes)
 
 
 class RealSteps(Stage):
-    """Where a later step depends on y, the blind ones before it are fitted once a shared fold."""
+    """A stage that fits the real preprocessing steps.
+
+    If a later step depends on y, the unsupervised steps before it are fitted only once for each
+    fold that several fits share.
+    """
 
     takes_containers = True
 
     def __init__(self, steps: Sequence[Any], width: int) -> None:
-        n_blind = next(
+        n_shared = next(
             (at for at, step in enumerate(steps) if not is_unsupervised(step)), len(steps)
         )
-        self.is_unsupervised, self.width = n_blind == len(steps), width
-        self._blind, self._rest = list(steps[:n_blind]), list(steps[n_blind:])
+        self.is_unsupervised, self.width = n_shared == len(steps), width
+        self._shared, self._rest = list(steps[:n_shared]), list(steps[n_shared:])
         self._kept: dict[int, Parts] = {}
         self._room, self._errors = budget.BYTES, np.geterr()
 
@@ -61,22 +65,23 @@ class RealSteps(Stage):
             rest, position = rest if fit.follows else clone(self._rest), stream_position()
             try:
                 with np.errstate(**self._errors):
-                    parts = self._after_blind_steps(data, fit)
+                    parts = self._after_shared_steps(data, fit)
                     for step in rest:
                         parts = transform(step, parts, labels_of(data, fit))
                 table = Table.joined(parts)
                 is_whole = list(map(len, parts)) == [len(fit.train), *map(len, fit.sides)]
-            except Exception:  # The real pipeline will meet it too, or will take such output.
+            except Exception:
+                # The real pipeline will raise the same error, or will accept this kind of output.
                 is_whole = False
             yield table if is_whole and position == stream_position() else None
 
-    def _after_blind_steps(self, data: Data, fit: Fit) -> Parts:
+    def _after_shared_steps(self, data: Data, fit: Fit) -> Parts:
         if fit.fold in self._kept:
             return deepcopy(self._kept[fit.fold])  # The later steps may write in place.
         parts = [take_rows(data.X, rows.astype(np.intp)) for rows in (fit.train, *fit.sides)]
-        for step in clone(self._blind):
+        for step in clone(self._shared):
             parts = transform(step, parts, labels_of(data, fit))
-        if fit.fold is not None and self._blind and self._rest:
+        if fit.fold is not None and self._shared and self._rest:
             self._room -= size_of(parts)
             if self._room >= 0:
                 self._kept[fit.fold] = deepcopy(parts)

@@ -1,6 +1,7 @@
-"""`SelectKBest` and `SelectPercentile` by an F test, for many fits in one product.
+"""`SelectKBest` and `SelectPercentile` with an F test, for many fits in one matrix product.
 
-Both F statistics rise with the share of a column's variance that y explains, so that ranks them.
+Both F statistics increase with the share of a column's variance that y explains, so the columns are
+ranked by that share.
 """
 
 from collections.abc import Iterator, Sequence
@@ -57,8 +58,12 @@ class Selecting(FastForm):
                     yield Table(values, data.dtype, by_column=True)
 
     def _cuts(self, width: int) -> tuple[list[int], float] | None:
-        """How many columns are kept, then other counts that must not cut through a tie; and how
-        much wider than the errors a gap must be. None where the real step must decide."""
+        """Return the column counts at which the ranking is cut, and a factor for the errors.
+
+        The first count is the number of columns to keep. The other counts must not cut through a
+        tie either. The factor says how much wider than the errors the gap at a cut must be. Returns
+        None if the real step must decide.
+        """
         if type(self.step) is SelectKBest:
             count = width if self.step.k == "all" else int(self.step.k)
             return ([count], 1.0) if 0 < count <= width else None
@@ -90,19 +95,19 @@ class Selecting(FastForm):
         elif not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
             is_sure[warns[0]], self._has_met_zeros = False, True
         return [
-            np.flatnonzero(own) if ok else None for own, ok in zip(kept[0], is_sure, strict=True)
+            np.flatnonzero(row) if ok else None for row, ok in zip(kept[0], is_sure, strict=True)
         ]
 
 
 class _Training(NamedTuple):
-    """What some fits' training rows say of each column, whatever their labels: [fits, ...].
+    """Column statistics of some fits' training rows that do not depend on y, each [fits, ...].
 
     Attributes
     ----------
     uses : float64[fits, n]
-        How often each row trains.
+        How many times each row occurs in the training set.
     errors
-        A bound on the error of a share of `scatter`, here and in the real test.
+        A bound on the error of the explained share of `scatter`, here and in the real F test.
     """
 
     uses: Array
@@ -113,7 +118,7 @@ class _Training(NamedTuple):
 
     @classmethod
     def of(cls, data: Data, fits: Sequence[Fit]) -> "_Training":
-        """Shared folds are summed once, if there are few enough to keep."""
+        """Compute the statistics. Shared folds are summed once, if there are few enough to keep."""
         if not all(fit.fold is not None and fit.fold < _MOST_KEPT_FOLDS for fit in fits):
             return cls._summed(data, fits)
         kept = (data.keep((cls, fit.fold), partial(cls._summed, data, [fit])) for fit in fits)
@@ -133,7 +138,11 @@ class _Training(NamedTuple):
 
 
 def _explained(data: Data, fits: Sequence[Fit]) -> tuple[Array, Array, Array]:
-    """For each fit and column: the explained share, a bound on its error, and if it is all zero."""
+    """Return three arrays with an entry for each fit and column.
+
+    They are the share of variance that y explains, a bound on its error, and whether the column is
+    all zero.
+    """
     Z, targets = data.features.Z, data.targets
     uses, sums, scatter, errors, is_zero = _Training.of(data, fits)
     y, n = targets.values[0][np.array([fit.order for fit in fits])], sums[:, -1:]
@@ -157,7 +166,7 @@ def _between_classes(Z: Array, uses: Array, codes: Array, sums: Array, n_classes
     """The scatter of the class means, [fits, p + 1]. NaN for a fit that lacks a class."""
     between, rest = -(sums**2) / sums[:, -1:], sums
     for code in range(n_classes):
-        own = rest if code == n_classes - 1 else (uses * (codes == code)) @ Z
-        between += own**2 / np.where(own[:, -1:] > 0, own[:, -1:], np.nan)
-        rest = rest - own
+        class_sums = rest if code == n_classes - 1 else (uses * (codes == code)) @ Z
+        between += class_sums**2 / np.where(class_sums[:, -1:] > 0, class_sums[:, -1:], np.nan)
+        rest = rest - class_sums
     return between  # type: ignore[no-any-return]

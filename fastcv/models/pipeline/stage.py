@@ -1,4 +1,4 @@
-"""What a solver asks of some leading steps."""
+"""The interface between a solver and a pipeline's preprocessing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ class Fit(NamedTuple):
     Attributes
     ----------
     order
-        The labelling, as in `Batch`.
+        The permutation of the labels: one row of a `Batch`'s `y_index`.
     sides
         The sets of rows to transform afterwards.
     fold : int or None
@@ -47,26 +47,27 @@ class Table(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Any]) -> "Table":
-        """From real steps' outputs."""
+        """Stack the outputs of real steps into one table."""
         values, (dtype, *_) = zip(*map(read_table, parts), strict=True)
         return cls(np.concatenate(values), dtype, is_by_column(values[0]))
 
 
 class Stage(ABC):
-    """Its output is that of the real steps, to the last bit.
+    """One or more preprocessing steps, whose output equals the real steps' to the last bit.
 
     Attributes
     ----------
     is_unsupervised : bool
-        Whether the output is known to depend on the rows alone: not on y, chance or earlier fits.
+        Whether the output is known to depend only on the rows, and not on y, randomness or earlier
+        fits.
     takes_containers : bool
         Whether it runs real steps on X as the user gave it. Only the first stage can.
     fills_gaps : bool
-        Whether it takes NaN.
+        Whether it accepts NaN.
     width : int
-        About how many columns it gives.
+        The approximate number of output columns.
     dtype
-        The type in which the real steps give them. Only the last stage knows it.
+        The dtype of the real steps' output. Only the last stage knows it.
     """
 
     is_unsupervised = True
@@ -81,4 +82,4 @@ class Stage(ABC):
 
     @abstractmethod
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
-        """Yield each fit's table, or None for one that is handed back."""
+        """Yield each fit's table, or None for a fit that falls back to the real estimator."""

@@ -1,4 +1,4 @@
-"""Which steps are known to ignore y, chance and their own earlier fits."""
+"""Recognise the steps whose output is known not to depend on y, randomness or earlier fits."""
 
 from typing import Any
 
@@ -12,8 +12,9 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from fastcv._compat.estimators import has_callbacks
 
-# Those with a `random_state` count because a fit that draws from the global generator is noticed.
-_BLIND = (
+# Steps with a `random_state` can be listed, because fastcv detects a fit that draws from the global
+# random generator.
+_UNSUPERVISED = (
     preprocessing.Binarizer,
     preprocessing.KBinsDiscretizer,
     preprocessing.MaxAbsScaler,
@@ -51,4 +52,4 @@ def is_unsupervised(step: Any) -> bool:
         return all(map(is_unsupervised, [*members, getattr(step, "remainder", None)]))
     if type(step) is preprocessing.FunctionTransformer:
         return step.func is None or type(step.func).__name__ == "ufunc"
-    return type(step) in _BLIND
+    return type(step) in _UNSUPERVISED

@@ -1,7 +1,8 @@
-"""Scores that count predicted classes, in scikit-learn's order of arithmetic.
+"""Classification scores from counts of predicted classes, in scikit-learn's order of arithmetic.
 
-`counts` is int64[3, classes]: for each class its hits, its true rows and its predicted rows.
-A note is a set of bits, one for each warning that scikit-learn would give.
+`counts` is int64[3, classes]. For each class it holds the number of correct predictions, of rows
+that truly belong to the class, and of rows predicted as the class. A `note` is a bit mask with one
+bit for each warning that scikit-learn would give.
 """
 
 import numpy as np
@@ -18,7 +19,8 @@ ZERO_DIVISION, ONE_LABEL, UNSEEN_PREDICTION = 1, 2, 4
 
 @kernel
 def _tally(truth: Array, predicted: Array, counts: Array) -> None:
-    if counts.shape[1] == 2:  # Sums vectorise, where increments of a table wait on each other.
+    # Plain sums vectorise, whereas increments of a table must wait for each other.
+    if counts.shape[1] == 2:
         true = chosen = both = 0
         for i in range(len(truth)):
             true += truth[i]
@@ -38,7 +40,7 @@ def _tally(truth: Array, predicted: Array, counts: Array) -> None:
 
 @kernel
 def _balanced_accuracy(counts: Array, terms: Array) -> tuple[float, int]:
-    """The mean recall of the classes that the truth holds."""
+    """Return the mean recall of the classes that occur in the true labels, and the note."""
     found = note = 0
     for code in range(counts.shape[1]):
         if counts[TRUE, code]:
@@ -76,7 +78,7 @@ def _ratio(kind: int, counts: Array, code: int, undefined: float) -> tuple[float
 def _mean_ratio(
     kind: int, counts: Array, weighted: bool, undefined: float, terms: Array
 ) -> tuple[float, int]:
-    """The mean of `_ratio` over the classes that are true or predicted anywhere."""
+    """Average `_ratio` over the classes that occur in the true or the predicted labels."""
     found = weights = notes = 0
     for code in range(counts.shape[1]):
         if counts[TRUE, code] or counts[PREDICTED, code]:
@@ -118,26 +120,29 @@ def score(
     values: Array,
     notes: Array,
 ) -> None:
-    """Fill values (float64) and notes (uint8), both [labellings, folds], from int32[labellings, m].
+    """Score each fold of each permutation from its true and predicted class codes.
 
-    The recipe is the kind of score, the number of classes, the average (or else the code of the
-    one class to score), and the value of a ratio whose denominator is zero.
+    `truth` and `predicted` are int32[permutations, m]. The results go to `values` (float64) and
+    `notes` (uint8), both [permutations, folds].
+
+    `recipe` holds the kind of score, the number of classes, the kind of average (or else the code
+    of the one class to score), and the value to use for a ratio whose denominator is zero.
     """
     n_classes = recipe[1]
     counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
-    for labelling in range(len(predicted)):
-        edges, true = bounds[labelling % len(bounds)], truth[labelling % len(truth)]
+    for permutation in range(len(predicted)):
+        edges, true = bounds[permutation % len(bounds)], truth[permutation % len(truth)]
         for fold in range(len(edges) - 1):
             start, stop = edges[fold], edges[fold + 1]
-            _tally(true[start:stop], predicted[labelling, start:stop], counts)
-            values[labelling, fold], notes[labelling, fold] = _of_counts(recipe, counts, terms)
+            _tally(true[start:stop], predicted[permutation, start:stop], counts)
+            values[permutation, fold], notes[permutation, fold] = _of_counts(recipe, counts, terms)
 
 
 @kernel
 def score_counts(
     recipe: tuple[int, int, int, float], counts: Array, values: Array, notes: Array
 ) -> None:
-    """The same from any number of `counts`, stacked along a first axis."""
+    """Like `score`, but start from any number of `counts` tables, stacked along a first axis."""
     terms = np.empty(recipe[1])
     for at in range(len(counts)):
         values[at], notes[at] = _of_counts(recipe, counts[at], terms)

@@ -12,30 +12,31 @@ def find_cells(
 ) -> None:
     """Number the cells of `sets` (rows and bounds, as in `RowSets`) in order of appearance.
 
-    Fills cells (uint32, shaped as the rows), and `out`: each cell's first row, with its bounds.
+    `cells` (uint32, shaped as the rows) receives each row's cell number. `out` receives the first
+    row of each cell, and the bounds of each fold's cells.
     """
     (rows, bounds), (firsts, ends) = sets, out
     latest = np.empty(n_groups, np.int64)
-    for labelling in range(len(rows)):
+    for permutation in range(len(rows)):
         for group in range(n_groups):
             latest[group] = -1
-        count = ends[labelling, 0] = 0
+        count = ends[permutation, 0] = 0
         for fold in range(bounds.shape[1] - 1):
-            for i in range(bounds[labelling, fold], bounds[labelling, fold + 1]):
-                group = groups[rows[labelling, i]]
-                if latest[group] < ends[labelling, fold]:
-                    latest[group], firsts[labelling, count] = count, rows[labelling, i]
+            for i in range(bounds[permutation, fold], bounds[permutation, fold + 1]):
+                group = groups[rows[permutation, i]]
+                if latest[group] < ends[permutation, fold]:
+                    latest[group], firsts[permutation, count] = count, rows[permutation, i]
                     count += 1
-                cells[labelling, i] = latest[group]
-            ends[labelling, fold + 1] = count
+                cells[permutation, i] = latest[group]
+            ends[permutation, fold + 1] = count
 
 
 @kernel
 def add_up(values: Array, cells: Array, sums: Array) -> None:
-    """Add values[labellings, outputs, m] to sums[labellings, outputs, cells], which are zeroed."""
-    for labelling in range(len(values)):
-        own = cells[labelling % len(cells)]
+    """Add values[permutations, outputs, m] to the zeroed sums[permutations, outputs, cells]."""
+    for permutation in range(len(values)):
+        row_cells = cells[permutation % len(cells)]
         for output in range(values.shape[1]):
-            source, target = values[labelling, output], sums[labelling, output]
-            for i in range(len(own)):
-                target[own[i]] += source[i]
+            source, target = values[permutation, output], sums[permutation, output]
+            for i in range(len(row_cells)):
+                target[row_cells[i]] += source[i]

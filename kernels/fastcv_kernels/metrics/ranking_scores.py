@@ -1,7 +1,8 @@
 """Areas under the ROC and precision-recall curves, in scikit-learn's order of arithmetic.
 
-A curve is `hits` and `misses` (int64[points + 1]): the positive and the negative rows at or above
-each distinct score, from the highest down, after a first point at (0, 0).
+Two int64[points + 1] arrays describe a curve. `hits` counts the positive rows, and `misses` the
+negative rows, at or above each distinct score. They start with the point (0, 0), and then go from
+the highest score down.
 """
 
 import numpy as np
@@ -52,7 +53,7 @@ def _average_precision(hits: Array, misses: Array, points: int, terms: Array) ->
 def _rank_within_folds(
     order: Array, edges: Array, folds: Array, cursors: Array, ranked: Array
 ) -> None:
-    """Deal the positions in `order` out to their folds' stretches of `ranked`, last first."""
+    """Copy each position in `order` to its fold's slice of `ranked`, filling it from the end."""
     for fold in range(len(edges) - 1):
         cursors[fold] = edges[fold + 1]
         for i in range(edges[fold], edges[fold + 1]):
@@ -75,54 +76,59 @@ def score(
     notes: Array,
     gaps: Array,
 ) -> None:
-    """Fill values, notes (uint8) and the least gap between two scores, all [labellings, folds].
+    """Compute the area under the curve for each fold of each permutation.
+
+    The outputs are `values`, `notes` (uint8) and `gaps`, all [permutations, folds]. A gap is the
+    smallest difference between two of a fold's scores.
 
     `positive` (int8: 1, 0, or -1 for a row to leave out), `scores` (float64) and their argsort
-    `y_index` are [labellings, m]. So is `errors`, unless it is empty: a gap is then what remains
-    after both scores' errors, and two scores that have none leave no gap to doubt.
+    `y_index` are [permutations, m]. `errors` has that shape too, or is empty. If errors are given,
+    both scores' errors are subtracted from their difference, and a pair of scores that are both
+    exact does not count towards the gap.
     """
     m = scores.shape[1]
     folds, ranked = np.empty(m, np.int64), np.empty(m, np.int64)
     cursors = np.empty(bounds.shape[1], np.int64)
     hits, misses, terms = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64), np.empty(m)
     hits[0] = misses[0] = 0
-    for labelling in range(len(scores)):
-        edges, wanted = bounds[labelling % len(bounds)], positive[labelling % len(positive)]
-        _rank_within_folds(y_index[labelling], edges, folds, cursors, ranked)
+    for permutation in range(len(scores)):
+        edges, wanted = bounds[permutation % len(bounds)], positive[permutation % len(positive)]
+        _rank_within_folds(y_index[permutation], edges, folds, cursors, ranked)
         for fold in range(len(edges) - 1):
             points = found = seen = 0
-            above, least, doubt = np.inf, np.inf, 0.0
+            above, least, last_error = np.inf, np.inf, 0.0
             for i in range(edges[fold], edges[fold + 1]):
-                value, hit = scores[labelling, ranked[i]], wanted[ranked[i]]
+                value, hit = scores[permutation, ranked[i]], wanted[ranked[i]]
                 if hit < 0:
                     continue
-                error = errors[labelling, ranked[i]] if errors.size else 0.0
-                if error or doubt or not errors.size:
-                    least = min(least, above - value - error - doubt)
+                error = errors[permutation, ranked[i]] if errors.size else 0.0
+                if error or last_error or not errors.size:
+                    least = min(least, above - value - error - last_error)
                 points += value != above
-                above, doubt, found, seen = value, error, found + hit, seen + 1
+                above, last_error, found, seen = value, error, found + hit, seen + 1
                 hits[points], misses[points] = found, seen - found
             if kind == ROC_AUC:
                 area, note = _roc_auc(hits, misses, points, terms)
             else:
                 area, note = _average_precision(hits, misses, points, terms)
-            values[labelling, fold], notes[labelling, fold] = area, note
-            gaps[labelling, fold] = least
+            values[permutation, fold], notes[permutation, fold] = area, note
+            gaps[permutation, fold] = least
 
 
 @kernel
 def score_weighted(
     kind: int, positive: Array, is_last: Array, units: Array, weights: Array, values: Array
 ) -> None:
-    """values[b] is the area where each row counts weights[b, units[row]] times, or NaN.
+    """Set values[b] to the area (or NaN) when each row counts weights[b, units[row]] times.
 
-    The rows come from the highest score down, and `is_last` (bool) ends each run of equal scores.
+    The rows are sorted from the highest score down. `is_last` (bool) marks the last row of each run
+    of equal scores.
     """
     for at in range(len(weights)):
-        own = weights[at]
+        unit_weights = weights[at]
         hits = misses = hits_before = misses_before = area = 0.0
         for row in range(len(units)):
-            weight = own[units[row]]
+            weight = unit_weights[units[row]]
             hits += weight * positive[row]
             misses += weight * (1 - positive[row])
             if is_last[row]:

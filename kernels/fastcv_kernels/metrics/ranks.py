@@ -1,4 +1,4 @@
-"""Ranks with ties. Plain Python: see `runnable`."""
+"""Ranks with ties. This is plain Python, which callers run through `runnable`."""
 
 from fastcv_kernels import Array
 

@@ -1,7 +1,8 @@
-"""Gaussian naive Bayes, for every fold of every labelling.
+"""Gaussian naive Bayes, for every fold of every permutation.
 
 The features are Z = X - shift. A `rule` is (var_smoothing, whether a scaler divides each column by
-its deviation). `priors` is float64[classes], or NaN for the classes' shares of the training rows.
+its standard deviation). `priors` is float64[classes], where NaN means the class's share of the
+training rows.
 """
 
 import numpy as np
@@ -11,13 +12,14 @@ from fastcv_kernels.jit import reordering_kernel
 from fastcv_kernels.models.fold_rows import Folds, tested_rows, training_rows
 
 EPS = 2.0**-52
-# Up to this many folds of a partition are each tallied once, and added up for the others' fits.
+# If the test sets partition the rows into at most this many folds, each test set is summed once,
+# and a fit adds up the sums of the other folds.
 MOST_PARTS = 32
 
 
 @reordering_kernel
 def _tally(Z: Array, train: Array, codes: Array, order: Array, moments: Array) -> None:
-    """moments[classes, 2, p + 1] gets each class's sums of Z and of Z**2."""
+    """Fill moments[classes, 2, p + 1] with each class's sums of Z and of Z**2."""
     moments[:] = 0.0
     for row in train:
         code = np.uint32(codes[order[row]])
@@ -37,7 +39,10 @@ def _add_others(parts: Array, fold: int, moments: Array) -> None:
 
 @reordering_kernel
 def _smoothing(rule: tuple[float, bool], shift: Array, moments: Array, out: Array) -> float:
-    """Fill out[p] with what is added to each variance. Returns its relative error in roundings."""
+    """Fill out[p] with the smoothing term that is added to each feature's variance.
+
+    Returns the relative error of that term, in roundings.
+    """
     n, largest, worst = moments[:, 0, -1].sum(), 0.0, 1.0
     for j in range(len(out)):
         sums = squares = 0.0
@@ -46,11 +51,11 @@ def _smoothing(rule: tuple[float, bool], shift: Array, moments: Array, out: Arra
         out[j] = squares / n - (sums / n) ** 2
         largest = max(largest, out[j])
         if squares:
-            # A scaler takes a column with little spread for a constant.
+            # A scaler treats a column with very little variance as constant.
             is_safe = out[j] > 4 * (n * EPS * shift[j]) ** 2
             worst = max(worst, squares / n / out[j] if is_safe else np.inf)
     for j in range(len(out)):
-        # After a scaler, the largest variance is 1, and a constant column keeps its own unit.
+        # After a scaler, the largest variance is 1, and a constant column stays unscaled.
         out[j] = rule[0] * ((out[j] or 1.0 * (largest > 0)) if rule[1] else largest)
     return worst
 
@@ -64,9 +69,11 @@ def predict(
     is_partition: bool,
     out: tuple[Array, Array],
 ) -> None:
-    """Fill (values, slack) with log-likelihoods, and a bound on each one's error in roundings.
+    """Fit every fold of every permutation, and predict its test rows.
 
-    `features` is (Z with a last column of ones, shift), and `labels` is (codes, orders, priors).
+    `out` is (values, error_bound). It receives the log-likelihoods, and a bound in roundings on the
+    error of each. `features` is (Z with a last column of ones, shift), and `labels` is (codes,
+    y_index, priors).
     """
     (Z, shift), (codes, y_index, priors), (values, error_bound) = features, labels, out
     p, n_classes, outputs = len(shift), len(priors), values.shape[1]
@@ -74,15 +81,15 @@ def predict(
     means, precisions = np.empty(p), np.empty(p)
     n_folds = error_bound.shape[1]
     parts = np.empty((n_folds * (is_partition and n_folds <= MOST_PARTS), n_classes, 2, p + 1))
-    for labelling, order in enumerate(y_index):
+    for permutation, order in enumerate(y_index):
         for fold in range(len(parts)):
-            _tally(Z, tested_rows(folds, labelling, fold)[0], codes, order, parts[fold])
+            _tally(Z, tested_rows(folds, permutation, fold)[0], codes, order, parts[fold])
         for fold in range(n_folds):
-            test, start = tested_rows(folds, labelling, fold)
+            test, start = tested_rows(folds, permutation, fold)
             if len(parts):
                 _add_others(parts, fold, moments)
             else:
-                _tally(Z, training_rows(folds, labelling, fold, len(Z)), codes, order, moments)
+                _tally(Z, training_rows(folds, permutation, fold, len(Z)), codes, order, moments)
             n_train = moments[:, 0, p].sum()
             worst, error = _smoothing(rule, shift, moments, added), 0.0
             for code in range(n_classes):
@@ -96,16 +103,16 @@ def predict(
                     logs, size = logs + term, size + abs(term)
                 prior = n / n_train if np.isnan(priors[code]) else priors[code]
                 level, farthest = np.log(prior) + logs / 2, 0.0
-                own = values[labelling, code % outputs, start : start + len(test)]
+                decisions = values[permutation, code % outputs, start : start + len(test)]
                 sign = -1.0 if outputs == 1 and code == 0 else 1.0
                 for i, row in enumerate(test):
                     distance = 0.0
                     for j in range(p):
                         distance += (Z[row, j] - means[j]) ** 2 * precisions[j]
-                    own[i] += sign * (level - distance / 2)
+                    decisions[i] += sign * (level - distance / 2)
                     farthest = max(farthest, distance)
-                # A sum of n terms errs by about sqrt(n) roundings, in a variance and in a mean.
+                # A variance or a mean over n terms has an error of about sqrt(n) roundings.
                 reach, steps = farthest + p, 1 + np.sqrt(n_train) / 8
                 error += steps * (reach * growth + np.sqrt(reach * offsets)) + 8 * (size + reach)
                 error += EPS * steps**2 * reach * offsets
-            error_bound[labelling, fold] = error
+            error_bound[permutation, fold] = error

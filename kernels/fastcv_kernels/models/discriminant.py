@@ -1,11 +1,15 @@
 """Linear discriminant analysis of full rank, LANES fits at a time.
 
-Every fit trains on all the rows that it does not test. With W the scatter within classes, m the
-priors' mean of the class means and a[c] = n inv(W) (mean[c] - m), class c's decision value is
-a[c] @ (x - m) - a[c] @ (mean[c] - m) / 2 + log(prior[c]).
+Every fit trains on all the rows that it does not test. Let W be the within-class scatter, m the
+mean of the class means weighted by the priors, and a[c] = n inv(W) (mean[c] - m). The decision
+value of class c is then a[c] @ (x - m) - a[c] @ (mean[c] - m) / 2 + log(prior[c]).
 
-A `design` is (Z, Z'Z, shift, the diagonal of the inverse scatter of all rows, their largest
-leverage, each fold's test Z'Z if all labellings share them), where Z = [X - shift, 1].
+With Z = [X - shift, 1], a `design` is a tuple of:
+
+- Z, Z'Z and shift;
+- the diagonal of the inverse scatter matrix of all rows;
+- the largest leverage of any row;
+- the Z'Z of each fold's test rows, if all permutations share the folds.
 """
 
 import numpy as np
@@ -41,9 +45,11 @@ def _gram(Z: Array, rows: Array) -> Array:
 def _assemble(
     whole: Array, tested: Array, sums: Array, priors: Array, space: Array, lane: int, fit: Array
 ) -> None:
-    """Write W and the sides to a lane of `space`, from the classes' training sums, which it spoils.
+    """Write W and the right-hand sides to one lane of `space`.
 
-    fit[classes + 2, p + 1] gets each class's mean less m, with its prior last; m; W's diagonal.
+    `sums` holds each class's sums over the training rows, and must not be used afterwards. `fit` is
+    [classes + 2, p + 1]. Its first rows receive each class's mean minus m, with the class's prior
+    in the last column. The next row receives m, and the last row the diagonal of W.
     """
     n_classes, p = len(sums), len(whole) - 1
     n, centre, row = whole[p, p] - tested[p, p], fit[n_classes], fit[n_classes + 1]
@@ -71,10 +77,10 @@ def _assemble(
 
 
 @reordering_kernel
-def _slack(
+def _error(
     design: Design, tol: float, n: float, fit: Array, inverse: Array, slopes: Array
 ) -> float:
-    """A bound on a decision's error in roundings, or infinity if the real fit might drop a rank."""
+    """Bound a decision's error in roundings. Return infinity if the real fit might lose rank."""
     (_, gram, shift, whole_inverse, leverage, _), p = design, len(inverse)
     conditioning = scaled = offsets = weakening = error = 0.0
     for j in range(p):
@@ -89,8 +95,8 @@ def _slack(
             direct += abs(slopes[code, j]) * (abs(shift[j]) + np.sqrt(gram[j, j] * leverage))
             apart += slopes[code, j] * fit[code, j]
         reach, steps = np.sqrt(leverage * weakening + abs(apart) / n), 1 + np.sqrt(n) / 8
-        own = reach * (np.sqrt(conditioning * size) + steps * n * np.sqrt(offsets)) + steps * direct
-        error = max(error, 2 * own + 64)
+        err = reach * (np.sqrt(conditioning * size) + steps * n * np.sqrt(offsets)) + steps * direct
+        error = max(error, 2 * err + 64)
     return error if conditioning < SINGULAR and 4 * tol * tol * scaled < 1 else np.inf
 
 
@@ -98,7 +104,10 @@ def _slack(
 def _decide(
     Z: Array, test: Array, fit: Array, slopes: Array, values: Array, between: Array
 ) -> None:
-    """Fill values[outputs, m] and between[classes, classes]. Two classes' slopes are spoilt."""
+    """Fill values[outputs, m] with decisions and between[classes, classes] with class scatter.
+
+    With two classes, this overwrites the slopes.
+    """
     n_classes, p = slopes.shape[0], slopes.shape[1] - 1
     for code in range(n_classes):
         for other in range(n_classes):
@@ -128,9 +137,11 @@ def predict(
     folds: Folds,
     out: tuple[Array, Array, Array],
 ) -> None:
-    """Fill (values, slack in roundings, the scatter between classes [labellings, folds, c, c]).
+    """Fit every fold of every permutation, and predict its test rows.
 
-    `labels` is (codes, orders, priors), where a NaN prior is the class's share of the rows.
+    `out` receives the decision values, the error bound in roundings, and the between-class scatter
+    [permutations, folds, classes, classes]. `labels` is (codes, y_index, priors), where a NaN prior
+    means the class's share of the rows.
     """
     Z, gram, grams, (codes, y_index, priors) = design[0], design[1], design[5], labels
     (values, error_bound, between), n_classes, p = out, len(priors), len(gram) - 1
@@ -141,12 +152,12 @@ def predict(
     for first in range(0, len(y_index) * n_folds, LANES):
         used = min(LANES, len(y_index) * n_folds - first)
         for lane in range(used):
-            labelling, fold = divmod(first + lane, n_folds)
+            permutation, fold = divmod(first + lane, n_folds)
             if fold == 0:
                 whole[:] = 0.0
-                _add_rows(whole, 1.0, Z, everything, codes, y_index[labelling])
-            test, sums = tested_rows(folds, labelling, fold)[0], whole.copy()
-            _add_rows(sums, -1.0, Z, test, codes, y_index[labelling])
+                _add_rows(whole, 1.0, Z, everything, codes, y_index[permutation])
+            test, sums = tested_rows(folds, permutation, fold)[0], whole.copy()
+            _add_rows(sums, -1.0, Z, test, codes, y_index[permutation])
             tested = grams[fold] if len(grams) else _gram(Z, test)
             _assemble(gram, tested, sums, priors, space, lane, fits[lane])
         factor(space)
@@ -154,12 +165,12 @@ def predict(
         for code in range(n_classes):
             solve(space, p + 1 + code)
         for lane in range(used):
-            labelling, fold = divmod(first + lane, n_folds)
-            (test, start), fit = tested_rows(folds, labelling, fold), fits[lane]
+            permutation, fold = divmod(first + lane, n_folds)
+            (test, start), fit = tested_rows(folds, permutation, fold), fits[lane]
             for code in range(n_classes):
                 for j in range(p):
                     slopes[code, j] = space[p + 1 + code, j, lane]
             n = float(len(Z) - len(test))
-            error_bound[labelling, fold] = _slack(design, tol, n, fit, inverses[:, lane], slopes)
-            own = values[labelling, :, start : start + len(test)]
-            _decide(Z, test, fit, slopes, own, between[labelling, fold])
+            error_bound[permutation, fold] = _error(design, tol, n, fit, inverses[:, lane], slopes)
+            decisions = values[permutation, :, start : start + len(test)]
+            _decide(Z, test, fit, slopes, decisions, between[permutation, fold])

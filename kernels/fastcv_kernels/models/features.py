@@ -1,4 +1,4 @@
-"""Passes over a table of features, in whichever of the two orders it is stored."""
+"""Loops over a feature matrix that suit its memory layout, whether C or Fortran order."""
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
@@ -6,9 +6,10 @@ from fastcv_kernels.jit import kernel
 
 @kernel
 def largest(bits: Array, start: int, stop: int, out: Array) -> None:
-    """Raise out (int64[p]) to each column's largest magnitude in the rows start:stop.
+    """Update out (int64[p]) with each column's largest absolute value in the rows start:stop.
 
-    `bits` is float64[n, p] viewed as int64. Magnitudes sort as their bits do, and NaN above all.
+    `bits` is float64[n, p] viewed as int64. Absolute values sort like their bit patterns, and NaN
+    sorts above them all. An entry of `out` that is already larger is kept.
     """
     if bits.strides[0] < bits.strides[1]:
         for j in range(len(out)):

@@ -22,33 +22,34 @@ def _gather(Q: Array, test: Array, space: Array, lane: int) -> None:
 
 @kernel
 def residuals(Q: Array, rows: Array, bounds: Array, size: int, values: Array) -> None:
-    """Replace each test set T's stretch v of values[labellings, outputs, m] by inv(Q[T, T]) v.
+    """For each test set T, replace its slice v of `values` by inv(Q[T, T]) v.
 
-    `Q` is float64[n, n], `rows` is uint32[labellings, m], and no test set is longer than `size`.
+    `values` is [permutations, outputs, m], `Q` is float64[n, n], and `rows` is uint32[permutations,
+    m]. No test set has more than `size` rows.
     """
     n_folds = bounds.shape[1] - 1
     space = np.zeros((size + 2, size, LANES))
     for first in range(0, len(rows) * n_folds, LANES):
         lanes = min(LANES, len(rows) * n_folds - first)
         for lane in range(lanes):
-            labelling, fold = divmod(first + lane, n_folds)
+            perm, fold = divmod(first + lane, n_folds)
             _gather(
                 Q,
-                rows[labelling, bounds[labelling, fold] : bounds[labelling, fold + 1]],
+                rows[perm, bounds[perm, fold] : bounds[perm, fold + 1]],
                 space,
                 lane,
             )
         factor(space)
         for output in range(values.shape[1]):
             for lane in range(lanes):
-                labelling, fold = divmod(first + lane, n_folds)
-                start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
+                perm, fold = divmod(first + lane, n_folds)
+                start, stop = bounds[perm, fold], bounds[perm, fold + 1]
                 for i in range(size):
                     inside = start + i < stop
-                    space[size + 1, i, lane] = values[labelling, output, start + i] if inside else 0
+                    space[size + 1, i, lane] = values[perm, output, start + i] if inside else 0
             solve(space, size + 1)
             for lane in range(lanes):
-                labelling, fold = divmod(first + lane, n_folds)
-                start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
+                perm, fold = divmod(first + lane, n_folds)
+                start, stop = bounds[perm, fold], bounds[perm, fold + 1]
                 for i in range(stop - start):
-                    values[labelling, output, start + i] = space[size + 1, i, lane]
+                    values[perm, output, start + i] = space[size + 1, i, lane]

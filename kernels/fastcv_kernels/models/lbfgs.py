@@ -1,7 +1,8 @@
 """L-BFGS as SciPy's L-BFGS-B runs it with no bounds, one evaluation at a time.
 
-A run has `vectors` (float64[ROWS, size], zero at first) and `numbers` (float64[NUMBERS], likewise).
-Its caller puts the gradient at vectors[POINT] into vectors[GRADIENT], and calls `advance`.
+The state of a run is `vectors` (float64[ROWS, size]) and `numbers` (float64[NUMBERS]), which both
+start at zero. The caller evaluates the gradient at vectors[POINT], writes it to vectors[GRADIENT],
+and calls `advance`.
 """
 
 import numpy as np
@@ -57,24 +58,26 @@ def _direct(vectors: Array, numbers: Array) -> None:
         vectors[START, i], vectors[START_GRADIENT, i] = vectors[POINT, i], vectors[GRADIENT, i]
         direction[i] = -vectors[GRADIENT, i]
     for at in range(count - 1, max(0, count - MEMORY) - 1, -1):
-        own = at % MEMORY
-        numbers[SHARES + own] = dot(vectors[STEPS + own], direction) / numbers[CURVATURES + own]
-        _add(direction, -numbers[SHARES + own], vectors[CHANGES + own])
+        slot = at % MEMORY
+        numbers[SHARES + slot] = dot(vectors[STEPS + slot], direction) / numbers[CURVATURES + slot]
+        _add(direction, -numbers[SHARES + slot], vectors[CHANGES + slot])
     for i in range(len(direction)):
         direction[i] *= scale
     for at in range(max(0, count - MEMORY), count):
-        own = at % MEMORY
-        excess = dot(vectors[CHANGES + own], direction) / numbers[CURVATURES + own]
-        _add(direction, numbers[SHARES + own] - excess, vectors[STEPS + own])
+        slot = at % MEMORY
+        excess = dot(vectors[CHANGES + slot], direction) / numbers[CURVATURES + slot]
+        _add(direction, numbers[SHARES + slot] - excess, vectors[STEPS + slot])
 
 
 @reordering_kernel
 def advance(
     vectors: Array, numbers: Array, value: float, excess: float, max_iter: int, tests: Array
 ) -> int:
-    """Take the value at the point, and by how much the gradient exceeds its tolerance.
+    """Advance the optimiser by one evaluation, and return its status.
 
-    If still GOING, the point has moved. tests[TESTS] gets the numbers whose signs decided.
+    `value` is the objective at the current point, and `excess` is how far the gradient exceeds its
+    tolerance. If the status is GOING, vectors[POINT] holds the next point to evaluate. tests[TESTS]
+    receives the numbers whose signs decided which branches were taken.
     """
     tests[:] = 1.0
     status = FOUND

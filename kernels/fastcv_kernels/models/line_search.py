@@ -1,7 +1,7 @@
 """The line search of Moré and Thuente (1994) for a convex function, with L-BFGS-B's constants.
 
-A `search` is float64[SIZE]. A point is (step, value, slope), and BEST and OTHER each start one:
-the best point so far, and the other end of the interval.
+The state of a `search` is float64[SIZE]. A point is (step, value, slope). The best point so far is
+stored from index BEST on, and the other end of the interval from index OTHER on.
 """
 
 import numpy as np
@@ -38,7 +38,10 @@ def _cubic(one: Point, other: Point) -> tuple[float, bool]:
 
 @kernel
 def _next_step(search: Array, best: Point, trial: Point) -> float:
-    """NaN where the slope has grown steeper, which only rounding can do to a convex function."""
+    """Return the next step length to try.
+
+    It is NaN if the slope has grown steeper, which for a convex function only rounding can cause.
+    """
     (a, value_a, slope_a), (b, value_b, slope_b) = best, trial
     cubic, is_past = _cubic(best, trial)
     secant = b + slope_b / (slope_b - slope_a) * (a - b)
@@ -60,9 +63,11 @@ def _next_step(search: Array, best: Point, trial: Point) -> float:
 
 @kernel
 def advance(search: Array, value: float, slope: float, tests: Array) -> int:
-    """Take the value and slope at search[STEP]. If still GOING, that holds the next step to try.
+    """Advance the search, given the value and slope at search[STEP], and return its status.
 
-    tests[:3] gets the numbers whose signs decided. LOST is any end but a proper one.
+    If the status is GOING, search[STEP] holds the next step to try. LOST means that the search
+    ended without meeting its conditions. tests[:3] receives the numbers whose signs decided which
+    branches were taken.
     """
     step, wanted = search[STEP], DECREASE * search[SLOPE]
     tests[0] = value - (search[VALUE] + step * wanted)
@@ -71,7 +76,8 @@ def advance(search: Array, value: float, slope: float, tests: Array) -> int:
         return FOUND
     tests[2] = value - search[BEST + 1]
     search[SETTLED] += tests[0] <= 0 and slope >= 0
-    # Until then, a step that is lower but not low enough is judged against the wanted decrease.
+    # Until the search has settled, a step that lowers the value, but not by enough, is judged
+    # against the required decrease.
     tilt = wanted if not search[SETTLED] and tests[2] <= 0 < tests[0] else 0.0
     best = search[BEST], search[BEST + 1] - search[BEST] * tilt, search[BEST + 2] - tilt
     trial = step, value - step * tilt, slope - tilt

@@ -1,12 +1,13 @@
-"""Logistic regression by scikit-learn's own steps, with a measure of what rounding does to them.
+"""Logistic regression by the same steps as scikit-learn, with an estimate of the rounding error.
 
-The optimiser stops early, so its answer depends on its path, and the path on rounding. Each fit
-therefore has a twin, whose point and gradient are jolted at every evaluation by NOISE roundings.
-The fit stands only if every test that steers it is far from zero for the twins' difference.
+The optimiser stops early, so its answer depends on its path, and the path depends on rounding. Each
+fit therefore runs beside a perturbed fit, whose coefficients and gradient are changed by NOISE
+roundings at every evaluation. A fit is accepted only if every number whose sign steers the
+optimiser is far from zero, compared with its difference between the two fits.
 
-A `rule` is (C, tol, max_iter, fit_intercept, whether classes are balanced, the factor by which
-rounding piles up because rows recur). `basis` is empty, or float64[p, d] with orthonormal columns,
-if the table is X @ basis.
+A `rule` is (C, tol, max_iter, fit_intercept, whether classes are balanced, the factor for the
+summation error that repeated rows cause). If the feature table is X @ basis, then `basis` is
+float64[p, d] with orthonormal columns. Otherwise it is empty.
 """
 
 from typing import Any
@@ -24,17 +25,21 @@ from fastcv_kernels.models.preprocessing import Steps, prepare
 Rule = tuple[float, float, int, bool, bool, float]
 EPS = 2.0**-52
 NOISE = 32
-# One twin may stay close by luck, so its difference is multiplied by much. Where that leaves a fit
-# in doubt, or its error above the last figure, three more twins decide with a smaller factor.
+# One perturbed fit may stay close by luck, so its difference is multiplied by SAFETY. If the fit is
+# then not accepted, or its error exceeds SMALL_ERROR, three more perturbed fits decide, with the
+# smaller factor SECOND_SAFETY.
 SAFETY, SECOND_SAFETY, SMALL_ERROR = 32.0, 4.0, 1e-6
-# Past this, the twins' difference no longer grows in proportion to its causes.
+# Above this error, the difference between the fits is no longer proportional to the perturbation.
 LARGEST_ERROR = 1e-4
-JOLTS = np.random.default_rng(0).uniform(-2, 2, 4096) * EPS
+DRAWS = np.random.default_rng(0).uniform(-2, 2, 4096) * EPS
 
 
 @reordering_kernel
 def _excess(gradient: Array, d: int, q: int, basis: Array, tol: float) -> float:
-    """The gradient's largest entry in X's own coordinates, less tol; at most tol / 4."""
+    """Return the gradient's largest absolute entry minus tol, capped at tol / 4.
+
+    The gradient is measured in the coordinates of X, not in those of `basis`.
+    """
     largest, enough = 0.0, 1.25 * tol
     for start in range(0, len(gradient), q):
         for j in range(d if basis.size else 0, q):
@@ -55,39 +60,48 @@ def _distance(one: Array, other: Array) -> float:
 
 
 @reordering_kernel
-def _growth(n: int, pile_up: float) -> float:
-    """A long sum's rounding over a short one's. Where rows are sorted by class, the real gradient's
-    partial sums grow with n before they cancel, and so does the error of each addition."""
-    return 1 + np.sqrt(n) * max(0.0, np.sqrt(n) * pile_up - NOISE) / (4 * NOISE)  # type: ignore[no-any-return]
+def _growth(n: int, summation_error: float) -> float:
+    """Return the ratio of a long sum's rounding error to a short sum's.
+
+    If the rows are sorted by class, the partial sums of the real estimator's gradient grow with n
+    before they cancel, and so does the error of each addition.
+    """
+    return 1 + np.sqrt(n) * max(0.0, np.sqrt(n) * summation_error - NOISE) / (4 * NOISE)  # type: ignore[no-any-return]
 
 
 @reordering_kernel
 def _optimise(
-    rule: Rule, rows: tuple[Array, Array, Array], basis: Array, d: int, twin: int, points: Array
+    rule: Rule, rows: tuple[Array, Array, Array], basis: Array, d: int, seed: int, points: Array
 ) -> bool:
-    """Leave both twins' answers in `points`. The weights in `rows` sum to 1, and C suits that."""
-    (C, tol, max_iter, _, _, pile_up), (q, n), size = rule, rows[0].shape, points.shape[1]
+    """Run the plain and the perturbed fit, and return whether the result is accepted.
+
+    `points` receives the coefficients of both, and `seed` selects the perturbation. The weights in
+    `rows` sum to 1, and C has been scaled to match.
+    """
+    (C, tol, max_iter, _, _, summation_error), (q, n), size = rule, rows[0].shape, points.shape[1]
     vectors, numbers = np.zeros((2, lbfgs.ROWS, size)), np.zeros((2, lbfgs.NUMBERS))
     gradients, losses, tests = np.empty((2, size)), np.empty(2), np.empty((2, lbfgs.TESTS))
     space = np.empty((2, size // q + 2, CHUNK))
     noises = np.empty(q)
     status = GOING
-    turn = 701 * twin
-    safety = SECOND_SAFETY if twin else SAFETY
-    for j in range(q):  # A rotation spreads the largest column's rounding over all.
+    draw = 701 * seed
+    safety = SECOND_SAFETY if seed else SAFETY
+    # A change of basis spreads the largest column's rounding error over all columns.
+    for j in range(q):
         noises[j] = NOISE * np.sqrt(dot(rows[0][j], rows[0][j])) / n
     if basis.size:
         noises[:d] = noises[:d].max()
-    growth = _growth(n, np.sqrt(n) / NOISE)  # At the start, a class's rows have one residual.
+    # At the start, all rows of a class have the same residual.
+    growth = _growth(n, np.sqrt(n) / NOISE)
     while status == GOING:
-        gradients[:], losses[:], turn = 0.0, 0.0, (turn + 1237) % len(JOLTS)
+        gradients[:], losses[:], draw = 0.0, 0.0, (draw + 1237) % len(DRAWS)
         for start in range(0, size, q):
             for i in range(start, start + q):
-                vectors[1, POINT, i] *= 1 + NOISE * JOLTS[(turn + i) % len(JOLTS)]
-                gradients[1, i] = growth * noises[i - start] * JOLTS[(turn + i + 2048) % len(JOLTS)]
+                vectors[1, POINT, i] *= 1 + NOISE * DRAWS[(draw + i) % len(DRAWS)]
+                gradients[1, i] = growth * noises[i - start] * DRAWS[(draw + i + 2048) % len(DRAWS)]
                 points[0, i], points[1, i] = vectors[0, POINT, i], vectors[1, POINT, i]
         add_losses(rows, points, gradients, losses, space)
-        excess, growth = 0.0, _growth(n, pile_up)
+        excess, growth = 0.0, _growth(n, summation_error)
         for run in range(2):
             for start in range(0, size, q):
                 for i in range(start, start + q):
@@ -96,15 +110,16 @@ def _optimise(
                     vectors[run, GRADIENT, i] = gradients[run, i] + pull
             if run == 0:
                 excess = _excess(vectors[0, GRADIENT], d, q, basis, tol)
-            else:  # No entry differs by more than this, in any coordinates.
+            else:  # In any coordinates, no entry of the gradients differs by more than this.
                 excess += np.copysign(_distance(vectors[0, GRADIENT], vectors[1, GRADIENT]), excess)
-            own = lbfgs.advance(
+            run_status = lbfgs.advance(
                 vectors[run], numbers[run], losses[run], excess, max_iter, tests[run]
             )
-            if run and own != status:
+            if run and run_status != status:
                 return False
-            status = own
-        for k in range(lbfgs.TESTS):  # Three of them compare losses, which have their own rounding.
+            status = run_status
+        # Three of the tests compare losses, which have a rounding error of their own.
+        for k in range(lbfgs.TESTS):
             floor = 8 * EPS * max(losses[0], 1.0) * (k % 2 == 0)
             if not abs(tests[0, k]) > safety * abs(tests[0, k] - tests[1, k]) + floor:
                 return False
@@ -113,7 +128,10 @@ def _optimise(
 
 @reordering_kernel
 def _weigh(codes: Array, weights: Array, factors: Array, is_balanced: bool) -> float:
-    """Apply the classes' factors, and scale to a sum of 1. Returns the sum; 0 if one lacks."""
+    """Multiply `weights` by the class factors, and scale them to sum to 1.
+
+    Returns their sum before scaling, or 0 if some class has no weight.
+    """
     totals = np.zeros(len(factors))
     for i in range(len(codes)):
         totals[codes[i]] += weights[i]
@@ -128,16 +146,16 @@ def _weigh(codes: Array, weights: Array, factors: Array, is_balanced: bool) -> f
 
 @reordering_kernel
 def _decide(rows: Array, points: Array, q: int, values: Array, start: int) -> float:
-    """Fill values[:, start:] with the rows' decisions, and return the twin's distance."""
+    """Fill values[:, start:] with the rows' decisions. Return their gap to the perturbed fit."""
     d = rows.shape[1]
     error: Any = 0.0
     for t in range(len(values)):
-        first, twin = points[0, t * q :], points[1, t * q :]
+        first, perturbed = points[0, t * q :], points[1, t * q :]
         for i in range(len(rows)):
-            value, gap, size = first[d], first[d] - twin[d], abs(first[d])
+            value, gap, size = first[d], first[d] - perturbed[d], abs(first[d])
             for j in range(d):
                 value += rows[i, j] * first[j]
-                gap += rows[i, j] * (first[j] - twin[j])
+                gap += rows[i, j] * (first[j] - perturbed[j])
                 size += abs(rows[i, j] * first[j])
             values[t, start + i] = value
             if not size < np.inf:
@@ -154,10 +172,11 @@ def predict(
     folds: Folds,
     out: tuple[Array, Array],
 ) -> None:
-    """Fill (values, slack) with the decisions, and a bound on each one's error, of fits that stand.
+    """Fit every fold of every permutation, and predict its test rows.
 
-    `features` is (the table, basis, the steps that prepare it for each fit), and `labels` is
-    (codes, orders, row weights, class factors).
+    `out` is (values, error_bound). For each fit that is accepted, it receives the decision values
+    and a bound on the error of each. `features` is (the feature table, basis, the preprocessing to
+    run for each fit), and `labels` is (codes, y_index, row weights, class factors).
     """
     (X, basis, steps), (classes, y_index, loads, factors), (values, error_bound) = (
         features,
@@ -167,27 +186,27 @@ def predict(
     d, outputs = X.shape[1], values.shape[1]
     q = d // 4 * 4 + 4
     points = np.empty((2, outputs * q))
-    for labelling in range(len(y_index)):
+    for permutation in range(len(y_index)):
         for fold in range(error_bound.shape[1]):
-            train = training_rows(folds, labelling, fold, len(X))
-            test, start = tested_rows(folds, labelling, fold)
+            train = training_rows(folds, permutation, fold, len(X))
+            test, start = tested_rows(folds, permutation, fold)
             n, table = len(train), np.empty((len(train) + len(test), d))
             if not (n and prepare(steps, X, train, test, table)):
                 continue
             columns, weights, codes = np.zeros((q, n)), np.empty(n), np.empty(n, np.int32)
             for i, row in enumerate(train):
-                codes[i], weights[i] = classes[y_index[labelling, row]], loads[row]
+                codes[i], weights[i] = classes[y_index[permutation, row]], loads[row]
                 for j in range(d):
                     columns[j, i] = table[i, j]
                 columns[d, i] = rule[3]
             total = _weigh(codes, weights, factors, rule[4])
-            own = (rule[0] * total, rule[1], rule[2], rule[3], rule[4], rule[5])
+            fold_rule = (rule[0] * total, rule[1], rule[2], rule[3], rule[4], rule[5])
             error = 0.0 if total else np.inf
-            for twin in range(4 if total else 0):
+            for seed in range(4 if total else 0):
                 gap = np.inf
-                if _optimise(own, (columns, codes, weights), basis, d, twin, points):
-                    gap = _decide(table[n:], points, q, values[labelling], start)
-                error = max(gap * (SECOND_SAFETY if twin else SAFETY), error if twin > 1 else 0.0)
-                if not error < LARGEST_ERROR if twin else error < SMALL_ERROR:
+                if _optimise(fold_rule, (columns, codes, weights), basis, d, seed, points):
+                    gap = _decide(table[n:], points, q, values[permutation], start)
+                error = max(gap * (SECOND_SAFETY if seed else SAFETY), error if seed > 1 else 0.0)
+                if not error < LARGEST_ERROR if seed else error < SMALL_ERROR:
                     break
-            error_bound[labelling, fold] = error if error < LARGEST_ERROR else np.inf
+            error_bound[permutation, fold] = error if error < LARGEST_ERROR else np.inf

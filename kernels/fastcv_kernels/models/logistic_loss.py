@@ -1,7 +1,8 @@
 """The logistic and multinomial losses with their gradients, at two points in one pass.
 
-`columns` is float64[q, n], the features by column, where q is a multiple of 4. A point is
-float64[outputs * q], an output after another. Two classes have one output.
+`columns` is float64[q, n] and holds one feature in each row, where q is a multiple of 4. A point is
+float64[outputs * q] and holds the coefficients of one output after another. Two classes have one
+output.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastcv_kernels import Array
 from fastcv_kernels.jit import reordering_kernel
 from fastcv_kernels.numerics.elementary import exp, log
 
-# The rows that are taken at once, so that what they need stays in the cache.
+# This many rows are processed at once, so that their data stay in the cache.
 CHUNK = 512
 
 
@@ -47,11 +48,12 @@ def _project(columns: Array, start: int, r: Array, s: Array, on_r: Array, on_s: 
 
 @reordering_kernel
 def _binary(
-    z: Array, twin: Array, small: Array, codes: Array, weights: Array
+    z: Array, z_near: Array, small: Array, codes: Array, weights: Array
 ) -> tuple[float, float]:
-    """Both weighted losses. The decisions become their derivatives; `small` is scratch space.
+    """Return the weighted losses of the decisions `z` and of the perturbed decisions `z_near`.
 
-    The twin's decisions are so close that a first-order step from the others is exact enough.
+    Both arrays are overwritten with the derivatives of their loss, and `small` is scratch space.
+    `z_near` is so close to `z` that a first-order expansion around `z` is accurate enough.
     """
     loss = change = 0.0
     for i in range(len(codes)):
@@ -59,12 +61,12 @@ def _binary(
     for i in range(len(codes)):
         loss += weights[i] * log(1 + small[i])
     for i in range(len(codes)):
-        sign, share, step = 1.0 - 2.0 * codes[i], 1 / (1 + small[i]), twin[i] - z[i]
+        sign, share, step = 1.0 - 2.0 * codes[i], 1 / (1 + small[i]), z_near[i] - z[i]
         is_wrong = sign * z[i] > 0
         loss += weights[i] * (sign * z[i] if is_wrong else 0.0)
         z[i] = sign * weights[i] * (1.0 if is_wrong else small[i]) * share
         change += z[i] * step
-        twin[i] = z[i] + weights[i] * small[i] * share * share * step
+        z_near[i] = z[i] + weights[i] * small[i] * share * share * step
     return loss, loss + change
 
 
@@ -74,23 +76,23 @@ def _multinomial(z: Array, codes: Array, weights: Array) -> float:
     n, n_classes, loss = len(codes), len(z) - 2, 0.0
     top, total = z[n_classes], z[n_classes + 1]
     top[:], total[:] = -np.inf, 0.0
-    for own in z[:n_classes]:
+    for logits in z[:n_classes]:
         for i in range(n):
-            top[i] = own[i] if own[i] > top[i] else top[i]
+            top[i] = logits[i] if logits[i] > top[i] else top[i]
     for i in range(n):
         loss += weights[i] * (top[i] - z[codes[i], i])
     for code in range(n_classes):
-        own = z[code]
+        logits = z[code]
         for i in range(n):
-            own[i] = exp(own[i] - top[i])
-            total[i] += own[i]
+            logits[i] = exp(logits[i] - top[i])
+            total[i] += logits[i]
     for i in range(n):
         loss += weights[i] * log(total[i])
         total[i] = weights[i] / total[i]
     for code in range(n_classes):
-        own = z[code]
+        logits = z[code]
         for i in range(n):
-            own[i] = own[i] * total[i] - (weights[i] if codes[i] == code else 0.0)
+            logits[i] = logits[i] * total[i] - (weights[i] if codes[i] == code else 0.0)
     return loss
 
 
@@ -98,7 +100,7 @@ def _multinomial(z: Array, codes: Array, weights: Array) -> float:
 def add_losses(
     rows: tuple[Array, Array, Array], points: Array, gradients: Array, losses: Array, space: Array
 ) -> None:
-    """Add to losses[2] and gradients[2, size], for points[2, size].
+    """Evaluate both of points[2, size], and add the results to losses[2] and gradients[2, size].
 
     `rows` is (columns, each row's class, each row's weight); `space` is [2, outputs + 2, CHUNK].
     """
@@ -109,11 +111,11 @@ def add_losses(
         for t in range(outputs):
             u, v = points[0, t * q : (t + 1) * q], points[1, t * q : (t + 1) * q]
             _decide(columns, start, u, v, space[0, t, :size], space[1, t, :size])
-        own = codes[start : start + size], weights[start : start + size]
+        labels = codes[start : start + size], weights[start : start + size]
         if outputs == 1:
-            both = _binary(space[0, 0], space[1, 0], space[0, 1], *own)
+            both = _binary(space[0, 0], space[1, 0], space[0, 1], *labels)
         else:
-            both = _multinomial(space[0], *own), _multinomial(space[1], *own)
+            both = _multinomial(space[0], *labels), _multinomial(space[1], *labels)
         losses[0], losses[1] = losses[0] + both[0], losses[1] + both[1]
         for t in range(outputs):
             u, v = gradients[0, t * q : (t + 1) * q], gradients[1, t * q : (t + 1) * q]

@@ -1,14 +1,18 @@
-"""Fit and predict linear models when each labelling has folds of its own, LANES fits at a time.
+"""Fit and predict linear models on folds that change with each permutation, LANES fits at a time.
 
 Every fit trains on all the rows that it does not test. `normal_equations` explains Z, `rule` and
-`columns`. A `design` is (Z, shift, Z'Z, the count of non-zeros in each column of Z). Fold k of K
-is expected near the rows k n / K to (k + 1) n / K, as unshuffled stratified folds are, and
-`outside` (float64[K, p + 1, p + 1]) holds Z'Z over all other rows.
+`columns`. A `design` is (Z, shift, Z'Z, the count of non-zeros in each column of Z).
 
-`weights` is None, or: each test row's weight in its fold's fit [labellings, m]; each class's Z'Z by
-sample weight [labellings or 1, classes, p + 1, p + 1]; each fit's factor for each class
-[labellings, folds, classes]; the scaler's weight of each row [n], and its sums of Z and of Z**2
-over all rows [2, p + 1].
+Fold k of K is expected to test roughly the rows k n / K to (k + 1) n / K, as unshuffled stratified
+folds do. `outside` (float64[K, p + 1, p + 1]) holds Z'Z over the rows outside each such range.
+
+`weights` is None, or a tuple of:
+
+- each test row's weight in its fold's fit, [permutations, m];
+- each class's Z'Z under the sample weights, [permutations or 1, classes, p + 1, p + 1];
+- each fit's factor for each class, [permutations, folds, classes];
+- the weight that the scaler gives each row, [n];
+- the scaler's weighted sums of Z and of Z**2 over all rows, [2, p + 1].
 """
 
 import numpy as np
@@ -31,9 +35,9 @@ from fastcv_kernels.numerics.intrinsics import LANES
 Design = tuple[Array, Array, Array, Array]
 Weights = tuple[Array, Array, Array, Array, Array]
 CHUNK = 256
-# Subtracting the test rows may cost the total weight this factor of its precision, and no more.
+# Subtracting the test rows from the total weight may lose at most this factor of precision.
 MOST_CANCELLATION = 100
-# Up to this bound from the penalty alone, the inverse is not worth computing for a tighter one.
+# If the penalty alone gives a bound below this, a tighter one is not worth computing the inverse.
 PLAINLY_CONDITIONED = 2e3
 
 
@@ -61,7 +65,10 @@ def _differences(
 
 @reordering_kernel
 def _update(Z: Array, base: Array, rows: Array, loads: Array, scratch: Array, gram: Array) -> None:
-    """gram = base, less each row's outer product times its load. `gram` may be `base`."""
+    """Set `gram` to `base` minus each row's outer product times its weight in `loads`.
+
+    `gram` and `base` may be the same array.
+    """
     q = Z.shape[1]
     product = scratch[2, :q]
     total, flat, change = gram.reshape(q * q), base.reshape(q * q), product.reshape(q * q)
@@ -82,7 +89,7 @@ def _update(Z: Array, base: Array, rows: Array, loads: Array, scratch: Array, gr
 
 @reordering_kernel
 def _column_moments(design: Design, test: Array, gram: Array, moments: Array) -> None:
-    """Fill `moments` for `describe`, and clear from `gram` what is left of all-zero columns."""
+    """Fill `moments` for `describe`. In `gram`, clear the residue of all-zero columns."""
     Z, shift, whole, non_zeros = design
     p = len(shift)
     for j in range(p):
@@ -110,7 +117,7 @@ def _mix(grams: Array, factors: Array, gram: Array) -> None:
 
 @reordering_kernel
 def _scaler_moments(Z: Array, test: Array, loads: Array, whole: Array, moments: Array) -> float:
-    """Fill the first three rows of `moments` for a scaler with weights, and return their total."""
+    """Fill the first three rows of `moments` for a weighted scaler. Return the total weight."""
     p = Z.shape[1] - 1
     total = whole[0, p]
     for j in range(p):
@@ -171,7 +178,7 @@ def _assemble(alpha: float, gram: Array, columns: Array, space: Array, lane: int
 
 @reordering_kernel
 def _penalty_bound(alpha: float, columns: Array) -> float:
-    """A bound on the norm of the inverse matrix, with each column in units of its radius."""
+    """Bound the inverse matrix's norm from the penalty, with each column in units of its RADIUS."""
     largest = 0.0
     for j in range(columns.shape[1]):
         largest = max(largest, columns[RADIUS, j] / columns[SCALE, j])
@@ -182,7 +189,10 @@ def _penalty_bound(alpha: float, columns: Array) -> float:
 def _inverse_bound(
     tol: float, whole: Array, columns: Array, diagonal: Array, inverse: Array
 ) -> tuple[float, float]:
-    """The same bound from the inverse, and the error of `LinearRegression`'s own SVD."""
+    """Bound the norm as `_penalty_bound` does, but from the diagonal of the inverse.
+
+    Also returns the error of the SVD that `LinearRegression` itself runs.
+    """
     bound = unseen = trace = inverse_trace = 0.0
     for j in range(len(inverse)):
         bound += columns[RADIUS, j] * inverse[j]
@@ -208,7 +218,11 @@ def _prepare(
     columns: Array,
     errors: Array,
 ) -> None:
-    """Factor the fits from number `first` on. errors[3, LANES] gets gain, base error and weight."""
+    """Build and factor the equations of up to LANES fits, starting with fit number `first`.
+
+    errors[3, LANES] receives each fit's error amplification (its gain), its base error, and the
+    total weight of its training rows.
+    """
     Z, shift, whole, _ = design
     rows, bounds = folds
     (n, q), p, n_folds = Z.shape, len(shift), bounds.shape[1] - 1
@@ -219,8 +233,8 @@ def _prepare(
     diagonals, inverses = np.empty((p, LANES)), np.empty((p, LANES))
     invert = False
     for lane in range(lanes):
-        labelling, fold = divmod(first + lane, n_folds)
-        test = rows[labelling, bounds[labelling, fold] : bounds[labelling, fold + 1]]
+        permutation, fold = divmod(first + lane, n_folds)
+        test = rows[permutation, bounds[permutation, fold] : bounds[permutation, fold + 1]]
         if weights is None:
             removed = count = n
             if len(outside):
@@ -235,10 +249,10 @@ def _prepare(
             model = scaler = gram[p, p], moments
         else:
             loads, grams, factors, scaler_loads, scaler_sums = weights
-            _mix(grams[labelling % len(grams)], factors[labelling, fold], gram)
+            _mix(grams[permutation % len(grams)], factors[permutation, fold], gram)
             for j in range(q):
                 before[j] = gram[j, j]
-            _update(Z, gram, test, loads[labelling, bounds[labelling, fold] :], scratch, gram)
+            _update(Z, gram, test, loads[permutation, bounds[permutation, fold] :], scratch, gram)
             _column_moments(design, test, gram, moments)
             for j in range(p):
                 moments[2, j] = max(moments[2, j], before[j])
@@ -257,8 +271,8 @@ def _prepare(
         inverse_diagonal(space, p + 1, inverses)
     for lane in range(lanes):
         if errors[0, lane] > PLAINLY_CONDITIONED:
-            own = columns[lane], diagonals[:, lane].copy(), inverses[:, lane].copy()
-            errors[0, lane], extra = _inverse_bound(rule[1], whole, *own)
+            lane_arrays = columns[lane], diagonals[:, lane].copy(), inverses[:, lane].copy()
+            errors[0, lane], extra = _inverse_bound(rule[1], whole, *lane_arrays)
             errors[1, lane] += extra
         errors[0, lane] *= np.sqrt(p)
 
@@ -267,7 +281,7 @@ def _prepare(
 def _finish(
     columns: Array, solution: Array, mean: float, gain: float, rows: float, weights: Array
 ) -> float:
-    """Fill `weights` for Z, and return the part of the error that grows with them."""
+    """Fill `weights` with the coefficients on Z. Return the error term that grows with them."""
     p = len(solution)
     error = 0.0
     for j in range(p):
@@ -288,11 +302,16 @@ def predict(
     targets: tuple[Array, Array, Array, float, float],
     results: tuple[Array, Array],
 ) -> None:
-    """Fill `results`: predictions [labellings, outputs, m] and slack [labellings, folds, outputs].
+    """Fit every fold of every permutation, and predict its test rows.
 
-    `folds` is the test rows (uint32[labellings, m]) and their bounds. `targets` is their values
-    (shaped as the predictions) and Z'y over all rows [labellings, folds or 1, outputs, p + 1], both
-    weighted, each output's norm, and a `ProductPileUp`. Slack is in roundings.
+    `results` receives the predictions [permutations, outputs, m] and their error bounds in
+    roundings [permutations, folds, outputs]. `folds` is the test rows (uint32[permutations, m]) and
+    their bounds. `targets` is a tuple of:
+
+    - the weighted targets at the test rows, shaped as the predictions;
+    - the weighted Z'y over all rows, [permutations, folds or 1, outputs, p + 1];
+    - each output's norm;
+    - the two fields of a `ProductSummationError`.
     """
     Z, (rows, bounds), (tested, totals, norms, by_solution, by_target) = design[0], folds, targets
     predicted, error_bound = results
@@ -304,10 +323,10 @@ def predict(
         lanes = min(LANES, len(rows) * n_folds - first)
         for output in range(len(norms)):
             for lane in range(lanes):
-                labelling, fold = divmod(first + lane, n_folds)
-                start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
-                test, values = rows[labelling, start:stop], tested[labelling, output, start:stop]
-                total = totals[labelling, fold if totals.shape[1] > 1 else 0, output]
+                perm, fold = divmod(first + lane, n_folds)
+                start, stop = bounds[perm, fold], bounds[perm, fold + 1]
+                test, values = rows[perm, start:stop], tested[perm, output, start:stop]
+                total = totals[perm, fold if totals.shape[1] > 1 else 0, output]
                 _training_sums(Z, test, values, total, vector)
                 means[lane] = vector[p] / errors[2, lane] if rule[2] else 0.0
                 for j in range(p):
@@ -315,12 +334,12 @@ def predict(
                     space[p + 1, j, lane] = centred * columns[lane, KEPT, j]
             solve(space, p + 1)
             for lane in range(lanes):
-                labelling, fold = divmod(first + lane, n_folds)
-                start, stop = bounds[labelling, fold], bounds[labelling, fold + 1]
+                perm, fold = divmod(first + lane, n_folds)
+                start, stop = bounds[perm, fold], bounds[perm, fold + 1]
                 gain, solution, size = errors[0, lane], space[p + 1, :, lane], n * (stop - start)
                 error = (by_target * gain + errors[1, lane]) * norms[output]
                 gain *= by_solution
                 error += _finish(columns[lane], solution, means[lane], gain, size, vector)
-                error_bound[labelling, fold, output] = error
-                out = predicted[labelling, output, start:stop]
-                _predict(Z, rows[labelling, start:stop], vector, out)
+                error_bound[perm, fold, output] = error
+                out = predicted[perm, output, start:stop]
+                _predict(Z, rows[perm, start:stop], vector, out)

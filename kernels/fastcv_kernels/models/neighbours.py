@@ -1,7 +1,7 @@
-"""Votes of nearest neighbours, from lists of candidates that were found once.
+"""Nearest-neighbour votes, from lists of candidate neighbours that were computed once.
 
-`lists` is (rows uint32[n, depth], their squared distances in rising order, and float64[n], a bound
-on the error of each row's squared distances).
+`lists` is a tuple of each row's candidates (uint32[n, depth]), their squared distances in
+increasing order, and a bound on the error of each row's squared distances (float64[n]).
 """
 
 import numpy as np
@@ -13,16 +13,19 @@ from fastcv_kernels.models.fold_rows import Folds, tested_rows
 
 @kernel
 def average(rows: Array, weights: Array, targets: Array, out: Array) -> None:
-    """out[b, t, i] is the mean of targets[b, t, rows[i]] under weights[i]; both are [m, k]."""
-    for labelling in range(len(out)):
+    """Set out[b, t, i] to the mean of targets[b, t, rows[i]], weighted by weights[i].
+
+    `rows` and `weights` are both [m, k].
+    """
+    for permutation in range(len(out)):
         for output in range(out.shape[1]):
-            own = targets[labelling, output]
+            y = targets[permutation, output]
             for i in range(len(rows)):
                 total = weight = 0.0
                 for j in range(rows.shape[1]):
-                    total += weights[i, j] * own[rows[i, j]]
+                    total += weights[i, j] * y[rows[i, j]]
                     weight += weights[i, j]
-                out[labelling, output, i] = total / weight
+                out[permutation, output, i] = total / weight
 
 
 @kernel
@@ -34,17 +37,18 @@ def vote(
     folds: Folds,
     out: tuple[Array, Array],
 ) -> None:
-    """Average targets[labellings, outputs, n] over the k nearest rows that a fold does not test.
+    """Average targets[permutations, outputs, n] over the k nearest rows that a fold does not test.
 
-    Fills (values, a bound on the relative error of a fold's weights [labellings, folds]). That is
-    infinite where a list is too short, or the next candidate is within rounding of the last.
+    `out` receives the averages, and a bound on the relative error of each fold's weights
+    [permutations, folds]. The bound is infinite if a list of candidates is too short, or if the
+    next candidate's distance is within rounding error of the k-th neighbour's.
     """
-    (rows, squares, errors), (values, doubts) = lists, out
+    (rows, squares, errors), (values, error_bound) = lists, out
     trains = np.ones(targets.shape[2], np.uint8)
     chosen, weights = np.empty(k + 1, np.uint32), np.ones(k)
-    for labelling in range(len(values)):
-        for fold in range(doubts.shape[1]):
-            (test, start), doubt = tested_rows(folds, labelling, fold), 0.0
+    for permutation in range(len(values)):
+        for fold in range(error_bound.shape[1]):
+            (test, start), bound = tested_rows(folds, permutation, fold), 0.0
             for row in test:
                 trains[row] = 0
             for i, row in enumerate(test):
@@ -57,19 +61,19 @@ def vote(
                     found <= k
                     or squares[row, chosen[k]] - squares[row, chosen[k - 1]] <= errors[row]
                 ):
-                    doubt = np.inf
+                    bound = np.inf
                     break
                 total = float(k)
                 if by_distance:
-                    doubt, total = max(doubt, errors[row] / squares[row, chosen[0]]), 0.0
+                    bound, total = max(bound, errors[row] / squares[row, chosen[0]]), 0.0
                     for j in range(k):
                         weights[j] = 1 / np.sqrt(squares[row, chosen[j]])
                         total += weights[j]
                 for output in range(values.shape[1]):
                     value = 0.0
                     for j in range(k):
-                        value += weights[j] * targets[labelling, output, rows[row, chosen[j]]]
-                    values[labelling, output, start + i] = value / total
-            doubts[labelling, fold] = doubt
+                        value += weights[j] * targets[permutation, output, rows[row, chosen[j]]]
+                    values[permutation, output, start + i] = value / total
+            error_bound[permutation, fold] = bound
             for row in test:
                 trains[row] = 1

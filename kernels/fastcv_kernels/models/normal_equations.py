@@ -1,16 +1,17 @@
-"""The normal equations of one fit of [scaler +] least squares or ridge, from sums over its rows.
+"""The normal equations of one least squares or ridge fit, built from sums over its rows.
 
-The features are Z = X - shift, with a last column of ones. A `gram` is Z'Z over the training rows,
-float64[p + 1, p + 1]. A `rule` is (alpha, tol, fit_intercept, with_mean, with_std), where tol is
-`LinearRegression`'s cut-off for singular values, and negative for a ridge.
+A scaler may come before the model. The features are Z = X - shift, with a last column of ones. A
+`gram` is Z'Z over the training rows, float64[p + 1, p + 1]. A `rule` is (alpha, tol, fit_intercept,
+with_mean, with_std), where tol is `LinearRegression`'s cut-off for singular values, and is negative
+for a ridge.
 
 `columns` is float64[6, p], and says for each feature:
 
 - ORIGIN: the value of Z that the model sees as zero;
-- GAP: the training mean less that origin;
+- GAP: the training mean minus that origin;
 - SCALE: the square of the scaler's divisor;
 - KEPT: 0 if the model sees only zeros there, else 1;
-- RADIUS: the squared size of the numbers whose rounding ends up in its equation;
+- RADIUS: the squared magnitude of the numbers whose rounding errors enter the feature's equation;
 - DRIFT: the square of the offset that the real estimator carries through its predictions.
 
 The penalised matrix is in the units of X, so a scaler changes only the penalty. A column that is
@@ -30,11 +31,15 @@ EPS = 2.0**-52
 
 @reordering_kernel
 def describe(rule: Rule, shift: Array, model: Moments, scaler: Moments, columns: Array) -> bool:
-    """Fill `columns`. Returns False if rounding decides how the real estimator treats a column.
+    """Fill `columns`. Return False if rounding decides how the real estimator treats a column.
 
-    The model and the scaler may weigh the rows differently. Each has their total weight and
-    float64[4, p]: each column's sum, its sum of squares, the sum of squares that this was
-    subtracted from (or itself), and 1 if it is exactly constant.
+    The model and the scaler may weight the rows differently. `model` and `scaler` each hold the
+    total weight of the rows and a float64[4, p] array, which gives for each column:
+
+    - its sum;
+    - its sum of squares;
+    - its sum of squares before any test rows were subtracted (the same number, if none were);
+    - 1 if it is exactly constant.
     """
     alpha, tol, fit_intercept, with_mean, with_std = rule
     centred = fit_intercept or with_mean
@@ -57,12 +62,14 @@ def describe(rule: Rule, shift: Array, model: Moments, scaler: Moments, columns:
         gap, scale = (0.0 if centred else level), (spread if scaled else 1.0)
         drift = 0.0 if with_mean and fit_intercept else level * level
         radius = moments[2, j] + n * gap * gap + alpha * (scale + with_std * scaling[2, j] / seen)
-        if with_mean and not fit_intercept:  # The error of the scaler's mean meets the sum of y.
+        # The error of the scaler's mean is multiplied by the sum of y.
+        if with_mean and not fit_intercept:
             radius += n * (1 + n / 100) * drift
         columns[ORIGIN, j] = mean if centred else -shift[j]
         columns[GAP, j], columns[SCALE, j], columns[KEPT, j] = gap, scale, not dropped
         columns[RADIUS, j] = 0.0 if dropped else radius + drift * with_std
         columns[DRIFT, j] = drift
         trace += n * (variance + gap * gap) / scale
-    # What centring leaves of a constant column must drown in the penalty, or fall to the cut-off.
+    # The residue that centring leaves in a constant column must be negligible beside the penalty,
+    # or fall below the cut-off for singular values.
     return sound and residue < 1e-6 * (alpha if tol < 0 else tol * tol * trace / len(shift))

@@ -1,11 +1,11 @@
 """Imputing and scaling that equal scikit-learn's to the last bit.
 
-A `table` is float64[rows, p], whose first `n` rows train. NumPy sums a table that is stored row by
-row in the order of its rows, and one that is stored `by_column` pairwise.
+A `table` is float64[rows, p], and its first `n` rows are the training rows. NumPy sums a C-ordered
+table one row after another, but sums a table that is stored `by_column` pairwise.
 
-`steps` is (NOTHING, MEAN or MEDIAN; by_column; the scaler's with_mean and with_std; ranked;
-present). For a median, ranked[j, :present[j]] (uint32) is the rows where column j is not NaN, in
-rising order of their values, and the other rows follow.
+`steps` is a tuple of the imputer's strategy (NOTHING, MEAN or MEDIAN), `by_column`, the scaler's
+`with_mean` and `with_std`, `ranked` and `present`. For a median, ranked[j, :present[j]] (uint32)
+lists the rows where column j is not NaN, in increasing order of value. The other rows follow.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ RUN = 256
 
 @kernel
 def _moments(table: Array, n: int, by_column: bool, origin: Array, out: Array) -> None:
-    """out[2, p] gets the training sums of table - origin, and of its square."""
+    """Fill out[2, p] with the training sums of table - origin, and of its square."""
     p = table.shape[1]
     if by_column or p == 1:
         terms = np.empty((2, n))
@@ -71,7 +71,7 @@ def _standardise(table: Array, n: int, by_column: bool, centres: bool, divides: 
 
 @kernel
 def _means(table: Array, n: int, by_column: bool, out: Array) -> None:
-    """out[p] gets the mean of each column's training values other than NaN."""
+    """Fill out[p] with the mean of each column's training values other than NaN."""
     p = len(out)
     known, counts, moments = np.empty((n, p)), np.zeros(p), np.empty((2, p))
     for i in range(n):
@@ -85,7 +85,7 @@ def _means(table: Array, n: int, by_column: bool, out: Array) -> None:
 
 @kernel
 def _medians(X: Array, ranked: Array, present: Array, train: Array, out: Array) -> None:
-    """out[p] gets the median of each column's values in the rows `train`, or NaN if it has none."""
+    """Fill out[p] with each column's median over the rows `train`, or NaN if all are missing."""
     uses = np.zeros(len(X), np.int32)
     for row in train:
         uses[row] += 1
@@ -104,7 +104,10 @@ def _medians(X: Array, ranked: Array, present: Array, train: Array, out: Array) 
 
 @kernel
 def prepare(steps: Steps, X: Array, train: Array, others: Array, table: Array) -> bool:
-    """Fill `table` with X[train] above X[others], imputed and scaled. False for an empty column."""
+    """Fill `table` with X[train] followed by X[others], imputed and scaled.
+
+    Returns False if a column has no training value to impute from.
+    """
     strategy, by_column, centres, divides, ranked, present = steps
     n, p = len(train), X.shape[1]
     fills = np.zeros(p)

@@ -1,8 +1,8 @@
-"""Ridge fits that share no work, each from its own rows through the smaller Gram matrix.
+"""Ridge fits that share no work. Each solves the smaller of its two Gram matrices, X'X or XX'.
 
-A `rule` is (alpha, fit_intercept, whether classes are balanced, a factor on the equations' errors).
-The matrix's rounding reaches the predictions through its inverse, and a few random right-hand sides
-measure by how much.
+A `rule` is (alpha, fit_intercept, whether classes are balanced, the factor for the equations'
+summation error). Rounding errors in the matrix reach the predictions through its inverse. Each fit
+also solves for a few random right-hand sides, to measure how much the inverse amplifies them.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from fastcv_kernels.numerics.symmetric import gram, solve
 
 Rule = tuple[float, bool, bool, float]
 PROBES = 4
-JOLTS = np.random.default_rng(0).normal(size=4099)
+DRAWS = np.random.default_rng(0).normal(size=4099)
 # Past this condition number, the real fit might warn.
 SINGULAR = 1e13
 
@@ -30,7 +30,11 @@ def _norm(values: Array) -> float:
 
 @reordering_kernel
 def _centre(table: Array, weights: Array, centres: bool) -> Array:
-    """Subtract the first rows' weighted mean and return it; scale them by their weights' roots."""
+    """Centre `table` on the weighted mean of its training rows, and return that mean.
+
+    The training rows come first. Each is also multiplied by the square root of its weight. If
+    `centres` is false, the mean is taken as zero.
+    """
     n, mean, total = len(weights), np.zeros(table.shape[1]), weights.sum()
     for i in range(n * centres):
         share = weights[i] / total
@@ -45,8 +49,11 @@ def _centre(table: Array, weights: Array, centres: bool) -> Array:
 
 @reordering_kernel
 def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> float:
-    """Fill out[outputs, m] for the rows after those of y[n, outputs]. Returns their slack."""
-    alpha, centres, _, pile_up = rule
+    """Fit y[n, outputs] on the first n rows of `table`, and predict the other rows.
+
+    The predictions go to out[outputs, m]. Returns their error bound.
+    """
+    alpha, centres, _, summation_error = rule
     (n, outputs), p, m = y.shape, table.shape[1], out.shape[1]
     origin, level = _centre(table, weights, centres), _centre(y, weights, centres)
     train, test, is_wide, size = table[:n], table[n:], n < p, min(n, p)
@@ -59,8 +66,8 @@ def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> floa
         matrix[i, i] += alpha
         radii[i] = np.sqrt(matrix[i, i])
         for t in range(len(sides)):
-            jolt = JOLTS[(i * PROBES + t) % len(JOLTS)]
-            sides[t, i] = projected[t, i] if t < outputs else radii[i] * jolt
+            noise = DRAWS[(i * PROBES + t) % len(DRAWS)]
+            sides[t, i] = projected[t, i] if t < outputs else radii[i] * noise
     if not (_norm(radii) ** 2 < SINGULAR * alpha and solve(matrix, sides)):
         return np.inf
     slopes = np.dot(sides, train) if is_wide else sides
@@ -68,13 +75,13 @@ def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> floa
     for t in range(outputs):
         for i in range(m):
             out[t, i] = found[t, i] + level[t]
-        own = 0.0
+        squares = 0.0
         for i in range(size):
-            own += (radii[i] * sides[t, i]) ** 2
-        largest = max(largest, np.sqrt(own))
+            squares += (radii[i] * sides[t, i]) ** 2
+        largest = max(largest, np.sqrt(squares))
     gain, norm = 2 * _norm(found[outputs:]), _norm(y) + _norm(level) * np.sqrt(weights.sum())
     offset = (1 + np.sqrt(n) / 8) * _norm(origin) * _norm(slopes[:outputs])
-    error_bound = pile_up * gain * (largest + (0.0 if is_wide else norm))
+    error_bound = summation_error * gain * (largest + (0.0 if is_wide else norm))
     error_bound += is_wide * largest * _norm(test)
     return error_bound + np.sqrt(m) * (offset + norm / np.sqrt(weights.mean()))  # type: ignore[no-any-return]
 
@@ -88,18 +95,19 @@ def predict(
     folds: Folds,
     out: tuple[Array, Array],
 ) -> None:
-    """Fill (values, slack in roundings).
+    """Fit every fold of every permutation, and predict its test rows.
 
-    `features` is (X, the steps that prepare it for each fit), `labels` is (targets, orders), and
-    `weighting` is (each row's weight, each target's class, each class's factor).
+    `out` receives the predictions and their error bounds in roundings. `features` is (X, the
+    preprocessing to run for each fit), `labels` is (targets, y_index), and `weighting` is (each
+    row's weight, each target's class, each class's factor).
     """
     (X, steps), (targets, y_index), (loads, codes, factors) = features, labels, weighting
     values, error_bound = out
-    for labelling in range(len(y_index)):
-        order = y_index[labelling]
+    for permutation in range(len(y_index)):
+        order = y_index[permutation]
         for fold in range(error_bound.shape[1]):
-            train = training_rows(folds, labelling, fold, len(X))
-            test, start = tested_rows(folds, labelling, fold)
+            train = training_rows(folds, permutation, fold, len(X))
+            test, start = tested_rows(folds, permutation, fold)
             n, counts = len(train), np.zeros(len(factors))
             table, y = np.empty((n + len(test), X.shape[1])), np.empty((n, len(targets)))
             weights = np.empty(n)
@@ -118,5 +126,5 @@ def predict(
                 and len(test)
                 and prepare(steps, X, train, test, table)
             ):
-                own = values[labelling, :, start : start + len(test)]
-                error_bound[labelling, fold] = _fit(rule, table, y, weights, own)
+                predicted = values[permutation, :, start : start + len(test)]
+                error_bound[permutation, fold] = _fit(rule, table, y, weights, predicted)

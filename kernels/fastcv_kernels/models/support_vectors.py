@@ -1,7 +1,7 @@
-"""Kernel matrices with the very bits that scikit-learn's libsvm computes for itself.
+"""Kernel matrices that equal, bit for bit, those that scikit-learn's libsvm computes.
 
-Its solver stops early, on a path that the last bit can change. So each product is one call of the
-same BLAS routine, and the rest follows the same order of arithmetic.
+libsvm's solver stops early, and a change in the last bit can change its path. So each dot product
+is one call of the same BLAS routine, and the rest follows the same order of arithmetic.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def products(X: Array, out: Array) -> None:
 
 @kernel
 def _power(base: float, exponent: int) -> float:
-    """By repeated squaring, from the exponent's lowest bit."""
+    """Compute base**exponent by repeated squaring, starting from the exponent's lowest bit."""
     result = 1.0
     while exponent:
         result = result * base if exponent & 1 else result
@@ -40,22 +40,25 @@ def matrix(
     """Fill out[rows, columns] from `products`. `rule` is (kind, gamma, coef0, degree)."""
     kind, gamma, coef0, degree = rule
     for i, row in enumerate(rows):
-        own = out[i]
+        line = out[i]
         for j, column in enumerate(columns):
-            own[j] = dots[row, column]
+            line[j] = dots[row, column]
         if kind == RBF:
             for j, column in enumerate(columns):
-                own[j] = np.exp(-gamma * (dots[row, row] + dots[column, column] - 2 * own[j]))
+                line[j] = np.exp(-gamma * (dots[row, row] + dots[column, column] - 2 * line[j]))
         elif kind != LINEAR:
             for j in range(len(columns)):
-                inner = gamma * own[j] + coef0
-                own[j] = _power(inner, degree) if kind == POLY else np.tanh(inner)
+                inner = gamma * line[j] + coef0
+                line[j] = _power(inner, degree) if kind == POLY else np.tanh(inner)
 
 
 @kernel
 def against_the_rest(pairs: Array, out: Array) -> float:
-    """From decisions between pairs of classes [m, pairs] to out[classes, m]: each class's votes,
-    plus its summed decisions squeezed to under 1/3. Returns the least size of a decision."""
+    """Turn one-vs-one decisions [m, pairs] into one-vs-rest decisions, out[classes, m].
+
+    Each class gets its number of votes, plus the sum of its decisions scaled to below 1/3 in
+    absolute value. Returns the smallest absolute value of any one-vs-one decision.
+    """
     least, sums = np.inf, np.empty(len(out))
     for i in range(len(pairs)):
         out[:, i], sums[:], pair = 0.0, 0.0, 0

@@ -1,8 +1,8 @@
 """Solve LANES small positive definite systems at once, one in each SIMD lane.
 
-A `space` is float64[rows, size, LANES]. Its first `size` rows hold the lower triangles, the next
-one the reciprocals of the pivots, and any after that a right-hand side each. A matrix that is not
-positive definite leaves NaN in its own lane.
+A `space` is float64[rows, size, LANES]. Its first `size` rows hold the lower triangles of the
+matrices. The next row holds the reciprocals of the pivots, and each further row holds a right-hand
+side. A matrix that is not positive definite leaves NaN in its own lane.
 """
 
 import numpy as np

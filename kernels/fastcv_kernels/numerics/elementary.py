@@ -11,14 +11,14 @@ LOG2_HIGH = float(np.float32(np.log(2)))
 LOG2_LOW = -1.904654299957768e-09
 EXP_TERMS = tuple(1 / factorial(power) for power in range(13, -1, -1))
 LOG_TERMS = tuple(2 / power for power in range(21, 0, -2))
-# Adding this rounds a float to a whole number, and leaves that in its lowest bits.
+# Adding this rounds a float to a whole number, and leaves that number in the lowest bits.
 ROUNDER = 1.5 * 2.0**52
 ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 
 
 @inner_kernel
 def exp(x: float) -> float:
-    """For x <= 0, to two roundings; below -700, it is exp(-700)."""
+    """Return exp(x) for x <= 0, accurate to two roundings. Below -700, return exp(-700)."""
     x = x if x > -700 else -700.0
     marked = x * (1 / np.log(2)) + ROUNDER
     whole = marked - ROUNDER
@@ -30,7 +30,7 @@ def exp(x: float) -> float:
 
 @inner_kernel
 def log(x: float) -> float:
-    """For x >= 1, to two roundings, by the series of atanh."""
+    """Return log(x) for x >= 1 from the series of atanh, accurate to two roundings."""
     bits = np.float64(x).view(np.int64)
     power = (bits - ROOT_HALF_BITS) >> 52
     rest = np.int64(bits - (power << 52)).view(np.float64)

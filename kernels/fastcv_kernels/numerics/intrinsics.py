@@ -1,7 +1,8 @@
-"""Machine operations that Numba has no spelling for.
+"""Machine operations that Numba does not offer.
 
-Each is a plain function, which says what it does and runs where the JIT is switched off. Inside a
-kernel, the LLVM instructions of its emitter take its place.
+Each is written as a plain Python function, which documents the operation and runs when the JIT is
+switched off. Inside a kernel, Numba replaces the call with the LLVM instructions from the matching
+`_emit_*` function.
 """
 
 from collections.abc import Callable
@@ -18,12 +19,17 @@ from fastcv_kernels import Array, Function
 
 # Four AVX2 registers of float64: enough independent sums to hide the latency of a multiply-add.
 LANES = 16
-# Random reads of a table throw the processor's own prefetching off a sequential read beside them.
+# Random reads of a table disturb the processor's prefetching of a sequential read in the same loop.
+# Such loops therefore prefetch this many elements ahead themselves.
 STREAM_AHEAD = 512
 
 
 def _emitted_by(emit: Any, returns: Any = types.none) -> Callable[[Function], Function]:
-    """`emit` gets an IR builder, the first argument's data pointer, and the others as int64."""
+    """Make Numba compile calls of the decorated function to the instructions that `emit` builds.
+
+    `emit` receives an IR builder, the first argument's data pointer, and the other arguments as
+    int64.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -50,7 +56,10 @@ def _emit_prefetch(builder: Any, data: Any, index: Any) -> None:
 
 @_emitted_by(_emit_prefetch)
 def prefetch(array: Array, index: int) -> None:
-    """Start loading `array.flat[index]` into the cache. It changes no result, in bounds or not."""
+    """Start loading `array.flat[index]` into the cache. An index out of bounds is harmless.
+
+    It never changes a result.
+    """
 
 
 def _emit_load_word(builder: Any, data: Any, index: Any) -> Any:
@@ -71,7 +80,7 @@ def _emit_claim(builder: Any, data: Any, index: Any, key: Any) -> Any:
 
 @_emitted_by(_emit_claim, returns=types.int64)
 def claim(table: Array, index: Any, key: int) -> int:
-    """Store key at table[index] (int64) if that is zero, atomically. Returns what it then holds."""
+    """Atomically store `key` at table[index] (int64) if that is zero. Return the entry's value."""
     table[index] = table[index] or key
     return int(table[index])
 
@@ -87,7 +96,7 @@ def _emit_store_eight(builder: Any, data: Any, index: Any, base: Any, offsets: A
 
 @_emitted_by(_emit_store_eight)
 def store_eight(out: Array, index: int, base: int, offsets: int) -> None:
-    """Set eight int64 from out[index] on to `base` plus each byte of `offsets`, in one store."""
+    """Set out[index : index + 8] (int64) to `base` plus each byte of `offsets`, in one store."""
     out[index : index + 8] = np.int64(base) + np.array([offsets], np.int64).view(np.uint8)
 
 
@@ -114,7 +123,7 @@ def eliminate(
 ) -> None:
     """One step of a triangular solve in every lane, with the sums held in registers.
 
-    `space` is contiguous float64[..., LANES], and the other arguments number its cells.
+    `space` is contiguous float64[..., LANES]. The other arguments count in cells of LANES values.
     """
     cells = space.reshape(-1, LANES)
     products = cells[left::step][:count] * cells[right : right + count]

@@ -33,10 +33,12 @@ def _sum_run(values: Array, start: int, size: int) -> float:
 def pairwise_sum(values: Array, start: int, size: int) -> float:
     """`np.sum(values[start : start + size])` of float64 values, bit for bit.
 
-    NumPy halves a long range, at a multiple of eight, until the pieces are runs. Numba cannot
-    cache recursion, so a stack holds the size of each waiting right half, or the sum of the left.
+    NumPy halves a long range, at a multiple of eight, until each piece has at most RUN values.
+    Numba cannot cache a recursive function, so this one keeps a stack. Each level holds the size of
+    a right half that is still to be summed or, once that has begun, the sum of the left half.
     """
-    start += 0  # A caller's constant would get a `_sum_run` compiled for it alone.
+    # Otherwise Numba would compile a separate `_sum_run` for each constant that a caller passes.
+    start += 0
     if size <= RUN:
         return _sum_run(values, start, size)
     waiting, lefts = np.empty(64, np.int64), np.empty(64)

@@ -1,7 +1,7 @@
-"""SciPy's BLAS and LAPACK for symmetric matrices, which Numba's NumPy does not reach.
+"""SciPy's BLAS and LAPACK for symmetric matrices, which Numba's NumPy support does not offer.
 
 The routines are linked by name, so that kernels which call them can still be cached. Matrices are
-C-ordered, and only their upper triangles count.
+C-ordered, and only their upper triangles are used.
 """
 
 import ctypes
@@ -40,7 +40,10 @@ def gram(A: Array, by_row: bool, out: Array) -> None:
 
 @kernel
 def solve(matrix: Array, sides: Array) -> bool:
-    """Solve for each row of `sides` in place, spoiling the matrix. False unless it is definite."""
+    """Solve the system for each row of `sides`, in place. This overwrites `matrix`.
+
+    Returns False if the matrix is not positive definite.
+    """
     sizes = np.array([len(matrix), len(sides), 0], np.int32)
     n, count, status = sizes.ctypes, sizes[1:].ctypes, sizes[2:].ctypes
     _posv(FLAGS.ctypes, n, count, matrix.ctypes, n, sides.ctypes, n, status)

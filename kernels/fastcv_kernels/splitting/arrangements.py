@@ -1,14 +1,15 @@
-"""List the distinct arrangements of some labels. Plain Python: see `runnable`."""
+"""List the distinct arrangements of some labels. Callers run this Python through `runnable`."""
 
 from fastcv_kernels import Array
 
 
 def step_through(codes: Array, donors: Array, bounds: Array, out: Array) -> None:
-    """Fill each row of out (uint32[count, n]) with `donors` after one more step.
+    """Step through the arrangements, and write `donors` to a row of `out` after each step.
 
-    A step gives the first segment of `codes` its next arrangement in dictionary order. After its
-    last comes its first, and the next segment steps too, as on an odometer. So the steps visit
-    every arrangement once before they return. `donors` moves along with `codes`.
+    `out` is uint32[count, n]. A step moves the first segment of `codes` to its next arrangement in
+    lexicographic order. After its last arrangement, a segment wraps round to its first, and the
+    next segment steps too, as on an odometer. So the steps visit every arrangement once before they
+    repeat. `donors` is reordered in the same way as `codes`.
     """
     for row in range(len(out)):
         for segment in range(len(bounds) - 1):

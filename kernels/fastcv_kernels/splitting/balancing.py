@@ -1,10 +1,11 @@
-"""The greedy start of a balanced partition. Plain Python, for `runnable`."""
+"""The greedy first pass of a balanced partition. Callers run this Python through `runnable`."""
 
 import numpy as np
 
 from fastcv_kernels import Array
 
-# A bin may be overfilled by this share. If none could, the smallest groups would always top it up.
+# A bin may exceed its capacity by this fraction. Without that allowance, the last space in a bin
+# would always go to the smallest groups.
 OVERFLOW = 1 / 16
 
 
@@ -16,14 +17,16 @@ def fill_emptiest(
     bins: Array,
     loads: Array,
 ) -> None:
-    """Put groups in `bins` in turn, and add them to `loads` (float64[columns, bins], zeroed).
+    """Assign each group in turn to a bin, and record that in `bins` and `loads`.
 
-    The columns are the classes of `table` (a `Crosstab`), then the rows, from `sizes` (int32).
-    `rule` is each column's weight and each bin's capacity in rows (float64). `turns` is the order
-    of the groups (int64), and lots in [0, 1) for the first of them.
+    `loads` is float64[columns, bins], and starts at zero. Its columns are the classes of `table` (a
+    `Crosstab`), followed by the number of rows, which comes from `sizes` (int32). `rule` holds each
+    column's weight and each bin's capacity in rows (float64). `turns` holds the order of the groups
+    (int64), and a random number in [0, 1) for each of the first few.
 
-    A group with a lot draws among the bins that it fits, in proportion to their room, or else takes
-    the roomiest. Any other takes the bin with the least sum(weight * its count * load) / capacity.
+    A group that has a random number draws one of the bins that it fits into, with a probability
+    proportional to the room left. If it fits into none, it takes the bin with the most room. Every
+    other group takes the bin with the smallest sum(weight * its count * load) / capacity.
     """
     (starts, classes, counts), (weights, capacities), (order, lots) = table, rule, turns
     last, n_bins = len(weights) - 1, len(capacities)

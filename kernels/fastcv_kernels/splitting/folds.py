@@ -9,7 +9,10 @@ from fastcv_kernels.splitting.shuffle import apply_swaps, draw_swaps
 
 @kernel
 def _add_to_lightest(heap: Array, weight: int) -> int:
-    """Add to the least entry of a binary heap that is padded with huge ones; return its value."""
+    """Add `weight` to the smallest entry of a binary heap, and return that entry's new value.
+
+    The heap is padded with huge entries.
+    """
     entry, node = heap[0] + weight, 0
     while True:
         child = 2 * node + 1
@@ -25,9 +28,11 @@ def _add_to_lightest(heap: Array, weight: int) -> int:
 def fill_lightest(sizes: Array, n_folds: int, starts: Array, queue: Array, folds: Array) -> None:
     """Put each group, from the largest down, into the fold with the fewest rows so far.
 
-    Ties go to the later group and the lower fold id. `sizes` is int32[groups]. Scratch: `starts`
-    (int32[largest size + 1], zeroed) and `queue` (as `folds`), for the ids in the order given out.
-    The heap holds rows * 2**32 + id for each fold, so that one comparison applies both rules.
+    Among equal groups the later one goes first, and among equal folds the lower id wins. The heap
+    holds rows * 2**32 + id for each fold, so that one comparison orders by rows and then by id.
+
+    `sizes` is int32[groups]. `starts` (int32[largest size + 1], zeroed) and `queue` (like `folds`)
+    are scratch space. `queue` holds the fold ids in the order in which they are given out.
     """
     heap = np.empty(2 * n_folds + 1, np.int64)
     for node in range(len(heap)):
@@ -52,14 +57,14 @@ def fill_lightest(sizes: Array, n_folds: int, starts: Array, queue: Array, folds
                     heap[node] += rounds * weight
                 heaviest += rounds * weight
     for group in range(len(sizes) - 1, -1, -1):
-        own = np.uint32(sizes[group])
-        folds[group] = queue[np.uint32(starts[own])]
-        starts[own] += 1
+        group_size = np.uint32(sizes[group])
+        folds[group] = queue[np.uint32(starts[group_size])]
+        starts[group_size] += 1
 
 
 @kernel
 def _queue_classes(codes: Array, sizes: Array, cursors: Array, bounds: Array) -> None:
-    """Lay the classes end to end in order of first appearance; cursors get their starts."""
+    """Lay the classes end to end in order of first appearance. Write their starts to `cursors`."""
     for code in range(len(sizes)):
         cursors[code] = -1
     seen = 0
@@ -74,7 +79,7 @@ def _queue_classes(codes: Array, sizes: Array, cursors: Array, bounds: Array) ->
 
 @kernel
 def _deal(bounds: Array, n_folds: int, queue: Array) -> None:
-    """Give each class, in rising order, the fold ids of its places when dealt out like cards."""
+    """Deal the positions to the folds like cards, and write each class's fold ids, sorted."""
     for segment in range(len(bounds) - 1):
         start, stop = bounds[segment], bounds[segment + 1]
         at = start
@@ -90,10 +95,11 @@ def _deal(bounds: Array, n_folds: int, queue: Array) -> None:
 def stratify(
     codes: Array, sizes: Array, n_folds: int, state: Array, period: int, folds: Array
 ) -> None:
-    """Fill folds[labellings, n] with stratified fold ids for codes (int32[labellings, n]).
+    """Fill folds[permutations, n] with stratified fold ids for codes (int32[permutations, n]).
 
-    `sizes` (int32[classes], none zero) holds for every labelling. Unless the MT19937 `state` is
-    empty, each class's ids are shuffled. A `period` restarts from that state every so many rows.
+    The class sizes `sizes` (int32[classes], none zero) are the same for every permutation. Each
+    class's ids are shuffled, unless the MT19937 `state` is empty. If `period` is not zero, the
+    generator restarts from `state` every `period` permutations.
     """
     n = codes.shape[1]
     cursors = np.empty(len(sizes), np.int64)
@@ -102,12 +108,12 @@ def stratify(
     queue = np.empty_like(folds[0])
     swaps = np.empty((1, n if len(state) else 0), np.uint32)
     stream = np.empty_like(state) if period else state
-    for labelling in range(len(codes)):
-        labels, ids = codes[labelling], folds[labelling]
+    for permutation in range(len(codes)):
+        labels, ids = codes[permutation], folds[permutation]
         _queue_classes(labels, sizes, cursors, bounds)
         _deal(bounds, n_folds, queue)
         if len(state):
-            if period and labelling % period == 0:
+            if period and permutation % period == 0:
                 for word in range(len(state)):
                     stream[word] = state[word]
             draw_swaps(stream, bounds, swaps)

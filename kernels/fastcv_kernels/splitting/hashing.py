@@ -1,7 +1,7 @@
-"""Give each distinct value among sparse 64-bit keys a place of its own in a table.
+"""Give each distinct value among sparse 64-bit keys its own slot in a hash table.
 
-A `table` is int64[size + 1], and holds each key at its place. Zero marks a free place, so the key
-zero has the last one to itself.
+A `table` is int64[size + 1], and holds each key in its slot. Zero marks a free slot, so the last
+slot is reserved for the key zero.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ MOST_PROBES = 200
 
 @kernel
 def mix(key: int) -> int:
-    """Scramble an int64, one to one, so that every bit of it bears on all others."""
+    """Scramble an int64, one to one, so that every input bit affects every output bit."""
     mixed = np.uint64(key)
     mixed = (mixed ^ (mixed >> HALF)) * ODD
     mixed = (mixed ^ (mixed >> HALF)) * ODD
@@ -28,9 +28,9 @@ def mix(key: int) -> int:
 
 @kernel
 def least_hashes(keys: Array, least: Array) -> None:
-    """Lower least (uint32[BUCKETS]) to the least hash of the keys (int64[n]) in each bucket.
+    """Update least (uint32[BUCKETS]) with the smallest hash of the keys (int64[n]) in each bucket.
 
-    With d distinct keys, that is about 2**32 BUCKETS / d, however often each key occurs.
+    With d distinct keys, that minimum is about 2**32 BUCKETS / d, however often each key occurs.
     """
     for i in range(len(keys)):
         mixed = np.uint64(mix(keys[i]))
@@ -41,13 +41,13 @@ def least_hashes(keys: Array, least: Array) -> None:
 
 @kernel
 def _home(key: int, size: int) -> int:
-    """The first place to try."""
+    """Return the first slot to try for this key."""
     return ((np.uint64(mix(key)) >> HALF) * np.uint64(size)) >> HALF  # type: ignore[return-value]
 
 
 @kernel
 def place_keys(keys: Array, table: Array, slots: Array) -> bool:
-    """Fill slots (int32[n]) with the places of keys (int64[n]), by linear probing.
+    """Fill slots (int32[n]) with the slots of keys (int64[n]), by linear probing.
 
     Threads may share the table. Returns False, with the work unfinished, if it is too crowded.
     """

@@ -17,8 +17,8 @@ SET = _BITS.sum(axis=1, dtype=np.uint8)
 def write_rows(mask: Array, flip: int, first: int, out: Array) -> None:
     """Fill out (int64) with `first` plus the positions of the first set bits of mask ^ flip.
 
-    `mask` comes from `np.packbits`. Each byte stores eight numbers at once and keeps those that
-    count, so nothing branches on the data.
+    `mask` comes from `np.packbits`. For each byte, the loop stores eight numbers at once and then
+    advances by the number of set bits, so no branch depends on the data.
     """
     at = 0
     for byte in range(len(mask)):
@@ -33,29 +33,30 @@ def write_rows(mask: Array, flip: int, first: int, out: Array) -> None:
 
 @kernel
 def sort_rows(folds: Array, rows: Array, bounds: Array) -> None:
-    """Counting sort of each labelling's rows by their id in folds[labellings, n].
+    """Counting sort of each permutation's rows by their id in folds[permutations, n].
 
-    Fills rows (uint32[labellings, n]) and bounds (int64[labellings, ids + 1], zeroed).
+    Fills rows (uint32[permutations, n]) and bounds (int64[permutations, ids + 1], zeroed).
     """
     cursors = np.empty(bounds.shape[1], np.int64)
-    for labelling in range(len(folds)):
-        ids, edges, out = folds[labelling], bounds[labelling], rows[labelling]
+    for permutation in range(len(folds)):
+        ids, edges, out = folds[permutation], bounds[permutation], rows[permutation]
         for row in range(len(ids)):
             edges[np.uint32(ids[row] + 1)] += 1
         for fold in range(len(edges) - 1):
             cursors[fold] = edges[fold]
             edges[fold + 1] += edges[fold]
         for row in range(len(ids)):
-            own = np.uint32(ids[row])
-            out[np.uint64(cursors[own])] = row
-            cursors[own] += 1
+            fold_id = np.uint32(ids[row])
+            out[np.uint64(cursors[fold_id])] = row
+            cursors[fold_id] += 1
 
 
 @kernel
 def take_runs(rows: Array, bounds: Array, lengths: Array, out: Array) -> None:
-    """Copy the first run of each segment of rows to out (both uint32), then the second runs, etc.
+    """Copy the first run of each segment of `rows` to `out`, then the second runs, and so on.
 
-    lengths is int64[runs, segments]. A segment's runs follow each other from its start in `bounds`.
+    `rows` and `out` are uint32, and `lengths` is int64[runs, segments]. A segment's runs are
+    consecutive, and begin at the segment's start in `bounds`.
     """
     cursors, at = bounds.copy(), 0
     for run in range(len(lengths)):

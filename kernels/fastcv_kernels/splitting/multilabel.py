@@ -1,4 +1,4 @@
-"""Iterative stratification of rows with several labels. Plain Python, for `runnable`."""
+"""Iterative stratification of multilabel rows. Callers run this Python through `runnable`."""
 
 import numpy as np
 
@@ -10,15 +10,16 @@ DONE = 2**63 - 1
 def stratify(
     by_row: tuple[Array, Array], by_label: tuple[Array, Array], loads: Array, folds: Array
 ) -> None:
-    """Give a fold to each row, in folds (int32[n], all -1).
+    """Assign each row to a fold, in `folds` (int32[n], all -1 at first).
 
     `by_row` lists each row's labels and `by_label` each label's rows, as starts (uint64) and
-    entries (uint32). loads (int64[labels + 1, folds], zeroed) gets each fold's count of each label,
-    then of rows.
+    entries (uint32). `loads` (int64[labels + 1, folds], zeroed) receives each fold's count of each
+    label, followed by its count of rows.
 
-    The label with the fewest rows left goes next, and each of its rows to the fold that has least
-    of it. Ties go to the fold that has least of the row's labels and of rows, taken together.
-    Rows without a label then fill the smallest folds.
+    The label with the fewest unassigned rows is handled next. Each of its rows goes to the fold
+    with the lowest count of that label. In a tie, it goes to the fold where the counts of all the
+    row's labels and the count of rows have the lowest sum. Rows without a label then fill the
+    smallest folds.
     """
     (row_starts, labels), (label_starts, rows) = by_row, by_label
     n_labels, n_folds = len(label_starts) - 1, loads.shape[1]

@@ -1,4 +1,4 @@
-"""NumPy's legacy shuffle, bit for bit, in two halves.
+"""NumPy's legacy shuffle, bit for bit, in two phases.
 
 Drawing the swaps consumes the MT19937 stream and so is serial. Applying them is independent work
 that any thread can do later. A `state` is uint32[625]: the 624 key words, then the position.
@@ -43,10 +43,11 @@ def _temper(state: Array, outputs: Array) -> None:
 
 @kernel
 def draw_swaps(state: Array, bounds: Array, swaps: Array) -> None:
-    """Fill swaps (uint32[shuffles, n]) with the partner of each position, within its segment.
+    """Fill swaps (uint32[shuffles, n]) with each position's swap partner within its segment.
 
-    Position i, from a segment's last down to its second, takes the first output that is at most
-    i once masked to i's bit length. A rejected output is overwritten rather than branched on.
+    Position i runs from a segment's last down to its second. Its partner is the first output of the
+    generator that is at most i after masking to the bit length of i. To avoid a branch, a rejected
+    output is stored too, and then overwritten.
     """
     outputs = np.empty(WORDS, np.uint32)
     _temper(state, outputs)

@@ -1,6 +1,7 @@
-"""`StratifiedGroupKFold`'s choices. They turn on last bits, so sums follow NumPy's order.
+"""Assign groups to folds as `StratifiedGroupKFold` does.
 
-A `table` is a `Crosstab`'s `unsigned` arrays: starts, classes and counts.
+Its choices depend on the last bits of some sums, so those sums follow NumPy's order. A `table` is a
+`Crosstab`'s `unsigned` arrays: starts, classes and counts.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastcv_kernels.numerics.summation import pairwise_sum
 
 # The defaults of `np.isclose`.
 ABSOLUTE, RELATIVE = 1e-8, 1e-5
-# NumPy adds so few numbers one after another, which is not worth a call.
+# NumPy adds fewer numbers than this one after another, so a plain loop saves a call.
 IN_ORDER_BELOW = 8
 
 
@@ -51,8 +52,9 @@ def fill_evenest(
 ) -> None:
     """Put each group of `order` (int64) in the fold that leaves the classes most evenly spread.
 
-    A class's spread is the standard deviation over the folds of their shares of its `totals`
-    (int32[classes]), and the mean spread decides. Of two close folds, the one with fewer rows wins.
+    Each fold holds some share of a class's total in `totals` (int32[classes]). The class's spread
+    is the standard deviation of those shares, and the lowest mean spread over the classes wins. If
+    two folds are close, the one with fewer rows wins.
     """
     starts, classes, counts = table
     n_classes = len(totals)
@@ -66,7 +68,8 @@ def fill_evenest(
             code = classes[entry]
             for fold in range(n_folds):
                 tried = (held[code, fold] + counts[entry]) / totals[code]
-                if n_classes == 1:  # NumPy adds a lone column in pairs, and others in order.
+                # NumPy sums a single column pairwise, and several columns row by row.
+                if n_classes == 1:
                     for other in range(n_folds):
                         column[other] = tried if other == fold else shares[code, other]
                     spreads[fold, code] = _row_deviation(column)
@@ -83,8 +86,8 @@ def fill_evenest(
         for fold in range(n_folds):
             spread = 0.0
             if n_classes < IN_ORDER_BELOW:
-                for each in range(n_classes):
-                    spread += spreads[fold, each]
+                for class_code in range(n_classes):
+                    spread += spreads[fold, class_code]
             else:
                 spread = pairwise_sum(flat, fold * n_classes, n_classes)
             spread /= n_classes
@@ -105,31 +108,32 @@ def fill_evenest(
 def tabulate_each(
     groups: Array, n_groups: int, codes: Array, totals: Array, table: tuple[Array, Array, Array]
 ) -> None:
-    """Count codes (int32[labellings, n]) by group, and in totals[labellings, classes] (zeroed).
+    """Count the classes in codes (int32[permutations, n]) for each group, and overall.
 
-    In `table`, labelling b's group g is number b * n_groups + g.
+    The overall counts go to the zeroed totals[permutations, classes]. The counts by group go to
+    `table`, where group g of permutation b has the number b * n_groups + g.
     """
     starts, classes, counts = table
     dense, entry = np.zeros((n_groups, totals.shape[1]), np.int32), 0
     starts[0] = 0
-    for labelling in range(len(codes)):
+    for permutation in range(len(codes)):
         for row in range(len(groups)):
-            dense[np.uint32(groups[row]), np.uint32(codes[labelling, row])] += 1
+            dense[np.uint32(groups[row]), np.uint32(codes[permutation, row])] += 1
         for group in range(n_groups):
             for code in range(totals.shape[1]):
                 classes[entry], counts[entry] = code, dense[group, code]
-                totals[labelling, code] += dense[group, code]
+                totals[permutation, code] += dense[group, code]
                 entry += dense[group, code] > 0
                 dense[group, code] = 0
-            starts[labelling * n_groups + group + 1] = entry
+            starts[permutation * n_groups + group + 1] = entry
 
 
 @kernel
 def fill_each(
     table: tuple[Array, Array, Array], totals: Array, y_index: Array, n_folds: int, folds: Array
 ) -> None:
-    """`fill_evenest` for each labelling of `tabulate_each`, in folds[labellings, groups]."""
+    """Fill folds[permutations, groups] by running `fill_evenest` on `tabulate_each`'s output."""
     starts, classes, counts = table
-    for labelling in range(len(y_index)):
-        own = starts[labelling * y_index.shape[1] :], classes, counts
-        fill_evenest(own, totals[labelling], y_index[labelling], n_folds, folds[labelling])
+    for perm in range(len(y_index)):
+        subtable = starts[perm * y_index.shape[1] :], classes, counts
+        fill_evenest(subtable, totals[perm], y_index[perm], n_folds, folds[perm])

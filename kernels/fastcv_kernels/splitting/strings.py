@@ -1,6 +1,6 @@
 """Reduce strings to 64-bit keys.
 
-They lie end to end in `data` (uint8): string i is data[offsets[i] : offsets[i + 1]].
+The strings lie end to end in `data` (uint8): string i is data[offsets[i] : offsets[i + 1]].
 """
 
 import numpy as np
@@ -53,7 +53,7 @@ def same_strings(data: Array, offsets: Array, slots: Array, spans: Array) -> boo
 
 @kernel
 def leading_words(data: Array, spans: Array, words: Array) -> None:
-    """Fill words (uint64[labels]) with each string's first 8 bytes after the prefix all share.
+    """Fill words (uint64[labels]) with each string's first 8 bytes after the common prefix.
 
     The first byte is the most significant and zeros pad the end, so unequal words sort as their
     strings do.

@@ -22,9 +22,10 @@ def extremes(slots: Array) -> tuple[int, int]:
 
 @kernel
 def count(slots: Array, low: int, units: Array, carries: Array) -> None:
-    """Count each slot's rows as units (uint8[table]) plus carries (int32[table]), both zeroed.
+    """Count the rows in each slot. The count is the sum of `units` and `carries`.
 
-    Only the bytes are in constant use, and four times as many of those fit the cache.
+    `units` is uint8[table] and `carries` is int32[table], and both start at zero. Only `units` is
+    touched for every row, and four times as many bytes as int32 values fit in the cache.
     """
     for i in range(len(slots)):
         prefetch(slots, i + STREAM_AHEAD)
