@@ -11,7 +11,7 @@ from fastcv.assessment import plots, report_text
 from fastcv.assessment.bootstrap import interval
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
-from fastcv.assessment.display import Batch, Bullets, Shown, Table, Title, counted, number
+from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, counted, number
 from fastcv.assessment.fitting import Options, fit_folds
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.paired import paired_tests
@@ -84,7 +84,7 @@ class Comparison(Shown):
         """Draw each model's fold scores, mean and std on `ax` or on new axes, and return them."""
         return plots.plot_comparison(self, ax)
 
-    def _blocks(self) -> Iterator[Batch]:
+    def _blocks(self) -> Iterator[Block]:
         best, table = self.reports[self.best], self.table
         yield Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
         yield report_text.protocol(best)

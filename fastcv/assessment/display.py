@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 class Shown:
     """A base class that renders a result's `_blocks` as text, Markdown and HTML."""
 
-    def _blocks(self) -> Iterable["Batch"]:
+    def _blocks(self) -> Iterable["Block"]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -43,7 +43,7 @@ class Shown:
 class Table(Shown, dict[str, Any]):
     """A dict of columns, which `pandas.DataFrame` and `polars.DataFrame` accept as it is."""
 
-    def _blocks(self) -> Iterable["Batch"]:
+    def _blocks(self) -> Iterable["Block"]:
         return [self]
 
     def take(self, rows: Sequence[int]) -> "Table":
@@ -68,7 +68,7 @@ class Bullets(list[str]):
     pass
 
 
-Batch = str | Title | Bullets | Table
+Block = str | Title | Bullets | Table
 
 
 def number(value: float) -> str:
@@ -93,7 +93,7 @@ def _cell(column: str, value: Any) -> str:
     return "n/a" if np.isnan(value) else number(float(value))
 
 
-def _text(block: Batch) -> str:
+def _text(block: Block) -> str:
     if isinstance(block, Table):
         rows = list(block._rows())
         pads = [str.rjust if n else str.ljust for n in block._are_numeric()]
@@ -105,7 +105,7 @@ def _text(block: Batch) -> str:
     return f"\n{plain(block)}" if isinstance(block, Title) else plain(block)
 
 
-def _markdown(block: Batch) -> str:
+def _markdown(block: Block) -> str:
     def escaped(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", plain(text))
 
@@ -118,7 +118,7 @@ def _markdown(block: Batch) -> str:
     return "### " * isinstance(block, Title) + escaped(block)
 
 
-def _html(block: Batch) -> str:
+def _html(block: Block) -> str:
     def tag(name: str, text: str, style: str = "") -> str:
         return f"<{name}{style}>{html.escape(plain(text))}</{name}>"
 

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from fastcv.assessment import report_text
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
-from fastcv.assessment.display import Batch, Bullets, Shown, Table, Title, number
+from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, number
 from fastcv.assessment.fitting import Fitted, Options, fit_folds
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.report import Report
@@ -55,7 +55,7 @@ class LeakageGap(Shown):
         }
         return Table({"folds": ["by row", f"by {name}"], **columns})
 
-    def _blocks(self) -> Iterator[Batch]:
+    def _blocks(self) -> Iterator[Block]:
         report, name = self.by_group, self.by_group.protocol["grouped_by"]
         yield Title(f"Leakage by {name}, for {report.label}")
         yield report_text.protocol(report)

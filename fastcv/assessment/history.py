@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastcv.assessment import plots
-from fastcv.assessment.display import Batch, Shown, Table, number
+from fastcv.assessment.display import Block, Shown, Table, number
 from fastcv.rendering import plain
 
 FORMAT, VERSION = "fastcv-history", 1
@@ -45,7 +45,7 @@ class History(Shown, list[Record]):
         """
         return plots.plot_history(self, [*map(_setting, self)], ax)
 
-    def _blocks(self) -> Iterable[Batch]:
+    def _blocks(self) -> Iterable[Block]:
         return [self.table]
 
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from fastcv.assessment import history, plots, report_text
 from fastcv.assessment.checks import Finding, SplitCheck
-from fastcv.assessment.display import Batch, Shown, Table
+from fastcv.assessment.display import Block, Shown, Table
 from fastcv.assessment.measure import Score
 from fastcv_kernels import Array
 
@@ -183,5 +183,5 @@ class Report(Shown):
         """
         return plots.plot_report(self, ax)
 
-    def _blocks(self) -> Iterator[Batch]:
+    def _blocks(self) -> Iterator[Block]:
         return report_text.blocks(self)

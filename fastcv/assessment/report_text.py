@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.assessment.display import Batch, Bullets, Title, counted, number
+from fastcv.assessment.display import Block, Bullets, Title, counted, number
 
 _HARDEST = 3
 
 
-def blocks(report: Any) -> Iterator[Batch]:
+def blocks(report: Any) -> Iterator[Block]:
     yield Title(f"Cross-validation of {report.label}")
     yield protocol(report)
     yield report.by_fold

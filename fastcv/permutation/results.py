@@ -165,7 +165,7 @@ class PermutationTest(_Result):
             panel.hist(shown, _bins(shown), color=MUTED, label=label)
             panel.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
             panel.set_xlabel(name, **LITERAL)
-            panel.set_ylabel("PermutationBatches")
+            panel.set_ylabel("Permutations")
             legend_above(panel)
         return axes[0] if isinstance(self.metrics, str) else axes
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fastcv.assessment.display import Batch, Bullets, Shown, Table, counted
+from fastcv.assessment.display import Block, Bullets, Shown, Table, counted
 from fastcv.rendering import plain
 
 MOST_EXAMPLES = 5
@@ -86,7 +86,7 @@ class SplitCheck(Shown):
         if not self.ok:
             raise ValueError(str(self))
 
-    def _blocks(self) -> Iterator[Batch]:
+    def _blocks(self) -> Iterator[Block]:
         problems = sum(finding.severity == "problem" for finding in self.findings)
         verdict = counted(problems, "problem") if problems else "no problem"
         yield f"Checked {', '.join(self.checked)} in {counted(self.n_folds, 'fold')}: {verdict}."

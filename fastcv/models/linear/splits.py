@@ -8,11 +8,11 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.data.folds import Folds
-from fastcv.models.solver import Predictions, Schedule
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.direct import fit_direct
 from fastcv.models.linear.penalties import solve_penalties
 from fastcv.models.linear.sums import Sums, Training
+from fastcv.models.solver import Predictions, Schedule
 from fastcv_kernels import Array
 
 # The sums over each test set are kept if they fit in this many bytes, or else computed twice.
