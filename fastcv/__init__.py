@@ -183,7 +183,8 @@ def __getattr__(name: str) -> Any:
                     return globals().setdefault(name, found)
             except ImportError as error:
                 failures.append(error)
-        if failures[0].name != _compat.__name__ or not hasattr(_compat.model_selection, name):
+        is_upgrade = str(failures[0].name).startswith((_compat.__name__, "sklearn"))
+        if not is_upgrade or not hasattr(_compat.model_selection, name):
             raise failures[0]
         _compat.warn_of_missing(str(failures[0]), "fastcv gives scikit-learn's own where it must")
         return globals().setdefault(name, getattr(_compat.model_selection, name))

@@ -1,8 +1,10 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
 import fastcv
+from fastcv.models.pipeline import spec
 
 # doctest finds the public names' examples only once they are imported.
 for name in fastcv.__all__:
@@ -39,3 +41,9 @@ def _kernels_at_any_size():
 def _every_mode(request, _kernels_at_any_size):
     with fastcv.config_context(accelerate=request.param):
         yield
+
+
+@pytest.fixture
+def _lasso_is_refitted(monkeypatch):
+    """For tests that count a cheap model's real fits."""
+    monkeypatch.delitem(spec._BY_TYPE, Lasso)

@@ -6,6 +6,7 @@ function or class in the place of each of ours that needs the module.
 """
 
 import warnings
+from functools import cache
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -20,12 +21,10 @@ class Missing:
     """Stands for an optional name that is gone. It is false, and warns when first found to be."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._has_warned = path, False
+        self._path = path
 
     def __bool__(self) -> bool:
-        if not self._has_warned:
-            self._has_warned = True
-            warn_of_missing(f"{self._path} is missing", "the fast path that needs it is off")
+        warn_of_missing(f"{self._path} is missing", "the fast path that needs it is off")
         return False
 
 
@@ -46,9 +45,11 @@ def optional(path: str) -> Any:
         return Missing(path)
 
 
+@cache
 def warn_of_missing(cause: str, effect: str) -> None:
+    """Warn once for each cause."""
     warnings.warn(
-        f"{cause} from scikit-learn {sklearn.__version__}, so {effect}. The results are the same, "
+        f"With scikit-learn {sklearn.__version__}, {cause}, so {effect}. The results are the same, "
         "but may come more slowly. A newer fastcv may help.",
         RuntimeWarning,
         stacklevel=3,

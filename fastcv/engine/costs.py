@@ -28,6 +28,8 @@ _METRIC_SECONDS = 6e-4
 _TIMED_ROWS, _FITS_PER_TIMING = 500, 20
 # Checking real preprocessing steps costs about one fit, which this many fits can bear.
 _FITS_PER_CHECK = 15
+# Checking a solver in float32 costs one fit too, but the solver then does all the work.
+_FITS_PER_CALIBRATION = 5
 # A solver may take twice the memory of a real fit, and this many bytes more.
 _SPARE_BYTES = 10**8
 # A table of fewer numbers than this is too small for its unused rows to matter.
@@ -67,14 +69,22 @@ def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:
     is_forced = get_config()["accelerate"] == "always"
     if spec.has_real_steps and n_fits < _FITS_PER_CHECK and not is_forced:
         raise UnsupportedError("These few fits would each run the same real preprocessing steps.")
+    if (
+        n_fits < _FITS_PER_CALIBRATION
+        and getattr(problem.X, "dtype", None) == np.float32
+        and not is_forced
+    ):
+        raise UnsupportedError("These few fits do not repay the real one that checks float32.")
     if not repays_kernels(problem, n_fits, spec):
         raise UnsupportedError(TOO_SMALL)
 
 
-def check_shape(problem: Problem, model: Model, width: int, n_outputs: int = 1) -> None:
+def check_shape(
+    problem: Problem, model: Model, is_reused: bool, width: int, n_outputs: int = 1
+) -> None:
     """Raise `UnsupportedError` if real fits are quicker on a table that is `width` wide."""
     n_rows, is_forced = count_rows(problem.X), get_config()["accelerate"] == "always"
-    if not (is_forced or model.is_quicker(n_rows, width, n_outputs)):
+    if not (is_forced or model.is_quicker(n_rows, width, n_outputs, is_reused)):
         name = type(model.estimator).__name__
         raise UnsupportedError(f"On {n_rows:,} x {width:,} data, {name} is as quick as its solver.")
 

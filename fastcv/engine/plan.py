@@ -20,6 +20,8 @@ from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.rng import may_draw
 from fastcv.splitters.splits import Splits
 
+# From this many fits on, work on the whole of X is shared widely enough to be nearly free.
+_MANY_FITS = 40
 _DRAWS = (
     "{} draws from NumPy's global generator between the splitter's or the permutations' draws. "
     "Give those, or the model if it takes one, an integer random_state."
@@ -169,11 +171,12 @@ def _family(
 ) -> Family:
     """The checks that load no kernel and copy no data come first."""
     spec, shape = next(iter(specs.values())), list(getattr(problem.X, "shape", ()))
+    is_reused = not splits or splits.expected * len(specs) >= _MANY_FITS
     if spec.keeps_width and len(shape) == 2:
-        costs.check_shape(problem, spec.model, shape[1])
+        costs.check_shape(problem, spec.model, is_reused, shape[1])
     costs.check_table(problem, spec.model, splits, len(specs))
     family = Family.of(problem, grid, specs, like.families[0] if like and like.families else None)
     width = family.stages[-1].width if family.stages else family.data.X.shape[1]
-    costs.check_shape(problem, spec.model, width, family.data.targets.n_outputs)
+    costs.check_shape(problem, spec.model, is_reused, width, family.data.targets.n_outputs)
     family = family if grid.is_permuted else probed(family)
     return float32.calibrated(family) if family.is_narrow else family

@@ -12,11 +12,12 @@ from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
+from fastcv._compat.fitting import check_method_params
 from fastcv._compat.patches import wrapped_fit
 from fastcv.data.folds import take_rows
 from fastcv.engine.families import Family
 from fastcv.models.data import UnsupportedError
-from fastcv.models.parameters import has_wrapped_fit, split_steps
+from fastcv.models.parameters import has_wrapped_fit, params_by_step, split_steps
 from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.real import transform
@@ -63,9 +64,16 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
         X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)
         try:
             with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
-                fitted, features = _fit(split_steps(clone(estimator)), X, y)
+                params = (
+                    params_by_step(
+                        estimator, check_method_params(problem.X, problem.fit_params, rows)
+                    )
+                    if problem.fit_params
+                    else [{}]
+                )
+                fitted, features = _fit(split_steps(clone(estimator)), X, y, params[-1])
                 if has_wrapped_fit(estimator) and not _is_as_unwrapped(
-                    estimator, X, y, fitted, features
+                    estimator, (X, y, params[-1]), fitted, features
                 ):
                     return None
                 methods = grid.methods or ["predict"]
@@ -75,16 +83,16 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
     return None
 
 
-def _fit(steps: list[Any], X: Any, y: Any) -> tuple[Any, Array]:
+def _fit(steps: list[Any], X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Array]:
     """The last step and its input: only a few columns, since its time may grow with their cube."""
     for step in steps[:-1]:
         [X] = transform(step, [X], y)
-    X = check_array(X)[:, :_COLUMNS]
-    steps[-1].fit(X, y)
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False)[:, :_COLUMNS]
+    steps[-1].fit(X, y, **params)
     return steps[-1], X
 
 
-def _is_as_unwrapped(estimator: Any, X: Any, y: Any, fitted: Any, features: Array) -> bool:
+def _is_as_unwrapped(estimator: Any, data: tuple[Any, ...], fitted: Any, features: Array) -> bool:
     """Whether scikit-learn's own `fit` methods give the same model as the wrappers around them."""
     steps = split_steps(clone(estimator))
     for step in steps:
@@ -92,6 +100,6 @@ def _is_as_unwrapped(estimator: Any, X: Any, y: Any, fitted: Any, features: Arra
             step.fit = MethodType(fit, step)
     digests = {
         joblib.hash([getattr(model, name)(table) for name in _METHODS if hasattr(model, name)])
-        for model, table in (_fit(steps, X, y), (fitted, features))
+        for model, table in (_fit(steps, *data), (fitted, features))
     }
     return len(digests) == 1

@@ -144,8 +144,8 @@ class Model:
 
     # Costs
 
-    def is_quicker(self, n_rows: int, n_features: int, n_outputs: int) -> bool:
-        """Whether the solver beats the real estimator on data of this shape."""
+    def is_quicker(self, n_rows: int, n_features: int, n_outputs: int, is_reused: bool) -> bool:
+        """Whether the solver beats the real estimator. `is_reused` is whether X has many fits."""
         return True
 
     def seconds(self, n_rows: int, n_features: int) -> float:

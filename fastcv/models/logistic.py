@@ -19,7 +19,7 @@ from fastcv_kernels import Array
 
 # SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
 _MOST_ITERATIONS = 500
-_LARGEST_QUICKER = 300_000
+_LARGEST_QUICKER = 10**6
 # scikit-learn 1.10 replaces `C` and `penalty` with `alpha`, and changes some defaults.
 _DEFAULT = LogisticRegression()
 
@@ -47,9 +47,12 @@ class Logistic(Model):
         super().__init__(estimator, scaler)
         self.C = _inverse_penalty(estimator.get_params(deep=False))
 
-    def is_quicker(self, n_rows: int, n_features: int, n_outputs: int) -> bool:
+    def is_quicker(self, n_rows: int, n_features: int, n_outputs: int, is_reused: bool) -> bool:
         """The solver saves the Python around each iteration, but does twice the arithmetic."""
-        return n_rows * n_features * sqrt(n_outputs) <= _LARGEST_QUICKER
+        size = n_rows * n_features * sqrt(n_outputs)
+        if n_features > 2 * n_rows:  # Rotating wide data is slow, and then makes each fit small.
+            size = max(size * n_rows / n_features, size / 20) if is_reused else 3 * size
+        return size <= _LARGEST_QUICKER
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 0

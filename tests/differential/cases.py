@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LassoLars, LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -33,7 +33,7 @@ LINEAR = st.one_of(
 REFITTED = st.one_of(
     models(DecisionTreeClassifier, max_depth=[2, None], random_state=[0]),
     models(DecisionTreeRegressor, max_depth=[2, None], random_state=[0]),
-    models(Lasso, alpha=[0.1]),
+    models(LassoLars, alpha=[0.1]),
 )
 MODELS = st.one_of(LINEAR, REFITTED, *FAMILIES.values())
 PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]

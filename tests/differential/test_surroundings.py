@@ -118,7 +118,7 @@ def test_each_candidate_has_its_own_errors_and_warnings():
         "GridSearchCV", KNeighborsClassifier(), grid, X, Y, route="solver"
     )
     assert np.isnan(search.cv_results_["mean_test_score"]).sum() == 2
-    options = {"param_name": "algorithm", "param_range": grid["algorithm"], "route": "refit"}
+    options = {"param_name": "algorithm", "param_range": grid["algorithm"], "route": "solver"}
     assert_evaluations_alike(
         "validation_curve", KNeighborsClassifier(metric="cosine"), X, Y, **options
     )

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_diabetes
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    LassoLars,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -21,7 +27,7 @@ class Doubled(Ridge):
 @pytest.mark.parametrize(
     ("estimator", "changes", "reason"),
     [
-        (Lasso(), {}, "Lasso has no solver"),
+        (LassoLars(), {}, "LassoLars has no solver"),
         (Doubled(), {}, "Its parent Ridge does"),
         (Ridge(solver="svd"), {}, "solver='auto' or solver='cholesky'"),
         (Ridge(alpha=np.array([2.0])), {}, "one number"),

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
@@ -27,6 +27,13 @@ SVM = {
     "coef0": [0, 0.7],
     "max_iter": [20_000],
 }
+DESCENT = {
+    "alpha": [1, 0.1, 0.001],
+    "fit_intercept": INTERCEPT,
+    "positive": [False, False, True],
+    "max_iter": [1000, 1000, 5],
+    "random_state": [0],
+}
 NEIGHBOURS = {
     "n_neighbors": [1, 2, 5],
     "weights": ["uniform", "uniform", "distance"],
@@ -47,6 +54,7 @@ FAMILIES = {
         tol=[1e-4, 1e-4, 1e-2, 1e-8],
         max_iter=[100, 100, 8, 1000],
     ),
+    "elastic_net": models(Lasso, **DESCENT) | models(ElasticNet, **DESCENT, l1_ratio=[0.5, 0.1]),
     "svm": models(SVC, **SVM, class_weight=WEIGHTS, break_ties=[False, True], random_state=[0])
     | models(SVR, **SVM, epsilon=[0.1, 0.5]),
     "discriminant": models(LinearDiscriminantAnalysis, tol=[1e-4, 1e-4, 0.1])

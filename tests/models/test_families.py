@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
+from sklearn.linear_model import ElasticNet, LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -45,11 +45,13 @@ def jobs(draw, models, *, leading=None):
             names += [*CONTINUOUS, "roc_auc_ovr", "roc_auc_ovo_weighted"]
     else:
         y = draw(strategies.numbers_for(X))
-        y = y[:, 0] if y.ndim > 1 and isinstance(model, SVR) else y
+        y = y[:, 0] if y.ndim > 1 and isinstance(model, SVR | ElasticNet) else y
     scaler = st.builds(StandardScaler, with_mean=st.booleans(), with_std=st.booleans())
     scalers = st.just([]) | st.tuples(st.builds(StandardScaler) | scaler)
     estimator = make_pipeline(*draw(scalers if leading is None else leading), model)
-    is_weighable = has_fit_parameter(model, "sample_weight") and not isinstance(model, GaussianNB)
+    is_weighable = has_fit_parameter(model, "sample_weight") and not isinstance(
+        model, GaussianNB | ElasticNet
+    )
     if is_weighable and draw(st.integers(0, 3)) == 0:
         params[f"{estimator.steps[-1][0]}__sample_weight"] = draw(strategies.generators).lognormal(
             size=len(X)

@@ -175,7 +175,7 @@ def test_all_penalties_come_from_one_decomposition_a_fold(shape):
 
 
 def test_candidates_of_several_families_and_pieces(monkeypatch):
-    monkeypatch.setattr("fastcv.models.base._LARGEST_PIECE", 2 * len(Y))
+    monkeypatch.setattr("fastcv.models.solver._LARGEST_SLAB", 2 * len(Y))
     steps = [Ridge(1), LinearRegression(), Ridge(2), Ridge(fit_intercept=False), Ridge(3), Ridge(4)]
     options = {"route": "solver", "param_name": "ridge", "param_range": steps}
     assert assert_evaluations_alike("validation_curve", scaled(Ridge()), X, Y, **options) == 0

@@ -174,7 +174,7 @@ def test_one_neighbour_search_a_fold(metric):
     kind = neighbours.Neighbours
     with (
         mock.patch.object(kind, "nearest", autospec=True, side_effect=kind.nearest) as nearest,
-        mock.patch.object(kind, "on_fold", side_effect=AssertionError),
+        mock.patch.object(kind, "fit_fold", side_effect=AssertionError),
     ):
         alike(model, grid, *WINE, route="solver")
     assert nearest.call_count == 2

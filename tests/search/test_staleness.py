@@ -22,6 +22,8 @@ from fastcv.engine import checkpoint as recall
 from fastcv.engine import store
 from tests.parity import counted_fits
 
+pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")
+
 X, y = load_diabetes(return_X_y=True)
 
 

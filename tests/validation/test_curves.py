@@ -47,8 +47,13 @@ def test_learning_curves_by_partial_fit(params):
     ],
 )
 def test_validation_curves_that_no_solver_takes_whole(estimator, name, values):
-    options = {"route": "refit", "param_name": name, "param_range": values}
-    assert assert_evaluations_alike("validation_curve", estimator, X, y, **options) == 1
+    options = {
+        "route": "refit" if estimator is TREE else "solver",
+        "param_name": name,
+        "param_range": values,
+    }
+    share = assert_evaluations_alike("validation_curve", estimator, X, y, **options)
+    assert share == (1 if estimator is TREE else 0.5)
 
 
 @pytest.mark.parametrize(
