@@ -22,8 +22,9 @@ from fastcv_kernels import Array
 # hold enough permutations for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BATCH = 2**18, 2**21
 _ENOUGH_PERMUTATIONS, _BATCH_SECONDS = 16, 0.05
-# A job that would fit one batch is cut up for the threads, but into no shorter batches than this.
-_SHORTEST_SECONDS = 1e-3
+# A job is cut into a batch for each of many threads, but each batch has a cost in Python. So it
+# lasts at least this long, or holds at least this many permutations.
+_MOST_THREADS, _SHORTEST_SECONDS, _ENOUGH_TO_SHARE = 64, 0.03, 500
 # A round of batches ends with the fits that fell back, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
 # A score within this many score errors of a critical value could lie on either side of it.
@@ -126,7 +127,10 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
             self.solver.cost(folds),
         )
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_PERMUTATIONS, _LARGEST_BATCH // held))
-        for_threads = max(_ENOUGH_PERMUTATIONS, int(_SHORTEST_SECONDS / seconds), total // 64)
+        for_threads = max(
+            min(int(_SHORTEST_SECONDS / seconds), max(_ENOUGH_TO_SHARE, total // 4)),
+            total // _MOST_THREADS,
+        )
         size = max(1, min(by_memory, int(_BATCH_SECONDS / seconds), for_threads))
         n_threads = min(threads.thread_count(), -(-total // size))
         most = max(n_threads, _LARGEST_ROUND // (size * folds.footprint))

@@ -175,11 +175,11 @@ class Neighbours(Model):
     def _search_for_real(
         self, data: Data, train: Array, test: Array
     ) -> tuple[Array, Array, float] | None:
-        k, tested = self.k, data.X[test].astype(data.dtype)
+        k, tested = self.k, data.X[test].astype(data.dtype, copy=False)
         options = self.estimator.get_params()
         del options["weights"]
         try:
-            fitted = NearestNeighbors(**options).fit(data.X[train].astype(data.dtype))
+            fitted = NearestNeighbors(**options).fit(data.X[train].astype(data.dtype, copy=False))
             distances, rows = fitted.kneighbors(tested)
         except ValueError:  # The real fit will raise it too.
             return None
