@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 SPEED = "Rival", "fastcv", "Ratio", "Floor", "Goal"
-PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[1:], "Handed back"
+PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[1:], "Fell back"
 LIMITS = "Headline", "Its limit", "The limit's time", "fastcv over it"
 THREADS = "Solver route", "One thread", "Two threads", "Gain"
 MEMORY = "Peak memory", "scikit-learn", "fastcv", "Limit"

@@ -1,4 +1,4 @@
-"""10,000 permutations of the pipelines that people use, and how many are handed back."""
+"""10,000 permutations of the pipelines that people use, and how many fall back."""
 
 from functools import partial
 

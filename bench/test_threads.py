@@ -1,57 +1,74 @@
-"""How well solvers would use many cores, judged from what two threads gain."""
+"""The solver route on two threads, beside one."""
 
-import hashlib
-from timeit import timeit
+from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 import fastcv
-from fastcv import threads
+from bench import data
+from bench.test_scaling import best
 
-X, Y = load_breast_cancer(return_X_y=True)
-JOBS = {
-    "ridge": (make_pipeline(StandardScaler(), RidgeClassifier()), 20_000),
-    "logistic": (make_pipeline(StandardScaler(), LogisticRegression()), 400),
-    "LDA": (LinearDiscriminantAnalysis(), 6000),
-    "SVC": (SVC(random_state=0), 60),
-}
+LEAST_GAIN = 1.6
+CANCER, DIABETES = load_breast_cancer(return_X_y=True), load_diabetes(return_X_y=True)
 
 
-def control():
-    """Work that has no serial part: hashing releases the GIL."""
-    block = bytes(2**24)
-    threads.drain(lambda _: hashlib.sha512(block), range(24), threads.thread_count())
+@pytest.fixture
+def race_threads(tables, toy):
+    def run(name, call, *, floor=LEAST_GAIN):
+        def on(count):
+            with fastcv.config_context(threads=count), threadpool_limits(count):
+                return call()
+
+        np.testing.assert_allclose(on(1), on(2), rtol=0, atol=1e-12)
+        one, two = best([partial(on, 1), partial(on, 2)], 1 if toy else 25)
+        tables.add_threads(name, one, two)
+        assert toy or floor is None or one / two >= floor
+
+    return run
 
 
-def gain(call):
-    """The time on one thread over that on two."""
-
-    def seconds(count):
-        with fastcv.config_context(threads=count):
-            return timeit(call, number=1)
-
-    one, two = np.min([[seconds(1), seconds(2)] for _ in range(2)], axis=0)
-    return one / two
+def null(model, X, y, count):
+    return fastcv.permutation_test_score(model, X, y, n_permutations=count)[1]
 
 
-@pytest.mark.parametrize("name", JOBS)
-def test_serial_share(name, size, toy):
-    """Amdahl's law gives the serial share from the job's gain and the control's."""
-    model, count = JOBS[name]
+def scaled(model):
+    return make_pipeline(StandardScaler(), model)
 
-    def job(count):
-        return fastcv.permutation_test_score(model, X, Y, n_permutations=count)
 
-    with fastcv.config_context(accelerate="always"):
-        job(20)
-        ours, best = gain(lambda: job(size(count))), gain(control)
-    share = (1 / ours - 1 / best) / (1 - 1 / best)
-    print(f"{name}: {ours:.2f}x, control {best:.2f}x, serial share {share:.0%}")
-    assert toy or share < 0.1
+@pytest.mark.parametrize(
+    ("title", "model", "table", "count"),
+    [
+        ("`Ridge`, diabetes", Ridge(), DIABETES, 100_000),
+        ("scaler + `RidgeClassifier`, breast cancer", scaled(RidgeClassifier()), CANCER, 10_000),
+        ("scaler + `LogisticRegression`, breast cancer", scaled(LogisticRegression()), CANCER, 300),
+        (
+            "`LinearDiscriminantAnalysis`, breast cancer",
+            LinearDiscriminantAnalysis(),
+            CANCER,
+            10_000,
+        ),
+        ("`GaussianNB`, breast cancer", GaussianNB(), CANCER, 10_000),
+    ],
+)
+def test_permutations(race_threads, size, title, model, table, count):
+    race_threads(f"{count:,} permutations, {title}", partial(null, model, *table, size(count)))
+
+
+def test_a_short_test(race_threads, size):
+    """The real estimator's five fits are serial, and a fair share of so short a call."""
+    call = partial(null, Ridge(), *DIABETES, size(10_000))
+    race_threads("10,000 permutations, `Ridge`, diabetes", call, floor=None)
+
+
+def test_folds(race_threads, size):
+    X, y, _ = data.grouped_regression(size(500_000), 50, 1)
+    call = partial(fastcv.cross_val_score, scaled(Ridge()), X, y, cv=10)
+    race_threads("`cross_val_score`, scaler + `Ridge`, 500k x 50, 10 folds", call)
