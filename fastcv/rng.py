@@ -1,4 +1,4 @@
-"""Leave random generators exactly where scikit-learn would: after kernels, and after trials."""
+"""Leave random generators where scikit-learn would, both after kernels and after probe fits."""
 
 import random
 from collections.abc import Callable, Iterator

@@ -113,7 +113,7 @@ _controller = cache(ThreadpoolController)
 
 
 def _blas_threads() -> int:
-    """A limit must not raise the number that the user has set."""
+    """Return BLAS's current number of threads, which a limit must not raise."""
     return min(
         (int(library["num_threads"]) for library in _controller().select(user_api="blas").info()),
         default=1,

@@ -1,4 +1,4 @@
-"""Fill the kernel cache by running a small job of every kind."""
+"""Fill the kernel cache by running a small problem of every kind."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -54,7 +54,7 @@ def _splitters() -> Iterator[Any]:
     # The ids of more than 256 folds have another type.
     for kind, count, options in product(folds, (5, 257), ({}, shuffled)):
         yield kind(count, **options)
-    yield from (splitters.BalancedGroupKFold(stratify=own, random_state=0) for own in (False, True))
+    yield from (splitters.BalancedGroupKFold(stratify=on, random_state=0) for on in (False, True))
     yield from (splitters.ShuffleSplit(), splitters.StratifiedShuffleSplit())
     yield from (splitters.GroupShuffleSplit(), splitters.StratifiedGroupShuffleSplit())
     yield from (splitters.GroupTimeSeriesSplit(), splitters.LeavePGroupsOut(2))

@@ -18,7 +18,7 @@ model_selection: Any = SimpleNamespace(**vars(sklearn.model_selection))
 
 
 class Missing:
-    """Stands for an optional name that is gone. It is false, and warns when first found to be."""
+    """A placeholder for a missing optional name. It is falsy, and warns when first tested."""
 
     def __init__(self, path: str) -> None:
         self._path = path

@@ -38,6 +38,6 @@ def pipeline_fit_params(pipeline: Any, params: dict[str, Any]) -> dict[str, dict
     """What `Pipeline.fit` would pass on to each step, by name, with metadata routing on or off."""
     routed = pipeline._check_method_params(method="fit", props=params)
     return {
-        name: {**own.get("fit", {}), **own.get("fit_transform", {}), **own.get("transform", {})}
-        for name, own in routed.items()
+        name: {**step.get("fit", {}), **step.get("fit_transform", {}), **step.get("transform", {})}
+        for name, step in routed.items()
     }

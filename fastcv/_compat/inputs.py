@@ -22,9 +22,9 @@ get_namespace_and_device = required("sklearn.utils._array_api.get_namespace_and_
 move_to = required("sklearn.utils._array_api.move_to")
 
 
-def validated_like(namesake: Any, **own: list[Any]) -> Callable[[Any], Any]:
-    """A decorator that checks arguments by a scikit-learn function's rules, and by their `own`."""
-    rules = namesake._skl_parameter_constraints | own
+def validated_like(namesake: Any, **extra: list[Any]) -> Callable[[Any], Any]:
+    """Return a decorator that checks arguments by a scikit-learn function's rules and `extra`."""
+    rules = namesake._skl_parameter_constraints | extra
     decorator: Callable[[Any], Any] = validate_params(rules, prefer_skip_nested_validation=False)
     return decorator
 

@@ -35,7 +35,10 @@ def wrapped_fit(kind: Any) -> Any:
 
 
 def is_scikit_learns(function: Any) -> bool:
-    """By its globals, since a wrapper copies the name and the module of what it wraps."""
+    """Return whether scikit-learn defines this function.
+
+    Its globals are checked, since a wrapper copies the name and the module of what it wraps.
+    """
     namespace = getattr(getattr(function, "__func__", function), "__globals__", {})
     return str(namespace.get("__name__")).startswith("sklearn.")
 

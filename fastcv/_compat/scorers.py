@@ -43,11 +43,14 @@ def scorer_calls(scorer: Any, params: dict[str, Any]) -> dict[str, Callable[...,
     if type(scorer) is not _MultimetricScorer:
         return {"score": partial(scorer, **params)}
     routed = process_routing(scorer, "score", **params)
-    return {name: partial(own, **routed[name].score) for name, own in scorer._scorers.items()}
+    return {name: partial(member, **routed[name].score) for name, member in scorer._scorers.items()}
 
 
 def explicit_requests(scorer: Any, names: Iterable[str]) -> set[str]:
-    """Those of `names` that the user has had the scorer request. Since 1.10 it adds its own."""
+    """Return those of `names` that the user has made the scorer request.
+
+    Since scikit-learn 1.10 a scorer also makes requests by itself, and those are left out.
+    """
     if not routing_enabled():
         return set()
     with config_context(**dict.fromkeys(get_config().keys() & {_AUTO_REQUESTS}, False)):
@@ -86,8 +89,8 @@ def with_classes(scorer: Any, classes: Any) -> Any:
 def scorer_essence(scorer: Any) -> list[Any]:
     """What decides the scores, in a form that does not depend on scikit-learn's classes."""
     return [
-        (name, None if type(own) is PassthroughScorer else scorer_parts(own) or own)
-        for name, own in named_scorers(scorer).items()
+        (name, None if type(member) is PassthroughScorer else scorer_parts(member) or member)
+        for name, member in named_scorers(scorer).items()
     ]
 
 

@@ -21,7 +21,7 @@ from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, 
 from fastcv.muting import ignoring
 from fastcv_kernels import Array
 
-# Warnings of folds that a report scores again, or says are undefined.
+# Warnings about folds that a report scores again, or itself reports as undefined.
 _SAID_BY_THE_REPORT = (
     "Only one class",
     "not well-defined with less",
@@ -67,7 +67,7 @@ def fit_folds(
     *,
     by_row: bool = False,
 ) -> Fitted:
-    """Each `cv` in the estimator follows the design, unless it is to split `by_row`."""
+    """Cross-validate on the design's folds. Each inner `cv` follows it too, unless `by_row`."""
     data = design.data
     if not (design.test_sizes.all() and design.training_sizes.all()):
         raise ValueError(
@@ -75,7 +75,7 @@ def fit_folds(
         )
     groups, structure = (None, Structure(None)) if by_row else (data.groups, design.structure)
     estimator = with_folds_by_row(estimator) if by_row else estimator
-    scorer = check_scoring(estimator, {own.name: own.scorer for own in measures}, raise_exc=False)
+    scorer = check_scoring(estimator, {m.name: m.scorer for m in measures}, raise_exc=False)
     routed = route_grouped("cv_report", options.params, groups, fit=estimator)
     if wanted := explicit_requests(scorer, options.params or ()):
         raise ValueError(
@@ -85,9 +85,9 @@ def fit_folds(
     methods = ["predict"] * (is_classifier(estimator) or is_regressor(estimator))
     if methods and options.score_by == "group" and design.has_classes:
         methods += [
-            own for own in ("predict_proba", "decision_function") if hasattr(estimator, own)
+            name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)
         ]
-    methods += [own for measure in measures for own in measure.methods(estimator)]
+    methods += [name for measure in measures for name in measure.methods(estimator)]
     inspect = choice_of if is_tuned(estimator) else None
     grid = FitGrid(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
 
@@ -104,7 +104,7 @@ def fit_folds(
         return fits
 
     fits, inner_folds = follow_study(estimator, structure, attempt)
-    scores = {own.name: np.asarray(fits.columns[f"test_{own.name}"], float) for own in measures}
+    scores = {m.name: np.asarray(fits.columns[f"test_{m.name}"], float) for m in measures}
     predictions = OutOfFold.blank(design)
     predictions = predictions.filled(fits.predictions) if fits.predictions else predictions
     choices = list(fits.columns.get("inspected", ()))

@@ -1,4 +1,4 @@
-"""Folds and labellings, held as flat arrays that kernels can read."""
+"""Folds and permutations, held as flat arrays that kernels can read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -35,10 +35,10 @@ def aligned(X: Any, *others: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class RowSets:
-    """Set k of labelling b is rows[b, bounds[b, k] : bounds[b, k + 1]].
+    """Set k of permutation b is rows[b, bounds[b, k] : bounds[b, k + 1]].
 
-    `rows` is uint32[labellings, m] and `bounds` is int64[labellings, sets + 1]. With a single row
-    in each, all labellings share the sets.
+    `rows` is uint32[permutations, m] and `bounds` is int64[permutations, sets + 1]. If each has a
+    single row, all permutations share the sets.
     """
 
     rows: Array
@@ -59,16 +59,16 @@ class RowSets:
         return self.bounds[:, 1:] - self.bounds[:, :-1]
 
     def pick(self, permutation: int) -> "RowSets":
-        """One labelling's sets, as copies that keep no larger array alive."""
+        """One permutation's sets, as copies that keep no larger array alive."""
         return RowSets(self.rows[[permutation]], self.bounds[[permutation]])
 
     def part(self, span: range) -> "RowSets":
-        """Some consecutive sets of the first labelling."""
+        """Some consecutive sets of the first permutation."""
         bounds = self.bounds[:1, span.start : span.stop + 1]
         return RowSets(self.rows[:1, bounds[0, 0] : bounds[0, -1]], bounds - bounds[0, 0])
 
     def span(self, k: int, permutation: int = 0) -> slice:
-        """Where a labelling's set k lies in `rows`."""
+        """Where a permutation's set k lies in `rows`."""
         bounds = self.bounds[permutation % len(self.bounds)]
         return slice(bounds[k], bounds[k + 1])
 
@@ -78,7 +78,7 @@ class RowSets:
 
 @dataclass(frozen=True)
 class Folds:
-    """The train and test rows of one or more labellings.
+    """The train and test rows of one or more permutations.
 
     Attributes
     ----------
@@ -87,7 +87,7 @@ class Folds:
     is_partition : bool
         Whether `train` is None and each row is tested exactly once.
     shared : bool
-        Whether these folds serve many labellings, so that work on them is worth keeping.
+        Whether these folds serve many permutations, so that work on them is worth keeping.
     """
 
     n_rows: int
@@ -124,7 +124,7 @@ class Folds:
 
     @classmethod
     def from_ids(cls, ids: Array, n_folds: int, repeats: int = 1) -> "Folds":
-        """From the test fold of each row, ids[labellings * repeats, n]."""
+        """From the test fold of each row, ids[permutations * repeats, n]."""
         test = RowSets(np.empty(ids.shape, np.uint32), np.zeros((len(ids), n_folds + 1), np.int64))
         kernels.indices.sort_rows(ids, test.rows, test.bounds)
         count, n_rows = len(ids) // repeats, ids.shape[1]
@@ -136,7 +136,7 @@ class Folds:
 
     @classmethod
     def stack(cls, parts: Sequence["Folds"]) -> "Folds":
-        """Join the folds of labellings that have the same `shape`."""
+        """Join the folds of permutations that have the same `shape`."""
         first = parts[0]
         if first.shared or len(parts) == 1:
             return first
@@ -152,13 +152,13 @@ class Folds:
 
     @property
     def footprint(self) -> int:
-        """How many numbers one labelling takes to hold, roughly."""
+        """How many numbers one permutation takes to hold, roughly."""
         trained = 0 if self.train is None or self.shared else self.train.rows.shape[1]
         return int(max(1, self.n_rows, self.test.rows.shape[1] + trained))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """What must match for the folds of two labellings to be stacked."""
+        """What must match for the folds of two permutations to be stacked."""
         trained = -1 if self.train is None else self.train.rows.shape[1]
         return self.n_folds, self.test.rows.shape[1], trained, self.is_partition, self.shared
 
@@ -182,7 +182,7 @@ class Folds:
         return Folds(self.n_rows, self.test.pick(permutation), train, self.is_partition)
 
     def part(self, span: range) -> "Folds":
-        """Some consecutive folds of the first labelling."""
+        """Some consecutive folds of the first permutation."""
         if len(span) == self.n_folds:
             return self
         return Folds(self.n_rows, self.test.part(span), self.train and self.train.part(span), False)
@@ -192,18 +192,18 @@ class Folds:
         return self.n_rows - self.test.sizes if self.train is None else self.train.sizes
 
     def training_rows(self, k: int) -> Array:
-        """The rows that the first labelling's fold k trains on, as uint32."""
+        """The rows that the first permutation's fold k trains on, as uint32."""
         if self.train is None:
             return _complement(self.test[k], self.n_rows).astype(np.uint32)
         return self.train[k]
 
     def pair(self, k: int) -> tuple[Array, Array]:
-        """The first labelling's index pair k."""
+        """The first permutation's index pair k."""
         train = _complement(self.test[k], self.n_rows) if self.train is None else self.train[k]
         return train.astype(np.intp, copy=False), self.test[k].astype(np.intp)
 
     def pairs(self) -> Iterator[tuple[Array, Array]]:
-        """The first labelling's index pairs."""
+        """The first permutation's index pairs."""
         return map(self.pair, range(self.n_folds))
 
 
@@ -231,12 +231,12 @@ class Batch:
 
     @classmethod
     def real(cls, folds: Folds) -> "Batch":
-        """The labelling in which each row keeps its own target."""
+        """Return the batch of the observed labels, in which each row keeps its own target."""
         return cls(np.arange(folds.n_rows, dtype=np.uint32)[np.newaxis], folds)
 
     @classmethod
     def usual(cls, n_rows: int) -> "Batch":
-        """The real labelling with one fold, which tests every fifth row."""
+        """The observed labels with one fold, which tests every fifth row."""
         return cls.real(Folds.from_tests([np.arange(0, n_rows, 5)], n_rows))
 
     def __len__(self) -> int:
@@ -247,9 +247,9 @@ class Batch:
 
 
 def relabelled(values: Array, y_index: Array, rows: Array | None = None) -> Array:
-    """values[outputs, n] under each labelling, as [labellings, outputs, m].
+    """values[outputs, n] under each permutation, as [permutations, outputs, m].
 
-    `rows` (uint32[labellings or 1, m]) says which rows; the default is all of them.
+    `rows` (uint32[permutations or 1, m]) says which rows; the default is all of them.
     """
     if rows is None:
         rows = np.arange(y_index.shape[1], dtype=np.uint32)[np.newaxis]
@@ -266,7 +266,7 @@ def take_rows(data: Any, rows: Any) -> Any:
 
 
 def take_labels(y: Any, donors: Array, rows: Any = None) -> Any:
-    """The labels of the `donors`. Given the `rows` that get them, a pandas index is those rows'."""
+    """Return the labels of the `donors`. If `rows` receive them, a pandas index is theirs."""
     labels = take_rows(y, donors)
     if rows is not None and hasattr(labels, "set_axis"):
         return labels.set_axis(y.index[rows], axis=0)

@@ -17,7 +17,7 @@ from fastcv_kernels import Array
 
 
 def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
-    """Which scores are the real estimator's, to the promised share of `scale`."""
+    """Return which scores match the real estimator's, within `tolerance` times `scale`."""
     unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
     is_close = np.isfinite(scores.values) & (scores.margins <= tolerance * np.fmax(scale, unit))
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
@@ -26,7 +26,7 @@ def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) 
 
 
 class Warned:
-    """The warnings that scikit-learn has been left to give, as the bits of `FoldScores.notes`."""
+    """Tracks the warnings already left for scikit-learn to give, as `FoldScores.notes` bits."""
 
     def __init__(self) -> None:
         self._bits, self._may_raise = 0, warnings_may_raise()
@@ -57,7 +57,7 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
         folds = metric.score(truth, codes[:, np.newaxis], bounds)
     elif scoring.method_among(outputs.response_map.methods.__contains__) == "decision_function":
         assert isinstance(metric, RankingMetric)
-        # The ranking kernel must not meet a NaN, and any fit that has one has no finite slack.
+        # The ranking kernel must not meet a NaN. A fit that has one has no finite error bound.
         scores = predicted.values if is_clear.all() else np.nan_to_num(predicted.values)
         folds = metric.score(truth, scores if metric.positive else -scores, bounds, outputs.ties)
     else:
@@ -66,7 +66,7 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
         )
         assert outputs.known is not None
         is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
-        shares, errors = (np.ascontiguousarray(own[:, wanted]) for own in outputs.probabilities)
+        shares, errors = (np.ascontiguousarray(array[:, wanted]) for array in outputs.probabilities)
         if isinstance(metric, RankingMetric):
             folds = metric.score(truth, shares, bounds, 0.0, errors)
         else:

@@ -1,4 +1,4 @@
-"""Tell which fits of the observed labels a solver can vouch for, and score those."""
+"""Decide which of a solver's fits of the observed labels can be trusted, and score those."""
 
 import time
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from fastcv.metrics import count_classes
 from fastcv.models.solver import Schedule, Slab
 from fastcv_kernels import Array
 
-# scikit-learn warns of classes that number over half the rows, past this many rows.
+# Above this many rows, scikit-learn warns if there are more classes than half the rows.
 _FEW_ROWS = 20
 
 
@@ -59,7 +59,7 @@ class FitScores:
         ]
 
     def records(self, scorer: object) -> Iterator[Record]:
-        """One for each solved fit. Those whose scores are not exact have "margins"."""
+        """Yield a record for each solved fit. Inexact scores have their errors under "margins"."""
         columns, errors = (
             {key: values[~self.is_open].tolist() for key, values in table.items()}
             for table in (self.columns, self.score_errors)
@@ -174,7 +174,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
                 errors[:, :, step] = scores.margins.T
 
     def _respond(self, result: FitScores, outputs: Outputs, method: str) -> Array:
-        """A method's output, [rows, outputs]."""
+        """Return the output of `method` as [rows, outputs], and mark the fits that fall back."""
         test, known = outputs.sets, outputs.known
         if self._classes is not None and method == "predict":
             codes, is_clear = outputs.classes

@@ -1,4 +1,4 @@
-"""Tell which permutations' scores a solver can vouch for, and which need the real estimator."""
+"""Decide which permutations' scores from a solver can be trusted, and which need a refit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from fastcv_kernels import Array
 # hold enough permutations for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BATCH = 2**18, 2**21
 _ENOUGH_PERMUTATIONS, _BATCH_SECONDS = 16, 0.05
-# A job is cut into a batch for each of many threads, but each batch has a cost in Python. So it
+# The work is cut into a batch for each of many threads, but each batch has a cost in Python. So it
 # lasts at least this long, or holds at least this many permutations.
 _MOST_THREADS, _SHORTEST_SECONDS, _ENOUGH_TO_SHARE = 64, 0.03, 500
 # A round of batches ends with the fits that fell back, which it holds until then.
@@ -46,7 +46,7 @@ class CriticalValues(NamedTuple):
     thresholds: Array
 
     def distances(self, scores: Array) -> Array:
-        """From each of scores[permutations, metrics] to its nearest threshold."""
+        """The distance from each of scores[permutations, metrics] to its nearest threshold."""
         out = np.empty_like(scores)
         for column, thresholds, distances in zip(scores.T, self.thresholds, out.T, strict=True):
             places = thresholds.searchsorted(column) - [[0], [1]]
@@ -109,7 +109,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         return dict(zip(self.family.scorings, solved.folds.values[0], strict=True))
 
     def reproduces_observed(self) -> bool:
-        """False if the solver vouches for another score of the observed labels."""
+        """Return False if the solver is sure of a wrong score for the observed labels."""
         solved, observed = self._solve_observed(), self._critical.observed
         scores, errors = solved.scores[0], solved.margins[0]
         is_same = np.isclose(scores, observed, rtol=0, atol=0, equal_nan=True)
@@ -120,7 +120,11 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         return bool(np.all(is_same | np.isinf(errors) | is_near))
 
     def work(self, permutations: PermutationBatches) -> Work:
-        """Batch sizes do not depend on the number of threads, and so neither do any last bits."""
+        """Divide the permutations into batches and rounds.
+
+        Batch sizes do not depend on the number of threads, so the last bits of the scores do not
+        either.
+        """
         folds, total = self.schedule.folds, permutations.total
         held, seconds = (
             folds.footprint * self.family.data.targets.n_outputs,

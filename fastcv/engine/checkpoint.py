@@ -27,7 +27,7 @@ from fastcv_kernels import Array
 _FIELDS = "test_scores", "train_scores", "outputs", "margins", "fit_time", "score_time"
 _LIBRARIES = "scikit-learn, NumPy or SciPy"
 _VERSIONS = " ".join(library.__version__ for library in (sklearn, np, scipy))
-# A solver's score lies within this many margins of the real estimator's.
+# A solver's score lies within this many score errors of the real estimator's.
 _NEAR = 4
 _MOST_CHECKED = 5
 
@@ -69,7 +69,7 @@ class Recall:
         return any(blindspots.code for blindspots in self._blindspots)
 
     def records(self, tasks: Sequence[Task]) -> dict[Task, Record]:
-        """Those that are stored, less any that the code no longer gives."""
+        """Return the stored records of these tasks, except those that the code no longer gives."""
         records = {task: found for task in tasks if (found := self._latest(task))}
         users = defaultdict(list)
         for task, record in records.items():
@@ -95,7 +95,10 @@ class Recall:
         return records
 
     def put(self, task: Task, record: Record) -> None:
-        """A fit that failed or has no score is made again, and so warns again."""
+        """Store a record, unless the fit failed or has no score.
+
+        Such a fit is made again by the next call, so that it warns again.
+        """
         if record["fit_error"] or not np.isfinite(_scores(record, "test")).all():
             return
         blindspots = self._blindspots[task.candidate]
@@ -136,7 +139,10 @@ class Recall:
             yield json.loads(found) | {"fit_error": None}
 
     def _latest(self, task: Task) -> Record | None:
-        """Of those with the same settings, and if there are any, with the same pieces of code."""
+        """Return the latest stored record that has the same settings.
+
+        Records that cover the same pieces of the user's code are preferred.
+        """
         blindspots, usable = self._blindspots[task.candidate], []
         for revision, record in enumerate(self._stored(task)):
             settings = self._store.get(f"settings/{record.get('settings')}") or b"{}"
@@ -148,7 +154,11 @@ class Recall:
         return record
 
     def _check_candidate(self, task: Task, records: dict[Task, Record]) -> Verdict:
-        """A solver's record has no outputs, and one score may survive an edit, so more are made."""
+        """Refit a task to check its stored record.
+
+        A solver's record has no outputs, and a single score may survive an edit to the code, so for
+        such a record several of the candidate's folds are refitted.
+        """
         tasks = [task]
         if (
             "outputs" not in records[task]
@@ -193,18 +203,21 @@ class Recall:
 
 
 def _scores(record: Record, *sides: str) -> Array:
-    """As a column, so that each is compared on its own scale."""
+    """Return a record's scores as a column, so that each is compared on its own scale."""
     found = [record[key] for side in sides if (key := f"{side}_scores") in record]
     values = [
-        own
+        score
         for scores in found
-        for own in (scores.values() if isinstance(scores, dict) else [scores])
+        for score in (scores.values() if isinstance(scores, dict) else [scores])
     ]
     return np.array(values, float).reshape(-1, 1)
 
 
 def _most_telling(tasks: list[Task], records: dict[Task, Record]) -> Task:
-    """The best candidate's worst fold: the winner matters most, and a perfect score hides edits."""
+    """Choose the fit to check, which is the best candidate's worst fold.
+
+    The winner matters most, and a perfect score could hide an edit to the code.
+    """
     by_candidate: dict[int, dict[Task, float]] = defaultdict(dict)
     for task in tasks:
         by_candidate[task.candidate][task] = _scores(records[task], "test")[0, 0]

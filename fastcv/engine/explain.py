@@ -1,4 +1,4 @@
-"""`explain`."""
+"""Report whether an evaluation would use a solver or refit the estimator, and why."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ def explain(
 ) -> Explanation:
     """Say which route an evaluation would take, and why. Nothing is split or drawn.
 
-    The answer is for a job that is large enough to repay loading the kernels. Under
+    The answer is for a problem that is large enough to repay loading the kernels. Under
     ``accelerate="auto"``, one that would take scikit-learn less time than that is simply refitted,
     and so is one that returns its estimators. ``verbose=1`` names the route taken.
 

@@ -44,7 +44,7 @@ class Family:
     Attributes
     ----------
     specs
-        Each candidate's, by its position in the grid.
+        Each candidate's `PipelineSpec`, by its position in the grid.
     is_narrow : bool
         Whether the real fits compute in float32.
     narrowing : float
@@ -95,7 +95,7 @@ class Family:
 
     @property
     def spec(self) -> PipelineSpec:
-        """The first candidate's."""
+        """The `PipelineSpec` of the first candidate."""
         return next(iter(self.specs.values()))
 
     @property

@@ -1,7 +1,8 @@
 """How far a real fit in float32 lies from the solver's, which computes in float64.
 
-A solver's slack follows the conditioning of each fit, but is too cautious by a factor that depends
-on the model and the data. One real fit measures that factor, and it then scales every fit's slack.
+A solver's error bound follows the conditioning of each fit, but is too cautious by a factor that
+depends on the model and the data. One real fit measures that factor, which then scales the error
+bound of every fit.
 """
 
 from dataclasses import replace
@@ -69,7 +70,10 @@ def measured_narrowing(family: Family) -> float:
 
 
 def allowed_error(values: Array, classifies: bool) -> Array:
-    """The error allowed in each of values[labellings, outputs, m], as [labellings, 1, outputs]."""
+    """Return the error allowed in each of values[permutations, outputs, m].
+
+    The result has the shape [permutations, 1, outputs].
+    """
     scale = np.sqrt(np.mean(np.where(np.isfinite(values), values, 0) ** 2, axis=2))
     return FLOAT32_TOLERANCE * np.maximum(scale, float(classifies))[:, np.newaxis]  # type: ignore[no-any-return]
 
@@ -86,7 +90,7 @@ def can_measure_spread(metric: RegressionMetric, truth: Array, bounds: Array) ->
 
 
 def _differences(fitted: Any, X: Any, values: Array) -> Array:
-    """Between a solver's values[outputs, m] and what they stand for in the real estimator."""
+    """Return the real estimator's outputs minus the solver's values[outputs, m]."""
     if hasattr(fitted, "decision_function") or not is_classifier(fitted):
         real = getattr(fitted, "decision_function", fitted.predict)(X)
         return np.reshape(np.asarray(real).T, values.shape) - values

@@ -20,7 +20,7 @@ class FitGrid:
     ----------
     candidates : dicts for `set_params`, or None for the estimator as it is
     sizes : rising integers or None
-        If given, each fold is fitted on its first so many training rows, for each size.
+        If given, each fold is fitted once for each size, on that many of its first training rows.
     is_permuted : bool
         Whether the labels are permuted. Otherwise only the observed ones are fitted.
     is_search : bool
@@ -30,11 +30,11 @@ class FitGrid:
     on_training : bool
         Whether to score the training rows too.
     methods
-        Those whose output on the test rows is wanted. That takes one candidate and size.
+        The methods whose output on the test rows is wanted. This needs one candidate and one size.
     skips_lacking : bool
-        Whether a method that a fit lacks has no output, and is no failure.
+        Whether a method that the fitted estimator lacks is skipped, instead of being a failure.
     inspect : callable or None
-        Gets each real fit, and gives its entry of the column "inspected".
+        It is called with each real fitted estimator. Its results form the column "inspected".
     samples_outputs : bool
         Whether each real fit's record has some of its "outputs", by which a checkpoint is checked.
     """
@@ -88,7 +88,7 @@ class Fits:
     errors : dict
         The traceback of each fit that failed, by its position.
     predictions : list of Response
-        A fold's last entry counts.
+        If a fold has several entries, the last one counts.
     """
 
     columns: dict[str, Any]

@@ -32,7 +32,7 @@ def shares_generator(plan: ExecutionPlan, has_scorings: bool, cv: Any, rng: Any)
 
 
 class InTurn:
-    """An `NullScores` that works out nothing ahead of time."""
+    """A stand-in for `NullScores` that computes nothing ahead of time."""
 
     def __init__(self, problem: Problem, splitting: Splitting, verbose: int) -> None:
         self._problem, self._splitting, self._verbose = problem, splitting, verbose

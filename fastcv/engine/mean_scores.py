@@ -22,10 +22,11 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class Solved:
-    """Mean scores, their margins and notes as in `FoldScores`, all [permutations, metrics].
+    """Mean scores, with their score errors (`margins`) and notes as in `FoldScores`.
 
-    What the real estimator must score has an infinite margin. `folds` has the signed scores that
-    the means are of, as [permutations, metrics, folds].
+    All three are [permutations, metrics]. A score that the real estimator must compute has an
+    infinite score error. `folds` has the signed scores that were averaged, as [permutations,
+    metrics, folds].
     """
 
     scores: Array
@@ -42,7 +43,7 @@ class Solved:
 def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
     """Fit and score a batch of permutations."""
     scorings, tolerance = family.scorings.values(), family.tolerance
-    # Overflow and NaN belong to fits that fall back, and the real estimator speaks for those.
+    # Overflow and NaN occur only in fits that fall back, which the real estimator then makes.
     with np.errstate(all="ignore"):
         folds = _fold_scores(family, solver, batch)
         notes = np.bitwise_or.reduce(folds.notes, axis=2)

@@ -54,9 +54,12 @@ def route_params(caller: str, params: dict[str, Any] | None, groups: Any, **call
 def route_grouped(
     caller: str, params: dict[str, Any] | None, groups: Any, **callees: Any
 ) -> Routed:
-    """The same where `groups` is an argument even with routing on: it goes to whoever asks."""
+    """Like `route_params`, for callers that take `groups` even with metadata routing on.
+
+    The groups then go to whichever consumers request them.
+    """
     if groups is not None and routing_enabled():
-        requests = ((get_routing_for_object(own), method) for method, own in callees.items())
+        requests = ((get_routing_for_object(callee), method) for method, callee in callees.items())
         params = {name: value for name, value in (params or {}).items() if name != "groups"}
         if any(request.consumes(method, ["groups"]) for request, method in requests):
             params["groups"] = groups

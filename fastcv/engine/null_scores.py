@@ -45,7 +45,7 @@ def plan_permutations(
     shares_global_stream: bool = False,
     like: ExecutionPlan | None = None,
 ) -> ExecutionPlan:
-    """`splitting.compiled` says whether the whole job has been found to repay the kernels."""
+    """Plan the fits. `splitting.compiled` says whether the work repays loading the kernels."""
     grid = FitGrid(is_permuted=True, shares_global_stream=shares_global_stream)
     if not splitting.compiled and get_config()["accelerate"] == "auto":
         return ExecutionPlan(problem, grid, [], TOO_SMALL)
@@ -107,7 +107,10 @@ class NullScores:
         return np.concatenate(parts)
 
     def stream(self, batches: PermutationBatches, thresholds: Array) -> Iterator[Array]:
-        """Yield each batch's scores [permutations, metrics]. `CriticalValues` has `thresholds`."""
+        """Yield each batch's scores as [permutations, metrics].
+
+        See `CriticalValues` for the meaning of `thresholds`.
+        """
         workers, n_fallbacks = self._workers, 0
         certifier = self._certifier(CriticalValues(self._observed.scores, thresholds))
         explanation = Explanation("solver" if certifier else "refit", self._plan.reason)
@@ -176,7 +179,7 @@ class NullScores:
 
 
 def _scorings(chosen: ExecutionPlan) -> dict[str, Scoring] | None:
-    """The metrics' kernels, which score real fits too if the job repays them."""
+    """The metrics' kernels, which score real fits too if the problem repays them."""
     if chosen.families:
         return chosen.families[0].scorings
     if chosen.reason != TOO_SMALL and get_config()["accelerate"] != "never":

@@ -24,11 +24,11 @@ class Outputs:
 
     Attributes
     ----------
-    known : bool[labellings, folds, classes], or None for a regressor
+    known : bool[permutations, folds, classes], or None for a regressor
         The classes that each fit has seen.
     narrowing
-        That of the `Family`, which the slack includes. Ties are judged without it, since the
-        contract lets a decision that float32 cannot settle go either way.
+        The family's factor for float32, which the error bound already includes. Ties are judged
+        without it, since the contract lets a decision that float32 cannot settle go either way.
     """
 
     predicted: Predictions
@@ -39,7 +39,10 @@ class Outputs:
 
     @staticmethod
     def by(family: Family, predicted: Predictions, sets: RowSets, known: Array | None) -> "Outputs":
-        """A family's. A fit is handed back if float32 could move it by over the tolerance."""
+        """Build the outputs for a family's predictions.
+
+        A fit falls back to the real estimator if float32 could move it by more than the tolerance.
+        """
         response_map = family.spec.model.response_map
         if not family.is_narrow:
             return Outputs(predicted, response_map, sets, known)
@@ -61,7 +64,7 @@ class Outputs:
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
-        """The predicted classes [labellings, m], and which folds have no decision near a tie."""
+        """The predicted classes [permutations, m], and which folds have no near tie."""
         assert self.known is not None
         values, error_bound = self.response_map.deciding(
             self.predicted.values, self.predicted.error_bound
@@ -76,7 +79,7 @@ class Outputs:
 
     @cached_property
     def probabilities(self) -> Probabilities:
-        """Those of a fit with no finite slack are arbitrary, but not NaN."""
+        """The class probabilities. With no finite error bound they are arbitrary, but not NaN."""
         values, error_bound = self.predicted.values, self.predicted.error_bound.max(axis=2)
         sizes = np.broadcast_to(self.sets.sizes, error_bound.shape).ravel()
         errors = error_bound.ravel().repeat(sizes).reshape(len(values), 1, -1)

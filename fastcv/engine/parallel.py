@@ -46,27 +46,30 @@ class Workers:
         return self.n_jobs != 1 and type(_backend()).__module__ != _LOCAL_BACKENDS
 
     def take_over(self, is_threadable: bool) -> bool:
-        """Whether a solver runs on these workers, and not on the threads of this process."""
+        """Return whether a solver runs on these workers, instead of on this process's threads."""
         return self.is_cluster or (self.count > 1 and not is_threadable)
 
     def for_fallbacks(self, n_fallbacks: int, n_fits: int, seconds: float) -> "Workers":
-        """These workers if the fallbacks, which take `seconds`, repay starting them."""
+        """Return these workers if the fallbacks repay starting them, and otherwise a single one.
+
+        `seconds` is how long the fallbacks would take in all.
+        """
         is_many = 2 * self.count * n_fallbacks > n_fits or seconds > _REPAYS_WORKERS_SECONDS
         return self if is_many and n_fallbacks > 1 else Workers(1)
 
     def map(
         self,
-        recipe: Callable[[], Callable[[Item], Result]],
+        setup: Callable[[], Callable[[Item], Result]],
         items: Iterator[Item],
         batch_size: Any = 1,
     ) -> Iterator[Result]:
         """Yield each item's result in order, taking items only as workers need them.
 
-        `recipe` holds the data, and gives the function. On a cluster it travels once, and is called
-        once on each worker. `batch_size` is joblib's `batch_size`.
+        `setup` holds the data, and returns the function to apply. On a cluster it is sent once, and
+        is called once on each worker. `batch_size` is joblib's `batch_size`.
         """
         if self.count == 1 and not self.verbose:
-            yield from map(recipe(), items)
+            yield from map(setup(), items)
             return
         settings = get_config() | ({"threads": 1} if self.is_cluster else {})
         feed, losses = _Feed(items), 0
@@ -79,7 +82,7 @@ class Workers:
             "batch_size": batch_size,
         }
         while True:
-            shipment = _Shipment(recipe, settings)
+            shipment = _Shipment(setup, settings)
             some, n_done = islice(feed.unfinished(), most), 0
             tasks = (delayed(_run)(shipment, _Parcel(item)) for item in some)
             try:
@@ -102,10 +105,13 @@ def _backend() -> Any:
 
 
 class _Shipment:
-    """joblib's Dask backend sends an argument once if it is large, and else with every task."""
+    """Carries the data to the workers, and claims to be large so that it is sent only once.
 
-    def __init__(self, recipe: Callable[[], Any], settings: dict[str, Any]) -> None:
-        self.recipe, self.settings = recipe, settings
+    joblib's Dask backend sends a large argument once, and a small one with every task.
+    """
+
+    def __init__(self, setup: Callable[[], Any], settings: dict[str, Any]) -> None:
+        self.recipe, self.settings = setup, settings
 
     @cached_property
     def function(self) -> Any:

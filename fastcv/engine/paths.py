@@ -25,12 +25,12 @@ _BY_STAGE = "estimators_", "train_score_", "oob_improvement_", "oob_scores_"
 
 
 def free_parameter(model: Any) -> str:
-    """The name of that parameter."""
+    """Return the name of the parameter whose other values can be derived from one fit."""
     return "alpha" if type(model) in _COUNTING else "n_estimators"
 
 
 def value_if_derivable(model: Any, fit_params: dict[str, Any]) -> Any:
-    """Its value, if the model is one of these and the value is valid. Otherwise None."""
+    """Return the free parameter's value, or None if it is invalid or the model is unsupported."""
     if not all(name.endswith("sample_weight") for name in fit_params):
         return None
     if type(model) in _COUNTING:
@@ -68,4 +68,4 @@ def size_of_trees(fitted: Any) -> int:
     """About how many bytes an ensemble takes, or 0 for any other step."""
     is_ensemble = type(fitted) in _FORESTS + _BOOSTED
     trees = np.array(fitted.estimators_ if is_ensemble else [], object).flat
-    return sum(64 * own.tree_.node_count + own.tree_.value.nbytes for own in trees)
+    return sum(64 * tree.tree_.node_count + tree.tree_.value.nbytes for tree in trees)

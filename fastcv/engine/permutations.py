@@ -18,12 +18,12 @@ from fastcv_kernels import Array
 
 
 class Source(Protocol):
-    """A sequence of labellings. `rng` is the generator that it draws from, if any."""
+    """A sequence of permutations. `rng` is the generator that it draws from, if any."""
 
     rng: Any
 
     def draw(self, count: int) -> Callable[[], Array]:
-        """Move on by `count` labellings. The result gives their orders, as in `Batch`."""
+        """Advance by `count` permutations, and return a function that gives their `y_index`."""
 
 
 class Permutations:
@@ -55,25 +55,28 @@ class Permutations:
         return finish
 
 
-# A block whose random draws are done. Calling it does the rest, which any thread may.
+# A batch whose random draws are done. Calling it finishes the batch, and any thread may do so.
 Drawn = Callable[[], Batch]
 
 _FIRST_BLOCK = 16
-# Labellings are skipped, and kept for the next reader, up to about so many row numbers.
+# At most about this many row numbers are skipped at once, and kept for the next reader.
 _LARGEST_SKIP, _MOST_KEPT = 2**21, 2**25
 
 
 @dataclass
 class PermutationBatches:
-    """Those from number `start` up to `total`. Each reading takes a new source from `begin`.
+    """The permutations from number `start` up to `total`, in batches.
+
+    Each pass over them takes a new source from `begin`.
 
     Attributes
     ----------
     is_wanted : callable or None
-        Says whether to go on. With it, blocks start small and double, so that little is wasted.
-        Where they end depends on the position alone, so a resumed run repeats every last bit.
+        Returns whether to go on. If it is given, batches start small and double, so that little is
+        wasted. Where they end depends on the position alone, so a resumed run repeats every last
+        bit.
     is_reread : bool
-        Whether to keep the blocks, memory allowing, so that they are drawn and split once.
+        Whether to keep the batches, memory allowing, so that they are drawn and split once.
     """
 
     begin: Callable[[], Source]
@@ -85,7 +88,7 @@ class PermutationBatches:
     _kept: list[Drawn] = field(default_factory=list)
 
     def blocks(self, size: int) -> Iterator[Drawn]:
-        """Yield at most `size` labellings to a block, drawing as scikit-learn would."""
+        """Yield batches of at most `size` permutations, drawing as scikit-learn would."""
         is_small = self.total * self.plan.observed.footprint <= _MOST_KEPT
         if self.start or not (self.is_reread and is_small):
             return self._fresh(size)
@@ -110,7 +113,7 @@ class PermutationBatches:
 
 
 def _alternating(source: Source, plan: FoldPlan, count: int) -> Iterator[Drawn]:
-    """The splitter may draw from our generator, so each labelling is split before the next."""
+    """Split each permutation before drawing the next, as the splitter may share the generator."""
     singles = [_with_folds(source.draw(1), plan) for _ in range(count)]
     for _, alike in groupby(singles, key=lambda batch: batch.folds.shape):
         y_index, folds = zip(*((batch.y_index, batch.folds) for batch in alike), strict=True)

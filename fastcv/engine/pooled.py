@@ -23,7 +23,7 @@ class Pool:
 
     @classmethod
     def of(cls, groups: Array, sets: RowSets) -> "Pool | None":
-        """None if the labellings have unequal numbers of cells, which one array cannot hold."""
+        """None if the permutations have unequal numbers of cells, which one array cannot hold."""
         cells, firsts, ends = map(np.empty_like, (sets.rows, sets.rows, sets.bounds))
         given = np.ascontiguousarray(sets.rows), sets.bounds
         kernels.pooling.find_cells(groups, int(groups.max()) + 1, given, cells, (firsts, ends))
@@ -80,7 +80,7 @@ class Pooled(Outputs):
             self.predicted,
             ResponseMap(bounds_each=self.response_map.bounds_each),
         )
-        own, is_clear = rows.classes
+        row_codes, is_clear = rows.classes
         if "predict_proba" in self.response_map.methods:
             shares = self.probabilities.values
             leads = shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
@@ -90,7 +90,7 @@ class Pooled(Outputs):
             rows.response_map != plain
         ):  # It may predict another class than its largest decision's.
             largest, is_sure = replace(rows, response_map=plain).classes
-            is_clear = is_clear & is_sure & (largest == own).all(axis=1, keepdims=True)
+            is_clear = is_clear & is_sure & (largest == row_codes).all(axis=1, keepdims=True)
         pooled = Outputs(predicted, plain, self.sets, self.known, narrowing=self.narrowing)
         codes, is_sure = pooled.classes
         return codes, is_clear & is_sure

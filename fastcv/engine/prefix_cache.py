@@ -1,4 +1,4 @@
-"""Make real fits that share leading steps or the source of their last one."""
+"""Make real fits that share their preprocessing, or the fit that their last step derives from."""
 
 import pickle
 import time
@@ -23,7 +23,7 @@ from fastcv.engine.staleness import sample_outputs
 from fastcv.models.pipeline.real import size_of, transform
 from fastcv.rng import stream_position
 
-# The outputs that wait for later fits may take this many bytes, or else be a single step's.
+# Outputs kept for later fits may take this many bytes. A single step's are kept at any size.
 _BUDGET_BYTES = 2**30
 
 
@@ -43,7 +43,7 @@ class Bundle:
     counts: tuple[int, int] | None
 
     def alone(self, tasks: Sequence[Task]) -> "Bundle":
-        """Some tasks, with only what they need."""
+        """Return a bundle of these tasks, with only the folds and candidates that they need."""
         pairs = {k: self.pairs[k] for k in {task.fold for task in tasks}}
         candidates = {task.candidate: self.candidates[task.candidate] for task in tasks}
         return Bundle(tasks, pairs, candidates, self.counts)
@@ -59,7 +59,7 @@ def places_of(task: Task, counts: tuple[int, int] | None) -> tuple[Any, Any]:
 
 
 class _Progress(NamedTuple):
-    """Some fitted steps, the parts of X as they leave those, and the time that they took."""
+    """The steps fitted so far, the parts of X that they output, and the time that they took."""
 
     steps: list[Any]
     parts: list[Any]
@@ -91,13 +91,16 @@ class _Shelf:
 
 @dataclass(frozen=True)
 class SharingFitter:
-    """`reads_outputs` is whether the scorer wants nothing of an estimator but its predictions."""
+    """Makes real fits, and reuses the work that they have in common.
+
+    `reads_outputs` is whether the scorer needs nothing from an estimator but its predictions.
+    """
 
     plain: Fitter
     reads_outputs: bool
 
     def __call__(self, item: Any) -> Any:
-        """A `Bundle`'s list of results. An estimator is fitted on all rows, and timed."""
+        """Return a list of results for a `Bundle`. Fit an estimator on all rows, and time it."""
         if isinstance(item, Bundle):
             return list(self.stream(item))
         problem, started = self.plain.problem, time.perf_counter()
@@ -109,7 +112,7 @@ class SharingFitter:
 
     def stream(self, bundle: Bundle) -> Iterator[tuple[Task, Record]]:
         def keys(task: Task) -> list[tuple[int, int]]:
-            return [(task.fold, own) for own in bundle.candidates[task.candidate][1].numbers]
+            return [(task.fold, number) for number in bundle.candidates[task.candidate][1].numbers]
 
         shelf = _Shelf(Counter(key for task in bundle.tasks for key in keys(task)))
         for task in bundle.tasks:
@@ -120,7 +123,7 @@ class SharingFitter:
             yield task, record or self.plain(fit)
 
     def _shared(self, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> Record | None:
-        """None if the fit fails, so that scikit-learn's own function meets the error."""
+        """Fit and score with shared work. Return None on failure, so that scikit-learn refits."""
         problem, grid = self.plain.problem, self.plain.grid
         estimator = problem.with_candidate(fit.candidate)
         sides = {"test": fit.test, "train": fit.train} if grid.on_training else {"test": fit.test}
@@ -150,16 +153,16 @@ class SharingFitter:
         return record
 
     def _fit(self, estimator: Any, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> _Progress:
-        """Every step fitted, and the input of the last."""
+        """Return all the fitted steps, with the input of the last one."""
         problem, is_pipeline = self.plain.problem, type(estimator) is Pipeline
         *preprocessing, last = [step for _, step in estimator.steps] if is_pipeline else [estimator]
-        keys = [(fold, own) for own in shares.numbers]
+        keys = [(fold, number) for number in shares.numbers]
         if found := next((shelf.kept[key] for key in keys[::-1] if key in shelf.kept), None):
             done = found._replace(parts=deepcopy(found.parts))  # A later step may write in place.
         else:
             sides = [fit.test, fit.train][: 1 + self.plain.grid.on_training]
             rows = [fit.train, *sides] if self.reads_outputs else [fit.train]
-            done = _Progress([], [take_rows(problem.X, own) for own in rows])
+            done = _Progress([], [take_rows(problem.X, side) for side in rows])
         position = stream_position()
 
         def advance(step: Any, parts: list[Any], number: int | None, started: float) -> _Progress:
@@ -170,17 +173,17 @@ class SharingFitter:
                 return progress._replace(parts=deepcopy(parts))
             return progress
 
-        for at in range(len(done.steps), len(preprocessing)):
-            started, step, parts = time.perf_counter(), preprocessing[at], done.parts
+        for index in range(len(done.steps), len(preprocessing)):
+            started, step, parts = time.perf_counter(), preprocessing[index], done.parts
             if not (step is None or isinstance(step, str)):
                 parts = _repeatably(step, parts, self._labels(fit.train))
             done = advance(
-                step, parts, shares.heads[at] if at < len(shares.heads) else None, started
+                step, parts, shares.heads[index] if index < len(shares.heads) else None, started
             )
         value = shares.source and getattr(last, free_parameter(last))
         if len(done.steps) == len(preprocessing):
             started, params = time.perf_counter(), self._sliced(problem.fit_params, fit.train)
-            params = {name.split("__", is_pipeline)[-1]: own for name, own in params.items()}
+            params = {name.split("__", is_pipeline)[-1]: param for name, param in params.items()}
             if shares.source:
                 setattr(last, free_parameter(last), shares.source[1])
             last.fit(done.parts[0], self._labels(fit.train), **params)
@@ -211,11 +214,11 @@ def _repeatably(step: Any, parts: list[Any], y: Any) -> list[Any]:
 
 
 def _generator_states(value: Any) -> list[bytes]:
-    """Those of the generators that an estimator holds, or that its members do."""
+    """Return the states of the random generators that an estimator or its members hold."""
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return [pickle.dumps(value)]
     members = vars(value).values() if isinstance(value, BaseEstimator) else value
     is_holder = isinstance(value, BaseEstimator) or (
         isinstance(value, list | tuple) and len(value) < 1000
     )
-    return [state for own in members for state in _generator_states(own)] if is_holder else []
+    return [state for item in members for state in _generator_states(item)] if is_holder else []

@@ -1,4 +1,4 @@
-"""Small real fits, which show whether a solver may take some candidates."""
+"""Probe fits: small real fits that show whether a solver may take some candidates."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -84,7 +84,10 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
 
 
 def _fit(steps: list[Any], X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Array]:
-    """The last step and its input: only a few columns, since its time may grow with their cube."""
+    """Fit the steps, and return the last one with its input.
+
+    The last step gets only a few columns, since its time may grow with the cube of their number.
+    """
     for step in steps[:-1]:
         [X] = transform(step, [X], y)
     X = check_array(X, accept_sparse="csr", ensure_all_finite=False)[:, :_COLUMNS]

@@ -17,16 +17,17 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class ErrorPolicy:
-    """How labellings are treated. The defaults are those of `permutation_test_score`.
+    """How permutations are treated. The defaults are those of `permutation_test_score`.
 
     Attributes
     ----------
     is_lenient : bool
-        Whether a labelling that cannot be scored gets NaN in silence, and a scorer may give a dict.
+        Whether an unscorable permutation silently gets NaN, and a scorer may return a dict.
     reuses_clone : bool
-        Whether one clone is fitted on all of a labelling's folds in turn.
+        Whether one clone is fitted on all of a permutation's folds in turn.
     keeps_counts : bool
-        Whether each target goes to exactly one row. Not so where groups of unequal size trade.
+        Whether each target goes to exactly one row. It does not if groups of unequal size exchange
+        labels.
     keeps_index : bool
         Whether a pandas index stays with its rows. In scikit-learn it moves with the labels, so a
         step that aligns y with X by index undoes the permutation, or fails.
@@ -39,7 +40,7 @@ class ErrorPolicy:
 
     @property
     def forgiven(self) -> tuple[type[Exception], ...]:
-        """The errors that a labelling may be to blame for. Any other could be the machine's."""
+        """The errors that a permutation may have caused. Any other could be the machine's."""
         return (ValueError, ArithmeticError, IndexError) if self.is_lenient else ()
 
 
@@ -66,7 +67,7 @@ class Problem:
     inner_folds: InnerFolds | None = None
 
     def fitting(self, estimator: Any, y: Any, train: Any = None) -> AbstractContextManager[None]:
-        """The block in which a clone is fitted on the `train` rows of X and y, or on all rows."""
+        """Return the context in which to fit a clone on the `train` rows, or on all rows."""
         return self.inner_folds.bound(estimator, y, train) if self.inner_folds else nullcontext()
 
     def with_candidate(self, candidate: dict[str, Any] | None) -> Any:

@@ -34,7 +34,10 @@ _COLUMNS = "fit_time", "score_time", "estimator", "inspected", "test_scores", "t
 
 
 class Fit(NamedTuple):
-    """In a search, `places` is (number, count) among the folds, and among the candidates."""
+    """One fit's rows and candidate.
+
+    In a search, `places` holds a (number, count) pair for the fold, and one for the candidate.
+    """
 
     train: Any
     test: Any
@@ -44,7 +47,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitter:
-    """Makes one fit. A job with no scorer only predicts, and any error of its fit is raised."""
+    """Makes one fit. A problem with no scorer only predicts, and raises any error of its fit."""
 
     problem: Problem
     grid: FitGrid
@@ -90,14 +93,14 @@ class Fitter:
             record["inspected"] = None if record["fit_error"] else grid.inspect(fitted)
         if grid.methods:
             outputs = {
-                own: None if record["fit_error"] else self._try_to_respond(fitted, fit, own)
-                for own in grid.methods
+                method: None if record["fit_error"] else self._try_to_respond(fitted, fit, method)
+                for method in grid.methods
             }
             record["predictions"] = fit.test, outputs
         return record
 
     def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
-        """`error_score` rules a failure here as it does a scorer's."""
+        """Call `method`. `error_score` decides what a failure does, as it does for a scorer."""
         if self.grid.skips_lacking and not hasattr(fitted, method):
             return None
         try:
@@ -156,11 +159,11 @@ def refit_as_split(
 def tabulate(records: list[Record], error_score: Any) -> Fits:
     """Turn the records into columns."""
     predictions = [
-        Response(at, *own.pop("predictions"))
-        for at, own in enumerate(records)
-        if "predictions" in own
+        Response(index, *record.pop("predictions"))
+        for index, record in enumerate(records)
+        if "predictions" in record
     ]
-    errors = {at: record["fit_error"] for at, record in enumerate(records) if record["fit_error"]}
+    errors = {i: record["fit_error"] for i, record in enumerate(records) if record["fit_error"]}
     if not records or "test_scores" not in records[0]:
         return Fits({}, errors, predictions)
     insert_error_scores(records, error_score)
@@ -186,8 +189,8 @@ def fit_incrementally(
     Returns an array [4, sizes, folds].
     """
     classes = np.unique(problem.y) if is_classifier(problem.estimator) else None
-    recipe = partial(partial, _grow, problem, grid, classes)
-    return np.array(list(workers.map(recipe, iter(pairs), batch_size="auto"))).T
+    setup = partial(partial, _grow, problem, grid, classes)
+    return np.array(list(workers.map(setup, iter(pairs), batch_size="auto"))).T
 
 
 def _grow(problem: Problem, grid: FitGrid, classes: Array | None, pair: tuple[Any, Any]) -> Any:
@@ -215,14 +218,14 @@ def print_fit(verbose: int, fit: Fit, record: Record) -> None:
     text += ";" * bool(text)
     if verbose > 2:
         sides = {
-            own: record[f"{own}_scores"] for own in ("train", "test") if f"{own}_scores" in record
+            key: record[f"{key}_scores"] for key in ("train", "test") if f"{key}_scores" in record
         }
         if isinstance(sides["test"], dict):
             for name in sorted(sides["test"]):
-                both = ", ".join(f"{side}={own[name]:.3f}" for side, own in sides.items())
+                both = ", ".join(f"{side}={scores[name]:.3f}" for side, scores in sides.items())
                 text += f" {name}: ({both})"
         else:
-            both = ", ".join(f"{side}={own:.3f}" for side, own in sides.items())
+            both = ", ".join(f"{side}={score:.3f}" for side, score in sides.items())
             text += f", score=({both})" if len(sides) > 1 else f", score={sides['test']:.3f}"
     text += f" total time={short_format_time(record['fit_time'] + record['score_time'])}"
     print(f"[CV{fold}] END ".ljust(80 - len(text), ".") + text)

@@ -1,4 +1,4 @@
-"""The refit route: fit the real estimator on each fold of each labelling."""
+"""The refit route: fit the real estimator on each fold of each permutation."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -29,13 +29,13 @@ Columns = dict[str, Any]
 
 @dataclass(frozen=True)
 class Refitter:
-    """Scores labellings exactly as scikit-learn does, with less overhead around each fit.
+    """Scores permutations exactly as scikit-learn does, with less overhead around each fit.
 
     Attributes
     ----------
     names
-        The metrics. None is for the real labelling, whose errors are all raised. After it, the
-        estimator's parameters are known to be valid.
+        The names of the metrics. None stands for the observed labels, whose errors are all raised.
+        Once those are scored, the estimator's parameters are known to be valid.
     scorings : dict or None
         The scorers' parts, to use their kernels.
     """
@@ -46,7 +46,7 @@ class Refitter:
     _head: list["Head | None"] = field(default_factory=list, init=False)
 
     def __call__(self, batch: Batch) -> Array:
-        """The mean score over the folds, as [labellings, metrics]."""
+        """The mean score over the folds, as [permutations, metrics]."""
         trusted = is_plain(self.problem.estimator)
         with sklearn.config_context(skip_parameter_validation=trusted or None):
             return np.array([self._means(batch.pick(b)) for b in range(len(batch))])
@@ -60,12 +60,12 @@ class Refitter:
             for name, call in scorer_calls(problem.scorer, params).items():
                 value = self._attempt(partial(call, fitted, X_test, y_test))
                 is_several = isinstance(value, dict) and problem.policy.is_lenient
-                for key, own in (value if is_several else {name: value}).items():
-                    columns.setdefault(key, []).append(own)
+                for key, score in (value if is_several else {name: value}).items():
+                    columns.setdefault(key, []).append(score)
         return columns or {"score": []}
 
     def clones(self, estimator: Any = None) -> Callable[[], Any]:
-        """What gives each of one labelling's folds its estimator."""
+        """Return a function that gives the estimator for each fold of one permutation."""
         estimator = self.problem.estimator if estimator is None else estimator
         if not self.problem.policy.reuses_clone:
             return partial(clone, estimator)
@@ -86,8 +86,8 @@ class Refitter:
         else:
             call = partial(self.score_pairs, self.clones(), y, one.folds.pairs())
         columns = self._attempt(call, {})
-        is_whole = {name: len(own) == one.folds.n_folds > 0 for name, own in columns.items()}
-        return [np.mean(columns[own]) if is_whole.get(own) else np.nan for own in self.names or ()]
+        is_whole = {name: len(column) == one.folds.n_folds > 0 for name, column in columns.items()}
+        return [np.mean(columns[key]) if is_whole.get(key) else np.nan for key in self.names or ()]
 
     def _fits(
         self, clones: Callable[[], Any], y: Any, pairs: Iterable[tuple[Any, Any]]
@@ -123,18 +123,18 @@ class Refitter:
             fits = head.fits(self.clones(head.rest), y, one.folds)
         else:
             fits = self._fits(self.clones(), y, one.folds.pairs())
-        asked = {name: repr((own.methods, own.pos_label)) for name, own in scorings.items()}
-        askers = {asked[name]: own for name, own in scorings.items()}
+        asked = {name: repr((part.methods, part.pos_label)) for name, part in scorings.items()}
+        askers = {asked[name]: part for name, part in scorings.items()}
         responses: dict[str, list[Any]] = {key: [] for key in askers}
         tests = []
         for fitted, X_test, test in self._by_group(fits):
             tests.append(test.astype(np.uint32))
-            for key, own in askers.items():
-                responses[key].append(self._attempt(partial(own.respond, fitted, X_test), None))
+            for key, part in askers.items():
+                responses[key].append(self._attempt(partial(part.respond, fitted, X_test), None))
         tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
         return {
-            name: self._attempt(partial(_score_folds, own, y, tested, responses[asked[name]]), [])
-            for name, own in scorings.items()
+            name: self._attempt(partial(_score_folds, part, y, tested, responses[asked[name]]), [])
+            for name, part in scorings.items()
             if not (
                 self.problem.policy.is_lenient and any(r is None for r in responses[asked[name]])
             )
@@ -174,7 +174,7 @@ class Head:
 
     @classmethod
     def of(cls, problem: Problem, folds: Folds) -> "Head | None":
-        """None unless some leading steps are sure to give the same output for every labelling."""
+        """Return None unless the first steps are sure to give one output for all permutations."""
         if type(problem.estimator) is not Pipeline or problem.fit_params or problem.inner_folds:
             return None
         try:
@@ -223,4 +223,4 @@ class Observed:
     @cached_property
     def scores(self) -> Array:
         """Each metric's mean."""
-        return np.array([np.mean(own) for own in self.columns.values()])
+        return np.array([np.mean(column) for column in self.columns.values()])

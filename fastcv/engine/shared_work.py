@@ -23,7 +23,7 @@ class Shares(NamedTuple):
     Attributes
     ----------
     heads
-        A number for its first step, one for its first two, and so on, while those are shared.
+        A number for each shared prefix of its steps: the first step, the first two, and so on.
     source : (int, number) or None
         A number for the one fit that its last step is derived from, and that fit's parameter.
     """
@@ -37,10 +37,10 @@ class Shares(NamedTuple):
 
 
 def find_shares(problem: Problem, estimators: dict[int, Any]) -> dict[int, Shares]:
-    """`estimators` has each candidate's by number, or None if it could not be made."""
+    """Find the shared work. `estimators` has each candidate's estimator, or None if invalid."""
     numbers: dict[Any, int] = {}
     chains, sizes = {}, defaultdict(list)
-    for at, estimator in estimators.items():
+    for index, estimator in estimators.items():
         chain, (*preprocessing, last) = [-1], _steps(problem, estimator)
         for step in preprocessing:
             chain.append(numbers.setdefault((chain[-1], params_key(step)), len(numbers)))
@@ -48,12 +48,12 @@ def find_shares(problem: Problem, estimators: dict[int, Any]) -> dict[int, Share
         if size := value_if_derivable(last, problem.fit_params):
             key = chain[-1], params_key(last, but=free_parameter(last)), "source"
             sizes[source := numbers.setdefault(key, len(numbers))].append(size)
-        chains[at] = chain[1:], source
+        chains[index] = chain[1:], source
     uses = Counter(number for heads, _ in chains.values() for number in heads)
-    largest = {number: (number, max(own)) for number, own in sizes.items() if len(own) > 1}
+    largest = {number: (number, max(found)) for number, found in sizes.items() if len(found) > 1}
     return {
-        at: Shares(tuple(own for own in heads if uses[own] > 1), largest.get(source))  # type: ignore[arg-type]
-        for at, (heads, source) in chains.items()
+        index: Shares(tuple(head for head in heads if uses[head] > 1), largest.get(source))  # type: ignore[arg-type]
+        for index, (heads, source) in chains.items()
     }
 
 

@@ -26,7 +26,11 @@ _METHODS, _SAMPLED = ("decision_function", "predict_proba", "predict", "transfor
 
 
 def compare_with_stored(stored: Array, score: Callable[[], Array], margins: Any = 0.0) -> Verdict:
-    """Whether `score` gives the stored values, other ones each time, or the same other ones."""
+    """Compare the result of `score` with the stored values.
+
+    The verdict is "same" if they agree, "changed" if `score` repeatably gives other values, and
+    "random" if it gives different values each time.
+    """
     with unseen():
         fresh = score()
         if agree(stored, fresh, margins):

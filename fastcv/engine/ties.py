@@ -9,7 +9,7 @@ from fastcv.engine.execute import Execution
 from fastcv.engine.grid import Record
 from fastcv_kernels import Array
 
-# A mean within this many margins of another could lie on either side of it.
+# A mean within this many score errors of another could lie on either side of it.
 _NEAR = 4
 _CHEAP_SECONDS = 0.1
 
@@ -17,11 +17,14 @@ _CHEAP_SECONDS = 0.1
 def settle_ties(
     executions: Sequence[Execution], fit_seconds: float, n_folds: int, every: bool
 ) -> None:
-    """Make first place over all executions certain, and `every` place if asked or if cheap."""
-    records = [own.records for own in executions]
+    """Refit until first place over all executions is certain.
+
+    All the other places are settled too if `every` is true, or if that is cheap.
+    """
+    records = [execution.records for execution in executions]
     for_first, for_any = _doubted(list(chain(*records)), n_folds)
     is_cheap = np.count_nonzero(for_any) * n_folds * fit_seconds <= _CHEAP_SECONDS
-    ends = np.cumsum([len(own) // n_folds for own in records])
+    ends = np.cumsum([len(part) // n_folds for part in records])
     masks = np.split(for_any if every or is_cheap else for_first, ends[:-1])
     for execution, mask in zip(executions, masks, strict=True):
         execution.confirm(np.flatnonzero(mask).tolist())
@@ -33,10 +36,10 @@ def _doubted(records: list[Record], n_folds: int) -> tuple[Array, Array]:
     There is a record for each candidate and fold, in that order.
     """
     for_first, for_any = np.zeros((2, len(records) // n_folds), bool)
-    for metric in {name for own in records for name in own.get("margins", ())}:
-        scores = [own["test_scores"] for own in records]
-        scores = [own[metric] if isinstance(own, dict) else own for own in scores]
-        margins = [own.get("margins", {}).get(metric, 0.0) for own in records]
+    for metric in {name for record in records for name in record.get("margins", ())}:
+        scores = [record["test_scores"] for record in records]
+        scores = [score[metric] if isinstance(score, dict) else score for score in scores]
+        margins = [record.get("margins", {}).get(metric, 0.0) for record in records]
         with np.errstate(invalid="ignore"):
             means, margins = np.reshape([scores, margins], (2, -1, n_folds)).mean(axis=2)
         reach = np.where(margins, _NEAR * np.add(margins, np.spacing(abs(means))), 0)

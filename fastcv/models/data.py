@@ -1,4 +1,4 @@
-"""The data that a model is fitted on: the user's, or one fold's after some leading steps."""
+"""The data that a model is fitted on: the user's, or one fold's after preprocessing."""
 
 import threading
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Kept = TypeVar("Kept")
 
 
 class UnsupportedError(Exception):
-    """The reason why no solver takes a job."""
+    """Raised with the reason why no solver takes a problem."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Data:
-    """A labelling gives each row of `X` one of the `targets`, which may outnumber the rows.
+    """A permutation gives each row of `X` one of the `targets`, which may outnumber the rows.
 
     Attributes
     ----------
@@ -184,11 +184,11 @@ class Data:
         return self.keep("table", lambda: np.require(self.X, requirements=["C", "A", "W", "E"]))
 
     def feature_summation_error(self, *, is_scaled: bool) -> Array:
-        own = is_scaled or self._is_weighted or self.is_narrow
-        return self.keep((summation_error, own), lambda: summation_error(self.X, is_rescaled=own))
+        flag = is_scaled or self._is_weighted or self.is_narrow
+        return self.keep((summation_error, flag), lambda: summation_error(self.X, is_rescaled=flag))
 
     def worst_summation_error(self, *, is_scaled: bool) -> float:
-        """For a slack that allows a feature's mean sqrt(n) / 8 roundings."""
+        """The factor for an error bound that allows a feature's mean sqrt(n) / 8 roundings."""
         return float(1 + 8 * (self.feature_summation_error(is_scaled=is_scaled).max() - 1))
 
     def product_summation_error(self, *, with_targets: bool = True) -> float:

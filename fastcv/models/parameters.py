@@ -53,7 +53,7 @@ def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any
         return [params]
     steps = [(name, step) for name, step in estimator.steps if step not in (None, "passthrough")]
     routed = pipeline_fit_params(estimator, params)
-    return [own for name, step in steps for own in params_by_step(step, routed[name])]
+    return [part for name, step in steps for part in params_by_step(step, routed[name])]
 
 
 def check_parameters(estimator: Any, known: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ _SHARED = {
 # products that it needs.
 _MOST_ROWS, _MOST_ROWS_PER_FEATURE = 4096, 50
 _C_SVC, _EPSILON_SVR = 0, 3
-# libsvm gives a decision of exactly 0 to the second class, so even an exact tie is handed back.
+# libsvm gives a decision of exactly 0 to the second class, so even an exact tie falls back.
 _TINY = 1e-300
 
 

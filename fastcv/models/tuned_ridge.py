@@ -1,6 +1,6 @@
 """`RidgeCV` and `RidgeClassifierCV`, which choose a penalty by leaving out each training row.
 
-One eigendecomposition of a fold gives every penalty's leave-one-out errors, for all labellings.
+One eigendecomposition of a fold gives every penalty's leave-one-out errors, for all permutations.
 """
 
 from typing import Any, ClassVar
@@ -58,7 +58,7 @@ class TunedRidge(Model):
         if len(train) < 3:
             return None
         rows = data.table[train], data.table[test]
-        pile_ups = (
+        sum_errors = (
             data.feature_summation_error(is_scaled=False),
             data.target_summation_error,
             data.product_summation_error(),
@@ -66,7 +66,7 @@ class TunedRidge(Model):
 
         def decompose(loads: Array) -> _Spectrum:
             return _Spectrum(
-                *rows, loads, self._alphas, bool(self.estimator.fit_intercept), pile_ups
+                *rows, loads, self._alphas, bool(self.estimator.fit_intercept), sum_errors
             )
 
         if targets.class_weight is None:
@@ -74,7 +74,7 @@ class TunedRidge(Model):
             return lambda values: spectrum.predict(targets.as_numbers(values))
 
         def predict_each(codes: Array) -> tuple[Array, Array]:
-            loads = (weights * targets.class_factors(own[0])[own[0]] for own in codes)
+            loads = (weights * targets.class_factors(row[0])[row[0]] for row in codes)
             signs = targets.as_numbers(codes)[:, np.newaxis]
             values, error_bound = zip(
                 *map(_Spectrum.predict, map(decompose, loads), signs), strict=True
@@ -99,7 +99,7 @@ class _Spectrum:
         weights: Array,
         alphas: Array,
         centres: bool,
-        pile_ups: tuple[Array, Array, float],
+        sum_errors: tuple[Array, Array, float],
     ) -> None:
         self._roots, self._shares = np.sqrt(weights), centres * weights / weights.sum()
         origin = self._shares @ train
@@ -119,13 +119,13 @@ class _Spectrum:
         # The rounding of the decomposition and of the centring, against the least eigenvalue.
         offset = np.linalg.norm(origin) * np.sqrt(weights.sum())
         least = alphas if self._is_wide else np.maximum(values[0], 0) + alphas
-        self._conditions = 1 + 2 * pile_ups[2] * values[-1] / least + offset / np.sqrt(least)
+        self._conditions = 1 + 2 * sum_errors[2] * values[-1] / least + offset / np.sqrt(least)
         self._reach = np.linalg.norm(tested) + np.sqrt(len(test)) * np.linalg.norm(origin)
         self._reach = self._reach / np.sqrt(least)
         self._gains = np.sqrt(self._inverses**2 @ np.einsum("ij,ij->i", self._across, self._across))
         self._gains *= 1.0 if self._is_wide else np.sqrt(values[-1] + alphas)
         # The errors of the real estimator's means grow with the rows, and move every prediction.
-        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * own for own in pile_ups[:2])
+        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * e for e in sum_errors[:2])
         self._by_solution = vectors[:, :0] if self._is_wide else vectors.T * (by_feature * origin)
 
     def predict(self, targets: Array) -> tuple[Array, Array]:

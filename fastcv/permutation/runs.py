@@ -1,4 +1,4 @@
-"""Score a study's labellings, on one X or several."""
+"""Score a study's permutations, on one X or several."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -19,14 +19,14 @@ from fastcv.permutation.pvalues import Tally, thresholds_for
 from fastcv.permutation.study import quietly
 from fastcv_kernels import Array
 
-# Solvers wait for their table's permutations while they take about this much. Others start again.
+# Solvers are kept until their table is permuted, up to about this size. The rest are rebuilt.
 _KEPT_BYTES = 2**28
-# An unseeded model or splitter may not fail on the same labelling twice.
+# An unseeded model or splitter may not fail on the same permutation twice.
 _MOST_RETRIES = 5
 
 
 class Run:
-    """The real labels' scores on each table, and the means to get the permuted ones.
+    """The observed labels' scores on each table, and the means to get the permuted ones.
 
     Attributes
     ----------
@@ -34,7 +34,7 @@ class Run:
     thresholds : float64[tables, metrics]
         See `thresholds_for`.
     first_error : str or None
-        Why the first labelling that could not be scored has no score.
+        Why the first permutation that could not be scored has no score.
     """
 
     def __init__(
@@ -51,14 +51,14 @@ class Run:
         journal.check_first_labelling(tables(0), len(self.observed[0].names))
         self.first_error: str | None = None
         journal.begin(self.observed)
-        self.thresholds = np.array([thresholds_for(own, study.problem) for own in self.observed])
+        self.thresholds = np.array([thresholds_for(real, study.problem) for real in self.observed])
 
     def permuted(self, workers: Workers, stop_after: int | None = None) -> Iterator[Array]:
-        """Yield each table's scores, as [labellings, metrics]."""
+        """Yield each table's scores, as [permutations, metrics]."""
         study, count = self._study, len(self.observed)
         shared = replace(study.labellings(self._journal.seed), is_reread=count > 1)
         workers = replace(workers, may_stop=stop_after is not None)
-        bars = np.sort(self.thresholds, axis=0).T.copy()
+        critical_values = np.sort(self.thresholds, axis=0).T.copy()
         with progress_bar(count * study.total, "permutation") as advance:
             for table, observed in enumerate(self.observed):
                 tally = Tally(self.thresholds[table], stop_after)
@@ -70,7 +70,7 @@ class Run:
                     plan = self._plans.pop(table, None) or self._plan(table)
                     evaluation = NullScores(plan, study.plan, observed, workers)
                     with quietly():
-                        for scores in evaluation.stream(shared, bars):
+                        for scores in evaluation.stream(shared, critical_values):
                             self._journal.write(table, tally.count, scores)
                             tally.add(scores)
                             advance(len(scores))
@@ -80,7 +80,7 @@ class Run:
                 yield scores
 
     def _error_of(self, table: int, numbers: Array) -> str:
-        """Solvers, workers and checkpoints keep no errors, so the labelling is scored again."""
+        """Rescore a permutation to find its error. Solvers, workers and checkpoints keep none."""
         for number in numbers[:_MOST_RETRIES].tolist():
             try:
                 with unseen():

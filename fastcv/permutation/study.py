@@ -1,4 +1,4 @@
-"""What a permutation test and a map share: the labellings, their folds and the real scores."""
+"""What a permutation test and a map share: the permutations, folds and observed scores."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -49,7 +49,7 @@ validated = validated_like(
 # From `Study.warn` to the user's frame, past the public function and its decorator.
 _CALLER = 4
 _POLICY = ErrorPolicy(is_lenient=True, reuses_clone=False, keeps_index=True)
-# An exact test cannot stop early, so with `stop_after` a longer one is not made.
+# An exact test cannot stop early, so with `stop_after` it lists at most this many permutations.
 _MOST_LISTED_IF_STOPPING = 10_000
 _NO_SCORE = "The real labels have no score"
 _LOPSIDED = (
@@ -78,14 +78,14 @@ class Options:
 
 @dataclass(frozen=True)
 class Study:
-    """`total` labellings besides the real one: all that there are if `is_exact`.
+    """A test of `total` permutations besides the observed labels: all of them if `is_exact`.
 
     Attributes
     ----------
     cautions
         What the result must say besides its numbers.
     is_by_size
-        Whether whole groups trade only with those of like size.
+        Whether whole groups exchange labels only with groups of like size.
     """
 
     problem: Problem
@@ -134,8 +134,8 @@ class Study:
         most_listed = min(
             options.n_permutations, _MOST_LISTED_IF_STOPPING if options.may_stop else 2**63
         )
-        n_labellings = exchange.count(most_listed) or options.n_permutations + 1
-        compiled = repays_kernels(problem, 5 * n_labellings * n_tables)
+        n_permutations = exchange.count(most_listed) or options.n_permutations + 1
+        compiled = repays_kernels(problem, 5 * n_permutations * n_tables)
         splitting = Splitting(splitter, X, split_params, compiled, forgiven=_POLICY.forgiven)
         study = cls._exchanging(problem, options, splitting, layout, exchange, most_listed)
         study.real.require_meaning(_NO_SCORE)
@@ -243,19 +243,19 @@ class Study:
         return PermutationBatches(begin, self.plan, self.total)
 
     def observed(self, observe: Callable[[], Observed], where: str = "") -> Observed:
-        """Score the real labels, or raise an error that says why they have no score."""
+        """Score the observed labels, or raise an error that says why they have no score."""
         return self.real.scores(observe, f"{_NO_SCORE}{where}")
 
     def score_again(self, X: Any, seed: int, number: int) -> Observed:
-        """Have the real estimator score one labelling, or raise an error that says why not."""
+        """Have the real estimator score one permutation, or raise an error that says why not."""
         [drawn] = replace(self.labellings(seed), start=number, total=number + 1).blocks(1)
         batch = drawn()
         problem = replace(self.problem, X=X, y=self.problem.permuted_y(batch.y_index[0]))
         folds = batch.folds
         if not folds.n_folds:  # The splitter has refused these labels.
             folds = Folds.from_pairs(self.splitting.pairs(problem.y), folds.n_rows)
-        labelling = Labelling(problem, folds, self.layout.labels.codes()[batch.y_index[0]])
-        return labelling.scores(partial(Observed.refitted, problem, folds), "No score")
+        permuted = Labelling(problem, folds, self.layout.labels.codes()[batch.y_index[0]])
+        return permuted.scores(partial(Observed.refitted, problem, folds), "No score")
 
 
 def seed_from(random_state: Any) -> int:
@@ -267,6 +267,6 @@ def seed_from(random_state: Any) -> int:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hold back the warnings that only say that a permuted labelling is lopsided."""
+    """Hold back the warnings that only say that the permuted labels are lopsided."""
     with ignoring_undefined_metrics(), ignoring(*_LOPSIDED):
         yield

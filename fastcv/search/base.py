@@ -40,7 +40,10 @@ from fastcv.splitters.splits import Splits
 
 
 class Search(BaseSearchCV):
-    """It comes just before `BaseSearchCV` in each search's ancestry, so all else is inherited."""
+    """The base of all searches. It comes just before `BaseSearchCV` in the method resolution order.
+
+    Everything that it does not define is inherited from there.
+    """
 
     checkpoint: Any = None
     refit: Any
@@ -153,7 +156,7 @@ class Search(BaseSearchCV):
 
 @dataclass
 class _Rounds:
-    """All that `_run_search` has had evaluated."""
+    """Collects every round of candidates that `_run_search` has asked to evaluate."""
 
     search: Search
     problem: Problem
@@ -207,13 +210,13 @@ class _Rounds:
             problem, splits, grid, workers, self.store, will_refit=will_refit
         ).run()
         records = execution.records
-        if errors := [own["fit_error"] for own in records if own["fit_error"]]:
+        if errors := [record["fit_error"] for record in records if record["fit_error"]]:
             report_failed_fits(errors, n_fits, search.error_score)
             insert_error_scores(records, search.error_score)
         self.candidates += candidates
         self.executions.append(execution)
         settle_ties(self.executions, problem.fit_seconds, n_folds, every=is_halving)
-        self.records = [record for own in self.executions for record in own.records]
+        self.records = [record for run in self.executions for record in run.records]
         for key, values in (more_results or {}).items():
             self.extras.setdefault(key, []).extend(values)
         self.results = search._format_results(self.candidates, n_folds, self.records, self.extras)

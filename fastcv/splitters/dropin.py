@@ -1,6 +1,6 @@
 """When a subclass of one of scikit-learn's splitters uses kernels, and when its parent's code.
 
-The parent takes small jobs, subclasses with rules of their own, and invalid requests, so that
+The parent takes small problems, subclasses with rules of their own, and invalid requests, so that
 scikit-learn raises its own errors.
 """
 

@@ -119,7 +119,10 @@ class Splits:
                 return
 
     def _from_ids(self) -> Folds | None:
-        """Where writing out each training set would cost more than the fits."""
+        """Build the folds from each row's fold number, or return None.
+
+        This serves where writing out each training set would cost more than the fits.
+        """
         cv, n_rows, groups = self._cv, self.n_rows, self._params.get("groups")
         if not use_kernels(2e-9 * n_rows * self.expected + 2e-5 * self.expected):
             return None

@@ -1,4 +1,4 @@
-"""The public evaluations. Each describes its job, calls the engine and shapes the result."""
+"""The public evaluations. Each describes its problem, calls the engine and shapes the result."""
 
 from fastcv.naming import publish
 from fastcv.validation.curves import learning_curve, validation_curve

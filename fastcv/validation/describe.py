@@ -1,4 +1,4 @@
-"""From the arguments that all evaluations share to a job and its splits."""
+"""Turn the arguments that all evaluations share into a problem and its splits."""
 
 from typing import Any
 

@@ -104,7 +104,7 @@ def in_row_order(pieces: list[Response], n_rows: int, method: str) -> Any:
     if not parts:
         return np.full(n_rows, np.nan)
     if isinstance(parts[0], list) and method != "predict":  # One array for each output.
-        return [_taken(list(own), places) for own in zip(*parts, strict=True)]
+        return [_taken(list(arrays), places) for arrays in zip(*parts, strict=True)]
     return _taken(parts, places)
 
 
@@ -128,7 +128,7 @@ def _taken(parts: list[Any], places: Array) -> Any:
 
 
 def _as_fitted(y: Any, X: Any, method: str) -> Any:
-    """Classes become their ranks where they name columns, and `y` joins `X` on its device."""
+    """Encode the classes as ranks if `method` has a column for each, and move y to X's device."""
     if y is not None and method != "predict":
         y = y if is_foreign_array(y) else np.asarray(y)
         if y.ndim == 1:

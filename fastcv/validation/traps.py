@@ -1,4 +1,4 @@
-"""Warn where scikit-learn's evaluations give, in silence, numbers that are not what was meant."""
+"""Warn where scikit-learn's evaluations silently give numbers that are not what was meant."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from fastcv_kernels import Array
 
 # Parameters whose value is a class, or a dict with classes for its keys.
 _LABELS, _BY_LABEL = ("constant", "pos_label"), ("class_weight", "sampling_strategy")
-# A subset's lack of a class is put down to the rows' order if chance would cause it less often.
+# A missing class is blamed on the order of the rows if its probability by chance is below this.
 _BY_CHANCE = 1e-6
 # From here to the user's frame, past the public function and its decorator.
 _CALLER = 4

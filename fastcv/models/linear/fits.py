@@ -110,6 +110,6 @@ class LinearFits:
         for b in np.flatnonzero(~np.isfinite(out.error_bound).all(axis=(1, 2))).tolist():
             design, one = self._design.relabelled(batch.y_index[b]), slice(b, b + 1)
             alone = FactoredFolds(design, batch.folds.pick(b))
-            own = alone.predict(self._targets, self._norms, batch.y_index[one], tested[one])
-            out.values[one], out.error_bound[one] = own.values, own.error_bound
+            fit = alone.predict(self._targets, self._norms, batch.y_index[one], tested[one])
+            out.values[one], out.error_bound[one] = fit.values, fit.error_bound
         return out

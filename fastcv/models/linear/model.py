@@ -81,7 +81,7 @@ class Linear(Model):
                     "The solver needs a scaler's sample_weight to be the model's, and near 1."
                 )
         weights = data.weight, scaled, data.targets.class_weight
-        is_weighted = any(own is not None for own in weights)
+        is_weighted = any(weight is not None for weight in weights)
         if is_weighted and self.rule.with_mean and not self.rule.fit_intercept:
             raise UnsupportedError(
                 "With weights and a scaler that centres, the solver needs fit_intercept=True."

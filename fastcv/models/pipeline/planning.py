@@ -1,4 +1,4 @@
-"""Give each leading step its fast form, where it has one."""
+"""Give each preprocessing step its fast form, where it has one."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -39,21 +39,24 @@ FAST_FORMS: dict[type, type[FastForm]] = {
 def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
     """Real steps, if any, then fast forms. The arguments are those of `probe_steps`."""
     inputs, stages = probe_steps(steps, X, targets) if steps else [], list[Stage]()
-    for at in reversed(range(len(steps))):
-        form, width = FAST_FORMS.get(type(steps[at])), np.shape(inputs[at + 1])[-1]
-        given = _as_numbers(inputs[at]) if form else None
+    for index in reversed(range(len(steps))):
+        form, width = FAST_FORMS.get(type(steps[index])), np.shape(inputs[index + 1])[-1]
+        given = _as_numbers(inputs[index]) if form else None
         # A later stage's input is finite, and is laid out as an array would be.
         fits_in = (
             form
-            and not (form.fills_gaps and at)
-            and (not stages or type(inputs[at + 1]) is np.ndarray)
+            and not (form.fills_gaps and index)
+            and (not stages or type(inputs[index + 1]) is np.ndarray)
         )
         if not (
-            form and fits_in and given is not None and form.takes(steps[at], targets, given.dtype)
+            form
+            and fits_in
+            and given is not None
+            and form.takes(steps[index], targets, given.dtype)
         ):
-            stages.insert(0, RealSteps(steps[: at + 1], width))
+            stages.insert(0, RealSteps(steps[: index + 1], width))
             break
-        stages.insert(0, form(steps[at], width))
+        stages.insert(0, form(steps[index], width))
     if stages:
         stages[-1].dtype = read_table(inputs[-1])[1]
     return stages
@@ -62,25 +65,26 @@ def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
 def unsupervised_outputs(
     steps: Sequence[Any], X: Any, folds: Folds
 ) -> tuple[int, list[Any]] | None:
-    """How many of the first steps are blind, and their output for each fold's two sides.
+    """Return the number of unsupervised first steps, and each fold's train and test output.
 
-    None if there is none, or they fail, draw or give too much to keep.
+    Return None if there are no such steps, or if they fail, draw random numbers or give too much to
+    keep.
     """
-    blind, outputs, room = list(takewhile(is_unsupervised, steps)), [], budget.BYTES
-    if not blind:
+    unsupervised, outputs, room = list(takewhile(is_unsupervised, steps)), [], budget.BYTES
+    if not unsupervised:
         return None
     # The real pipeline will meet any error too.
-    with unseen(may_draw=any(map(seeds.may_draw, blind))), suppress(Exception):
-        check_steps(blind)
+    with unseen(may_draw=any(map(seeds.may_draw, unsupervised))), suppress(Exception):
+        check_steps(unsupervised)
         position = stream_position()
         for pair in folds.pairs():
             parts = [take_rows(X, rows) for rows in pair]
-            for step in clone(blind):
+            for step in clone(unsupervised):
                 parts = transform(step, parts, None)
             outputs.append(parts)
             if (room := room - size_of(parts)) < 0 or position != stream_position():
                 return None
-        return len(blind), outputs
+        return len(unsupervised), outputs
     return None
 
 

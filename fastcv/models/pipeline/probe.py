@@ -1,4 +1,4 @@
-"""Try a pipeline's leading steps on some rows, to find what would keep a solver from them."""
+"""Try a pipeline's preprocessing on some rows, to find what would keep a solver from it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
