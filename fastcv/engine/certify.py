@@ -19,9 +19,11 @@ from fastcv_kernels import Array
 def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
     """Return which scores match the real estimator's, within `tolerance` times `scale`."""
     unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
-    is_close = np.isfinite(scores.values) & (scores.margins <= tolerance * np.fmax(scale, unit))
+    is_close = np.isfinite(scores.values) & (
+        scores.score_errors <= tolerance * np.fmax(scale, unit)
+    )
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
-    is_undefined = np.isnan(scores.values) & (scores.notes != 0) & np.isfinite(scores.margins)
+    is_undefined = np.isnan(scores.values) & (scores.notes != 0) & np.isfinite(scores.score_errors)
     return is_close | is_undefined  # type: ignore[no-any-return]
 
 
@@ -71,5 +73,5 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
             folds = metric.score(truth, shares, bounds, 0.0, errors)
         else:
             folds = metric.score(truth, shares, bounds, errors)
-    folds.margins[~is_clear] = np.inf
+    folds.score_errors[~is_clear] = np.inf
     return folds

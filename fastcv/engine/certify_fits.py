@@ -171,7 +171,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
             )
             if side == "test":
                 errors = result.score_errors.setdefault(name, np.empty(result.is_open.shape))
-                errors[:, :, step] = scores.margins.T
+                errors[:, :, step] = scores.score_errors.T
 
     def _respond(self, result: FitScores, outputs: Outputs, method: str) -> Array:
         """Return the output of `method` as [rows, outputs], and mark the fits that fall back."""

@@ -104,14 +104,14 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         if self.family.is_narrow or not self.is_threadable:
             return None
         solved = self._solve_observed()
-        if solved.margins.any() or solved.notes.any():
+        if solved.score_errors.any() or solved.notes.any():
             return None
         return dict(zip(self.family.scorings, solved.folds.values[0], strict=True))
 
     def reproduces_observed(self) -> bool:
         """Return False if the solver is sure of a wrong score for the observed labels."""
         solved, observed = self._solve_observed(), self._critical.observed
-        scores, errors = solved.scores[0], solved.margins[0]
+        scores, errors = solved.scores[0], solved.score_errors[0]
         is_same = np.isclose(scores, observed, rtol=0, atol=0, equal_nan=True)
         if self.family.is_narrow:  # Near ties may have gone the other way.
             errors = np.where(errors, errors, self.family.tolerance)
@@ -140,12 +140,12 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         most = max(n_threads, _LARGEST_ROUND // (size * folds.footprint))
         first = most if permutations.is_wanted is None else n_threads
         _keep_freed_memory()
-        return Work(permutations.blocks(size), n_threads, first, most, _ROUND_SECONDS)
+        return Work(permutations.batches(size), n_threads, first, most, _ROUND_SECONDS)
 
     def solve(self, item: Drawn) -> PermutationScores:
         batch, truth = item(), self.family.data.targets.values
         solved, fallbacks = solve(self.family, self.solver, batch), {}
-        scores, errors = solved.scores, solved.margins
+        scores, errors = solved.scores, solved.score_errors
         is_doubted = np.isinf(errors) | (self._critical.distances(scores) < _NEAR * errors)
         is_open: Any = is_doubted.any(axis=1)
         if not self.family.problem.policy.is_lenient:

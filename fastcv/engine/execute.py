@@ -1,20 +1,16 @@
 """Make a grid's fits of the observed labels: recall, solve, refit the rest, and store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from math import inf
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from fastcv import threads
-from fastcv._compat.inputs import is_foreign_array
-from fastcv._compat.scorers import reads_only_outputs
-from fastcv.config import get_config
 from fastcv.data.folds import Folds
 from fastcv.engine.certify_fits import FitCertifier, FitScores
 from fastcv.engine.checkpoint import Recall
@@ -22,34 +18,39 @@ from fastcv.engine.costs import with_metric_kernels
 from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid, Fits, Record, Response, Task
 from fastcv.engine.parallel import Workers
-from fastcv.engine.paths import derive, free_parameter
 from fastcv.engine.plan import ExecutionPlan, plan
-from fastcv.engine.prefix_cache import Bundle, SharingFitter, places_of
+from fastcv.engine.prefix_cache import places_of
 from fastcv.engine.problem import Problem
 from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.refit import Fit, Fitter, print_fit, refit_as_split, tabulate
-from fastcv.engine.shared_work import Shares, bundles, find_shares, spread
+from fastcv.engine.real_fits import RealFits
+from fastcv.engine.refit import Fit, print_fit, refit_as_split, tabulate
 from fastcv.engine.solve import Work
 from fastcv.engine.store import Store, opened_store
 from fastcv.metrics import ClassColumns
 from fastcv.models.solver import Schedule
-from fastcv.rng import draw_seeds, draws_undone, may_draw, scorer_may_draw
+from fastcv.rng import draw_seeds, draws_undone
 from fastcv.splitters.splits import Pairs, Splits
 
-# With a checkpoint, a solver's results come about this often, and a worker's after so many fits.
-_STORED_SECONDS, _STORED_FITS = 10.0, 8
+# With a checkpoint, a solver's results come about this often.
+_STORED_SECONDS = 10.0
 
 
 def execute(
     problem: Problem, splits: Splits, grid: FitGrid, workers: Workers, checkpoint: Any = None
 ) -> Fits:
     """Make every fit of the grid. `checkpoint` is the path of a file that keeps their scores."""
+    if checkpoint is not None and splits.is_unseeded:
+        warnings.warn(
+            "A later call will draw other folds, and find nothing in the checkpoint. Give the "
+            "splitter an integer random_state.",
+            stacklevel=4,
+        )
     with nullcontext() if checkpoint is None else opened_store(checkpoint) as store:
         return Execution(problem, splits, grid, workers, store).run().table()
 
 
 class Execution:
-    """One run of a grid. `will_refit` is whether a search will ask for `refitted`."""
+    """One run of a grid. `will_refit` is whether a search will ask for `real_fits.refitted`."""
 
     def __init__(
         self,
@@ -63,8 +64,7 @@ class Execution:
     ) -> None:
         self._problem, self._splits, self._grid, self._workers = problem, splits, grid, workers
         self._estimators = dict(enumerate(map(problem.varied, grid.candidates)))
-        self._will_refit = will_refit
-        self._whole_fit: tuple[Any, float] | None = None
+        self.real_fits = RealFits(problem, grid, self._estimators, will_refit)
         self._records: dict[Task, Record] = {}
         self._solved: list[tuple[int, FitScores]] = []
         self._predictions: list[Response] = []
@@ -73,7 +73,7 @@ class Execution:
         # Several candidates can share work only if all folds are at hand. But the splits must
         # alternate with the fits if both may draw from one generator.
         can_share = len(grid.candidates) > 1 and not (
-            splits.may_draw_globally and self._may_draw(self._estimators)
+            splits.may_draw_globally and self.real_fits.may_draw(self._estimators)
         )
         self._pairs = self._cut(splits.listed()) if grid.is_search or store or can_share else None
         self._counts = (len(self._pairs or ()), len(grid.candidates)) if grid.is_search else None
@@ -140,18 +140,6 @@ class Execution:
         # The solver has drawn these fits' seeds already.
         with draws_undone() if self._drawing else nullcontext():
             self._refit(tasks, self._pairs or (), verbose=0)
-
-    def refitted(self, candidate: dict[str, Any]) -> tuple[Any, float] | None:
-        """A candidate's fit on all rows and the time for that, if it has been made already."""
-        for given, estimator in zip(self._grid.candidates, self._estimators.values(), strict=True):
-            if given is candidate and self._whole_fit:
-                (fitted, seconds), (_, value) = self._whole_fit, _last_step(estimator)
-                last, share = derive(_last_step(fitted)[0], value)
-                if type(fitted) is not Pipeline:
-                    return last, seconds * share
-                fitted.steps[-1] = fitted.steps[-1][0], last
-                return fitted, seconds * share
-        return None
 
     def _run(self, n_fits: int) -> None:
         problem, grid, splits, wanted = self._problem, self._grid, self._splits, self._estimators
@@ -283,66 +271,22 @@ class Execution:
         *,
         are_fallbacks: bool = True,
     ) -> None:
-        """Make real fits, which share preprocessing and ensembles where that changes nothing."""
-        if not tasks:
-            return
-        problem, workers, grid = self._problem, self._workers, replace(self._grid, verbose=verbose)
+        """`pairs` start at fold number `first`."""
+        workers, grid = self._workers, replace(self._grid, verbose=verbose)
         if are_fallbacks:
-            workers = workers.for_fallbacks(
-                len(tasks), len(pairs) * len(self._estimators), len(tasks) * problem.fit_seconds
+            n_fits, seconds = (
+                len(pairs) * len(self._estimators),
+                len(tasks) * self._problem.fit_seconds,
             )
-        estimators = {task.candidate: self._estimators[task.candidate] for task in tasks}
-        shares, reads_outputs = (
-            dict.fromkeys(estimators, Shares()),
-            reads_only_outputs(problem.scorer),
+            workers = workers.for_fallbacks(len(tasks), n_fits, seconds)
+        tasks = [Task(candidate, fold - first) for candidate, fold in tasks]
+        made = (
+            self.real_fits.make(tasks, pairs, grid, workers, is_stored=bool(self._recall))
+            if tasks
+            else ()
         )
-        is_plain = not (problem.inner_folds or is_foreign_array(problem.X))
-        if len(estimators) > 1 and is_plain and get_config()["accelerate"] != "never":
-            shares = find_shares(problem, estimators)
-        problem = with_metric_kernels(problem, len(tasks) * (1 + grid.on_training), workers.count)
-        fitter = SharingFitter(Fitter(problem, replace(grid, candidates=())), reads_outputs)
-        candidates = {
-            position: (grid.candidates[position], shares[position]) for position in estimators
-        }
-        tasks = [Task(task.candidate, task.fold - first) for task in tasks]
-        whole = Bundle(tasks, pairs, candidates, self._counts)
-        if not any(share.numbers for share in shares.values()):
-            cut: Iterable[list[Task]] = ([task] for task in tasks)
-        elif workers.count > 1:
-            cut = spread(
-                bundles(tasks, shares),
-                shares,
-                workers.count,
-                _STORED_FITS if self._recall else None,
-            )
-        else:
-            # Fits that may draw from the global generator keep scikit-learn's order.
-            in_turn = {position for position in estimators if self._may_draw([position])}
-            free = bundles([task for task in tasks if task.candidate not in in_turn], shares)
-            cut = [*free, [task for task in tasks if task.candidate in in_turn]]
-        if workers.count == 1:
-            results: Iterator[Any] = (fitter.stream(replace(whole, tasks=some)) for some in cut)
-        else:
-            items = chain(map(whole.alone, cut), self._spare_work(shares))
-            results = workers.map(partial(partial, fitter), items, batch_size="auto")
-        for result in results:
-            if result is None or isinstance(result, tuple):
-                self._whole_fit = result
-                continue
-            for task, record in result:
-                self._keep(Task(task.candidate, first + task.fold), record)
-
-    def _spare_work(self, shares: dict[int, Shares]) -> list[Any]:
-        """The candidate that all derive from, for a worker that would be idle to fit on all rows.
-
-        The winner's refit follows from that one, whichever wins.
-        """
-        is_idle = self._will_refit and self._n_folds % self._workers.count
-        sources = {share.source for share in shares.values()}
-        is_one = len(shares) == len(self._estimators) and len(sources) == 1 and None not in sources
-        if not (is_idle and is_one) or self._may_draw([0]):
-            return []
-        return [max(self._estimators.values(), key=lambda estimator: _last_step(estimator)[1])]
+        for (candidate, fold), record in made:
+            self._keep(Task(candidate, first + fold), record)
 
     def _keep(self, task: Task, record: Record) -> None:
         self._records[task] = record
@@ -357,10 +301,6 @@ class Execution:
         """With a pair for each training size of each fold."""
         return _Sized(pairs, self._grid.sizes) if self._grid.sizes else pairs
 
-    def _may_draw(self, candidates: Iterable[int]) -> bool:
-        estimators = (self._estimators[position] for position in candidates)
-        return scorer_may_draw(self._problem.scorer) or any(map(may_draw, estimators))
-
 
 class _Sized(Sequence[Any]):
     def __init__(self, pairs: Sequence[Any], sizes: Sequence[int]) -> None:
@@ -372,9 +312,3 @@ class _Sized(Sequence[Any]):
     def __getitem__(self, place: Any) -> Any:
         train, test = self._pairs[place // len(self._sizes)]
         return train[: self._sizes[place % len(self._sizes)]], test
-
-
-def _last_step(estimator: Any) -> tuple[Any, Any]:
-    """With the value of its free parameter."""
-    last = estimator[-1] if type(estimator) is Pipeline else estimator
-    return last, getattr(last, free_parameter(last))

@@ -22,7 +22,7 @@ from fastcv_kernels import Array
 
 @dataclass(frozen=True)
 class Solved:
-    """Mean scores, with their score errors (`margins`) and notes as in `FoldScores`.
+    """Mean scores, with their score errors (`score_errors`) and notes as in `FoldScores`.
 
     All three are [permutations, metrics]. A score that the real estimator must compute has an
     infinite score error. `folds` has the signed scores that were averaged, as [permutations,
@@ -30,13 +30,13 @@ class Solved:
     """
 
     scores: Array
-    margins: Array
+    score_errors: Array
     notes: Array
     folds: FoldScores
 
     def lone_fallback(self, permutation: int) -> int | None:
         """The one fold to refit, if all the others are exact."""
-        doubted = np.flatnonzero((self.folds.margins[permutation] != 0).any(axis=0))
+        doubted = np.flatnonzero((self.folds.score_errors[permutation] != 0).any(axis=0))
         return int(doubted[0]) if len(doubted) == 1 and not self.notes[permutation].any() else None
 
 
@@ -47,10 +47,12 @@ def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
     with np.errstate(all="ignore"):
         folds = _fold_scores(family, solver, batch)
         notes = np.bitwise_or.reduce(folds.notes, axis=2)
-        scores, margins = folds.values.mean(axis=2), folds.margins.mean(axis=2)
+        scores, margins = folds.values.mean(axis=2), folds.score_errors.mean(axis=2)
         for index, scoring in enumerate(scorings):
             means = FoldScores(scores[:, index], margins[:, index], notes[:, index])
-            means.margins[~is_sure(scoring.metric, means, np.abs(means.values), tolerance)] = np.inf
+            means.score_errors[~is_sure(scoring.metric, means, np.abs(means.values), tolerance)] = (
+                np.inf
+            )
     return Solved(scores, margins, notes, folds)
 
 
@@ -80,7 +82,7 @@ def _fold_scores(family: Family, solver: Solver, batch: Batch) -> FoldScores:
 def _one_by_one(family: Family, solver: Solver, batch: Batch) -> FoldScores:
     parts = [_fold_scores(family, solver, batch.pick(b)) for b in range(len(batch))]
     both = FoldScores.stack(parts)
-    return FoldScores(both.values[0], both.margins[0], both.notes[0])
+    return FoldScores(both.values[0], both.score_errors[0], both.notes[0])
 
 
 def _predict(family: Family, solver: Solver, metric: Metric, batch: Batch, truth: Array) -> Outputs:

@@ -118,12 +118,12 @@ class NullScores:
         if not certifier:
             # On one worker, draws alternate with fits, in case the estimator shares the generator.
             size = 1 if workers.count == 1 else self._task_size(self._observed.seconds, batches)
-            yield from workers.map(self._refitter, (drawn() for drawn in batches.blocks(size)))
+            yield from workers.map(self._refitter, (drawn() for drawn in batches.batches(size)))
             return
         if workers.take_over(certifier.is_threadable):
             size = self._task_size(certifier.solver.cost(self._folds.observed), batches)
             results = certifier.on_workers(
-                (ready(drawn()) for drawn in batches.blocks(size)), workers
+                (ready(drawn()) for drawn in batches.batches(size)), workers
             )
         else:
             results = chain.from_iterable(

@@ -87,7 +87,7 @@ class PermutationBatches:
     is_reread: bool = False
     _kept: list[Drawn] = field(default_factory=list)
 
-    def blocks(self, size: int) -> Iterator[Drawn]:
+    def batches(self, size: int) -> Iterator[Drawn]:
         """Yield batches of at most `size` permutations, drawing as scikit-learn would."""
         is_small = self.total * self.plan.observed.footprint <= _MOST_KEPT
         if self.start or not (self.is_reread and is_small):

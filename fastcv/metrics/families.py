@@ -29,7 +29,7 @@ class FoldScores:
     """
 
     values: Array
-    margins: Array
+    score_errors: Array
     notes: Array
 
     @classmethod
@@ -40,7 +40,7 @@ class FoldScores:
     @classmethod
     def stack(cls, parts: Sequence["FoldScores"]) -> "FoldScores":
         """Stack several results along a new second axis."""
-        fields = zip(*((part.values, part.margins, part.notes) for part in parts), strict=True)
+        fields = zip(*((part.values, part.score_errors, part.notes) for part in parts), strict=True)
         return cls(*(np.stack(arrays, axis=1) for arrays in fields))
 
 
@@ -117,7 +117,7 @@ class RankingMetric(OnClasses):
         error = None if errors is None else errors[:, 0]
         out, gaps = rank(self.kind, truth[:, 0] == self.positive, predicted[:, 0], bounds, error)
         if tie is not None:
-            out.margins[~(gaps > tie)] = np.inf
+            out.score_errors[~(gaps > tie)] = np.inf
         return out
 
 
@@ -151,7 +151,7 @@ class RegressionMetric:
         """
         out = FoldScores.blank(predicted, bounds)
         module, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
-        arrays = out.values, out.margins, out.notes, is_open
+        arrays = out.values, out.score_errors, out.notes, is_open
         if error_bound is None:
             error_bound = np.zeros((*out.values.shape, len(self.truth)))
         elif self.kind in (module.R2, module.MSE, module.RMSE):

@@ -46,7 +46,7 @@ class ProbabilityMetric(OnClasses):
 
     def _require_every_class(self, out: FoldScores, counts: Array) -> FoldScores:
         is_lacking = np.broadcast_to(~counts.all(axis=2), out.values.shape)
-        out.values[is_lacking], out.margins[is_lacking], out.notes[:] = np.nan, np.inf, 0
+        out.values[is_lacking], out.score_errors[is_lacking], out.notes[:] = np.nan, np.inf, 0
         return out
 
 
@@ -68,7 +68,7 @@ class ProperScore(ProbabilityMetric):
         scores.terms(self.kind, codes, shares, errors, both)
         losses = -np.log(both[0]) if self.kind == scores.LOG_LOSS else both[0]
         scores.means(losses, bounds, out.values)
-        scores.means(both[1] + 64 * scores.EPS * losses, bounds, out.margins)
+        scores.means(both[1] + 64 * scores.EPS * losses, bounds, out.score_errors)
         counts = count_classes(codes, bounds, len(self.classes))
         return self._require_every_class(out, counts + self.takes_one_class)
 
@@ -89,7 +89,7 @@ class MulticlassAuc(ProbabilityMetric):
             error = None if errors is None else errors[:, code]
             kind = kernels.ranking_scores.ROC_AUC
             found, gaps = rank(kind, positive, predicted[:, code], bounds, error, order[code])
-            out.margins[~(gaps > 0) & (errors is not None)] = np.inf
+            out.score_errors[~(gaps > 0) & (errors is not None)] = np.inf
             return found.values
 
         def against(one: int, other: int) -> Array:

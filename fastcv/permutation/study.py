@@ -248,7 +248,7 @@ class Study:
 
     def score_again(self, X: Any, seed: int, number: int) -> Observed:
         """Have the real estimator score one permutation, or raise an error that says why not."""
-        [drawn] = replace(self.labellings(seed), start=number, total=number + 1).blocks(1)
+        [drawn] = replace(self.labellings(seed), start=number, total=number + 1).batches(1)
         batch = drawn()
         problem = replace(self.problem, X=X, y=self.problem.permuted_y(batch.y_index[0]))
         folds = batch.folds

@@ -127,7 +127,7 @@ class Search(BaseSearchCV):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
     def _refit(self, problem: Problem, execution: Execution) -> None:
-        if (made := execution.refitted(self.best_params_)) is None:
+        if (made := execution.real_fits.refitted(self.best_params_)) is None:
             best, started = (
                 problem.with_candidate(self.best_params_),
                 time.perf_counter(),

@@ -17,7 +17,7 @@ from fastcv.config import use_kernels
 from fastcv.data.folds import MAX_ROWS, Folds, count_rows
 from fastcv.splitters.dropin import is_standard, large_groups
 from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
-from fastcv.splitters.plans import may_draw_globally
+from fastcv.splitters.plans import is_unseeded, may_draw_globally
 from fastcv.splitters.resolve import accelerated
 from fastcv_kernels import Array
 
@@ -39,7 +39,7 @@ class Splits:
         self._cv, self._X, self._y, self._params = accelerated(cv), X, y, params
         self._stored: list[Folds] | None = None
         self._listed: Sequence[tuple[Any, Any]] | None = None
-        self.n_rows = count_rows(X)
+        self.n_rows, self.is_unseeded = count_rows(X), is_unseeded(cv)
 
     def like(self, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
         """These pairs, of the same rows."""

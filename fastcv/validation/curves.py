@@ -52,7 +52,8 @@ def learning_curve(
     estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
         As in `cross_validate`, with one metric.
     checkpoint : path, optional
-        A file that keeps each fit's scores, so that a later call makes only the missing fits.
+        A file that keeps each fit's scores, so that a later call makes only the missing fits. It
+        cannot be used with `exploit_incremental_learning`.
     train_sizes : array-like, default=np.linspace(0.1, 1.0, 5)
         Numbers of rows or, as floats, shares of the first training set.
     exploit_incremental_learning : bool, default=False

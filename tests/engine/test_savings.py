@@ -109,3 +109,8 @@ def test_a_checkpoint_leaves_no_fit_to_make(entry, model, name, tmp_path):
 def test_a_checkpoint_keeps_no_estimators(tmp_path):
     with pytest.raises(ValueError, match="keeps only scores"):
         fastcv.cross_validate(TREE, X, Y, return_estimator=True, checkpoint=tmp_path / "fits.db")
+
+
+def test_a_checkpoint_needs_seeded_folds(tmp_path):
+    with pytest.warns(UserWarning, match="will draw other folds"):
+        fastcv.cross_val_score(TREE, X, Y, cv=fastcv.KFold(shuffle=True), checkpoint=tmp_path / "a")

@@ -1,0 +1,115 @@
+"""Order a grid's real fits, and spread them over the workers, so that they share what they can."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from fastcv._compat.inputs import is_foreign_array
+from fastcv._compat.scorers import reads_only_outputs
+from fastcv.config import get_config
+from fastcv.engine.costs import with_metric_kernels
+from fastcv.engine.grid import FitGrid, Record, Task
+from fastcv.engine.parallel import Workers
+from fastcv.engine.paths import derive, free_parameter
+from fastcv.engine.prefix_cache import Bundle, SharingFitter
+from fastcv.engine.problem import Problem
+from fastcv.engine.refit import Fitter
+from fastcv.engine.shared_work import Shares, bundles, find_shares, spread
+from fastcv.rng import may_draw, scorer_may_draw
+
+# With a checkpoint, a worker returns its results after at most this many fits.
+_STORED_FITS = 8
+
+
+class RealFits:
+    """`will_refit` is whether a search will ask for `refitted`."""
+
+    def __init__(
+        self, problem: Problem, grid: FitGrid, estimators: dict[int, Any], will_refit: bool
+    ) -> None:
+        self._problem, self._grid, self._estimators = problem, grid, estimators
+        self._will_refit = will_refit
+        self._whole_fit: tuple[Any, float] | None = None
+
+    def make(
+        self,
+        tasks: list[Task],
+        pairs: Sequence[Any],
+        grid: FitGrid,
+        workers: Workers,
+        *,
+        is_stored: bool,
+    ) -> Iterator[tuple[Task, Record]]:
+        """Yield each fit's record. `grid` is ours, with the options that these fits need."""
+        problem = self._problem
+        counts = (len(pairs), len(grid.candidates)) if grid.is_search else None
+        estimators = {task.candidate: self._estimators[task.candidate] for task in tasks}
+        shares = dict.fromkeys(estimators, Shares())
+        reads_outputs = reads_only_outputs(problem.scorer)
+        is_plain = not (problem.inner_folds or is_foreign_array(problem.X))
+        if len(estimators) > 1 and is_plain and get_config()["accelerate"] != "never":
+            shares = find_shares(problem, estimators)
+        problem = with_metric_kernels(problem, len(tasks) * (1 + grid.on_training), workers.count)
+        fitter = SharingFitter(Fitter(problem, replace(grid, candidates=())), reads_outputs)
+        candidates = {
+            position: (grid.candidates[position], shares[position]) for position in estimators
+        }
+        whole = Bundle(tasks, pairs, candidates, counts)
+        if not any(share.numbers for share in shares.values()):
+            cut: Iterable[list[Task]] = ([task] for task in tasks)
+        elif workers.count > 1:
+            most = _STORED_FITS if is_stored else None
+            cut = spread(bundles(tasks, shares), shares, workers.count, most)
+        else:
+            # Fits that may draw from the global generator keep scikit-learn's order.
+            in_turn = {position for position in estimators if self.may_draw([position])}
+            free = bundles([task for task in tasks if task.candidate not in in_turn], shares)
+            cut = [*free, [task for task in tasks if task.candidate in in_turn]]
+        if workers.count == 1:
+            results: Iterator[Any] = (fitter.stream(replace(whole, tasks=some)) for some in cut)
+        else:
+            items = chain(map(whole.alone, cut), self._spare_work(shares, len(pairs), workers))
+            results = workers.map(partial(partial, fitter), items, batch_size="auto")
+        for result in results:
+            if result is None or isinstance(result, tuple):
+                self._whole_fit = result
+            else:
+                yield from result
+
+    def refitted(self, candidate: dict[str, Any]) -> tuple[Any, float] | None:
+        """A candidate's fit on all rows and the time for that, if it has been made already."""
+        for given, estimator in zip(self._grid.candidates, self._estimators.values(), strict=True):
+            if given is candidate and self._whole_fit:
+                (fitted, seconds), (_, value) = self._whole_fit, _last_step(estimator)
+                last, share = derive(_last_step(fitted)[0], value)
+                if type(fitted) is not Pipeline:
+                    return last, seconds * share
+                fitted.steps[-1] = fitted.steps[-1][0], last
+                return fitted, seconds * share
+        return None
+
+    def may_draw(self, candidates: Iterable[int]) -> bool:
+        estimators = (self._estimators[position] for position in candidates)
+        return scorer_may_draw(self._problem.scorer) or any(map(may_draw, estimators))
+
+    def _spare_work(self, shares: dict[int, Shares], n_folds: int, workers: Workers) -> list[Any]:
+        """The candidate that all derive from, for a worker that would be idle to fit on all rows.
+
+        The winner's refit follows from that one, whichever wins.
+        """
+        is_idle = self._will_refit and n_folds % workers.count
+        sources = {share.source for share in shares.values()}
+        is_one = len(shares) == len(self._estimators) and len(sources) == 1 and None not in sources
+        if not (is_idle and is_one) or self.may_draw([0]):
+            return []
+        return [max(self._estimators.values(), key=lambda estimator: _last_step(estimator)[1])]
+
+
+def _last_step(estimator: Any) -> tuple[Any, Any]:
+    """With the value of its free parameter."""
+    last = estimator[-1] if type(estimator) is Pipeline else estimator
+    return last, getattr(last, free_parameter(last))
