@@ -15,6 +15,8 @@ import fastcv
 from tests.parity import counted_fits, counted_sweeps
 from tests.permutation.models import Mortal, patients
 
+pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")
+
 X, y = load_diabetes(return_X_y=True)
 
 
@@ -37,8 +39,6 @@ def test_a_killed_search_resumes(path, pytestconfig, capsys):
     script = f"""
 import fastcv
 from tests.permutation.models import Mortal, patients
-
-pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")
 fastcv.GridSearchCV(Mortal(), [{{}}], cv=50, checkpoint={str(path)!r}).fit(*patients()[:2])"""
     environment = os.environ | {"DIE_AT_FIT": "49", "FASTCV_ACCELERATE": "auto"}
     done = subprocess.run(
