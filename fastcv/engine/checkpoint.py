@@ -14,7 +14,7 @@ import scipy
 import sklearn
 
 from fastcv._compat.inputs import on_host
-from fastcv._compat.scorers import scorer_essence
+from fastcv._compat.scorers import scorer_essence, unwrapped
 from fastcv.config import get_config
 from fastcv.engine.grid import FitGrid, Record, Task
 from fastcv.engine.problem import Problem
@@ -24,7 +24,8 @@ from fastcv.engine.store import Store
 from fastcv.fingerprints import fingerprint
 from fastcv_kernels import Array
 
-_FIELDS = "test_scores", "train_scores", "outputs", "margins", "fit_time", "score_time"
+_SIDES = "test_scores", "train_scores"
+_FIELDS = *_SIDES, "outputs", "margins", "fit_time", "score_time"
 _LIBRARIES = "scikit-learn, NumPy or SciPy"
 _VERSIONS = " ".join(library.__version__ for library in (sklearn, np, scipy))
 # A solver's score lies within this many score errors of the real estimator's.
@@ -48,6 +49,9 @@ class Recall:
         estimators: list[Any],
     ) -> None:
         self._store, self._problem, self._grid, self._pairs = store, problem, grid, pairs
+        # `cross_val_score` puts its one scorer into a dict, which the keys do not show.
+        scorers = unwrapped(problem.scorer)
+        self._is_wrapped = isinstance(scorers, dict) and [*scorers] == ["score"]
         self._arguments, shared = call_blindspots(problem)
         self._context = store.original(self._read_context())
         self._folds = [fingerprint([self._context, *map(on_host, pair)])[:32] for pair in pairs]
@@ -104,6 +108,8 @@ class Recall:
         blindspots = self._blindspots[task.candidate]
         settings = json.dumps(blindspots.settings, sort_keys=True)
         kept = {name: record[name] for name in _FIELDS if name in record}
+        if self._is_wrapped:
+            kept |= {side: kept[side]["score"] for side in _SIDES if side in kept}
         kept["settings"] = fingerprint(settings)[:16]
         kept["code"] = {name: self._stamps[name] for name in (*sorted(blindspots.code), _LIBRARIES)}
         if task not in self._revisions:
@@ -136,7 +142,11 @@ class Recall:
             real, solved = (self._key(task, kind, revision) for kind in ("real", "solved"))
             if not (found := self._store.get(real) or self._store.get(solved)):
                 return
-            yield json.loads(found) | {"fit_error": None}
+            record = json.loads(found) | {"fit_error": None}
+            for side in record.keys() & _SIDES if self._is_wrapped else ():
+                scores = record[side]
+                record[side] = scores if isinstance(scores, dict) else {"score": scores}
+            yield record
 
     def _latest(self, task: Task) -> Record | None:
         """Return the latest stored record that has the same settings.

@@ -116,10 +116,9 @@ class Execution:
         ]
         columns = {key: np.zeros((self._n_folds // n_sizes, n_candidates, n_sizes)) for key in keys}
         for first, result in self._solved:
+            folds = slice(first + result.folds.start, first + result.folds.stop)
             for key, values in result.columns.items():
-                columns[key][
-                    first + result.folds.start : first + result.folds.stop, result.candidates
-                ] = values
+                columns[key][folds, result.candidates] = values
         flat = {key: values.ravel() for key, values in columns.items()}
         for key, values in real.columns.items():
             flat[key][places] = values
@@ -157,14 +156,10 @@ class Execution:
             }
             self._advance(len(self._records))
         n_recalled, chosen = len(self._records), plan(problem, grid, wanted, splits=splits)
-        if (
-            self._pairs is None
-            and len(chosen.families)
-            and sum(len(family.specs) for family in chosen.families) < len(wanted)
-        ):
-            chosen = replace(
-                chosen, families=[]
-            )  # The others' fits must alternate with the splits.
+        n_planned = sum(len(family.specs) for family in chosen.families)
+        if self._pairs is None and 0 < n_planned < len(wanted):
+            reason = "Some candidates are refitted, and must alternate with the splitter's draws."
+            chosen = replace(chosen, families=[], reason=reason)
         say(grid.verbose, f"Taking the {chosen.explanation}")
         if self._pairs is not None:
             self._complete(chosen, wanted, splits.store() if chosen.families else [], self._pairs)
@@ -215,25 +210,25 @@ class Execution:
         certifier = FitCertifier(family, Schedule(folds, self._grid.sizes, self._grid.on_training))
         slabs = certifier.solver.slabs()
         if self._workers.take_over(certifier.is_threadable):
-            return certifier.on_workers(iter(slabs), self._workers)
+            return map(self._counted, certifier.on_workers(iter(slabs), self._workers))
         with certifier.blas():
             certifier.prepare()
-        n_threads, seconds = (
-            min(threads.thread_count(), len(slabs)),
-            _STORED_SECONDS if self._recall else inf,
-        )
-        # The end of a round moves the progress bar on, but leaves some threads idle.
-        work = Work(iter(slabs), n_threads, 64 * n_threads, 64 * n_threads, seconds)
-        return chain.from_iterable(certifier.on_threads(work))
+        n_threads = min(threads.thread_count(), len(slabs))
+        seconds = _STORED_SECONDS if self._recall else inf
+        work = Work(iter(slabs), n_threads, len(slabs), len(slabs), seconds)
+        return chain.from_iterable(certifier.on_threads(work, self._counted))
+
+    def _counted(self, result: FitScores) -> FitScores:
+        self._advance(result.counts[0])
+        return result
 
     def _take(self, family: Family, folds: Folds, start: int, result: FitScores) -> list[Task]:
         """Keep a slab's results, and return its fits that are still to be made."""
         grid, is_solved, left = self._grid, ~result.is_open, result.tasks(result.is_open, start)
         if is_solved.any():
             self._solved.append((start, result))
-            draw_seeds(
-                int(np.sum(is_solved[:, [index in self._drawing for index in result.candidates]]))
-            )
+            draws = [position in self._drawing for position in result.candidates]
+            draw_seeds(int(is_solved[:, draws].sum()))
         if result.predictions and is_solved.any():
             outputs = {
                 method: result.predictions[method]
@@ -255,9 +250,7 @@ class Execution:
                     )
                     print_fit(grid.verbose, fit, record)
                     if grid.is_search or self._recall:
-                        self._keep(task, record)
-        if not (grid.is_search or self._recall):
-            self._advance(result.counts[0])
+                        self._keep(task, record, is_counted=True)
         for task, record in zip(left, result.refitted, strict=False):
             self._keep(task, record)
         return left
@@ -288,9 +281,9 @@ class Execution:
         for (candidate, fold), record in made:
             self._keep(Task(candidate, first + fold), record)
 
-    def _keep(self, task: Task, record: Record) -> None:
+    def _keep(self, task: Task, record: Record, *, is_counted: bool = False) -> None:
         self._records[task] = record
-        self._advance(1)
+        self._advance(0 if is_counted else 1)
         if self._recall:
             self._recall.put(task, record)
 

@@ -64,9 +64,9 @@ class Certifier(ABC, Generic[Item, Result]):
     def is_threadable(self) -> bool:
         return self.solver.is_threadable(self.schedule.folds)
 
-    def blas(self, n_threads: int = 2**31) -> AbstractContextManager[None]:
-        """The block in which so many threads call the solver, and share the cores with BLAS."""
-        each = max(1, threads.thread_count() // n_threads)
+    def blas(self, n_threads: int | None = None) -> AbstractContextManager[None]:
+        """The block in which so many threads call the solver. BLAS gets the cores left, or one."""
+        each = max(1, threads.thread_count() // n_threads) if n_threads else 1
         return threads.limited_blas(each) if self.is_threadable else nullcontext()
 
     def prepare(self) -> None:
@@ -94,13 +94,18 @@ class Certifier(ABC, Generic[Item, Result]):
         tally += time.thread_time() - started, *result.counts
         return result
 
-    def on_threads(self, work: Work) -> Iterator[list[Result]]:
-        """Yield each round's results, in order."""
+    def on_threads(
+        self, work: Work, report: Callable[[Result], Result] = lambda result: result
+    ) -> Iterator[list[Result]]:
+        """Yield each round's results, in order. Each passes through `report` when it is in."""
         n_threads, length = work.n_threads if self.is_threadable else 1, work.first
         while (first := next(work.items, None)) is not None:
-            with self.blas(n_threads if not self.schedule.is_permuted else 2**31):
+            # A permutation's last bits must not depend on how many batches there are.
+            with self.blas(None if self.schedule.is_permuted else n_threads):
                 one_round = _one_round(chain([first], work.items), length, work.seconds)
-                results = threads.drain(self.attempt, one_round, n_threads)
+                results = threads.drain(
+                    lambda item: report(self.attempt(item)), one_round, n_threads
+                )
             yield results
             length = min(work.most, length + -(-length // 2))
 

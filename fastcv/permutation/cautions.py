@@ -16,7 +16,7 @@ from fastcv.permutation.exchanges import Exchange
 from fastcv.permutation.schemes import SCHEMES, Layout
 
 # With fewer distinct permutations than this, the p-value cannot be 0.05 or less.
-_ENOUGH_LABELLINGS = 20
+_ENOUGH_PERMUTATIONS = 20
 # A test has little power if less than this share of the labels' variation can be permuted.
 _LEAST_FREE_SHARE = 0.2
 _MOST_NAMED = 5
@@ -29,7 +29,7 @@ def exchange_caution(
     problem: Problem, layout: Layout, exchange: Exchange, permute: str, groups: Any
 ) -> str | None:
     """Return a warning if permuting leaves the labels nearly or wholly unchanged, or else None."""
-    scheme, count = layout.scheme(permute), exchange.count(_ENOUGH_LABELLINGS - 1)
+    scheme, count = layout.scheme(permute), exchange.count(_ENOUGH_PERMUTATIONS - 1)
     is_ordered = not is_classifier(problem.estimator)
     if scheme == "between_groups":
         free = layout.exchange(scheme, by_size=False)
@@ -40,7 +40,7 @@ def exchange_caution(
             )
         kept, whole = (_variation(way, is_ordered) for way in (exchange, free))
         if kept < _LEAST_FREE_SHARE * whole or (
-            count and free.count(_ENOUGH_LABELLINGS - 1) is None
+            count and free.count(_ENOUGH_PERMUTATIONS - 1) is None
         ):
             least = f", so p cannot be under {1 / count:.2g}" if count else ""
             return (

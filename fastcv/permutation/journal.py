@@ -63,7 +63,7 @@ class Journal:
             self._require_unchanged(_table(stored), lambda: _table(again()))
         return stored
 
-    def check_first_labelling(self, X: Any, n_metrics: int) -> None:
+    def check_first_permutation(self, X: Any, n_metrics: int) -> None:
         """Score the first permutation again, to detect edits to the user's code.
 
         An edit may leave the scores of the observed labels unchanged, as when they are perfect.

@@ -92,7 +92,7 @@ class _Result:
         error = [f"The first error was: {plain(self.first_error)}"] if self.first_error else []
         return [*error, self.method]
 
-    def _labellings(self, count: int) -> str:
+    def _describe_count(self, count: int) -> str:
         return f"all {count:,} labellings" if self.exact else f"{count:,} permutations"
 
     def _axes(self, ax: Any) -> list[Any]:
@@ -145,7 +145,7 @@ class PermutationTest(_Result):
         for name, score, pvalue, (low, high), count, lost in self._each(*fields, self.n_unscorable):
             doubt = "exact" if self.exact else f"95% Monte Carlo interval {low:.2g} to {high:.2g}"
             lines.append(
-                f"{name} = {score:.4g}, p = {pvalue:.3g} ({doubt}; {self._labellings(count)})"
+                f"{name} = {score:.4g}, p = {pvalue:.3g} ({doubt}; {self._describe_count(count)})"
             )
             if lost:
                 lines.append(f"  {lost:,} could not be scored, and count as reaching that score.")
@@ -160,7 +160,7 @@ class PermutationTest(_Result):
         axes, fields = self._axes(ax), (self.score, self.null_scores, self.pvalue)
         for panel, (name, score, null, pvalue) in zip(axes, self._each(*fields), strict=True):
             shown = null[np.isfinite(null)]
-            label = self._labellings(len(null))
+            label = self._describe_count(len(null))
             label += f", {len(null) - len(shown):,} not scored" * (len(shown) < len(null))
             panel.hist(shown, _bins(shown), color=MUTED, label=label)
             panel.axvline(score, color=ACCENT, label=f"real labels: {score:.4g}, p = {pvalue:.3g}")
@@ -206,7 +206,7 @@ class PermutationMap(_Result):
     n_permutations: int
 
     def __repr__(self) -> str:
-        count = self._labellings(self.n_permutations)
+        count = self._describe_count(self.n_permutations)
         lines = [f'Permutation map, permute="{self.permute}", {count}']
         fields = self.scores, self.pvalues_corrected, self.null_maxima
         for name, scores, corrected, maxima in self._each(*fields):

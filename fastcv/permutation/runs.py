@@ -48,7 +48,7 @@ class Run:
         self.observed: list[Observed] = []
         for table, place in enumerate(places):
             self.observed.append(self._observe(table, place))
-        journal.check_first_labelling(tables(0), len(self.observed[0].names))
+        journal.check_first_permutation(tables(0), len(self.observed[0].names))
         self.first_error: str | None = None
         journal.begin(self.observed)
         self.thresholds = np.array([thresholds_for(real, study.problem) for real in self.observed])
@@ -56,7 +56,7 @@ class Run:
     def permuted(self, workers: Workers, stop_after: int | None = None) -> Iterator[Array]:
         """Yield each table's scores, as [permutations, metrics]."""
         study, count = self._study, len(self.observed)
-        shared = replace(study.labellings(self._journal.seed), is_reread=count > 1)
+        shared = replace(study.permutations(self._journal.seed), is_reread=count > 1)
         workers = replace(workers, may_stop=stop_after is not None)
         critical_values = np.sort(self.thresholds, axis=0).T.copy()
         with progress_bar(count * study.total, "permutation") as advance:
@@ -87,7 +87,7 @@ class Run:
                     self._study.score_again(self._tables(table), self._journal.seed, number)
             except self._study.problem.policy.forgiven as error:
                 return f"{type(error).__name__}: {' '.join(str(error).split())}"
-        return "It did not recur when the labelling was scored again."
+        return "It did not recur when the permutation was scored again."
 
     def _plan(self, table: int) -> ExecutionPlan:
         problem = replace(self._study.problem, X=self._tables(table))

@@ -28,7 +28,7 @@ from fastcv.muting import ignoring, ignoring_undefined_metrics, unseen
 from fastcv.permutation.cautions import exchange_caution, time_cautions, weight_cautions
 from fastcv.permutation.exchanges import Exchange
 from fastcv.permutation.schemes import SCHEMES, Layout, has_one_size
-from fastcv.permutation.unscorable import Labelling
+from fastcv.permutation.unscorable import LabelledFolds
 from fastcv.rng import is_seed
 from fastcv.splitters.plans import FoldPlan, Splitting, plan_folds
 from fastcv.splitters.resolve import check_grouped_cv
@@ -231,14 +231,14 @@ class Study:
         return self.layout.scheme(self.options.permute)
 
     @property
-    def real(self) -> Labelling:
-        return Labelling(self.problem, self.plan.observed, self.layout.labels.codes())
+    def real(self) -> LabelledFolds:
+        return LabelledFolds(self.problem, self.plan.observed, self.layout.labels.codes())
 
     def warn(self) -> None:
         for caution in self.cautions:
             warnings.warn(caution, UserWarning, stacklevel=_CALLER)
 
-    def labellings(self, seed: int) -> PermutationBatches:
+    def permutations(self, seed: int) -> PermutationBatches:
         begin = self.exchange.listed if self.is_exact else partial(self.exchange.drawn, seed)
         return PermutationBatches(begin, self.plan, self.total)
 
@@ -248,13 +248,13 @@ class Study:
 
     def score_again(self, X: Any, seed: int, number: int) -> Observed:
         """Have the real estimator score one permutation, or raise an error that says why not."""
-        [drawn] = replace(self.labellings(seed), start=number, total=number + 1).batches(1)
+        [drawn] = replace(self.permutations(seed), start=number, total=number + 1).batches(1)
         batch = drawn()
         problem = replace(self.problem, X=X, y=self.problem.permuted_y(batch.y_index[0]))
         folds = batch.folds
         if not folds.n_folds:  # The splitter has refused these labels.
             folds = Folds.from_pairs(self.splitting.pairs(problem.y), folds.n_rows)
-        permuted = Labelling(problem, folds, self.layout.labels.codes()[batch.y_index[0]])
+        permuted = LabelledFolds(problem, folds, self.layout.labels.codes()[batch.y_index[0]])
         return permuted.scores(partial(Observed.refitted, problem, folds), "No score")
 
 

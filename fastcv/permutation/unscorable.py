@@ -19,7 +19,7 @@ _REMEDY = "Use fewer or stratified folds, or another metric."
 
 
 @dataclass(frozen=True)
-class Labelling:
+class LabelledFolds:
     """A problem with observed or permuted labels as y, its `folds`, and its labels' `codes`."""
 
     problem: Problem

@@ -114,3 +114,18 @@ def test_a_checkpoint_keeps_no_estimators(tmp_path):
 def test_a_checkpoint_needs_seeded_folds(tmp_path):
     with pytest.warns(UserWarning, match="will draw other folds"):
         fastcv.cross_val_score(TREE, X, Y, cv=fastcv.KFold(shuffle=True), checkpoint=tmp_path / "a")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_search_and_cross_val_score_share_a_checkpoint(order, tmp_path):
+    options, model = (
+        {"checkpoint": tmp_path / "fits.db"},
+        DecisionTreeRegressor(max_depth=1, random_state=0),
+    )
+    both = [
+        lambda: fastcv.cross_val_score(model, X, Y, **options).mean(),
+        lambda: OVER_CANDIDATES["GridSearchCV"](fastcv, TREE, "max_depth", [1, 2], **options)[0],
+    ]
+    with counted_fits(TREE) as fits:
+        first, second = (call() for call in both[::order])
+    assert (first, len(fits)) == (second, 10)
