@@ -48,7 +48,9 @@ def count_warnings(change, module="fastcv"):
     ],
 )
 def test_a_missing_name_turns_off_only_what_needs_it(name, n_warnings):
-    assert count_warnings(f"import sklearn; del sklearn.{name}") == n_warnings
+    # scikit-learn's own modules must have taken the name first, as they would from its new place.
+    change = f"import sklearn; sklearn.utils.all_estimators(); del sklearn.{name}"
+    assert count_warnings(change) == n_warnings
 
 
 def test_our_names_can_replace_scikit_learns():
