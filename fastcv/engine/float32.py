@@ -5,6 +5,7 @@ depends on the model and the data. One real fit measures that factor, which then
 bound of every fit.
 """
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -54,7 +55,13 @@ def measured_narrowing(family: Family) -> float:
             fitted = clone(estimator).fit(
                 take_rows(problem.X, train), take_rows(problem.y, train), **params
             )
+            # A stage notes that it has given a warning, and these warnings are held back.
+            family = replace(family, stages=[copy(stage) for stage in family.stages])
             [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
+            for method in family.grid.methods:
+                output = getattr(fitted, method)(take_rows(problem.X, test))
+                if output.dtype != family.examples[method].dtype:
+                    return np.inf
             differences = _differences(fitted, take_rows(problem.X, test), solved.values[0])
             errors = _SAFETY * np.abs(differences).max(axis=1)
             error_bound = solved.error_bound[0, 0] / response_map.spread(

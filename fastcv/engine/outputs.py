@@ -83,7 +83,9 @@ class Outputs:
         values, error_bound = self.predicted.values, self.predicted.error_bound.max(axis=2)
         sizes = np.broadcast_to(self.sets.sizes, error_bound.shape).ravel()
         errors = error_bound.ravel().repeat(sizes).reshape(len(values), 1, -1)
-        return self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
+        found = self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
+        # In float32 a probability near 0 or 1 is rounded or clipped, which its logarithm magnifies.
+        return found if self.narrowing == 1 else found._replace(errors=found.errors + 2.0**-23)
 
     def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None

@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
@@ -87,3 +89,19 @@ def test_the_rank_of_nan_beside_a_huge_loss():
     options = {"scoring": "neg_mean_squared_error", "route": "solver", "tolerance": 1e-9}
     found = assert_searches_alike("GridSearchCV", Ridge(), {"alpha": [1, -1, 99]}, X, y, **options)
     assert found.cv_results_["rank_test_score"].max() == 2
+
+
+def test_log_loss_of_confident_mistakes_in_float32():
+    rng, y = np.random.RandomState(0), np.arange(200) % 2
+    X = (rng.normal(size=(200, 3)) + 4 * y[:, np.newaxis]).astype(np.float32)
+    y[:2] ^= 1
+    options = {"route": None, "scoring": "neg_log_loss"}
+    assert_evaluations_alike("cross_val_score", LinearDiscriminantAnalysis(), X, y, **options)
+
+
+def test_a_selector_still_warns_of_a_zero_column_in_float32():
+    X = np.random.RandomState(0).normal(size=(60, 5)).astype(np.float32) * np.float32(
+        [1, 1, 1, 1, 0]
+    )
+    model = make_pipeline(SelectKBest(k=3), GaussianNB())
+    assert_evaluations_alike("cross_val_predict", model, X, np.arange(60) % 2, route="solver")
