@@ -95,7 +95,7 @@ def test_log_loss_of_confident_mistakes_in_float32():
     rng, y = np.random.RandomState(0), np.arange(200) % 2
     X = (rng.normal(size=(200, 3)) + 6 * y[:, np.newaxis]).astype(np.float32)
     y[:2] ^= 1
-    options = {"route": None, "scoring": "neg_log_loss"}
+    options = {"route": "solver", "scoring": "neg_log_loss"}
     assert_evaluations_alike("cross_val_score", LinearDiscriminantAnalysis(), X, y, **options)
 
 
