@@ -16,74 +16,13 @@ from sklearn.model_selection import (
 from fastcv import _compat
 
 if TYPE_CHECKING:
-    from fastcv.assessment import (
-        Comparison,
-        Finding,
-        History,
-        Holdout,
-        LeakageGap,
-        Report,
-        SplitCheck,
-        check_splits,
-        compare,
-        cv_report,
-        leakage_gap,
-        plot_splits,
-        read_history,
-    )
+    from fastcv.assessment import *
     from fastcv.config import config_context, get_config, set_config
-    from fastcv.engine import Explanation
-    from fastcv.engine.explain import explain
-    from fastcv.permutation import (
-        PermutationMap,
-        PermutationTest,
-        permutation_map,
-        permutation_test,
-        permutation_test_score,
-    )
-    from fastcv.search import (
-        GridSearchCV,
-        HalvingGridSearchCV,
-        HalvingRandomSearchCV,
-        RandomizedSearchCV,
-        TunedThresholdClassifierCV,
-        one_std_rule,
-    )
-    from fastcv.splitters import (
-        BalancedGroupKFold,
-        BinnedStratifiedKFold,
-        GroupKFold,
-        GroupShuffleSplit,
-        GroupTimeSeriesSplit,
-        KFold,
-        LeaveOneGroupOut,
-        LeaveOneOut,
-        LeavePGroupsOut,
-        LeavePOut,
-        MultilabelStratifiedKFold,
-        PredefinedSplit,
-        RepeatedGroupKFold,
-        RepeatedKFold,
-        RepeatedStratifiedGroupKFold,
-        RepeatedStratifiedKFold,
-        ShuffleSplit,
-        StratifiedGroupKFold,
-        StratifiedGroupShuffleSplit,
-        StratifiedKFold,
-        StratifiedShuffleSplit,
-        TimeSeriesSplit,
-        check_cv,
-        train_test_split,
-    )
-    from fastcv.validation import (
-        LearningCurveDisplay,
-        ValidationCurveDisplay,
-        cross_val_predict,
-        cross_val_score,
-        cross_validate,
-        learning_curve,
-        validation_curve,
-    )
+    from fastcv.engine import *
+    from fastcv.permutation import *
+    from fastcv.search import *
+    from fastcv.splitters import *
+    from fastcv.validation import *
     from fastcv.warm_up import precompile
 
 __version__ = "0.1.0"

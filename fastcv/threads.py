@@ -114,10 +114,8 @@ _controller = cache(ThreadpoolController)
 
 def _blas_threads() -> int:
     """Return BLAS's current number of threads, which a limit must not raise."""
-    return min(
-        (int(library["num_threads"]) for library in _controller().select(user_api="blas").info()),
-        default=1,
-    )
+    libraries = _controller().select(user_api="blas").info()
+    return min((int(library["num_threads"]) for library in libraries), default=1)
 
 
 class _LimitedBlas:
@@ -152,9 +150,8 @@ class _LimitedBlas:
 
     def _impose(self, limit: int) -> None:
         controller = _controller()
-        self._limit = controller.limit(
-            limits=min(limit, _blas_threads()) if limit > 1 else 1, user_api="blas"
-        )
+        limit = min(limit, _blas_threads()) if limit > 1 else 1
+        self._limit = controller.limit(limits=limit, user_api="blas")
         # threadpoolctl ignores other threads until the one that set a limit has left a `with`
         # block, and it may be another that lifts this one.
         with controller.limit():

@@ -19,7 +19,7 @@ from sklearn.svm import SVC, SVR
 import fastcv
 from fastcv.engine import float32
 from fastcv.engine import probe as trial
-from fastcv.engine.execute import Execution
+from fastcv.engine.observed import ObservedFits
 
 _listeners, _raised = [], []
 
@@ -244,8 +244,14 @@ def assert_evaluations_alike(name, estimator, *data, route, exact=False, **keywo
 @contextmanager
 def counted_sweeps():
     """A mock that is called for each sweep on the solver route."""
-    run, spy = Execution._solve, mock.Mock()
-    with mock.patch.object(Execution, "_solve", lambda *given: (spy(), run(*given))[1]):
+    run, spy = ObservedFits.certifiers, mock.Mock()
+
+    def certifiers(fits):
+        for certifier in run(fits):
+            spy()
+            yield certifier
+
+    with mock.patch.object(ObservedFits, "certifiers", certifiers):
         yield spy
 
 

@@ -12,9 +12,9 @@ from fastcv.assessment.design import Design
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.nesting import Choice, choice_of, is_tuned
 from fastcv.assessment.out_of_fold import OutOfFold
-from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid, Fits
 from fastcv.engine.metadata import route_grouped
+from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, with_folds_by_row
@@ -94,7 +94,7 @@ def fit_folds(
     def attempt(inner_folds: InnerFolds | None) -> Fits:
         problem = Problem(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
         with ignoring(*_SAID_BY_THE_REPORT):
-            fits = execute(problem, design.splits, grid, Workers(options.n_jobs))
+            fits = fit_grid(problem, design.splits, grid, Workers(options.n_jobs))
         if fits.errors:
             fold, error = min(fits.errors.items())
             raise ValueError(

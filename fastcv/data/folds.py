@@ -142,9 +142,8 @@ class Folds:
             return first
         trains = [part.train for part in parts if part.train is not None]
         test = RowSets.stack([part.test for part in parts])
-        return cls(
-            first.n_rows, test, RowSets.stack(trains) if trains else None, first.is_partition
-        )
+        train = RowSets.stack(trains) if trains else None
+        return cls(first.n_rows, test, train, first.is_partition)
 
     @property
     def n_folds(self) -> int:

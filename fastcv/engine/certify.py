@@ -4,14 +4,7 @@ import numpy as np
 
 from fastcv.engine import float32
 from fastcv.engine.outputs import Outputs
-from fastcv.metrics import (
-    ClassMetric,
-    FoldScores,
-    Metric,
-    RankingMetric,
-    RegressionMetric,
-    Scoring,
-)
+from fastcv.metrics import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric, Scoring
 from fastcv.muting import warnings_may_raise
 from fastcv_kernels import Array
 
@@ -19,9 +12,8 @@ from fastcv_kernels import Array
 def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
     """Return which scores match the real estimator's, within `tolerance` times `scale`."""
     unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
-    is_close = np.isfinite(scores.values) & (
-        scores.score_errors <= tolerance * np.fmax(scale, unit)
-    )
+    allowed = tolerance * np.fmax(scale, unit)
+    is_close = np.isfinite(scores.values) & (scores.score_errors <= allowed)
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
     is_undefined = np.isnan(scores.values) & (scores.notes != 0) & np.isfinite(scores.score_errors)
     return is_close | is_undefined  # type: ignore[no-any-return]
@@ -63,9 +55,7 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
         scores = predicted.values if is_clear.all() else np.nan_to_num(predicted.values)
         folds = metric.score(truth, scores if metric.positive else -scores, bounds, outputs.ties)
     else:
-        wanted = (
-            slice(metric.positive, metric.positive + 1) if len(metric.classes) == 2 else slice(None)
-        )
+        wanted = [metric.positive] if len(metric.classes) == 2 else slice(None)
         assert outputs.known is not None
         is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
         shares, errors = (np.ascontiguousarray(array[:, wanted]) for array in outputs.probabilities)

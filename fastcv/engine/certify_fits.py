@@ -10,13 +10,14 @@ from fastcv._compat.scorers import unwrapped
 from fastcv.data.folds import Folds, RowSets
 from fastcv.data.targets import read_classes
 from fastcv.engine.certify import Warned, is_sure, score_folds
+from fastcv.engine.execute import Certifier
 from fastcv.engine.families import Family
-from fastcv.engine.grid import Record, Task
+from fastcv.engine.grid import RealFit, Record, Response, Task
 from fastcv.engine.outputs import Outputs
 from fastcv.engine.refit import Fit, Fitter
-from fastcv.engine.solve import Certifier
 from fastcv.metrics import count_classes
 from fastcv.models.solver import Schedule, Slab
+from fastcv.splitters.splits import Pairs
 from fastcv_kernels import Array
 
 # Above this many rows, scikit-learn warns if there are more classes than half the rows.
@@ -25,11 +26,11 @@ _FEW_ROWS = 20
 
 @dataclass
 class FitScores:
-    """A slab's results. Every array but `predictions` is [folds, candidates, sizes].
+    """A slab's results. Every array is [folds, candidates, sizes].
 
     Attributes
     ----------
-    candidates
+    folds, candidates
         Their positions in the grid.
     is_open
         Which fits the real estimator must make. `refitted` has those, if a worker has made them.
@@ -42,48 +43,55 @@ class FitScores:
     is_open: Array
     columns: dict[str, Array] = field(default_factory=dict)
     score_errors: dict[str, Array] = field(default_factory=dict)
-    predictions: dict[str, Array] = field(default_factory=dict)
-    refitted: list[Record] = field(default_factory=list)
+    response: Response | None = None
+    refitted: list[RealFit] = field(default_factory=list)
 
     @property
-    def counts(self) -> tuple[int, int]:
-        return self.is_open.size - int(np.count_nonzero(self.is_open)), self.is_open.size
+    def size(self) -> int:
+        return self.is_open.size
 
-    def tasks(self, chosen: Array, first_fold: int = 0) -> list[Task]:
-        """The fits that are True in `chosen`, where the folds' numbers start at `first_fold`."""
-        first, n_sizes = first_fold + self.folds.start, chosen.shape[2]
-        places = np.argwhere(chosen).tolist()
-        return [
-            Task(self.candidates[index], (first + fold) * n_sizes + step)
-            for fold, index, step in places
-        ]
+    @property
+    def n_solved(self) -> int:
+        return self.size - int(np.count_nonzero(self.is_open))
 
-    def records(self, scorer: object) -> Iterator[Record]:
+    @property
+    def fallbacks(self) -> list[Task]:
+        return self._tasks(self.is_open)
+
+    def records(self, scorer: object) -> Iterator[tuple[Task, Record]]:
         """Yield a record for each solved fit. Inexact scores have their errors under "margins"."""
-        columns, errors = (
-            {key: values[~self.is_open].tolist() for key, values in table.items()}
-            for table in (self.columns, self.score_errors)
-        )
+        columns = {key: values[~self.is_open].tolist() for key, values in self.columns.items()}
+        errors = {key: values[~self.is_open].tolist() for key, values in self.score_errors.items()}
         sides = [
-            side for side in ("test", "train") if any(key.startswith(f"{side}_") for key in columns)
+            side for side in ("test", "train") if any(f"{side}_{n}" in columns for n in errors)
         ]
-        for index in range(self.counts[0]):
+        is_single = unwrapped(scorer) is scorer
+        for index, task in enumerate(self._tasks(~self.is_open)):
             record = {key: columns[key][index] for key in ("fit_time", "score_time")}
             for side in sides:
                 scores = {name: columns[f"{side}_{name}"][index] for name in errors}
-                record[f"{side}_scores"] = (
-                    scores["score"] if unwrapped(scorer) is scorer else scores
-                )
+                record[f"{side}_scores"] = scores["score"] if is_single else scores
             if inexact := {name: values[index] for name, values in errors.items() if values[index]}:
                 record["margins"] = inexact
-            yield record | {"fit_error": None}
+            yield task, record | {"fit_error": None}
+
+    def _tasks(self, chosen: Array) -> list[Task]:
+        return [
+            Task(self.candidates[index], self.folds[fold] * chosen.shape[2] + step)
+            for fold, index, step in np.argwhere(chosen).tolist()
+        ]
 
 
 class FitCertifier(Certifier[Slab, FitScores]):
-    """A fit falls back if its score or its predictions are in doubt, or if it should warn."""
+    """A fit falls back if its score or its predictions are in doubt, or if it should warn.
 
-    def __init__(self, family: Family, schedule: Schedule) -> None:
-        super().__init__(family, schedule)
+    The schedule's folds are the grid's from number `first_fold` on.
+    """
+
+    def __init__(self, family: Family, schedule: Schedule, first_fold: int) -> None:
+        super().__init__(family, schedule, first_fold)
+        self._first_fold = first_fold
+        self.pairs = family.grid.cut(Pairs([schedule.folds]), first_fold)
         self._positions, self._shared_seconds = list(family.specs), 0.0
         self._warned = {name: Warned() for name in family.scorings}
         self._classes = read_classes(family.problem.y) if family.data.targets.n_classes else None
@@ -97,11 +105,9 @@ class FitCertifier(Certifier[Slab, FitScores]):
 
     def skip(self, item: Slab) -> FitScores:
         candidates = [self._positions[index] for index in item.candidates]
-        return FitScores(
-            item.folds,
-            candidates,
-            np.ones((len(item.folds), len(candidates), self.family.grid.n_sizes), bool),
-        )
+        folds = range(self._first_fold + item.folds.start, self._first_fold + item.folds.stop)
+        shape = len(folds), len(candidates), self.family.grid.n_sizes
+        return FitScores(folds, candidates, np.ones(shape, bool))
 
     def solve(self, item: Slab) -> FitScores:
         result, batch, schedule = self.skip(item), self.schedule.batch(item), self.schedule
@@ -117,26 +123,24 @@ class FitCertifier(Certifier[Slab, FitScores]):
                 known = self._known(result, step, folds, train)
                 outputs = Outputs.by(self.family, next(sides), folds.test, known)
                 self._score(result, step, "test", outputs)
-                for method in self.family.grid.methods:
-                    result.predictions[method] = self._respond(result, outputs, method)
+                if methods := self.family.grid.methods:
+                    found = {method: self._respond(result, outputs, method) for method in methods}
+                    result.response = Response(result.folds.start, folds.test.rows[0], found)
                 if train and schedule.on_training:
-                    self._score(
-                        result, step, "train", Outputs.by(self.family, next(sides), train, known)
-                    )
-        shape, size = result.is_open.shape, result.is_open.size
-        result.columns["fit_time"] = np.full(
-            shape, (fitted - started) / size + self._shared_seconds
-        )
-        result.columns["score_time"] = np.full(shape, (time.perf_counter() - fitted) / size)
+                    outputs = Outputs.by(self.family, next(sides), train, known)
+                    self._score(result, step, "train", outputs)
+        fit_time = (fitted - started) / result.size + self._shared_seconds
+        score_time = (time.perf_counter() - fitted) / result.size
+        times = np.multiply.outer([fit_time, score_time], np.ones(result.is_open.shape))
+        result.columns = {"fit_time": times[0], "score_time": times[1], **result.columns}
         return result
 
-    def refit_here(self, result: FitScores) -> FitScores:
-        grid, fitter = self.family.grid, Fitter(self.family.problem, self.family.grid)
-        for candidate, place in result.tasks(result.is_open):
-            train, test = self.schedule.folds.pair(place // grid.n_sizes)
-            train = train[: grid.sizes[place % grid.n_sizes]] if grid.sizes else train
-            result.refitted.append(fitter(Fit(train, test, grid.candidates[candidate])))
-        return result
+    def refit_here(self, result: FitScores) -> None:
+        fitter = Fitter(self.family.problem, self.family.grid)
+        for task in result.fallbacks:
+            [(train, test)] = self.family.problem.watched([self.pairs[task.fold]])
+            fit = Fit(train, test, self.family.grid.candidates[task.candidate])
+            result.refitted.append(RealFit(task, fitter(fit)))
 
     def _known(
         self, result: FitScores, step: int, folds: Folds, train: RowSets | None
@@ -159,22 +163,22 @@ class FitCertifier(Certifier[Slab, FitScores]):
             scale = np.abs(scores.values)
             if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.
                 scale = np.maximum(scale, np.median(scale, axis=1, keepdims=True))
-            is_open = (
-                ~is_sure(scoring.metric, scores, scale, self.family.tolerance)
-                | result.is_open[:, :, step].T
-            )
+            is_open = ~is_sure(scoring.metric, scores, scale, self.family.tolerance)
+            is_open |= result.is_open[:, :, step].T
             self._warned[name].open_firsts(scores.notes, is_open)
             column = result.columns.setdefault(f"{side}_{name}", np.empty(result.is_open.shape))
-            column[:, :, step], result.is_open[:, :, step] = (
-                scoring.sign * scores.values.T,
-                is_open.T,
-            )
+            column[:, :, step] = scoring.sign * scores.values.T
+            result.is_open[:, :, step] = is_open.T
             if side == "test":
                 errors = result.score_errors.setdefault(name, np.empty(result.is_open.shape))
                 errors[:, :, step] = scores.score_errors.T
 
     def _respond(self, result: FitScores, outputs: Outputs, method: str) -> Array:
-        """Return the output of `method` as [rows, outputs], and mark the fits that fall back."""
+        """Return the output of `method` in its real form, and mark the fits that fall back."""
+        example, values = self.family.examples[method], self._values(result, outputs, method)
+        return values.reshape(-1, *example.shape[1:]).astype(example.dtype, copy=False)
+
+    def _values(self, result: FitScores, outputs: Outputs, method: str) -> Array:
         test, known = outputs.sets, outputs.known
         if self._classes is not None and method == "predict":
             codes, is_clear = outputs.classes

@@ -1,7 +1,7 @@
 """Decide which permutations' scores from a solver can be trusted, and which need a refit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,11 +10,11 @@ import numpy as np
 from fastcv import threads
 from fastcv.data.folds import Batch, Folds
 from fastcv.engine.certify import Warned
+from fastcv.engine.execute import Certifier, Rounds
 from fastcv.engine.families import Family
 from fastcv.engine.mean_scores import Solved, solve
 from fastcv.engine.permutations import Drawn, PermutationBatches
 from fastcv.engine.refit_permutations import Refitter
-from fastcv.engine.solve import Certifier, Work
 from fastcv.models.solver import Schedule
 from fastcv_kernels import Array
 
@@ -67,12 +67,15 @@ class PermutationScores:
     """A batch's scores [permutations, metrics], and by position those that are to be refitted."""
 
     scores: Array
-    fallbacks: dict[int, Fallback]
+    fallbacks: dict[int, Fallback] = field(default_factory=dict)
 
     @property
-    def counts(self) -> tuple[int, int]:
-        n_whole = sum(fallback.values is None for fallback in self.fallbacks.values())
-        return len(self.scores) - n_whole, len(self.scores)
+    def size(self) -> int:
+        return len(self.scores)
+
+    @property
+    def n_solved(self) -> int:
+        return self.size - sum(fallback.values is None for fallback in self.fallbacks.values())
 
     def fill(self, refitted: Iterator[Array]) -> None:
         """Take the real estimator's scores for each fallback in turn."""
@@ -92,9 +95,8 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         self._critical, self._warned = critical, Warned()
 
     @classmethod
-    def prepared(
-        cls, family: Family, folds: Folds, critical: CriticalValues
-    ) -> "PermutationCertifier":
+    def prepared(cls, family: Family, folds: Folds, critical: Any = None) -> "PermutationCertifier":
+        """Without `critical` values, it can give only its `exact_scores`."""
         certifier = cls(family, Schedule(folds, is_permuted=True), critical)
         certifier.prepare()
         return certifier
@@ -119,17 +121,15 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
             is_near = abs(scores - observed) <= _NEAR * errors
         return bool(np.all(is_same | np.isinf(errors) | is_near))
 
-    def work(self, permutations: PermutationBatches) -> Work:
+    def work(self, permutations: PermutationBatches) -> Rounds:
         """Divide the permutations into batches and rounds.
 
         Batch sizes do not depend on the number of threads, so the last bits of the scores do not
         either.
         """
         folds, total = self.schedule.folds, permutations.total
-        held, seconds = (
-            folds.footprint * self.family.data.targets.n_outputs,
-            self.solver.cost(folds),
-        )
+        held = folds.footprint * self.family.data.targets.n_outputs
+        seconds = self.solver.cost(folds)
         by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_PERMUTATIONS, _LARGEST_BATCH // held))
         for_threads = max(
             min(int(_SHORTEST_SECONDS / seconds), max(_ENOUGH_TO_SHARE, total // 4)),
@@ -140,7 +140,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         most = max(n_threads, _LARGEST_ROUND // (size * folds.footprint))
         first = most if permutations.is_wanted is None else n_threads
         _keep_freed_memory()
-        return Work(permutations.batches(size), n_threads, first, most, _ROUND_SECONDS)
+        return Rounds(permutations.batches(size), n_threads, first, most, _ROUND_SECONDS)
 
     def solve(self, item: Drawn) -> PermutationScores:
         batch, truth = item(), self.family.data.targets.values
@@ -167,9 +167,8 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         fallbacks = {position: Fallback(batch.pick(position)) for position in range(len(batch))}
         return PermutationScores(np.empty((len(batch), len(self.family.scorings))), fallbacks)
 
-    def refit_here(self, result: PermutationScores) -> PermutationScores:
+    def refit_here(self, result: PermutationScores) -> None:
         result.fill(self._refitter(fallback.batch)[0] for fallback in result.fallbacks.values())
-        return result
 
     @cached_property
     def _refitter(self) -> Refitter:

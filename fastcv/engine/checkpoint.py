@@ -41,12 +41,7 @@ class Recall:
     """
 
     def __init__(
-        self,
-        store: Store,
-        problem: Problem,
-        grid: FitGrid,
-        pairs: Sequence[Any],
-        estimators: list[Any],
+        self, store: Store, problem: Problem, grid: FitGrid, pairs: Any, estimators: list[Any]
     ) -> None:
         self._store, self._problem, self._grid, self._pairs = store, problem, grid, pairs
         # `cross_val_score` puts its one scorer into a dict, which the keys do not show.
@@ -56,14 +51,11 @@ class Recall:
         self._context = store.original(self._read_context())
         self._folds = [fingerprint([self._context, *map(on_host, pair)])[:32] for pair in pairs]
         self._blindspots = [shared.copy() for _ in estimators]
-        self._candidates = [
-            blindspots.fingerprint(
-                [problem.estimator, candidate] if estimator is None else estimator
-            )[:32]
-            for estimator, candidate, blindspots in zip(
-                estimators, grid.candidates, self._blindspots, strict=True
-            )
-        ]
+        self._candidates = []
+        for position, estimator in enumerate(estimators):
+            if estimator is None:
+                estimator = [problem.estimator, grid.candidates[position]]
+            self._candidates.append(self._blindspots[position].fingerprint(estimator)[:32])
         new_stamp = uuid.uuid4().hex[:8]
         self._stamps: dict[str, str] = defaultdict(lambda: new_stamp, {_LIBRARIES: _VERSIONS})
         self._revisions: dict[Task, int] = {}
@@ -129,12 +121,10 @@ class Recall:
         params = problem.fit_params, problem.score_params
         # The groups count where an inner splitter gets them, and they are not in `params` already.
         is_passed = any(name.endswith("groups") for name in problem.fit_params)
-        groups = (
-            [problem.inner_folds.structure.groups] if problem.inner_folds and not is_passed else []
-        )
-        return fingerprint(
-            [problem.X, problem.y, params, scorer_essence(problem.scorer), settings, *groups]
-        )
+        parts = [problem.X, problem.y, params, scorer_essence(problem.scorer), settings]
+        if problem.inner_folds and not is_passed:
+            parts.append(problem.inner_folds.structure.groups)
+        return fingerprint(parts)
 
     def _stored(self, task: Task) -> Iterator[Record]:
         """Each revision's record: the real estimator's, or else a solver's."""
@@ -169,15 +159,9 @@ class Recall:
         A solver's record has no outputs, and a single score may survive an edit to the code, so for
         such a record several of the candidate's folds are refitted.
         """
-        tasks = [task]
-        if (
-            "outputs" not in records[task]
-            and self._blindspots[task.candidate].code
-            and records[task].get("code")
-        ):
-            tasks += (
-                other for other in records if other.candidate == task.candidate and other != task
-            )
+        tasks, record = [task], records[task]
+        if "outputs" not in record and record.get("code") and self._blindspots[task.candidate].code:
+            tasks += (other for other in records if other[0] == task.candidate and other != task)
         verdicts = (self._check(task, records[task]) for task in tasks[:_MOST_CHECKED])
         return next((verdict for verdict in verdicts if verdict != "same"), "same")
 
@@ -191,9 +175,8 @@ class Recall:
             return np.vstack([_scores(record, "test", "train"), np.c_[record.get("outputs", [])]])
 
         margin = _NEAR * max(record.get("margins", {}).values(), default=0.0)
-        return compare_with_stored(
-            numbers(record), lambda: numbers(Fitter(self._problem, grid)(fit)), margin
-        )
+        fitter = Fitter(self._problem, grid)
+        return compare_with_stored(numbers(record), lambda: numbers(fitter(fit)), margin)
 
     def _warn(self, names: dict[Verdict, set[str]], n_stale: int) -> None:
         if n_stale:
@@ -215,11 +198,7 @@ class Recall:
 def _scores(record: Record, *sides: str) -> Array:
     """Return a record's scores as a column, so that each is compared on its own scale."""
     found = [record[key] for side in sides if (key := f"{side}_scores") in record]
-    values = [
-        score
-        for scores in found
-        for score in (scores.values() if isinstance(scores, dict) else [scores])
-    ]
+    values = [[*scores.values()] if isinstance(scores, dict) else [scores] for scores in found]
     return np.array(values, float).reshape(-1, 1)
 
 

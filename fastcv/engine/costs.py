@@ -6,9 +6,8 @@ from dataclasses import replace
 from math import prod
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
-from fastcv._compat.fitting import check_method_params
 from fastcv._compat.inputs import is_foreign_array
 from fastcv._compat.scorers import named_scorers
 from fastcv.config import get_config, least_repaying, use_kernels
@@ -24,6 +23,7 @@ from fastcv.splitters.splits import Splits
 
 # scikit-learn's time for computing a metric on a small fold.
 _METRIC_SECONDS = 6e-4
+_METRIC_KERNELS = "class_scores", "regression_scores", "ranking_scores"
 # A real fit is timed, on at most so many rows, only in a job of so many fits.
 _TIMED_ROWS, _FITS_PER_TIMING = 500, 20
 # Checking real preprocessing steps costs about one fit, which this many fits can bear.
@@ -50,30 +50,23 @@ def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = No
         return use_kernels(n_fits * _METRIC_SECONDS)
     scoring = "decisions" if is_classifier(spec.model.estimator) else "regression_scores"
     needs = ((scoring,), spec.model.kernels)[: 1 + bool(spec.model.kernels)]
-    if (
-        get_config()["accelerate"] == "auto"
-        and n_fits >= _FITS_PER_TIMING
-        and seconds < (least := least_repaying(needs))
-    ):
+    is_undecided = get_config()["accelerate"] == "auto" and seconds < least_repaying(needs)
+    if is_undecided and n_fits >= _FITS_PER_TIMING:
         measured = n_fits * _timed_fit(problem, spec)
         # A first call may have imported something, so a time that would decide is taken again.
-        measured = (
-            min(measured, n_fits * _timed_fit(problem, spec)) if measured >= least else measured
-        )
+        if measured >= least_repaying(needs):
+            measured = min(measured, n_fits * _timed_fit(problem, spec))
         seconds = max(seconds, measured)
     return use_kernels(seconds, needs)
 
 
 def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:
     """Raise `UnsupportedError` if the job is too small for a solver."""
-    is_forced = get_config()["accelerate"] == "always"
-    if spec.has_real_steps and n_fits < _FITS_PER_CHECK and not is_forced:
+    if get_config()["accelerate"] == "always":
+        return
+    if spec.has_real_steps and n_fits < _FITS_PER_CHECK:
         raise UnsupportedError("These few fits would each run the same real preprocessing steps.")
-    if (
-        n_fits < _FITS_PER_CALIBRATION
-        and getattr(problem.X, "dtype", None) == np.float32
-        and not is_forced
-    ):
+    if n_fits < _FITS_PER_CALIBRATION and getattr(problem.X, "dtype", None) == np.float32:
         raise UnsupportedError("These few fits do not repay the real one that checks float32.")
     if not repays_kernels(problem, n_fits, spec):
         raise UnsupportedError(TOO_SMALL)
@@ -100,15 +93,11 @@ def check_table(problem: Problem, model: Model, splits: Splits | None, repeats: 
     if splits and (shares := splits.shares_used()).size:
         share = shares.max()
         if repeats * shares.sum() < 2:
-            raise UnsupportedError(
-                "The folds use few of the rows, and a solver would read them all."
-            )
+            raise UnsupportedError("The folds use few of the rows, and a solver reads them all.")
     dtype = np.dtype(problem.X.dtype if isinstance(problem.X, np.ndarray) else np.float64)
     real_bytes = share * size * (dtype.itemsize + (3.2 if dtype == np.float32 else 6.4))
     if 8 * size * (model.copies + (dtype != np.float64)) > 2 * real_bytes + _SPARE_BYTES:
-        raise UnsupportedError(
-            "The solver's copies of X would take over twice the memory of real fits."
-        )
+        raise UnsupportedError("The solver would take over twice the memory of real fits.")
 
 
 def with_metric_kernels(problem: Problem, n_scores: int, n_workers: int) -> Problem:
@@ -118,9 +107,7 @@ def with_metric_kernels(problem: Problem, n_scores: int, n_workers: int) -> Prob
     seconds = _METRIC_SECONDS * n_scores * len(named_scorers(problem.scorer))
     # Each worker must load the kernels for itself, whether or not this process has.
     is_short = n_workers > 1 and seconds < n_workers * 0.4 and get_config()["accelerate"] == "auto"
-    if is_short or not use_kernels(
-        seconds, (("class_scores", "regression_scores", "ranking_scores"),)
-    ):
+    if is_short or not use_kernels(seconds, (_METRIC_KERNELS,)):
         return problem
     return replace(problem, scorer=on_kernels(problem.scorer, problem.estimator, problem.y))
 
@@ -130,10 +117,7 @@ def _timed_fit(problem: Problem, spec: PipelineSpec) -> float:
     n_rows = count_rows(problem.X)
     rows = np.linspace(0, n_rows - 1, min(n_rows * 4 // 5, _TIMED_ROWS)).astype(np.intp)
     with unseen(may_draw=spec.may_draw), suppress(Exception):
-        started, X = time.perf_counter(), take_rows(problem.X, rows)
-        params = check_method_params(problem.X, problem.fit_params, rows)
-        clone(spec.estimator).fit(X, take_rows(problem.y, rows), **params).predict(
-            take_rows(X, np.arange(len(rows) // 4))
-        )
+        started = time.perf_counter()
+        problem.fitted_on(spec.estimator, rows).predict(take_rows(problem.X, rows[::4]))
         return time.perf_counter() - started + _METRIC_SECONDS
     return 0.0

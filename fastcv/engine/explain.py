@@ -63,20 +63,12 @@ def explain(
     if groups is not None and num_samples(groups):
         encode(groups, "groups", compiled=False)
     # Checking an iterator would use it up.
-    splitter = check_cv(
-        None if isinstance(cv, Iterator) else cv, y, classifier=is_classifier(estimator)
-    )
+    cv = None if isinstance(cv, Iterator) else cv
+    splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring)
     routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
-    problem = Problem(
-        estimator,
-        X,
-        y,
-        scorer,
-        routed.fit,
-        routed.score,
-        inner_folds=InnerFolds.for_groups(groups, estimator),
-    )
+    inner_folds = InnerFolds.for_groups(groups, estimator)
+    problem = Problem(estimator, X, y, scorer, routed.fit, routed.score, inner_folds=inner_folds)
     grid = FitGrid(is_permuted=True, shares_global_stream=may_draw_globally(splitter))
     found = plan(problem, grid)
     for family in found.families:

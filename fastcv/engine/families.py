@@ -77,18 +77,12 @@ class Family:
         """
         position, spec = next(iter(specs.items()))
         estimator = problem.with_candidate(grid.candidates[position])
-        if like:
-            scorings, y = like.scorings, like.data.targets
-        else:
-            scorings, y = (
-                {} if problem.scorer is None else scorings_of(problem, estimator),
-                problem.y,
-            )
+        scorings = like.scorings if like else scorings_of(problem, estimator)
+        y = like.data.targets if like else problem.y
         _check_outputs(scorings, grid.methods, spec.model)
         params = _step_params(estimator, problem.fit_params)
-        stages, data, is_narrow = spec.read(
-            problem.X, y, params, keeps_index=problem.policy.keeps_index
-        )
+        keeps_index = problem.policy.keeps_index
+        stages, data, is_narrow = spec.read(problem.X, y, params, keeps_index=keeps_index)
         for other in specs.values():
             other.model.check(data)
         return cls(problem, grid, specs, scorings, stages, data, is_narrow)
@@ -97,6 +91,11 @@ class Family:
     def spec(self) -> PipelineSpec:
         """The `PipelineSpec` of the first candidate."""
         return next(iter(self.specs.values()))
+
+    @property
+    def draws(self) -> bool:
+        """Whether some of the real fits draw from NumPy's global generator."""
+        return any(spec.model.draws for spec in self.specs.values())
 
     @property
     def tolerance(self) -> float:
@@ -117,6 +116,8 @@ def _step_params(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]
 
 def scorings_of(problem: Problem, estimator: Any) -> dict[str, Scoring]:
     """The kernel for each metric. Raises `UnsupportedError` if one has none."""
+    if problem.scorer is None:
+        return {}
     if problem.score_params:
         given = ", ".join(problem.score_params)
         raise UnsupportedError(f"The metric kernels take no parameters, and got {given}.")
@@ -144,9 +145,7 @@ def _check_outputs(scorings: dict[str, Scoring], methods: Sequence[str], model: 
                 f"The solvers compute {scoring.function.__name__} only from a "
                 f"{'classifier' if reads_classes else 'regressor'}'s {' or '.join(wanted)}."
             )
-    if (
-        len({getattr(scoring.metric, "positive", None) for scoring in scorings.values()} - {None})
-        > 1
-    ):
+    positives = {getattr(scoring.metric, "positive", None) for scoring in scorings.values()}
+    if len(positives - {None}) > 1:
         # scikit-learn gives them all the output that suits the first.
         raise UnsupportedError("The solvers need the metrics to share their pos_label.")

@@ -10,10 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 import fastcv_kernels as kernels
-from fastcv._compat.fitting import check_method_params
 from fastcv._compat.inputs import num_samples
 from fastcv.data.folds import Batch, take_rows
 from fastcv.engine.families import FLOAT32_TOLERANCE, Family
@@ -51,25 +50,18 @@ def measured_narrowing(family: Family) -> float:
     train, test = batch.folds.pair(0)
     try:
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
-            params = check_method_params(problem.X, problem.fit_params, train)
-            fitted = clone(estimator).fit(
-                take_rows(problem.X, train), take_rows(problem.y, train), **params
-            )
+            fitted, tested = problem.fitted_on(estimator, train), take_rows(problem.X, test)
             # A stage notes that it has given a warning, and these warnings are held back.
             family = replace(family, stages=[copy(stage) for stage in family.stages])
             [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
             for method in family.grid.methods:
-                output = getattr(fitted, method)(take_rows(problem.X, test))
-                if output.dtype != family.examples[method].dtype:
+                if getattr(fitted, method)(tested).dtype != family.examples[method].dtype:
                     return np.inf
-            differences = _differences(fitted, take_rows(problem.X, test), solved.values[0])
-            errors = _SAFETY * np.abs(differences).max(axis=1)
-            error_bound = solved.error_bound[0, 0] / response_map.spread(
-                len(test), classifies=classifies
-            )
-            is_close = np.isfinite(error_bound) & (
-                errors <= allowed_error(solved.values, classifies)[0, 0]
-            )
+            errors = _SAFETY * np.abs(_differences(fitted, tested, solved.values[0])).max(axis=1)
+            spread = response_map.spread(len(test), classifies=classifies)
+            error_bound = solved.error_bound[0, 0] / spread
+            allowed = allowed_error(solved.values, classifies)[0, 0]
+            is_close = np.isfinite(error_bound) & (errors <= allowed)
             factor = np.fmax.reduce(errors / error_bound, initial=_LEAST_NARROWING)
     except Exception:  # The real fits will meet it too.
         return np.inf
@@ -87,12 +79,10 @@ def allowed_error(values: Array, classifies: bool) -> Array:
 
 def can_measure_spread(metric: RegressionMetric, truth: Array, bounds: Array) -> Array:
     """For each fold, whether its targets vary enough, beside their size, for R2 in float32."""
-    r2 = replace(metric, kind=kernels.regression_scores.R2)
+    r2 = replace(metric, kind=kernels.regression_scores.R2, truth=metric.truth[:1])
     # The R2 of predicting zero is minus the squared mean over the variance, or 0 with no variance.
     outputs = (truth[:, [output]] for output in range(truth.shape[1]))
-    scores = [
-        replace(r2, truth=r2.truth[:1]).score(y, np.zeros_like(y), bounds).values for y in outputs
-    ]
+    scores = [r2.score(y, np.zeros_like(y), bounds).values for y in outputs]
     return np.all([(score < 0) & (score > -(_LARGEST_OFFSET**2)) for score in scores], axis=0)  # type: ignore[no-any-return]
 
 

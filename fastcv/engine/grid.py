@@ -25,6 +25,8 @@ class FitGrid:
         Whether the labels are permuted. Otherwise only the observed ones are fitted.
     is_search : bool
         Whether real fits go candidate by candidate, as in a search, and not fold by fold.
+    will_refit : bool
+        Whether the search will then fit its winner on all rows.
     shares_global_stream : bool
         Whether other code may draw from NumPy's global generator between the fits.
     on_training : bool
@@ -43,6 +45,7 @@ class FitGrid:
     sizes: Sequence[int] | None = None
     is_permuted: bool = False
     is_search: bool = False
+    will_refit: bool = False
     shares_global_stream: bool = False
     on_training: bool = False
     keeps_estimators: bool = False
@@ -61,12 +64,44 @@ class FitGrid:
     def n_sizes(self) -> int:
         return 1 if self.sizes is None else len(self.sizes)
 
+    def cut(self, pairs: Sequence[Any], first_fold: int = 0) -> "TaskPairs":
+        """The index pairs of some consecutive folds, as tasks number them."""
+        return TaskPairs(pairs, self.sizes or [None], first_fold)
+
+
+@dataclass(frozen=True)
+class TaskPairs(Sequence[Any]):
+    """Index pairs by `Task.fold`: one for each training size of each fold from `first_fold` on."""
+
+    pairs: Sequence[Any]
+    sizes: Sequence[int | None]
+    first_fold: int
+
+    def __len__(self) -> int:
+        return len(self.pairs) * len(self.sizes)
+
+    def __getitem__(self, number: Any) -> Any:
+        fold, step = divmod(number, len(self.sizes))
+        train, test = self.pairs[fold - self.first_fold]
+        return train if self.sizes[step] is None else train[: self.sizes[step]], test
+
 
 class Task(NamedTuple):
     """One fit of the observed labels. Each training size of a fold counts as a fold of its own."""
 
     candidate: int
     fold: int
+
+
+class RealFit(NamedTuple):
+    """The result of one fit of the real estimator."""
+
+    task: Task
+    record: Record
+
+    @property
+    def size(self) -> int:
+        return 1
 
 
 class Response(NamedTuple):

@@ -9,20 +9,14 @@ from fastcv.engine.certify import is_sure, score_folds
 from fastcv.engine.families import Family
 from fastcv.engine.outputs import Outputs
 from fastcv.engine.pooled import Pool, Pooled
-from fastcv.metrics import (
-    FoldScores,
-    Metric,
-    OnClasses,
-    RegressionMetric,
-    count_classes,
-)
+from fastcv.metrics import FoldScores, Metric, OnClasses, RegressionMetric, count_classes
 from fastcv.models.solver import Solver
 from fastcv_kernels import Array
 
 
 @dataclass(frozen=True)
 class Solved:
-    """Mean scores, with their score errors (`score_errors`) and notes as in `FoldScores`.
+    """Mean scores, with their score errors and notes as in `FoldScores`.
 
     All three are [permutations, metrics]. A score that the real estimator must compute has an
     infinite score error. `folds` has the signed scores that were averaged, as [permutations,
@@ -47,13 +41,12 @@ def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
     with np.errstate(all="ignore"):
         folds = _fold_scores(family, solver, batch)
         notes = np.bitwise_or.reduce(folds.notes, axis=2)
-        scores, margins = folds.values.mean(axis=2), folds.score_errors.mean(axis=2)
+        scores, score_errors = folds.values.mean(axis=2), folds.score_errors.mean(axis=2)
         for index, scoring in enumerate(scorings):
-            means = FoldScores(scores[:, index], margins[:, index], notes[:, index])
-            means.score_errors[~is_sure(scoring.metric, means, np.abs(means.values), tolerance)] = (
-                np.inf
-            )
-    return Solved(scores, margins, notes, folds)
+            means = FoldScores(scores[:, index], score_errors[:, index], notes[:, index])
+            is_close = is_sure(scoring.metric, means, np.abs(means.values), tolerance)
+            means.score_errors[~is_close] = np.inf
+    return Solved(scores, score_errors, notes, folds)
 
 
 def _fold_scores(family: Family, solver: Solver, batch: Batch) -> FoldScores:

@@ -46,16 +46,12 @@ class Outputs:
         response_map = family.spec.model.response_map
         if not family.is_narrow:
             return Outputs(predicted, response_map, sets, known)
-        values, error_bound, classifies = (
-            predicted.values,
-            family.narrowing * predicted.error_bound,
-            known is not None,
-        )
+        values, classifies = predicted.values, known is not None
+        error_bound = family.narrowing * predicted.error_bound
         spread = response_map.spread(sets.sizes[..., np.newaxis], classifies=classifies)
         error_bound[~(error_bound <= spread * float32.allowed_error(values, classifies))] = np.inf
-        return Outputs(
-            Predictions(values, error_bound), response_map, sets, known, narrowing=family.narrowing
-        )
+        widened = Predictions(values, error_bound)
+        return Outputs(widened, response_map, sets, known, narrowing=family.narrowing)
 
     @property
     def ties(self) -> Array:
@@ -66,9 +62,8 @@ class Outputs:
     def classes(self) -> tuple[Array, Array]:
         """The predicted classes [permutations, m], and which folds have no near tie."""
         assert self.known is not None
-        values, error_bound = self.response_map.deciding(
-            self.predicted.values, self.predicted.error_bound
-        )
+        predicted = self.predicted
+        values, error_bound = self.response_map.deciding(predicted.values, predicted.error_bound)
         codes, gaps = np.empty(values.shape[::2], np.int32), np.empty(self.known.shape[:2])
         if self.known.shape[2] == 2:
             kernels.decisions.by_sign(values, self.sets.bounds, codes, gaps)
@@ -89,10 +84,8 @@ class Outputs:
 
     def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None
-        ties: Array = (_TIE_OF_EACH if self.response_map.bounds_each else _TIE) * error_bound.max(
-            axis=2
-        )
-        ties /= self.narrowing
+        factor = _TIE_OF_EACH if self.response_map.bounds_each else _TIE
+        ties: Array = factor * error_bound.max(axis=2) / self.narrowing
         # With fewer classes than this, scikit-learn treats the problem as one of another kind.
         ties[self.known.sum(axis=2) < min(3, self.known.shape[2])] = np.inf
         return ties

@@ -16,7 +16,6 @@ from fastcv._compat.parallel import is_loss, reporting_losses
 from fastcv.config import config_context, get_config
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _LOCAL_BACKENDS = "joblib._parallel_backends"
 # Work that loses its worker this many times in a row is probably what kills it.
@@ -58,11 +57,8 @@ class Workers:
         return self if is_many and n_fallbacks > 1 else Workers(1)
 
     def map(
-        self,
-        setup: Callable[[], Callable[[Item], Result]],
-        items: Iterator[Item],
-        batch_size: Any = 1,
-    ) -> Iterator[Result]:
+        self, setup: Callable[[], Callable[[Item], Any]], items: Iterator[Item], batch_size: Any = 1
+    ) -> Iterator[Any]:
         """Yield each item's result in order, taking items only as workers need them.
 
         `setup` holds the data, and returns the function to apply. On a cluster it is sent once, and
@@ -76,18 +72,14 @@ class Workers:
         return_as = "generator" if _backend().supports_return_generator else "list"
         each = 2 if self.may_stop else _TASKS_PER_LIST
         most = each * self.count if return_as == "list" else None
-        options = {
-            "verbose": self.verbose,
-            "pre_dispatch": self.pre_dispatch,
-            "batch_size": batch_size,
-        }
+        options = {"pre_dispatch": self.pre_dispatch, "batch_size": batch_size}
         while True:
             shipment = _Shipment(setup, settings)
             some, n_done = islice(feed.unfinished(), most), 0
             tasks = (delayed(_run)(shipment, _Parcel(item)) for item in some)
             try:
                 backend = reporting_losses(_backend()) if self.is_cluster else None
-                parallel = Parallel(self.count, backend, return_as, **options)
+                parallel = Parallel(self.count, backend, return_as, self.verbose, **options)
                 for result in parallel(tasks):
                     feed.finish()
                     losses, n_done = 0, n_done + 1
@@ -151,9 +143,8 @@ class _Feed(Generic[Item]):
         for number in count(self._n_finished):
             with self._turn, sklearn.config_context(**self._settings):
                 if number == self._n_finished + len(self._held):
-                    self._held.update(
-                        enumerate(self._context.run(list, islice(self._items, 1)), number)
-                    )
+                    taken = self._context.run(list, islice(self._items, 1))
+                    self._held.update(enumerate(taken, number))
                 if number not in self._held:
                     return
                 item = self._held[number]

@@ -34,11 +34,8 @@ def value_if_derivable(model: Any, fit_params: dict[str, Any]) -> Any:
     if not all(name.endswith("sample_weight") for name in fit_params):
         return None
     if type(model) in _COUNTING:
-        return (
-            model.alpha
-            if isinstance(model.alpha, int | float) and 1e-10 <= model.alpha < np.inf
-            else None
-        )
+        is_valid = isinstance(model.alpha, int | float) and 1e-10 <= model.alpha < np.inf
+        return model.alpha if is_valid else None
     if type(model) in _FORESTS:
         is_nested = not model.oob_score
     else:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from fastcv._compat.inputs import is_foreign_array
 from fastcv.config import get_config
@@ -14,7 +14,7 @@ from fastcv.engine import costs, float32
 from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.probe import probed
-from fastcv.engine.problem import Problem
+from fastcv.engine.problem import Problem, steps_of
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.rng import may_draw
@@ -60,6 +60,16 @@ class ExecutionPlan:
     def explanation(self) -> Explanation:
         return Explanation("solver" if self.families else "refit", self.reason)
 
+    @cached_property
+    def solved(self) -> dict[int, PipelineSpec]:
+        """The candidates that have a solver, by their positions."""
+        return {place: spec for family in self.families for place, spec in family.specs.items()}
+
+    @cached_property
+    def drawing(self) -> set[int]:
+        """Those of them whose real fits draw from NumPy's global generator."""
+        return {position for position, spec in self.solved.items() if spec.model.draws}
+
 
 def plan(
     problem: Problem,
@@ -91,35 +101,24 @@ def plan(
             reasons.append(spec if isinstance(spec, str) else _DRAWS.format(spec.name))
         else:
             by_key[spec.batch_key][position] = spec
-    fits_each = splits.expected * grid.n_sizes if splits else 0
     for specs in by_key.values():
         specs = dict(sorted(specs.items(), key=lambda item: item[1].model.sort_key))
         try:
             if splits:
-                n_fits = fits_each * (
-                    len(specs)
-                    if any(spec.has_real_steps for spec in specs.values())
-                    else len(estimators)
-                )
-                costs.check_size(problem, next(iter(specs.values())), n_fits)
+                first = next(iter(specs.values()))
+                n_sharing = len(specs if first.has_real_steps else estimators)
+                costs.check_size(problem, first, splits.expected * grid.n_sizes * n_sharing)
             families.append(_family(problem, grid, specs, splits, like))
         except UnsupportedError as error:
             reasons.append(str(error))
     left = estimators.keys() - {position for family in families for position in family.specs}
     if families and any(may_draw(estimators[position]) for position in left):
         # A real fit's draws depend on the draws before it, so those must be real fits too.
-        families = [
-            family
-            for family in families
-            if not any(spec.model.draws for spec in family.specs.values())
-        ]
+        families = [family for family in families if not family.draws]
         reasons.append("Some candidates are refitted, and may draw from NumPy's global generator.")
-    if not families:
-        return ExecutionPlan(
-            problem, grid, [], reasons[0] if reasons else "No fit is left to make."
-        )
-    reason = f"{families[0].spec.name} is fitted in batches and scored on a kernel."
-    return ExecutionPlan(problem, grid, families, reason)
+    if families:
+        reasons = [f"{families[0].spec.name} is fitted in batches and scored on a kernel."]
+    return ExecutionPlan(problem, grid, families, [*reasons, "No fit is left to make."][0])
 
 
 def _obstacle(problem: Problem, grid: FitGrid) -> str | None:
@@ -132,11 +131,9 @@ def _obstacle(problem: Problem, grid: FitGrid) -> str | None:
         return "X is not a NumPy array, and stays on its device."
     if "raise" in np.geterr().values():
         return "NumPy is set to raise on rounding events, which only real fits meet."
-    return (
-        "A cv inside the estimator needs each fit's groups or times."
-        if problem.inner_folds
-        else None
-    )
+    if problem.inner_folds:
+        return "A cv inside the estimator needs each fit's groups or times."
+    return None
 
 
 def _specs(
@@ -145,9 +142,7 @@ def _specs(
     """Each candidate's, or the reason why it has none. Shared steps are checked only once."""
     firsts: dict[Hashable, PipelineSpec] = {}
     for position, estimator in estimators.items():
-        steps = (
-            [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
-        )
+        steps = steps_of(estimator)
         key = *map(id, steps[:-1]), *map(type, steps[-1:])
         try:
             if estimator is None:

@@ -62,33 +62,22 @@ class Pooled(Outputs):
         values, error_bound = rows.predicted.values, rows.predicted.error_bound
         sizes = np.fmax.reduce(np.abs(values), axis=2) * np.linalg.norm(pool.rounding, axis=2)
         predicted = Predictions(pool.means(values), error_bound + sizes[:, np.newaxis])
-        return cls(
-            predicted,
-            rows.response_map,
-            pool.firsts,
-            rows.known,
-            rows,
-            pool,
-            narrowing=rows.narrowing,
-        )
+        outputs = predicted, rows.response_map, pool.firsts, rows.known
+        return cls(*outputs, rows, pool, narrowing=rows.narrowing)
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
         assert self.known is not None
-        rows, predicted, plain = (
-            self.rows,
-            self.predicted,
-            ResponseMap(bounds_each=self.response_map.bounds_each),
-        )
+        rows, predicted = self.rows, self.predicted
+        plain = ResponseMap(bounds_each=self.response_map.bounds_each)
         row_codes, is_clear = rows.classes
         if "predict_proba" in self.response_map.methods:
             shares = self.probabilities.values
             leads = shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
             error_bound = rows.predicted.error_bound + self.pool.rounding.max() + ROUNDING
             predicted, is_clear = Predictions(leads, error_bound), is_clear & self.known.all(axis=2)
-        elif (
-            rows.response_map != plain
-        ):  # It may predict another class than its largest decision's.
+        elif rows.response_map != plain:
+            # It may predict another class than that of its largest decision.
             largest, is_sure = replace(rows, response_map=plain).classes
             is_clear = is_clear & is_sure & (largest == row_codes).all(axis=1, keepdims=True)
         pooled = Outputs(predicted, plain, self.sets, self.known, narrowing=self.narrowing)

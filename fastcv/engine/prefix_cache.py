@@ -15,8 +15,9 @@ from sklearn.pipeline import Pipeline
 
 from fastcv._compat.fitting import check_method_params, score_fitted
 from fastcv.data.folds import take_rows
-from fastcv.engine.grid import Record, Task
+from fastcv.engine.grid import RealFit, Record, Task
 from fastcv.engine.paths import derive, free_parameter, size_of_trees
+from fastcv.engine.problem import steps_of
 from fastcv.engine.refit import Fit, Fitter, print_fit
 from fastcv.engine.shared_work import Shares
 from fastcv.engine.staleness import sample_outputs
@@ -105,12 +106,11 @@ class SharingFitter:
             return list(self.stream(item))
         problem, started = self.plain.problem, time.perf_counter()
         with suppress(Exception):  # The search's own refit will meet it, if the winner does.
-            return clone(item).fit(
-                problem.X, problem.y, **problem.fit_params
-            ), time.perf_counter() - started
+            fitted = clone(item).fit(problem.X, problem.y, **problem.fit_params)
+            return fitted, time.perf_counter() - started
         return None
 
-    def stream(self, bundle: Bundle) -> Iterator[tuple[Task, Record]]:
+    def stream(self, bundle: Bundle) -> Iterator[RealFit]:
         def keys(task: Task) -> list[tuple[int, int]]:
             return [(task.fold, number) for number in bundle.candidates[task.candidate][1].numbers]
 
@@ -120,7 +120,7 @@ class SharingFitter:
             is_shared = shares.numbers and shares.numbers[0] not in shelf.unshared
             record = self._shared(fit, shares, task.fold, shelf) if is_shared else None
             shelf.release(keys(task))
-            yield task, record or self.plain(fit)
+            yield RealFit(task, record or self.plain(fit))
 
     def _shared(self, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> Record | None:
         """Fit and score with shared work. Return None on failure, so that scikit-learn refits."""
@@ -155,7 +155,7 @@ class SharingFitter:
     def _fit(self, estimator: Any, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> _Progress:
         """Return all the fitted steps, with the input of the last one."""
         problem, is_pipeline = self.plain.problem, type(estimator) is Pipeline
-        *preprocessing, last = [step for _, step in estimator.steps] if is_pipeline else [estimator]
+        *preprocessing, last = steps_of(estimator)
         keys = [(fold, number) for number in shares.numbers]
         if found := next((shelf.kept[key] for key in keys[::-1] if key in shelf.kept), None):
             done = found._replace(parts=deepcopy(found.parts))  # A later step may write in place.
@@ -177,9 +177,8 @@ class SharingFitter:
             started, step, parts = time.perf_counter(), preprocessing[index], done.parts
             if not (step is None or isinstance(step, str)):
                 parts = _repeatably(step, parts, self._labels(fit.train))
-            done = advance(
-                step, parts, shares.heads[index] if index < len(shares.heads) else None, started
-            )
+            number = shares.heads[index] if index < len(shares.heads) else None
+            done = advance(step, parts, number, started)
         value = shares.source and getattr(last, free_parameter(last))
         if len(done.steps) == len(preprocessing):
             started, params = time.perf_counter(), self._sliced(problem.fit_params, fit.train)
@@ -218,7 +217,6 @@ def _generator_states(value: Any) -> list[bytes]:
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return [pickle.dumps(value)]
     members = vars(value).values() if isinstance(value, BaseEstimator) else value
-    is_holder = isinstance(value, BaseEstimator) or (
-        isinstance(value, list | tuple) and len(value) < 1000
-    )
+    is_short = isinstance(value, list | tuple) and len(value) < 1000
+    is_holder = is_short or isinstance(value, BaseEstimator)
     return [state for item in members for state in _generator_states(item)] if is_holder else []

@@ -38,11 +38,8 @@ def probed(family: Family) -> Family:
     kinds = {position: _kind_of(family.grid.candidates[position]) for position in family.specs}
     firsts = {kind: position for position, kind in reversed(kinds.items())}
     outputs = {kind: _output(family, position) for kind, position in firsts.items()}
-    if not (
-        specs := {
-            position: spec for position, spec in family.specs.items() if outputs[kinds[position]]
-        }
-    ):
+    specs = {place: spec for place, spec in family.specs.items() if outputs[kinds[place]]}
+    if not specs:
         raise UnsupportedError("A real fit on some of the rows fails, or is changed by a wrapper.")
     return replace(family, specs=specs, examples=next(filter(None, outputs.values())))
 
@@ -64,17 +61,10 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
         X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)
         try:
             with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
-                params = (
-                    params_by_step(
-                        estimator, check_method_params(problem.X, problem.fit_params, rows)
-                    )
-                    if problem.fit_params
-                    else [{}]
-                )
-                fitted, features = _fit(split_steps(clone(estimator)), X, y, params[-1])
-                if has_wrapped_fit(estimator) and not _is_as_unwrapped(
-                    estimator, (X, y, params[-1]), fitted, features
-                ):
+                params = check_method_params(problem.X, problem.fit_params, rows)
+                data = X, y, params and params_by_step(estimator, params)[-1]
+                fit = fitted, features = _fit(split_steps(clone(estimator)), *data)
+                if has_wrapped_fit(estimator) and not _is_as_unwrapped(estimator, data, *fit):
                     return None
                 methods = grid.methods or ["predict"]
                 return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}

@@ -1,8 +1,10 @@
 """What is to be evaluated."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -10,8 +12,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from fastcv.data.folds import count_rows, take_labels
+from fastcv._compat.fitting import check_method_params
+from fastcv.data.folds import count_rows, take_labels, take_rows
 from fastcv.inner_folds import InnerFolds
+from fastcv.metrics import ClassColumns
 from fastcv_kernels import Array
 
 
@@ -70,6 +74,11 @@ class Problem:
         """Return the context in which to fit a clone on the `train` rows, or on all rows."""
         return self.inner_folds.bound(estimator, y, train) if self.inner_folds else nullcontext()
 
+    def fitted_on(self, estimator: Any, rows: Array) -> Any:
+        """Fit a clone of `estimator` on some of the rows."""
+        params = check_method_params(self.X, self.fit_params, rows)
+        return clone(estimator).fit(take_rows(self.X, rows), take_rows(self.y, rows), **params)
+
     def with_candidate(self, candidate: dict[str, Any] | None) -> Any:
         """A clone with the candidate's parameters, or the estimator itself for None."""
         return _with_candidate(self.estimator, candidate)
@@ -81,14 +90,21 @@ class Problem:
         scikit-learn's, or sets its parameters in a way of its own.
         """
         kind = type(self.estimator)
-        is_plain = (
-            kind.__module__.startswith("sklearn.") and kind.set_params is BaseEstimator.set_params
-        )
-        with suppress(Exception):
-            return (
-                _varied(self.estimator, candidate or {}) if is_plain or kind is Pipeline else None
-            )
+        sets_plainly = getattr(kind, "set_params", None) is BaseEstimator.set_params
+        if kind is Pipeline or (sets_plainly and kind.__module__.startswith("sklearn.")):
+            with suppress(Exception):
+                return _varied(self.estimator, candidate or {})
         return None
+
+    @cached_property
+    def class_columns(self) -> ClassColumns:
+        return ClassColumns(self.scorer, self.estimator, self.y)
+
+    def watched(self, pairs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """Pass the splits on, and warn if the scorer would mistake one class for another."""
+        for pair in pairs:
+            self.class_columns.warn_of_any([pair])
+            yield pair
 
     def permuted_y(self, order: Array) -> Any:
         """y with the target of row order[i] in row i."""
@@ -99,6 +115,11 @@ class Problem:
     def fit_seconds(self) -> float:
         """A low guess at scikit-learn's time for one fit and score, from the size of X alone."""
         return 6e-4 + 1e-8 * float(prod(getattr(self.X, "shape", None) or [count_rows(self.X)]))
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """A pipeline's own steps, or any other estimator as its only step."""
+    return [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
 
 
 def _with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:

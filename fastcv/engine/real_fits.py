@@ -1,6 +1,6 @@
 """Order a grid's real fits, and spread them over the workers, so that they share what they can."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,11 +12,11 @@ from fastcv._compat.inputs import is_foreign_array
 from fastcv._compat.scorers import reads_only_outputs
 from fastcv.config import get_config
 from fastcv.engine.costs import with_metric_kernels
-from fastcv.engine.grid import FitGrid, Record, Task
+from fastcv.engine.grid import FitGrid, RealFit, Task
 from fastcv.engine.parallel import Workers
 from fastcv.engine.paths import derive, free_parameter
 from fastcv.engine.prefix_cache import Bundle, SharingFitter
-from fastcv.engine.problem import Problem
+from fastcv.engine.problem import Problem, steps_of
 from fastcv.engine.refit import Fitter
 from fastcv.engine.shared_work import Shares, bundles, find_shares, spread
 from fastcv.rng import may_draw, scorer_may_draw
@@ -26,38 +26,27 @@ _STORED_FITS = 8
 
 
 class RealFits:
-    """`will_refit` is whether a search will ask for `refitted`."""
+    """The real fits of one grid, whose candidates' `estimators` are given by position."""
 
-    def __init__(
-        self, problem: Problem, grid: FitGrid, estimators: dict[int, Any], will_refit: bool
-    ) -> None:
+    def __init__(self, problem: Problem, grid: FitGrid, estimators: dict[int, Any]) -> None:
         self._problem, self._grid, self._estimators = problem, grid, estimators
-        self._will_refit = will_refit
         self._whole_fit: tuple[Any, float] | None = None
 
     def make(
-        self,
-        tasks: list[Task],
-        pairs: Sequence[Any],
-        grid: FitGrid,
-        workers: Workers,
-        *,
-        is_stored: bool,
-    ) -> Iterator[tuple[Task, Record]]:
+        self, tasks: list[Task], pairs: Any, grid: FitGrid, workers: Workers, *, is_stored: bool
+    ) -> Iterator[RealFit]:
         """Yield each fit's record. `grid` is ours, with the options that these fits need."""
         problem = self._problem
         counts = (len(pairs), len(grid.candidates)) if grid.is_search else None
         estimators = {task.candidate: self._estimators[task.candidate] for task in tasks}
         shares = dict.fromkeys(estimators, Shares())
-        reads_outputs = reads_only_outputs(problem.scorer)
         is_plain = not (problem.inner_folds or is_foreign_array(problem.X))
         if len(estimators) > 1 and is_plain and get_config()["accelerate"] != "never":
             shares = find_shares(problem, estimators)
         problem = with_metric_kernels(problem, len(tasks) * (1 + grid.on_training), workers.count)
-        fitter = SharingFitter(Fitter(problem, replace(grid, candidates=())), reads_outputs)
-        candidates = {
-            position: (grid.candidates[position], shares[position]) for position in estimators
-        }
+        plain = Fitter(problem, replace(grid, candidates=()))
+        fitter = SharingFitter(plain, reads_only_outputs(self._problem.scorer))
+        candidates = {place: (grid.candidates[place], shares[place]) for place in estimators}
         whole = Bundle(tasks, pairs, candidates, counts)
         if not any(share.numbers for share in shares.values()):
             cut: Iterable[list[Task]] = ([task] for task in tasks)
@@ -101,7 +90,7 @@ class RealFits:
 
         The winner's refit follows from that one, whichever wins.
         """
-        is_idle = self._will_refit and n_folds % workers.count
+        is_idle = self._grid.will_refit and n_folds % workers.count
         sources = {share.source for share in shares.values()}
         is_one = len(shares) == len(self._estimators) and len(sources) == 1 and None not in sources
         if not (is_idle and is_one) or self.may_draw([0]):
@@ -111,5 +100,5 @@ class RealFits:
 
 def _last_step(estimator: Any) -> tuple[Any, Any]:
     """With the value of its free parameter."""
-    last = estimator[-1] if type(estimator) is Pipeline else estimator
+    last = steps_of(estimator)[-1]
     return last, getattr(last, free_parameter(last))

@@ -26,11 +26,10 @@ from fastcv.engine.grid import FitGrid, Fits, Record, Response
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.staleness import sample_outputs
-from fastcv.metrics import ClassColumns
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
 
-_COLUMNS = "fit_time", "score_time", "estimator", "inspected", "test_scores", "train_scores"
+_COLUMNS, _SIDES = ("fit_time", "score_time", "estimator", "inspected"), ("test", "train")
 
 
 class Fit(NamedTuple):
@@ -55,10 +54,8 @@ class Fitter:
     def __call__(self, fit: Fit) -> Record:
         problem, estimator = self.problem, clone(self.problem.estimator)
         if problem.inner_folds:  # The candidate may bring a `cv` of its own.
-            estimator, fit = (
-                replace(problem, estimator=estimator).with_candidate(fit.candidate),
-                fit._replace(candidate=None),
-            )
+            estimator = replace(problem, estimator=estimator).with_candidate(fit.candidate)
+            fit = fit._replace(candidate=None)
         with problem.fitting(estimator, problem.y, fit.train):
             return self._record(estimator, fit)
 
@@ -92,16 +89,14 @@ class Fitter:
         if grid.inspect:
             record["inspected"] = None if record["fit_error"] else grid.inspect(fitted)
         if grid.methods:
-            outputs = {
-                method: None if record["fit_error"] else self._try_to_respond(fitted, fit, method)
-                for method in grid.methods
-            }
+            fitted = None if record["fit_error"] else fitted
+            outputs = {name: self._try_to_respond(fitted, fit, name) for name in grid.methods}
             record["predictions"] = fit.test, outputs
         return record
 
     def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
         """Call `method`. `error_score` decides what a failure does, as it does for a scorer."""
-        if self.grid.skips_lacking and not hasattr(fitted, method):
+        if fitted is None or (self.grid.skips_lacking and not hasattr(fitted, method)):
             return None
         try:
             return self._respond(fitted, fit, method)
@@ -141,19 +136,13 @@ def refit_as_split(
 
     Each split is taken only when its first fit is due, as the splitter may share a generator.
     """
-    columns = ClassColumns(problem.scorer, problem.estimator, problem.y)
-
-    sizes: Any = grid.sizes or [None]
-
-    def fits() -> Iterator[Fit]:
-        for train, test in splits.pairs():
-            for candidate, size in product(grid.candidates, sizes):
-                fit = Fit(train if size is None else train[:size], test, candidate)
-                columns.warn_of_any([fit[:2]])
-                yield fit
-
+    fits = (
+        Fit(train, test, candidate)
+        for split in splits.pairs()
+        for candidate, (train, test) in product(grid.candidates, problem.watched(grid.cut([split])))
+    )
     fitter = partial(Fitter, problem, replace(grid, candidates=()))  # Each fit brings its own.
-    return workers.map(fitter, fits(), batch_size="auto")
+    return workers.map(fitter, fits, batch_size="auto")
 
 
 def tabulate(records: list[Record], error_score: Any) -> Fits:
@@ -167,15 +156,10 @@ def tabulate(records: list[Record], error_score: Any) -> Fits:
     if not records or "test_scores" not in records[0]:
         return Fits({}, errors, predictions)
     insert_error_scores(records, error_score)
-    table = aggregate_score_dicts(
-        [{key: record[key] for key in _COLUMNS if key in record} for record in records]
-    )
-    columns = {
-        key: table[key]
-        for key in ("fit_time", "score_time", "estimator", "inspected")
-        if key in table
-    }
-    sides = [side for side in ("test", "train") if f"{side}_scores" in table]
+    keys = records[0].keys() & {*_COLUMNS, "test_scores", "train_scores"}
+    table = aggregate_score_dicts([{key: record[key] for key in keys} for record in records])
+    columns = {key: table[key] for key in _COLUMNS if key in table}
+    sides = [side for side in _SIDES if f"{side}_scores" in table]
     scores = {side: normalize_score_results(table[f"{side}_scores"]) for side in sides}
     columns |= {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
     return Fits(columns, errors, predictions)
@@ -217,9 +201,7 @@ def print_fit(verbose: int, fit: Fit, record: Record) -> None:
     text = ", ".join(f"{name}={value}" for name, value in sorted((fit.candidate or {}).items()))
     text += ";" * bool(text)
     if verbose > 2:
-        sides = {
-            key: record[f"{key}_scores"] for key in ("train", "test") if f"{key}_scores" in record
-        }
+        sides = {key: record[f"{key}_scores"] for key in _SIDES[::-1] if f"{key}_scores" in record}
         if isinstance(sides["test"], dict):
             for name in sorted(sides["test"]):
                 both = ", ".join(f"{side}={scores[name]:.3f}" for side, scores in sides.items())

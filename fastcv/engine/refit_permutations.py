@@ -132,13 +132,12 @@ class Refitter:
             for key, part in askers.items():
                 responses[key].append(self._attempt(partial(part.respond, fitted, X_test), None))
         tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
-        return {
-            name: self._attempt(partial(_score_folds, part, y, tested, responses[asked[name]]), [])
-            for name, part in scorings.items()
-            if not (
-                self.problem.policy.is_lenient and any(r is None for r in responses[asked[name]])
-            )
-        }
+        columns = {}
+        for name, part in scorings.items():
+            found = responses[asked[name]]
+            if not (self.problem.policy.is_lenient and any(values is None for values in found)):
+                columns[name] = self._attempt(partial(_score_folds, part, y, tested, found), [])
+        return columns
 
 
 def _score_folds(scoring: Scoring, y: Any, one: Batch, responses: list[Any]) -> Array:
@@ -211,10 +210,18 @@ class Observed:
 
     @classmethod
     def refitted(cls, problem: Problem, folds: Folds) -> "Observed":
+        return cls.of_pairs(problem, folds.pairs())
+
+    @classmethod
+    def of_pairs(cls, problem: Problem, pairs: Iterable[Any]) -> "Observed":
         """From the real estimator and scorer, which raise scikit-learn's errors and warnings."""
         started, refitter = time.perf_counter(), Refitter(problem)
-        columns = refitter.score_pairs(refitter.clones(), problem.y, folds.pairs())
+        columns = refitter.score_pairs(refitter.clones(), problem.y, pairs)
         return cls(columns, max(time.perf_counter() - started, 1e-6))
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.columns[self.names[0]])
 
     @property
     def names(self) -> tuple[str, ...]:

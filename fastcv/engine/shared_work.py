@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from fastcv._compat.inputs import routing_enabled
 from fastcv.engine.grid import Task
 from fastcv.engine.paths import free_parameter, value_if_derivable
-from fastcv.engine.problem import Problem
+from fastcv.engine.problem import Problem, steps_of
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import split_steps
 from fastcv.models.params_key import params_key
@@ -95,7 +95,7 @@ def _steps(problem: Problem, estimator: Any) -> list[Any]:
         name.rpartition("__")[2] in ("copy", "copy_X") and not value
         for name, value in estimator.get_params().items()
     )
-    steps = [step for _, step in estimator.steps]
+    steps = steps_of(estimator)
     is_known = isinstance(last, BaseEstimator) and all(
         step is None or isinstance(step, str | BaseEstimator) for step in steps
     )

@@ -60,15 +60,13 @@ def sample_outputs(fitted: Any, X: Any) -> list[float]:
 def call_blindspots(problem: Problem) -> tuple[str, Blindspots]:
     """A fingerprint of the scorer and the keywords, and what it does not see."""
     found = Blindspots()
-    digest = found.fingerprint(
-        [problem.fit_params, problem.score_params, scorer_essence(problem.scorer)]
-    )
+    arguments = [problem.fit_params, problem.score_params, scorer_essence(problem.scorer)]
+    digest = found.fingerprint(arguments)
     found.settings["transform_output"] = sklearn.get_config()["transform_output"]
     if problem.score_params and routing_enabled():
         for name, call in scorer_calls(problem.scorer, problem.score_params).items():
-            found.settings[f"the requests of {name}"] = fingerprint(getattr(call, "keywords", {}))[
-                :16
-            ]
+            requested = getattr(call, "keywords", {})
+            found.settings[f"the requests of {name}"] = fingerprint(requested)[:16]
     return digest, found
 
 

@@ -65,9 +65,8 @@ class Store:
     def written(self, prefix: str) -> list[str]:
         """The file's keys that start with `prefix`, in the order of their writing."""
         query = "SELECT key FROM entries WHERE instr(key, ?) = 1 ORDER BY rowid"
-        return (
-            [] if self._is_blank else [key for (key,) in self._connection.execute(query, [prefix])]
-        )
+        rows = () if self._is_blank else self._connection.execute(query, [prefix])
+        return [key for (key,) in rows]
 
     def put(self, key: str, value: bytes) -> None:
         """Write now, or with the next values if the last write was only just made."""
@@ -109,9 +108,8 @@ class Store:
     def _check(self) -> bool:
         """Whether the file is empty. The first read rolls back any write that a crash cut short."""
         run = self._connection.execute
-        application, version = (
-            run(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-        )
+        [application] = run("PRAGMA application_id").fetchone()
+        [version] = run("PRAGMA user_version").fetchone()
         if not self.path.stat().st_size:
             return True
         if application != APPLICATION_IDS[self._kind]:

@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from fastcv.engine.execute import Execution
 from fastcv.engine.grid import Record
+from fastcv.engine.observed import ObservedFits
 from fastcv_kernels import Array
 
 # A mean within this many score errors of another could lie on either side of it.
@@ -15,7 +15,7 @@ _CHEAP_SECONDS = 0.1
 
 
 def settle_ties(
-    executions: Sequence[Execution], fit_seconds: float, n_folds: int, every: bool
+    executions: Sequence[ObservedFits], fit_seconds: float, n_folds: int, every: bool
 ) -> None:
     """Refit until first place over all executions is certain.
 

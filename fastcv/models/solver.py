@@ -57,10 +57,8 @@ class Predictions:
     def stack(cls, parts: Sequence["Predictions"]) -> "Predictions":
         if len(parts) == 1:
             return parts[0]
-        values, error_bounds = zip(
-            *((part.values, part.error_bound) for part in parts), strict=True
-        )
-        return cls(np.vstack(values), np.vstack(error_bounds))
+        values = np.vstack([part.values for part in parts])
+        return cls(values, np.vstack([part.error_bound for part in parts]))
 
 
 class Slab(NamedTuple):
@@ -177,11 +175,8 @@ class FoldSolver(Solver):
     def _sides(self, model: "Model", batch: Batch) -> list[Predictions]:
         if self.schedule.is_plain:
             return [self._fit(model, batch)]
-        found, test, everything = (
-            list[Predictions](),
-            batch.folds.test[0],
-            batch.folds.training_rows(0),
-        )
+        found: list[Predictions] = []
+        test, everything = batch.folds.test[0], batch.folds.training_rows(0)
         for train in (everything[:size] for size in self.schedule.training_sizes(batch.first_fold)):
             sides = [test, train][: 1 + self.schedule.on_training]
             for rows in [np.concatenate(sides)] if model.predicts_rows_alone else sides:
@@ -210,9 +205,8 @@ class FoldSolver(Solver):
     ) -> None:
         """Fit one fold of the chosen permutations, which have the same folds."""
         folds, targets = batch.folds.pick(chosen[0]), self.data.targets
-        train, fit = (folds.shared and self._kept.get((model, fold))) or self._start(
-            model, folds, fold
-        )
+        kept = folds.shared and self._kept.get((model, fold))
+        train, fit = kept or self._start(model, folds, fold)
         if fit is None:
             return
         trained = relabelled(targets.values, batch.y_index[chosen], train[np.newaxis])
@@ -221,9 +215,8 @@ class FoldSolver(Solver):
             chosen, trained = chosen[whole], trained[whole]
         if len(chosen):
             with suppress(np.linalg.LinAlgError):
-                out.values[chosen, :, folds.test.span(fold)], out.error_bound[chosen, fold] = fit(
-                    trained
-                )
+                span = folds.test.span(fold)
+                out.values[chosen, :, span], out.error_bound[chosen, fold] = fit(trained)
 
     def _start(self, model: "Model", folds: Folds, fold: int) -> tuple[Array, FoldFit | None]:
         train, test, fit = folds.training_rows(fold), folds.test[fold], None

@@ -70,10 +70,9 @@ class Run:
                     plan = self._plans.pop(table, None) or self._plan(table)
                     evaluation = NullScores(plan, study.plan, observed, workers)
                     with quietly():
-                        for scores in evaluation.stream(shared, critical_values):
+                        for scores in evaluation.stream(shared, critical_values, advance):
                             self._journal.write(table, tally.count, scores)
                             tally.add(scores)
-                            advance(len(scores))
                 scores = tally.scores[: study.total]
                 if not self.first_error and (is_lost := np.isnan(scores).any(axis=1)).any():
                     self.first_error = self._error_of(table, np.flatnonzero(is_lost))

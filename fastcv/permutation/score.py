@@ -126,13 +126,14 @@ def permutation_test_score(
         )
     n_rows = len(y) if within is None else num_samples(X)
     permutations = Permutations(n_rows, within, rng, compiled=compiled)
-    score, null = evaluation.observed, evaluation.scores(permutations, int(n_permutations))
+    null = evaluation.scores(permutations, int(n_permutations))
+    score = evaluation.observed.scores[0]
 
     if np.isnan(score) or np.isnan(null).any():
         warnings.warn(
             f"The p-value is NaN, because the real score is {score} and {np.isnan(null).sum():,} "
             f"of the {len(null):,} permuted scores are NaN. "
-            + (_UNDEFINED if evaluation.n_folds else NO_FOLDS),
+            + (_UNDEFINED if evaluation.observed.n_folds else NO_FOLDS),
             UndefinedMetricWarning,
             stacklevel=_CALLER,
         )

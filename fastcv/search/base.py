@@ -25,8 +25,8 @@ from fastcv._compat.fitting import (
 from fastcv._compat.inputs import routing_enabled
 from fastcv._compat.scorers import unwrapped
 from fastcv.data.folds import aligned
-from fastcv.engine.execute import Execution
 from fastcv.engine.grid import FitGrid, Record
+from fastcv.engine.observed import ObservedFits
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.store import Store, opened_store
@@ -67,17 +67,12 @@ class Search(BaseSearchCV):
         scorer, _ = self._get_scorers()
         X, y = aligned(X, y)
         routed = self._get_routed_params_for_fit(check_method_params(X, params))
-        problem = Problem(
-            clone(self.estimator), X, y, scorer, routed.estimator.fit, routed.scorer.score
-        )
+        estimator = clone(self.estimator)
         groups = None if routing_enabled() else params.get("groups")
         grid = getattr(self, "param_grid", getattr(self, "param_distributions", None))
-        problem = replace(
-            problem, inner_folds=InnerFolds.for_groups(groups, problem.estimator, grid)
-        )
-        cv = self._checked_cv_orig = check_cv(
-            self.cv, y, classifier=is_classifier(problem.estimator)
-        )
+        problem = Problem(estimator, X, y, scorer, routed.estimator.fit, routed.scorer.score)
+        problem = replace(problem, inner_folds=InnerFolds.for_groups(groups, estimator, grid))
+        cv = self._checked_cv_orig = check_cv(self.cv, y, classifier=is_classifier(estimator))
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
         self.n_splits_ = cv.get_n_splits(X, y, **routed.splitter.split)
 
@@ -126,28 +121,19 @@ class Search(BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
-    def _refit(self, problem: Problem, execution: Execution) -> None:
+    def _refit(self, problem: Problem, execution: ObservedFits) -> None:
         if (made := execution.real_fits.refitted(self.best_params_)) is None:
-            best, started = (
-                problem.with_candidate(self.best_params_),
-                time.perf_counter(),
-            )
+            best, started = problem.with_candidate(self.best_params_), time.perf_counter()
+            data = [problem.X] if problem.y is None else [problem.X, problem.y]
             with problem.fitting(best, problem.y):
-                best.fit(
-                    *([problem.X] if problem.y is None else [problem.X, problem.y]),
-                    **problem.fit_params,
-                )
+                best.fit(*data, **problem.fit_params)
             made = best, time.perf_counter() - started
         self.best_estimator_, self.refit_time_ = best, _ = made
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
 
     def _format_results(
-        self,
-        candidate_params: list[Any],
-        n_splits: int,
-        out: list[Record],
-        more_results: Any = None,
+        self, candidate_params: list[Any], n_splits: int, out: Any, more_results: Any = None
     ) -> dict[str, Any]:
         if not parameter_columns:
             return super()._format_results(candidate_params, n_splits, out, more_results)  # type: ignore[no-any-return]
@@ -163,7 +149,7 @@ class _Rounds:
     split_params: dict[str, Any]
     store: Store | None
     candidates: list[dict[str, Any]] = field(default_factory=list)
-    executions: list[Execution] = field(default_factory=list)
+    executions: list[ObservedFits] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     extras: dict[str, list[Any]] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
@@ -197,18 +183,14 @@ class _Rounds:
         grid = FitGrid(
             candidates,
             is_search=True,
+            will_refit=bool(search.refit) and not is_halving,
             shares_global_stream=is_halving and search.random_state is None,
             on_training=bool(search.return_train_score),
             error_score=search.error_score,
             verbose=search.verbose,
         )
-        workers, will_refit = (
-            Workers(search.n_jobs, 0, search.pre_dispatch),
-            bool(search.refit) and not is_halving,
-        )
-        execution = Execution(
-            problem, splits, grid, workers, self.store, will_refit=will_refit
-        ).run()
+        workers = Workers(search.n_jobs, 0, search.pre_dispatch)
+        execution = ObservedFits(problem, splits, grid, workers, self.store).run()
         records = execution.records
         if errors := [record["fit_error"] for record in records if record["fit_error"]]:
             report_failed_fits(errors, n_fits, search.error_score)

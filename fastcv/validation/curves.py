@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state, indexable
 from fastcv._compat import model_selection
 from fastcv._compat.fitting import translate_train_sizes
 from fastcv._compat.inputs import validated_like
-from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid, Fits
+from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.refit import fit_incrementally
@@ -108,7 +108,7 @@ def learning_curve(
     if is_incremental:
         tables = tuple(fit_incrementally(problem, grid, pairs, workers))
     else:
-        fits = execute(
+        fits = fit_grid(
             problem, splits.like(pairs) if shuffle else splits, grid, workers, checkpoint
         )
         check_fits(fits, error_score)
@@ -168,7 +168,7 @@ def validation_curve(
     indexable(X, groups)
     candidates = [{param_name: value} for value in values]
     grid = FitGrid(candidates, on_training=True, error_score=error_score, verbose=verbose)
-    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
+    fits = fit_grid(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
     if not len(fits):
         raise IndexError(NO_FOLDS if candidates else "param_range is empty.")
     train, test, *_ = _tables(fits, len(candidates))

@@ -15,8 +15,8 @@ from fastcv._compat.inputs import (
     on_host,
     validated_like,
 )
-from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid, Response
+from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.splitters.splits import Splits
@@ -71,7 +71,7 @@ def cross_val_predict(
     if y is not None and method != "predict":
         warn_of_recoded_classes(estimator, y, problem.y, method)
     grid = FitGrid(methods=[method], verbose=min(verbose, 1))
-    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch))
+    fits = fit_grid(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch))
     return in_row_order(fits.predictions, splits.n_rows, method)
 
 

@@ -7,8 +7,8 @@ from sklearn.metrics import check_scoring
 
 from fastcv._compat import model_selection
 from fastcv._compat.inputs import validated_like
-from fastcv.engine.execute import execute
 from fastcv.engine.grid import FitGrid
+from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.validation.describe import check_fits, describe
@@ -113,7 +113,7 @@ def cross_validate(
         error_score=error_score,
         verbose=verbose,
     )
-    fits = execute(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
+    fits = fit_grid(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
     check_fits(fits, error_score)
     results = {
         key: fits.columns[key] for key in fits.columns if not key.startswith(("test_", "train_"))

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 import fastcv
 from fastcv import threads
-from fastcv.engine import solve
+from fastcv.engine import execute
 from fastcv.engine.certify_fits import FitCertifier
 from tests.parity import assert_evaluations_alike
 
@@ -89,7 +89,7 @@ def test_jobs_that_a_solver_would_slow_down(model, shape, dtype, cv, reason, cap
 @pytest.mark.parametrize(("offset", "n_solved"), [(0, 5), (1e12, 1)])
 def test_a_solver_is_given_up_when_its_first_fits_fall_back(offset, n_solved, monkeypatch):
     fastcv.cross_val_score(Ridge(), X, Y)
-    monkeypatch.setattr(solve, "_PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(execute, "_PATIENCE_SECONDS", -1)
     spy = mock.patch.object(FitCertifier, "solve", autospec=True, side_effect=FitCertifier.solve)
     with fastcv.config_context(accelerate="auto", threads=1), spy as solved:
         assert_evaluations_alike("cross_val_score", Ridge(), X, Y + offset, route="solver")
