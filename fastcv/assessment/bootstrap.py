@@ -40,9 +40,8 @@ class Bootstrap:
 
     def inside(self, rescorer: Rescorer) -> Array:
         """Return the pooled score of each resample."""
-        return np.concatenate(
-            [rescorer.weighted(self.units, draws) for _, draws in self._batches()]
-        )
+        scores = [rescorer.weighted(self.units, draws) for _, draws in self._batches()]
+        return np.concatenate(scores)
 
     def chosen_outside(self, rescorers: list[Rescorer], inside: Array) -> Array:
         """Score the best model of each resample on the units that the resample left out.
@@ -80,9 +79,8 @@ class Bootstrap:
     def _draw(self, rng: np.random.RandomState, count: int) -> Array:
         drawn = rng.randint(self.n_units, size=(count, self.n_units))
         drawn += self.n_units * np.c_[:count]
-        return (
-            np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
-        )
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size)
+        return counts.reshape(drawn.shape).astype(np.float64)
 
 
 def interval(scores: Array) -> tuple[float, float] | None:

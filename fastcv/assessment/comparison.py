@@ -1,7 +1,7 @@
 """`compare`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,19 +59,15 @@ class Comparison(Shown):
         """The names of the best model and of those whose mean is within its `std` of its mean."""
         best = self.reports[self.best]
         bar = best.mean - best.std - 1e-12 * abs(best.mean)
-        return [
-            name for name in self.ranking if name is self.best or self.reports[name].mean >= bar
-        ]
+        return [self.best, *(name for name in self.ranking[1:] if self.reports[name].mean >= bar)]
 
     @property
     def table(self) -> Table:
         """A row for each model, with its adjusted p-value against the best."""
         reports, close = [self.reports[name] for name in self.ranking], self.within_one_std
         if self.ranked_by == "pooled_score":
-            return Table(
-                model=list(self.ranking),
-                pooled_score=np.array([report.pooled_score for report in reports]),
-            )
+            pooled = np.array([report.pooled_score for report in reports])
+            return Table(model=list(self.ranking), pooled_score=pooled)
         return Table(
             model=list(self.ranking),
             mean=np.array([report.mean for report in reports]),
@@ -96,8 +92,7 @@ class Comparison(Shown):
                 f"Its pooled score is {number(best.pooled_score or 0.0)}. Without the optimism of "
                 f"choosing, expect {number(self.corrected_score)} (95% interval {low} to {high})."
             )
-        if best.baseline is not None and not np.isnan(best.baseline):
-            lines.append(f"A dummy model on the same folds: {number(best.baseline)}")
+        lines += report_text.baseline(best)
         findings = (finding for name in self.ranking for finding in self.reports[name].findings)
         yield Bullets([*lines, *dict.fromkeys(map(str, findings))])
 
@@ -164,17 +159,14 @@ def compare(
     if not (isinstance(estimators, Mapping) and estimators):
         raise ValueError("estimators must be a dict from names to one or more estimators.")
     measures = [Measure.of(model, scoring, "compare") for model in estimators.values()]
-    kinds = {
-        (measure.name, is_classifier(model))
-        for measure, model in zip(measures, estimators.values(), strict=True)
-    }
-    if len(kinds) > 1:
+    kinds = {is_classifier(model) for model in estimators.values()}
+    if len(kinds) > 1 or len({measure.name for measure in measures}) > 1:
         raise ValueError(
             "The models must be all classifiers or none, and share a metric. Name one in `scoring`."
         )
     data = Dataset.of(X, y, groups, time)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
-    design = Design.of(data, cv, has_classes=kinds.pop()[1])
+    design = Design.of(data, cv, has_classes=kinds.pop())
     reporter, scored, ranked_by = Reporter(design, options), {}, "mean"
     for name, estimator in estimators.items():
         try:
@@ -193,28 +185,23 @@ def compare(
                     f"{plain(measures[0].name)} is undefined on some folds of {name!r}, so the "
                     "models cannot be ranked. Use larger or stratified folds, or another metric."
                 )
-    tried = sum(result.report.protocol["n_candidates"] for result in scored.values())
-    reports = {
-        name: replace(
-            result.report,
-            protocol=result.report.protocol | {"n_candidates": tried, "n_models": len(scored)},
-        )
-        for name, result in scored.items()
-    }
+    reports = {name: result.report for name, result in scored.items()}
+    tried = sum(report.protocol["n_candidates"] for report in reports.values())
+    for report in reports.values():
+        report.protocol.update(n_candidates=tried, n_models=len(reports))
     ranking = sorted(reports, key=lambda name: -getattr(reports[name], ranked_by))
     ratio = design.test_sizes.mean() / design.training_sizes.mean()
     tests = paired_tests(ranking, np.array([reports[name].scores for name in ranking]), ratio)
-    return Comparison(
-        reports, ranking, tests, *_corrected(reporter, list(scored.values())), ranked_by
-    )
+    corrected_score, corrected_interval = _corrected(reporter, list(scored.values()))
+    return Comparison(reports, ranking, tests, corrected_score, corrected_interval, ranked_by)
 
 
 def _corrected(reporter: Reporter, scored: list[Scored]) -> tuple[Any, Any]:
+    """Return the winner's score without the optimism of choosing it, and its interval."""
     rescorers = [result.rescorer for result in scored if result.rescorer and len(result.resampled)]
     if len(rescorers) < len(scored):
         return None, None
-    scores = reporter.bootstrap.chosen_outside(
-        rescorers, np.array([result.resampled for result in scored])
-    )
+    inside = np.array([result.resampled for result in scored])
+    scores = reporter.bootstrap.chosen_outside(rescorers, inside)
     ends = interval(scores)
     return ends and float(scores[np.isfinite(scores)].mean()), ends

@@ -38,12 +38,11 @@ class Dataset:
         left_out = [column for value in unused for column in _column_names(X, value, "groups")]
         if left_out := list(dict.fromkeys(sum(names.values(), left_out))):
             frame = nw.from_native(X, eager_only=True)
-            for role, cols in names.items():
-                if cols:
-                    taken = (
-                        frame.get_column(cols[0]) if len(cols) == 1 else frame.select(nw.col(cols))
-                    )
-                    given[role] = taken.to_native()
+            for role, columns in names.items():
+                if len(columns) == 1:
+                    given[role] = frame.get_column(columns[0]).to_native()
+                elif columns:
+                    given[role] = frame.select(nw.col(columns)).to_native()
             X = frame.drop(left_out).to_native()
         n_rows = num_samples(X)
         if not n_rows:

@@ -12,6 +12,7 @@ from sklearn.model_selection import BaseShuffleSplit
 from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.row_hashes import hash_rows
+from fastcv.data.labels import Labels
 from fastcv.inner_folds import Structure, labels_for
 from fastcv.muting import ignoring
 from fastcv.splitters.resolve import check_grouped_cv
@@ -32,9 +33,8 @@ class Design:
     @classmethod
     def of(cls, data: Dataset, cv: Any, *, has_classes: bool) -> "Design":
         splitter = check_grouped_cv(cv, data.y, data.groups, classifier=has_classes)
-        splits = Splits(
-            splitter, data.X, data.y, {"groups": labels_for(splitter, data.groups, data.time)}
-        )
+        labels = labels_for(splitter, data.groups, data.time)
+        splits = Splits(splitter, data.X, data.y, {"groups": labels})
         with ignoring("The least populated class", "leaves a test fold"):  # Findings report these.
             try:
                 portions = splits.store()
@@ -53,13 +53,19 @@ class Design:
     @cached_property
     def structure(self) -> Structure:
         """The constraints that these folds put on any cross-validation inside the estimator."""
-        return Structure.of_study(
-            self.data.groups, self.data.time, self.splitter, self.splits.pairs()
-        )
+        data = self.data
+        return Structure.of_study(data.groups, data.time, self.splitter, self.splits.pairs())
 
     @cached_property
     def test_sizes(self) -> Array:
         return np.concatenate([portion.test.sizes[0] for portion in self.splits.store()])
+
+    @cached_property
+    def test_group_counts(self) -> Array:
+        """The number of groups in each test set. Without groups, each row counts as one."""
+        if (groups := self.data.group_codes) is None:
+            return self.test_sizes
+        return np.array([len(np.unique(groups[test])) for _, test in self.folds()])
 
     @cached_property
     def training_sizes(self) -> Array:
@@ -71,23 +77,27 @@ class Design:
         return np.concatenate([portion.test.rows[0] for portion in self.splits.store()])
 
     @cached_property
+    def class_labels(self) -> Labels | None:
+        """The class of each row, or None unless y is one column of classes."""
+        is_one_column = self.has_classes and np.shape(self.data.y)[1:] in ((), (1,))
+        return read_labels(self.data.y, "y") if is_one_column else None
+
+    def counts_by_fold(self, labels: Labels) -> Iterator[tuple[Array, Array]]:
+        """Yield how often each label occurs in each fold's training rows and in its test rows."""
+        codes, sizes = labels.codes(), labels.counts
+        for train, test in self.folds():
+            tested = np.bincount(codes[test], minlength=len(sizes))
+            if train is None:
+                yield sizes - tested, tested
+            else:
+                yield np.bincount(codes[train], minlength=len(sizes)), tested
+
+    @cached_property
     def trains_on_every_class(self) -> Array:
         """Whether each fold trains on every class. All true unless y is one column of classes."""
-        if not self.has_classes or np.shape(self.data.y)[1:] not in ((), (1,)):
+        if self.class_labels is None:
             return np.ones(len(self.test_sizes), bool)
-        labels = read_labels(self.data.y, "y")
-        codes, sizes = labels.codes(), labels.counts
-
-        def counts(rows: Array) -> Array:
-            return np.bincount(codes[rows], minlength=len(sizes))
-
-        folds = self.folds()
-        return np.array(
-            [
-                (sizes - counts(test) if train is None else counts(train)).all()
-                for train, test in folds
-            ]
-        )
+        return np.array([trained.all() for trained, _ in self.counts_by_fold(self.class_labels)])
 
     @property
     def is_holdouts(self) -> bool:

@@ -61,11 +61,11 @@ class Table(Shown, dict[str, Any]):
 
 
 class Title(str):
-    pass
+    """A heading. A plain string is a paragraph."""
 
 
 class Bullets(list[str]):
-    pass
+    """The items of a bullet list."""
 
 
 Block = str | Title | Bullets | Table
@@ -76,9 +76,9 @@ def number(value: float) -> str:
     if np.isnan(value):
         return "undefined"
     size = abs(value)
-    return (
-        f"{value:.4f}" if size == 0 or 1e-4 <= size < 10 else f"{value:,.{4 + 3 * (size >= 1e4)}g}"
-    )
+    if size == 0 or 1e-4 <= size < 10:
+        return f"{value:.4f}"
+    return f"{value:,.7g}" if size >= 1e4 else f"{value:,.4g}"
 
 
 def counted(count: int, noun: str) -> str:

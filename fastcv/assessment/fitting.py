@@ -22,7 +22,7 @@ from fastcv.muting import ignoring
 from fastcv_kernels import Array
 
 # Warnings about folds that a report scores again, or itself reports as undefined.
-_SAID_BY_THE_REPORT = (
+_MUTED_WARNINGS = (
     "Only one class",
     "not well-defined with less",
     "Scoring failed.*(only one label|number of classes)",
@@ -33,6 +33,7 @@ _SAID_BY_THE_REPORT = (
     "ill-defined.*no true (nor predicted )?samples",
     "Number of classes in training fold",
 )
+_CLASS_SCORES = "predict_proba", "decision_function"
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`scores` is by metric, for rows. `choices` is by fold, and empty with no search.
+    """The outcome of cross-validating one estimator.
 
-    `unfollowed` has each inner `cv` that could not follow the groups or the times.
+    `scores` has the fold scores of each metric, scored by row. `choices` has what the searches
+    chose in each fold, and is empty if there is no search. `unfollowed` has each inner `cv` that
+    could not respect the groups or the times.
     """
 
     scores: dict[str, Array]
@@ -60,12 +63,7 @@ class Fitted:
 
 
 def fit_folds(
-    estimator: Any,
-    design: Design,
-    measures: list[Measure],
-    options: Options,
-    *,
-    by_row: bool = False,
+    estimator: Any, design: Design, measures: list[Measure], options: Options, by_row: bool = False
 ) -> Fitted:
     """Cross-validate on the design's folds. Each inner `cv` follows it too, unless `by_row`."""
     data = design.data
@@ -84,16 +82,14 @@ def fit_folds(
         )
     methods = ["predict"] * (is_classifier(estimator) or is_regressor(estimator))
     if methods and options.score_by == "group" and design.has_classes:
-        methods += [
-            name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)
-        ]
+        methods += [name for name in _CLASS_SCORES if hasattr(estimator, name)]
     methods += [name for measure in measures for name in measure.methods(estimator)]
     inspect = choice_of if is_tuned(estimator) else None
     grid = FitGrid(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
 
     def attempt(inner_folds: InnerFolds | None) -> Fits:
         problem = Problem(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
-        with ignoring(*_SAID_BY_THE_REPORT):
+        with ignoring(*_MUTED_WARNINGS):
             fits = fit_grid(problem, design.splits, grid, Workers(options.n_jobs))
         if fits.errors:
             fold, error = min(fits.errors.items())

@@ -50,9 +50,8 @@ class LeakageGap(Shown):
     def table(self) -> Table:
         """A row for each kind of fold."""
         reports, name = (self.by_row, self.by_group), self.by_group.protocol["grouped_by"]
-        columns = {
-            key: [getattr(run, key) for run in reports] for key in ("mean", "std", "worst_score")
-        }
+        keys = "mean", "std", "worst_score"
+        columns = {key: [getattr(report, key) for report in reports] for key in keys}
         return Table({"folds": ["by row", f"by {name}"], **columns})
 
     def _blocks(self) -> Iterator[Block]:
@@ -117,14 +116,14 @@ def leakage_gap(
     groupings = groups if isinstance(groups, dict) else {None: groups}
     if not groupings or any(grouping is None for grouping in groupings.values()):
         raise ValueError("leakage_gap needs groups: a label for each row, or a dict of such.")
-    measure, is_of_classes = Measure.of(estimator, scoring, "leakage_gap"), is_classifier(estimator)
+    measure, has_classes = Measure.of(estimator, scoring, "leakage_gap"), is_classifier(estimator)
     options = Options(score_by, n_bootstrap, seed := seed_from(random_state), n_jobs, params)
     by_rows: dict[str, Fitted] = {}
     results = {}
     for name, grouping in groupings.items():
         data = Dataset.of(X, y, grouping, time, unused=groupings.values())
         data = data if name is None else replace(data, grouped_by=str(name))
-        by_group = Reporter(Design.of(data, cv, has_classes=is_of_classes), options)
+        by_group = Reporter(Design.of(data, cv, has_classes=has_classes), options)
         if any(finding.kind == "shared_groups" for finding in by_group.check.findings):
             raise ValueError("cv must keep the groups whole: give a number, or a group splitter.")
         by_row = Reporter(_by_row(by_group.design, seed), options)

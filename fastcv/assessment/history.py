@@ -62,15 +62,13 @@ def read_history(path: str | os.PathLike[str]) -> History:
     >>> report = fastcv.cv_report(Ridge(), *load_diabetes(return_X_y=True))
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     report.log(path := pathlib.Path(folder, "scores.jsonl"))
-    ...     [(own["label"], round(own["mean"], 2)) for own in fastcv.read_history(path)]
+    ...     [(run["label"], round(run["mean"], 2)) for run in fastcv.read_history(path)]
     [('Ridge', 0.41)]
     """
     history, broken = _read(Path(path).expanduser())
     if broken:
-        warnings.warn(
-            f"{path} has lines that are not whole records, which are skipped: {broken}",
-            stacklevel=2,
-        )
+        message = f"{path} has lines that are not whole records, which are skipped: {broken}"
+        warnings.warn(message, stacklevel=2)
     return history
 
 
@@ -102,7 +100,7 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
 def assert_no_regression(new: Record, path: Any, tolerance: float, against: str) -> None:
     if against not in ("best", "last") or not tolerance >= 0:
         raise ValueError('against must be "best" or "last", and tolerance at least 0.')
-    mean, metric = _completed(new)["mean"], plain(new["protocol"]["metric"])
+    mean, metric = _with_summary(new)["mean"], plain(new["protocol"]["metric"])
     if np.isnan(mean):
         raise AssertionError(f"The mean {metric} is undefined, so it cannot be held to a history.")
     history = read_history(path) if Path(path).expanduser().exists() else []
@@ -132,7 +130,7 @@ def _read(file: Path, *, until_first: bool = False) -> tuple[History, list[int]]
     history, broken, is_foreign = History(), [], False
     with file.open(encoding="utf-8-sig", errors="replace") as lines:
         for place, text in enumerate((line.strip("\0 \t\n") for line in lines), start=1):
-            if record := _parsed(text, f"Line {place} of {file}"):
+            if record := _parse_record(text, f"Line {place} of {file}"):
                 history.append(record)
                 if until_first:
                     break
@@ -146,7 +144,7 @@ def _read(file: Path, *, until_first: bool = False) -> tuple[History, list[int]]
     return history, broken
 
 
-def _parsed(text: str, place: str) -> Record | None:
+def _parse_record(text: str, place: str) -> Record | None:
     try:
         record = json.loads(text)
     except ValueError:
@@ -161,13 +159,10 @@ def _parsed(text: str, place: str) -> Record | None:
     if not (is_whole and record["scores"] and {"metric", "score_by"} <= record["protocol"].keys()):
         return None
     is_numeric = all(isinstance(score, int | float | None) for score in record["scores"])
-    return _completed(record) if is_numeric else None
+    return _with_summary(record) if is_numeric else None
 
 
-def _completed(record: Record) -> Record:
+def _with_summary(record: Record) -> Record:
     scores = np.array(record["scores"], float)
-    return record | {
-        "scores": scores.tolist(),
-        "mean": float(scores.mean()),
-        "std": float(scores.std()),
-    }
+    summary = {"mean": float(scores.mean()), "std": float(scores.std())}
+    return record | {"scores": scores.tolist()} | summary

@@ -82,7 +82,7 @@ class Holdout:
         self.train, self._test = (
             tuple(None if arg is None else sample_of(arg, rows) for arg in parts) for rows in sides
         )
-        _warn_of_absent_classes(data.y, *(side[1] for side in (self.train, self._test)))
+        _warn_of_absent_classes(data.y, self.train[1], self._test[1])
         self._uses, self._ledger, self._key = 0, None, ""
         if ledger is not None:
             self._ledger, self._key = Path(ledger).expanduser().absolute(), _key(*self._test[:2])
@@ -155,16 +155,13 @@ def _warn_of_absent_classes(y: Any, y_train: Any, y_test: Any) -> None:
     if not holds_classes(y):
         return
     trained, tested = (np.unique(on_host(side)) for side in (y_train, y_test))
-    for side, absent in (
-        ("test", np.setdiff1d(trained, tested)),
-        ("training", np.setdiff1d(tested, trained)),
-    ):
+    absences = {"test": np.setdiff1d(trained, tested), "training": np.setdiff1d(tested, trained)}
+    for side, absent in absences.items():
         if len(absent):
             warnings.warn(
                 f"The holdout's {side} rows have no member of the class "
                 f"{' or '.join(map(repr, absent[:MOST_EXAMPLES].tolist()))}, so its score says "
                 "nothing of that class. Use a larger test_size, or more rows of it.",
-                UserWarning,
                 stacklevel=3,
             )
 

@@ -43,12 +43,8 @@ class Measure:
         if function is None or not keywords:
             return _name(self.scorer)
         defaults = {name: param.default for name, param in signature(function).parameters.items()}
-        changed = {
-            name: value
-            for name, value in keywords.items()
-            if repr(value) != repr(defaults.get(name))
-        }
-        return _spelt(function, sign, changed)
+        changed = [name for name in keywords if repr(keywords[name]) != repr(defaults.get(name))]
+        return _function_name(function, sign, {name: keywords[name] for name in changed})
 
     def methods(self, estimator: Any) -> list[str]:
         """The estimator's methods whose output the scorer reads, or may read."""
@@ -75,11 +71,10 @@ class Score(float):
 
     def require(self, name: str, identity: str | None, score_by: str) -> None:
         """Raise unless the score uses this metric. `identity` is None for old pickled reports."""
-        is_same = (
-            self.measure.identity == identity
-            if identity
-            else name in (self.measure.name, self.measure.identity)
-        )
+        if identity:
+            is_same = self.measure.identity == identity
+        else:
+            is_same = name in (self.measure.name, self.measure.identity)
         if not is_same or score_by != self.score_by:
             raise ValueError(
                 f"This report's metric is {name!r} by {score_by}, but the holdout was scored with "
@@ -95,10 +90,10 @@ def _name(scorer: Any) -> str:
     if type(scorer) is PassthroughScorer:
         return "score"
     function, sign, keywords, *_ = scorer_parts(scorer) or (scorer, 1, {})
-    return _spelt(function, sign, keywords)
+    return _function_name(function, sign, keywords)
 
 
-def _spelt(function: Any, sign: int, keywords: dict[str, Any]) -> str:
+def _function_name(function: Any, sign: int, keywords: dict[str, Any]) -> str:
     name = "neg_" * (sign < 0) + getattr(function, "__name__", type(function).__name__)
     if name.endswith("<lambda>"):  # A history must be able to tell lambdas apart.
         name = name.replace("<lambda>", f"lambda_{fingerprint(function.__code__)[:6]}")

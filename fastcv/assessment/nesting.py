@@ -24,9 +24,8 @@ def choice_of(fitted: Any) -> Choice:
     params, count = dict[str, Any](), 0
     for prefix, search in _searches(fitted).items():
         if hasattr(search, "best_params_"):
-            params |= {
-                prefix + name: as_given(value) for name, value in search.best_params_.items()
-            }
+            for name, value in search.best_params_.items():
+                params[prefix + name] = as_given(value)
             count += getattr(search, "n_candidates_", [len(search.cv_results_["params"])])[0]
     return Choice(params, count)
 

@@ -1,4 +1,4 @@
-"""Held-out predictions, which any scorer can score again."""
+"""Held-out predictions, of the real model or of a dummy, which any scorer can score again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -48,9 +48,7 @@ class OutOfFold:
         starts, outputs = self.folds.searchsorted([batch.first_fold for batch in responses]), {}
         for method in responses[0].outputs:
             parts = [batch.outputs[method] for batch in responses]
-            if all(
-                hasattr(part, "__array_namespace__") or hasattr(part, "__array__") for part in parts
-            ):
+            if all(map(_is_array, parts)):
                 parts = list(map(on_host, parts))
                 shape = self.y.shape[1:] if method == "predict" else parts[0].shape[1:]
                 kind = np.result_type(*{part.dtype for part in parts})
@@ -61,14 +59,13 @@ class OutOfFold:
 
     def take(self, places: Array) -> "OutOfFold":
         outputs = {method: values[places] for method, values in self.outputs.items()}
-        return OutOfFold(
-            self.rows[places], self.folds[places], self.y[places], outputs, self.classes
-        )
+        rows, folds, y = self.rows[places], self.folds[places], self.y[places]
+        return OutOfFold(rows, folds, y, outputs, self.classes)
 
     def by_group(self, groups: Array) -> "OutOfFold":
         """Average the predictions of each group in each fold, as `permutation_test` does."""
         cells = self.folds * (int(groups.max()) + 1) + groups[self.rows]
-        pooled, X = ByGroup(self.estimator, cells), _Unseen(len(cells))
+        pooled, X = ByGroup(self.estimator, cells), _NoFeatures(len(cells))
         outputs = {method: getattr(pooled, method)(X) for method in self.outputs}
         return replace(self.take(pooled.firsts), outputs=outputs)
 
@@ -80,11 +77,11 @@ class OutOfFold:
         """Score all entries at once. This raises if the scorer needs the real model or X."""
         scorer = with_classes(scorer, self.classes)  # The entries may lack some classes.
         with muted():  # The fits have already warned, or the report says "undefined".
-            return float(scorer(self.estimator, _Unseen(len(self.y)), self.y))
+            return float(scorer(self.estimator, _NoFeatures(len(self.y)), self.y))
 
     def respond(self, scoring: Scoring) -> Any:
         """Return the predictions that the scorer would ask the estimator for."""
-        return scoring.respond(self.estimator, _Unseen(len(self.y)))
+        return scoring.respond(self.estimator, _NoFeatures(len(self.y)))
 
     def score_or_nan(self, scorer: Any) -> float:
         try:
@@ -93,7 +90,43 @@ class OutOfFold:
             return np.nan
 
 
-class _Unseen:
+def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
+    """Return the held-out predictions of `DummyClassifier()` or `DummyRegressor()`.
+
+    The result is None for a target that is neither one column of classes nor numeric. A fold's
+    training sum is computed as the sum over all rows minus the sum over its test rows, so many
+    folds cost little.
+    """
+    y = on_host(design.data.y).reshape(design.data.n_rows, *like.y.shape[1:])
+    if y.ndim > 1 if design.has_classes else y.dtype.kind not in "biuf":
+        return None
+    if design.has_classes:
+        codes, count = like.classes.searchsorted(y), len(like.classes)
+
+        def total(rows: Any) -> Array:
+            return np.bincount(codes[rows], minlength=count)
+
+    else:
+        centred = y - (centre := y.mean(axis=0, dtype=np.float64))
+
+        def total(rows: Any) -> Array:
+            return centred[rows].sum(axis=0)  # type: ignore[no-any-return]
+
+    whole = total(...)
+    folds = design.folds()
+    sums = [whole - total(test) if train is None else total(train) for train, test in folds]
+    means = (np.transpose(sums) / design.training_sizes).T
+    if not design.has_classes:
+        return replace(like, outputs={"predict": (centre + means)[like.folds]})
+    shares, commonest = means[like.folds], like.classes[means.argmax(axis=1)][like.folds]
+    return replace(like, outputs={"predict": commonest, "predict_proba": shares})
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__array_namespace__") or hasattr(value, "__array__")
+
+
+class _NoFeatures:
     """A placeholder for X. A scorer that reads features fails on it instead of scoring wrongly."""
 
     def __init__(self, count: int) -> None:
@@ -120,7 +153,7 @@ class _Replay(BaseEstimator):
         outputs = self.outputs
 
         def method(X: Any) -> Array:
-            if not isinstance(X, _Unseen):
+            if not isinstance(X, _NoFeatures):
                 raise TypeError("Only the held-out rows have stored predictions.")
             return outputs[name]
 

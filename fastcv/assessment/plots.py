@@ -40,10 +40,8 @@ def plot_comparison(comparison: Any, ax: Any) -> Any:
     else:
         band = {"color": MAIN, "alpha": 0.15, "linewidth": 0, "label": "within 1 std of the best"}
         ax.axvspan(best.mean - best.std, best.mean, **band)
-        scores, rows = (
-            np.concatenate([report.scores for report in reports]),
-            places.repeat(len(best.scores)),
-        )
+        scores = np.concatenate([report.scores for report in reports])
+        rows = places.repeat(len(best.scores))
         ax.plot(scores, rows, "|", color=MUTED, markersize=12, label="fold")
         stds = [report.std for report in reports]
         ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")

@@ -14,7 +14,7 @@ def blocks(report: Any) -> Iterator[Block]:
     yield Title(f"Cross-validation of {report.label}")
     yield protocol(report)
     yield report.by_fold
-    yield Bullets([*_scores(report), *_context(report)])
+    yield Bullets([*_scores(report), *baseline(report), *_context(report)])
     if report.by_group is not None and len(report.by_group["group"]) > _HARDEST:
         yield Title("Hardest groups")
         yield report.by_group.take(range(_HARDEST))
@@ -78,17 +78,19 @@ def _scores(report: Any) -> Iterator[str]:
     if report.pooled_score is not None:
         text = f"Pooled over all held-out predictions: {number(report.pooled_score)}"
         if report.pooled_interval:
-            units = report.resampled or (
-                "rows" if report.protocol["grouped_by"] is None else "groups"
-            )
+            units = "rows" if report.protocol["grouped_by"] is None else "groups"
+            units = report.resampled or units  # Old pickled reports lack `resampled`.
             low, high = map(number, report.pooled_interval)
             text += f" (95% bootstrap interval over {units}: {low} to {high})"
         yield text + ", which is biased (see below)" * _has(report, "pooling_bias")
 
 
-def _context(report: Any) -> Iterator[str]:
+def baseline(report: Any) -> Iterator[str]:
     if report.baseline is not None and not np.isnan(report.baseline):
         yield f"A dummy model on the same folds: {number(report.baseline)}"
+
+
+def _context(report: Any) -> Iterator[str]:
     nested = ", chosen inside each training set (nested)" * bool(report.chosen_params)
     if (count := report.protocol["n_models"]) > 1:
         nested = f", in {count:,} models that were compared on these folds"

@@ -13,7 +13,6 @@ from fastcv._compat import model_selection
 from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import Interval, StrOptions, validated_like
 from fastcv._compat.scorers import scorer_parts
-from fastcv.assessment.baseline import dummy_predictions
 from fastcv.assessment.bootstrap import Bootstrap, interval
 from fastcv.assessment.checks import SplitCheck, check_design
 from fastcv.assessment.checks.scores import inner_folds, pooling_bias, undefined_scores
@@ -22,7 +21,7 @@ from fastcv.assessment.design import Design
 from fastcv.assessment.display import Table
 from fastcv.assessment.fitting import Fitted, Options
 from fastcv.assessment.measure import Measure
-from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.assessment.out_of_fold import OutOfFold, dummy_predictions
 from fastcv.assessment.report import Report
 from fastcv.assessment.rescoring import Rescorer
 from fastcv.metrics import Condition
@@ -52,14 +51,14 @@ class Scored:
     resampled: Array
 
 
-@dataclass(frozen=True)
 class Reporter:
-    design: Design
-    options: Options
+    """Builds the reports of any number of models and metrics on the same folds."""
 
-    def __post_init__(self) -> None:
-        if self.options.score_by == "group":
-            require_one_label_a_group(self.design.data)
+    def __init__(self, design: Design, options: Options) -> None:
+        if options.score_by == "group":
+            require_one_label_a_group(design.data)
+        self.design, self.options = design, options
+        self._baselines: dict[str, float | None] = {}
 
     @cached_property
     def check(self) -> SplitCheck:
@@ -93,7 +92,9 @@ class Reporter:
         )
         by_fold = Table(fold=np.arange(len(scores)), score=scores.copy())
         by_fold |= {"test_rows": design.test_sizes, "training_rows": design.training_sizes}
-        by_fold |= self._groups_by_fold | dict(_chosen(fitted))
+        if design.data.groups is not None:
+            by_fold["test_groups"] = design.test_group_counts
+        by_fold.update(_chosen(fitted))
         report = Report(
             label=label,
             protocol=self._protocol(fitted, measure),
@@ -125,14 +126,14 @@ class Reporter:
                     'score_by="group" needs a scorer that reads only predictions, and '
                     f"{measure.name} needs the model or X. Name a metric, or use make_scorer."
                 )
-            scores = rescorer.each(rescorer.predictions.folds, len(scores))
-        elif (is_short := ~self.design.trains_on_every_class).any():
+            scores = rescorer.by_fold(len(scores))
+        elif (lacks_a_class := ~self.design.trains_on_every_class).any():
             # A fit that missed a class outputs one column less, so the scorer may have read the
             # column of the wrong class.
             if rescorer:
-                scores[is_short] = rescorer.each(rescorer.predictions.folds, len(scores))[is_short]
+                scores[lacks_a_class] = rescorer.by_fold(len(scores))[lacks_a_class]
             elif parts and parts[3] != "predict":
-                scores[is_short] = np.nan
+                scores[lacks_a_class] = np.nan
         tested = fitted.predictions
         if condition := Condition.of(measure.scorer, None, tested.y):
             is_flawed = ~condition.holds_by_set(tested.folds, len(scores))
@@ -166,21 +167,10 @@ class Reporter:
 
     def _baseline(self, measure: Measure) -> float | None:
         if measure.name not in self._baselines:
-            rescorer, count = _rescorer(self._dummy_or_blank, measure), len(self.design.test_sizes)
-            scores = rescorer.each(rescorer.predictions.folds, count) if rescorer else None
-            self._baselines[measure.name] = None if scores is None else float(np.mean(scores))
+            rescorer = _rescorer(self._dummy_or_blank, measure)
+            mean = float(rescorer.by_fold(len(self.design.test_sizes)).mean()) if rescorer else None
+            self._baselines[measure.name] = mean
         return self._baselines[measure.name]
-
-    @cached_property
-    def _baselines(self) -> dict[str, float | None]:
-        return {}
-
-    @cached_property
-    def _groups_by_fold(self) -> dict[str, Array]:
-        if (groups := self.design.data.group_codes) is None:
-            return {}
-        counts = [len(np.unique(groups[test])) for _, test in self.design.folds()]
-        return {"test_groups": np.array(counts)}
 
     def _by_group(self, predictions: OutOfFold, measure: Measure) -> Table | None:
         data, predicted = self.design.data, predictions.outputs.get("predict")
@@ -205,9 +195,9 @@ class Reporter:
         order = order[tested[order] > 0]
         columns = {"group": data.group_names, "rows": data.group_labels.counts, "score": scores}
         table = Table({name: values[order] for name, values in (columns | errors).items()})
-        return (
-            table if table["group"].dtype != object else Table(table, group=table["group"].tolist())
-        )
+        if table["group"].dtype == object:
+            table["group"] = table["group"].tolist()
+        return table
 
 
 def require_one_label_a_group(data: Dataset) -> None:
@@ -249,8 +239,7 @@ def _in_row_order(predictions: OutOfFold, n_rows: int) -> Array | None:
     if len(rows) == n_rows:
         out = np.empty_like(values)
     else:
-        out = np.full(
-            (n_rows, *values.shape[1:]), np.nan, float if values.dtype.kind in "iuf" else object
-        )
+        dtype = float if values.dtype.kind in "iuf" else object
+        out = np.full((n_rows, *values.shape[1:]), np.nan, dtype)
     out[rows] = values
     return out

@@ -68,6 +68,10 @@ class Rescorer:
             scores[~self.condition.holds_by_set(sets, n_sets)] = np.nan
         return scores
 
+    def by_fold(self, n_folds: int) -> Array:
+        """Return the score of each fold."""
+        return self.each(self.predictions.folds, n_folds)
+
     def weighted(self, units: Array, weights: Array) -> Array:
         """Return a score for each row of `weights`, which has shape (weightings, units).
 
@@ -81,8 +85,8 @@ class Rescorer:
     def _each(self, sets: Array, n_sets: int) -> Array:
         sizes = np.bincount(sets, minlength=n_sets)
         if summed := self._sums:
-            if self._read and isinstance(self._read[0], RegressionMetric):
-                summed = _of_errors(*self._read, _one_of_each(sets, n_sets))
+            if self._inputs and isinstance(self._inputs[0], RegressionMetric):
+                summed = _of_errors(*self._inputs, _representatives(sets, n_sets))
             sums, starts = summed.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
             sums = sums.tocsr() if sparse.issparse(sums) else sums
             values = np.concatenate([self._finish(sums[i : i + _SETS_AT_ONCE]) for i in starts])
@@ -92,14 +96,14 @@ class Rescorer:
             (metric, truth, scores), sign = self._ranking, self._sign
             found = metric.score(truth[None, None, order], scores[None, None, order], bounds[None])
             return np.where(sizes, sign * found.values[0], np.nan)
-        return np.array([self._of(members) for members in np.split(order, bounds[1:-1])])
+        return np.array([self._score(members) for members in np.split(order, bounds[1:-1])])
 
     def _weighted(self, units: Array, weights: Array) -> Array:
         if self._sums:
             return self._finish(weights @ self._sums.by_set(units, weights.shape[1]))
         if not self._ranking:
             places = np.arange(len(units))
-            return np.array([self._of(places.repeat(row[units].astype(int))) for row in weights])
+            return np.array([self._score(places.repeat(row[units].astype(int))) for row in weights])
         (metric, truth, scores), values = self._ranking, np.empty(len(weights))
         order = np.argsort(-scores)
         is_last = np.diff(scores[order], append=-np.inf) != 0
@@ -108,7 +112,7 @@ class Rescorer:
         kernels.ranking_scores.score_weighted(metric.kind, *given, weights, values)
         return self._sign * values
 
-    def _of(self, places: Array) -> float:
+    def _score(self, places: Array) -> float:
         return self.predictions.take(places).score_or_nan(self.scorer) if len(places) else np.nan
 
     def _finish(self, sums: Any) -> Array:
@@ -128,31 +132,31 @@ class Rescorer:
         return None if isinstance(found, str) else found
 
     @cached_property
-    def _read(self) -> tuple[Any, Array, Array] | None:
+    def _inputs(self) -> tuple[Any, Array, Array] | None:
         """The metric, with the true targets and the predictions in the form that it takes."""
         if self._scoring is None:
             return None
         metric, response = self._scoring.metric, self.predictions.respond(self._scoring)
         if isinstance(metric, RegressionMetric):
             return metric, metric.truth, np.asarray(response, float).reshape(len(response), -1).T
-        is_narrow = response.dtype == np.float32 and isinstance(metric, RankingMetric)
-        predicted = metric.read(response.astype(float) if is_narrow else response)
+        is_float32 = response.dtype == np.float32 and isinstance(metric, RankingMetric)
+        predicted = metric.read(response.astype(float) if is_float32 else response)
         return None if predicted is None else (metric, metric.truth, predicted)
 
     @cached_property
     def _ranking(self) -> tuple[RankingMetric, Array, Array] | None:
-        if self._read is None or not isinstance(self._read[0], RankingMetric):
+        if self._inputs is None or not isinstance(self._inputs[0], RankingMetric):
             return None
-        return self._read[0], self._read[1][0], self._read[2][0]
+        return self._inputs[0], self._inputs[1][0], self._inputs[2][0]
 
     @cached_property
     def _sums(self) -> _Sums | None:
         makers = {RegressionMetric: _of_errors, ClassMetric: _of_classes, ProperScore: _of_losses}
-        make: Any = self._read and makers.get(type(self._read[0]))
-        return make(*self._read) if make and self._read else None
+        make: Any = self._inputs and makers.get(type(self._inputs[0]))
+        return make(*self._inputs) if make and self._inputs else None
 
 
-def _one_of_each(sets: Array, n_sets: int) -> Array:
+def _representatives(sets: Array, n_sets: int) -> Array:
     """Return for each entry the index of one entry that represents its set."""
     members = np.empty(n_sets, np.intp)
     members[sets] = np.arange(len(sets))

@@ -92,7 +92,7 @@ def _key(value: Any) -> int:
 
 
 def _mixed(keys: Array) -> Array:
-    """A bijection that leaves 0 alone, and spreads each bit over all the others."""
+    """Scramble the bits of each key. Distinct keys stay distinct, and 0 stays 0."""
     for _ in range(2):
         keys ^= keys >> np.uint64(32)
         keys *= np.uint64(0x9E3779B97F4A7C15)

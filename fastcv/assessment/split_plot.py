@@ -93,9 +93,6 @@ def _cells(codes: Array) -> Array:
     """Reduce the codes to an image. Each column holds evenly spaced quantiles, highest first."""
     edges = np.linspace(0, len(codes), min(len(codes), _WIDTH) + 1).astype(np.intp)
     shares = np.linspace(1, 0, _HEIGHT)
-    return np.column_stack(
-        [
-            np.sort(chunk, kind="stable")[np.rint(shares * (len(chunk) - 1)).astype(np.intp)]
-            for chunk in np.split(codes, edges[1:-1])
-        ]
-    )
+    chunks = (np.sort(chunk, kind="stable") for chunk in np.split(codes, edges[1:-1]))
+    columns = [chunk[np.rint(shares * (len(chunk) - 1)).astype(np.intp)] for chunk in chunks]
+    return np.column_stack(columns)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding
-from fastcv.assessment.checks.sides import Shared
+from fastcv.assessment.checks.leaks import Shared
 from fastcv.assessment.dataset import read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
@@ -37,16 +37,14 @@ def identical_rows(design: Design) -> Iterator[Finding]:
     if not len(copied):
         return
     count = int(np.count_nonzero(found.is_exposed & (rows.counts[codes] > 1)))
-    examples = tuple(
-        tuple(np.flatnonzero(codes == code)[:2].tolist()) for code in copied[:MOST_EXAMPLES]
-    )
+    copies = (np.flatnonzero(codes == code) for code in copied[:MOST_EXAMPLES])
+    examples = tuple(tuple(same[:2].tolist()) for same in copies)
     message = f"{counted(count, 'test row')} identical to a training row."
     severity, remedy = "problem", "Drop the copies, or give them one group."
     sample = take_rows(X, rows.first_rows()[:: -(-rows.n_labels // _SAMPLE_ROWS)])
     is_few = rows.n_labels <= _FEW_ROWS and n_rows >= _MANY_REPEATS * rows.n_labels
-    if is_few or n_rows**2 / 2 * _chance_of_a_match(sample) >= _BY_CHANCE * (
-        n_rows - rows.n_labels
-    ):
+    n_pairs, n_copies = n_rows**2 / 2, n_rows - rows.n_labels
+    if is_few or n_pairs * _chance_of_a_match(sample) >= _BY_CHANCE * n_copies:
         severity, remedy = "note", "The features have few distinct values, so this may be chance."
     yield Finding("identical_rows", severity, count, found.folds, examples, message, remedy)
 

@@ -1,6 +1,6 @@
 """The results of checking splits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,6 +43,14 @@ class Finding:
     def __str__(self) -> str:
         examples = f" For example: {', '.join(map(repr, self.examples))}." * bool(self.examples)
         return plain(f"{self.severity.capitalize()}: {self.message}{examples} {self.remedy}")
+
+
+def finding_of(
+    kind: str, severity: str, items: Sequence[Any], folds: Iterable[int], message: str, remedy: str
+) -> Finding:
+    """Return a finding that counts the affected `items`, and has the first few as examples."""
+    examples = tuple(items[:MOST_EXAMPLES])
+    return Finding(kind, severity, len(items), tuple(folds), examples, message, remedy)
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,15 +2,60 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding
-from fastcv.assessment.checks.sides import Shared
+from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding, finding_of
 from fastcv.assessment.dataset import label_values, read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
 from fastcv.splitters.chronology import warn_of_text_order
+from fastcv_kernels import Array
+
+
+def _tally(codes: Array, n_labels: int) -> tuple[Array, Array]:
+    """Return the labels that occur in `codes`, and how often each one does."""
+    if 16 * len(codes) < n_labels:
+        return np.unique(codes, return_counts=True)
+    counts = np.bincount(codes)
+    present = counts.nonzero()[0]
+    return present, counts[present]
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The `labels` that are in both the training and the test set of some fold.
+
+    `folds` lists the folds where that happens. `is_exposed` marks the test rows whose label is also
+    in their fold's training set.
+    """
+
+    labels: Array
+    folds: tuple[int, ...]
+    is_exposed: Array
+
+    @classmethod
+    def find(cls, design: Design, codes: Array, sizes: Array) -> "Shared":
+        """Find the shared labels, given each row's label (`codes`) and each label's row count.
+
+        The time taken grows with the number of rows that each fold lists.
+        """
+        is_shared, is_here = np.zeros((2, len(sizes)), bool)
+        folds, is_exposed = [], np.zeros(len(codes), bool)
+        for k, (train, test) in enumerate(design.folds()):
+            tested = codes.take(test)
+            present, counts = _tally(tested, len(sizes))
+            if train is None:
+                trained = sizes[present] - counts
+            else:
+                trained = np.bincount(codes[train], minlength=len(sizes))[present]
+            if len(both := present[trained > 0]):
+                folds.append(k)
+                is_shared[both] = is_here[both] = True
+                is_exposed[test[is_here[tested]]] = True
+                is_here[both] = False
+        return cls(is_shared.nonzero()[0], tuple(folds), is_exposed)
 
 
 def shared_rows(design: Design) -> Iterator[Finding]:
@@ -18,11 +63,10 @@ def shared_rows(design: Design) -> Iterator[Finding]:
         return
     n_rows = design.data.n_rows
     found = Shared.find(design, np.arange(n_rows), np.ones(n_rows, int))
-    if count := len(found.labels):
-        message = f"{counted(count, 'row')} in both the training and the test set of a fold."
+    if rows := found.labels.tolist():
+        message = f"{counted(len(rows), 'row')} in both the training and the test set of a fold."
         remedy = "Make each pair's two sides disjoint."
-        examples = tuple(found.labels[:MOST_EXAMPLES].tolist())
-        yield Finding("shared_rows", "problem", count, found.folds, examples, message, remedy)
+        yield finding_of("shared_rows", "problem", rows, found.folds, message, remedy)
 
 
 def shared_groups(design: Design) -> Iterator[Finding]:
@@ -30,14 +74,14 @@ def shared_groups(design: Design) -> Iterator[Finding]:
     if data.group_labels is None or data.group_codes is None:
         return
     found = Shared.find(design, data.group_codes, data.group_labels.counts)
-    if count := len(found.labels):
+    if len(found.labels):
+        names = data.group_names[found.labels].tolist()
         message = (
-            f"{count:,} of {counted(data.group_labels.n_labels, 'group')} on both sides, in "
+            f"{len(names):,} of {counted(data.group_labels.n_labels, 'group')} on both sides, in "
             f"{counted(len(found.folds), 'fold')}, so the score is not for new groups."
         )
         remedy = "Use GroupKFold or StratifiedGroupKFold, or a number of folds."
-        examples = tuple(data.group_names[found.labels[:MOST_EXAMPLES]].tolist())
-        yield Finding("shared_groups", "problem", count, found.folds, examples, message, remedy)
+        yield finding_of("shared_groups", "problem", names, found.folds, message, remedy)
 
 
 def similar_groups(design: Design) -> Iterator[Finding]:
@@ -49,12 +93,10 @@ def similar_groups(design: Design) -> Iterator[Finding]:
             text = name.casefold() if isinstance(name, str) else name.lower()
             spellings[name[:0].join(text.split())].append(name)  # type: ignore[arg-type]
     if alike := [tuple(names) for names in spellings.values() if len(names) > 1]:
-        message = (
-            f"{counted(len(alike), 'set')} of group labels that differ only in case or spaces."
-        )
+        sets = counted(len(alike), "set")
+        message = f"{sets} of group labels that differ only in case or spaces."
         remedy = "If each is one group, it can be on both sides: strip and lower-case the labels."
-        examples = tuple(alike[:MOST_EXAMPLES])
-        yield Finding("similar_groups", "problem", len(alike), (), examples, message, remedy)
+        yield finding_of("similar_groups", "problem", alike, (), message, remedy)
 
 
 def future_in_training(design: Design) -> Iterator[Finding]:

@@ -63,9 +63,8 @@ def check_design(design: Design) -> SplitCheck:
     findings = [finding for check in _CHECKS for finding in check(design)]
     given = {"rows": True, "groups": data.groups is not None, "time": data.time is not None}
     given |= {"sizes": True, "classes": design.has_classes}
-    return SplitCheck([], len(design.test_sizes), tuple(filter(given.__getitem__, given)))._with(
-        findings
-    )
+    checked = tuple(name for name, is_given in given.items() if is_given)
+    return SplitCheck([], len(design.test_sizes), checked)._with(findings)
 
 
 def holds_classes(y: Any) -> bool:

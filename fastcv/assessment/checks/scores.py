@@ -32,9 +32,8 @@ def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Itera
         severity = "note" if len(folds) == len(scores) > 1 else "problem"
         remedy = "Use the pooled score, larger or stratified folds, or another metric."
         examples = tuple(f"fold {k}" for k in folds[:MOST_EXAMPLES] if severity == "problem")
-        yield Finding(
-            "undefined_scores", severity, len(folds), (*folds,), examples, message, remedy
-        )
+        count = len(folds)
+        yield Finding("undefined_scores", severity, count, tuple(folds), examples, message, remedy)
 
 
 def pooling_bias(
@@ -53,12 +52,9 @@ def pooling_bias(
     if has_mean and not (ranks and abs(pooled - scores.mean()) > _APART):
         return
     scorer = get_scorer("roc_auc_ovr") if ranks else measure.scorer
-    same_for_all = {
-        name: values[:1].repeat(len(values), 0) for name, values in dummy.outputs.items()
-    }
-    found, fair = (
-        Rescorer(model, scorer).pooled() for model in (dummy, replace(dummy, outputs=same_for_all))
-    )
+    constant = {name: values[:1].repeat(len(values), 0) for name, values in dummy.outputs.items()}
+    found = Rescorer(dummy, scorer).pooled()
+    fair = Rescorer(replace(dummy, outputs=constant), scorer).pooled()
     # Among regression metrics the bias affects correlations, for which `fair` is NaN.
     is_comparable, fair = dummy.classes is not None or np.isnan(fair), float(np.nan_to_num(fair))
     if is_comparable and fair - found > _BIAS * max(1, abs(fair)):
