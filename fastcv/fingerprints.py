@@ -27,10 +27,10 @@ from fastcv._compat.patches import replaced_method
 # library does not invalidate a checkpoint.
 _LIBRARIES = {"fastcv", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 # Parameters that change no result.
-_IDLE = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
-_ADDING = "append", "add", "extend"
+_IGNORED = {"n_jobs", "pre_dispatch", "verbose", "checkpoint", "_skl_callbacks"}
+_APPENDING_METHODS = "append", "add", "extend"
 # The opcodes that follow loading `counts` in `counts["n"] += 1`, and in `counts["n"] = 1`.
-_WRITING = ["LOAD_CONST", "COPY"], ["LOAD_CONST", "STORE_SUBSCR"]
+_WRITING_OPCODES = ["LOAD_CONST", "COPY"], ["LOAD_CONST", "STORE_SUBSCR"]
 _CHUNK = 2**20
 
 
@@ -63,16 +63,15 @@ class Blindspots:
 
     def changed_since(self, earlier: dict[str, str]) -> list[str]:
         """List the settings that changed, ignoring any that an upgrade added or dropped."""
-        return [
-            name for name, digest in earlier.items() if self.settings.get(name, digest) != digest
-        ]
+        shared = [name for name in earlier if name in self.settings]
+        return [name for name in shared if self.settings[name] != earlier[name]]
 
     def note_estimator(self, estimator: Any) -> None:
         kind, counted = type(estimator), _settings(estimator)
         left_out = {name: value for name, value in vars(estimator).items() if name not in counted}
-        is_own = not _is_in_a_library(kind)
+        is_own, is_search = not _is_in_a_library(kind), isinstance(estimator, BaseSearchCV)
         for name, value in left_out.items():
-            if name not in _IDLE or (is_own and name == "checkpoint" and not _is_search(estimator)):
+            if name not in _IGNORED or (name == "checkpoint" and is_own and not is_search):
                 key = f"{kind.__qualname__}.{name}"
                 # Estimators of one class have the same default, but each its own `checkpoint`.
                 earlier = self.settings.get(key) if is_own else None
@@ -83,10 +82,8 @@ class Blindspots:
             self.code.add(method)
 
     def note_definition(self, value: Any) -> None:
-        is_lambda = value.__name__ == "<lambda>"
-        self.code.add(
-            value.__qualname__ + (f" {fingerprint(value.__code__)[:6]}" if is_lambda else "")
-        )
+        suffix = f" {fingerprint(value.__code__)[:6]}" if value.__name__ == "<lambda>" else ""
+        self.code.add(value.__qualname__ + suffix)
 
 
 @dataclass
@@ -133,11 +130,7 @@ class _Reader:
             reader = self
             if self.blindspots and isinstance(value, BaseEstimator):
                 self.blindspots.note_estimator(value)
-            elif (
-                self.blindspots
-                and isinstance(value, type | FunctionType)
-                and (_borrows_its_name(value) or not _counts_by_name(value))
-            ):
+            elif self.blindspots and _is_user_code(value):
                 self.blindspots.note_definition(value)
                 reader = replace(self, blindspots=None)  # What it calls is checked along with it.
             for item in reader._simpler(value):
@@ -199,19 +192,14 @@ class _Reader:
             members = {name: _function_in(member) for name, member in vars(value).items()}
             methods = {name: fn for name, fn in members.items() if isinstance(fn, FunctionType)}
             return [value.__qualname__, value.__bases__, _Reader(False, self._open).digest(methods)]
-        code = [
-            value.__code__,
-            value.__defaults__,
-            value.__kwdefaults__,
-            vars(value).get("__wrapped__"),
-        ]
+        wrapped = vars(value).get("__wrapped__")
+        code = [value.__code__, value.__defaults__, value.__kwdefaults__, wrapped]
         if "-packages" in value.__code__.co_filename and "<" not in value.__qualname__:
             return code  # Following an installed function would take in its whole library.
-        found = _captured(value).items()
-        return [
-            *code,
-            {name: obj for name, obj in found if self.with_data or type(obj) is FunctionType},
-        ]
+        captured = _captured(value)
+        if not self.with_data:
+            captured = {name: obj for name, obj in captured.items() if type(obj) is FunctionType}
+        return [*code, captured]
 
 
 def _is_in_a_library(value: Any) -> bool:
@@ -223,14 +211,13 @@ def _counts_by_name(value: Any) -> bool:
     return _is_in_a_library(value) and "<" not in value.__qualname__
 
 
-def _borrows_its_name(value: Any) -> bool:
-    """Whether it is a user's function that `functools.wraps` has named after a library's."""
+def _is_user_code(value: Any) -> bool:
+    """Whether it is a class or a function whose name alone does not identify it."""
+    if not isinstance(value, type | FunctionType):
+        return False
+    # `functools.wraps` may have named a user's function after a library's.
     home = getattr(value, "__globals__", {}).get("__name__", "").partition(".")[0]
-    return hasattr(value, "__wrapped__") and home not in _LIBRARIES
-
-
-def _is_search(estimator: Any) -> bool:
-    return isinstance(estimator, BaseSearchCV)
+    return (hasattr(value, "__wrapped__") and home not in _LIBRARIES) or not _counts_by_name(value)
 
 
 def _function_in(member: Any) -> Any:
@@ -244,15 +231,12 @@ def _settings(estimator: Any) -> dict[str, Any]:
     A library's estimator also omits parameters at their defaults, since a later release may add
     more.
     """
-    parameters = signature(type(estimator).__init__).parameters
-    defaults = {name: parameter.default for name, parameter in parameters.items()}
-    is_known = _is_in_a_library(type(estimator))
-    return {
-        name: value
-        for name, value in vars(estimator).items()
-        if name not in _IDLE
-        and not (is_known and name in defaults and _is_same(value, defaults[name]))
-    }
+    settings = {name: value for name, value in vars(estimator).items() if name not in _IGNORED}
+    if _is_in_a_library(type(estimator)):
+        for name, parameter in signature(type(estimator).__init__).parameters.items():
+            if name in settings and _is_same(settings[name], parameter.default):
+                del settings[name]
+    return settings
 
 
 def _is_same(value: Any, default: Any) -> bool:
@@ -276,10 +260,9 @@ def _captured(function: Any) -> dict[str, Any]:
             attribute = steps[i + 1].argval if ahead[0] in ("LOAD_ATTR", "LOAD_METHOD") else None
             if isinstance(value, ModuleType):
                 is_own = attribute and value.__name__.partition(".")[0] not in _LIBRARIES
-                found[f"{value.__name__}.{attribute}"] = (
-                    vars(value).get(str(attribute)) if is_own else None
-                )
-            elif attribute in _ADDING or ahead in _WRITING:
+                member = vars(value).get(str(attribute)) if is_own else None
+                found[f"{value.__name__}.{attribute}"] = member
+            elif attribute in _APPENDING_METHODS or ahead in _WRITING_OPCODES:
                 written.add(step.argval)
             else:
                 found[step.argval] = value

@@ -21,10 +21,10 @@ from sklearn.exceptions import UndefinedMetricWarning
 from fastcv.rng import draws_undone
 
 # The warnings that this thread lets through, or None for all.
-_heard: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_heard", default=None)
+_allowed: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_allowed", default=None)
 # How many callers need each filter, by its message pattern and its category.
 _users: Counter[tuple[str, type]] = Counter()
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
 class _WhileInUse(type):
@@ -37,7 +37,7 @@ class _WhileInUse(type):
 
 class _InMutedThread(_WhileInUse):
     def __subclasscheck__(cls, category: type) -> bool:
-        return (heard := _heard.get()) is not None and not issubclass(category, heard)
+        return (allowed := _allowed.get()) is not None and not issubclass(category, allowed)
 
 
 class _AnyWarning(Warning, metaclass=_WhileInUse):
@@ -65,12 +65,12 @@ def ignoring_undefined_metrics() -> AbstractContextManager[None]:
 @contextmanager
 def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[None]:
     """Suppress this thread's warnings, except for the categories in `but`."""
-    token = _heard.set(but)
+    token = _allowed.set(but)
     try:
         with _filtered("", _ThisThreads):
             yield
     finally:
-        _heard.reset(token)
+        _allowed.reset(token)
 
 
 def warnings_may_raise() -> bool:
@@ -87,7 +87,7 @@ def warnings_may_raise() -> bool:
 def remove_unused_filters() -> None:
     """Remove any of these filters that other code has restored after its last use."""
     filters: Any = warnings.filters
-    with _turn:
+    with _lock:
         for entry in list(filters):
             _, message, category, *_ = entry
             key = getattr(message, "pattern", ""), category
@@ -97,13 +97,13 @@ def remove_unused_filters() -> None:
 
 @contextmanager
 def _filtered(pattern: str, category: type[Warning]) -> Iterator[None]:
-    with _turn:
+    with _lock:
         _users[pattern, category] += 1
         warnings.filterwarnings("ignore", pattern, category)
     try:
         yield
     finally:
-        with _turn:
+        with _lock:
             _users[pattern, category] -= 1
             if _users[pattern, category] <= 0:
                 del _users[pattern, category]
@@ -112,8 +112,8 @@ def _filtered(pattern: str, category: type[Warning]) -> Iterator[None]:
 
 def _after_fork() -> None:
     """Replace the lock, which may be held by a thread that the forked child does not have."""
-    global _turn
-    _turn = threading.RLock()
+    global _lock
+    _lock = threading.RLock()
 
 
 def _as_base(category: type) -> Any:

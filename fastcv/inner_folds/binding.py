@@ -1,7 +1,7 @@
 """Put traced splitters into a clone for one fit, and decide which can follow the outer folds."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,30 +73,22 @@ class InnerFolds:
         structure, slots = self.structure, _slots_of(estimator)
         n_rows = count_rows(structure.time if structure.groups is None else structure.groups)
         rows = np.arange(n_rows)[slice(None) if train is None else np.asarray(train)]
-        known = KnownRows(
-            structure.take(rows), len(rows), None if y is None else take_rows(y, rows)
-        )
-        needing, traced = self._needing(slots), {}
-        for place, slot in enumerate(slots):
-            has_inner = not needing.isdisjoint(slot.below)
-            if slot in needing or has_inner:
-                study = structure if self._follows(place) else None
-                traced[slot] = TracedSplitter(slot, known, study, has_inner=has_inner)
-                slot.put(traced[slot])
-        searches = [
-            slot.holder for slot in slots if self.is_strict and hasattr(slot.holder, "error_score")
-        ]
-        error_scores = [search.error_score for search in searches]
-        for search in searches:
-            search.error_score = "raise"
-        try:
+        targets = None if y is None else take_rows(y, rows)
+        known = KnownRows(structure.take(rows), len(rows), targets)
+        needing = self._needing(slots)
+        with ExitStack() as undo:
+            for place, slot in enumerate(slots):
+                has_inner = not needing.isdisjoint(slot.below)
+                if slot in needing or has_inner:
+                    study = structure if self._follows(place) else None
+                    splitter = TracedSplitter(slot, known, study, has_inner=has_inner)
+                    slot.put(splitter)
+                    undo.callback(slot.put, slot.cv)
+                    undo.callback(splitter.release)
+                if self.is_strict and slot.is_in_a_search:
+                    undo.callback(setattr, slot.holder, "error_score", slot.holder.error_score)
+                    slot.holder.error_score = "raise"
             yield
-        finally:
-            for search, error_score in zip(searches, error_scores, strict=True):
-                search.error_score = error_score
-            for slot, splitter in traced.items():
-                splitter.release()
-                slot.put(slot.cv)
 
     def _follows(self, place: int) -> bool:
         return self.structure.is_study and place not in self.unfollowed
@@ -117,18 +109,17 @@ def follow_study(
     raise errors.
     """
     slots = _slots_of(estimator) if structure.is_study else []
-    if any(slot.below and hasattr(slot.holder, "error_score") for slot in slots):
+    if any(slot.below and slot.is_in_a_search for slot in slots):
         with suppress(Exception):  # Some candidate fails on any folds.
-            return _follow(estimator, slots, InnerFolds(structure, is_strict=True), attempt)
-    return _follow(estimator, slots, InnerFolds(structure), attempt)
+            return _follow(estimator, InnerFolds(structure, is_strict=True), attempt)
+    return _follow(estimator, InnerFolds(structure), attempt)
 
 
 def _follow(
-    estimator: Any,
-    slots: list[Slot],
-    start: InnerFolds,
-    attempt: Callable[[InnerFolds | None], Result],
+    estimator: Any, start: InnerFolds, attempt: Callable[[InnerFolds | None], Result]
 ) -> tuple[Result, InnerFolds]:
+    """Make the attempts of `follow_study`, with the structure and the strictness of `start`."""
+    slots = _slots_of(estimator) if start.structure.is_study else []
 
     def without(causes: dict[int, str]) -> tuple[Result, InnerFolds]:
         unfollowed = {
@@ -164,11 +155,11 @@ def _follow(
 
 def with_folds_by_row(estimator: Any) -> Any:
     """Return a clone in which each inner splitter that needs groups is replaced by an integer."""
-    twin = clone(estimator)
-    for slot in _slots_of(twin):
+    cloned = clone(estimator)
+    for slot in _slots_of(cloned):
         if wants_groups(slot.cv):
             slot.put(max(2, getattr(slot.cv, "n_splits", 5)))
-    return twin
+    return cloned
 
 
 def _slots_of(estimator: Any) -> list[Slot]:

@@ -27,9 +27,9 @@ def nearest_splitter(splitter: Any, study: Structure) -> Any:
     given = vars(splitter) | getattr(splitter, "cvargs", {})
     if not study.goes_forward:
         kind: Any = _BY_GROUP.get(type(splitter))
-        return (
-            kind(**{name: given[name] for name in signature(kind).parameters}) if kind else splitter
-        )
+        if kind is None:
+            return splitter
+        return kind(**{name: given[name] for name in signature(kind).parameters})
     if type(splitter) is splitters.TimeSeriesSplit:  # Its sizes count rows, and not dates.
         is_replaced = not (splitter.gap or splitter.test_size or splitter.max_train_size)
     else:

@@ -43,6 +43,11 @@ class Slot:
         return any(hasattr(model, "__sklearn_tags__") and is_classifier(model) for model in models)
 
     @property
+    def is_in_a_search(self) -> bool:
+        """Whether the holder gives a failed fit an `error_score`, as a search does."""
+        return hasattr(self.holder, "error_score")
+
+    @property
     def obstacle(self) -> str | None:
         """The reason why this `cv` cannot be replaced, if there is one.
 
@@ -52,9 +57,8 @@ class Slot:
             return None
         if isinstance(self.holder, RidgeCV | RidgeClassifierCV):
             return "With cv=None it leaves out one row at a time. Give it a number of folds."
-        if not getattr(self.holder, "fit", self.holder).__module__.startswith(
-            ("sklearn.", "fastcv")
-        ):
+        module = getattr(self.holder, "fit", self.holder).__module__
+        if not module.startswith(("sklearn.", "fastcv")):
             return "Only its own code knows what cv=None means. If it splits, give it a number."
         return None
 
@@ -76,17 +80,11 @@ def find_slots(value: Any, holder: Any = None, sampler: str | None = None) -> li
     params = value.get_params(deep=False)
     names = [name for name, cv in params.items() if _is_cv(name, cv, value)]
     below = find_slots([params[name] for name in params if name not in names], value, sampler)
-    return [
-        Slot(
-            f"{type(value).__name__}.{name}",
-            params[name],
-            value,
-            partial(_set, value, name),
-            (*below,),
-            sampler,
-        )
-        for name in names
-    ] + below
+    slots = []
+    for name in names:
+        label, put = f"{type(value).__name__}.{name}", partial(_set, value, name)
+        slots.append(Slot(label, params[name], value, put, tuple(below), sampler))
+    return slots + below
 
 
 def _in_a_grid(grid: dict[Any, Any], search: Any, sampler: str | None) -> list[Slot]:
@@ -94,18 +92,10 @@ def _in_a_grid(grid: dict[Any, Any], search: Any, sampler: str | None) -> list[S
     for key, values in grid.items():
         name = str(key).rpartition("__")[2]
         if isinstance(values, list | tuple | range | np.ndarray) and name.endswith("cv"):
-            slots += [
-                Slot(
-                    f"{key} in the grid",
-                    cv,
-                    search,
-                    partial(_set_item, grid, key, place),
-                    (),
-                    sampler,
-                )
-                for place, cv in enumerate(values)
-                if _is_cv(name, cv, search)
-            ]
+            for place, cv in enumerate(values):
+                if _is_cv(name, cv, search):
+                    put = partial(_set_item, grid, key, place)
+                    slots.append(Slot(f"{key} in the grid", cv, search, put, sampler=sampler))
         slots += find_slots(values, search, sampler)
     return slots
 

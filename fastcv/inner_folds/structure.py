@@ -62,17 +62,15 @@ class Structure:
         return _codes(self.time, "time")
 
     def take(self, rows: Array) -> "Structure":
-        groups, time = (
-            None if labels is None else sample_of(labels, rows)
-            for labels in (self.groups, self.time)
-        )
+        groups = None if self.groups is None else sample_of(self.groups, rows)
+        time = None if self.time is None else sample_of(self.time, rows)
         return replace(self, groups=groups, time=time)
 
     def is_like(self, other: "Structure") -> bool:
         """Whether any splitter that ranks its labels would give both the same folds."""
-        return (self.groups is None or np.array_equal(self.group_codes, other.group_codes)) and (
-            self.time is None or np.array_equal(self.time_codes, other.time_codes)
-        )
+        if self.groups is not None and not np.array_equal(self.group_codes, other.group_codes):
+            return False
+        return self.time is None or np.array_equal(self.time_codes, other.time_codes)
 
     def in_tested_groups(self, train: Any, test: Any) -> Array:
         """Return a mask of the training rows that share a group with a test row."""

@@ -50,10 +50,9 @@ class TracedSplitter:
         if self.study:
             folds = study_folds(splitter, rows, X, y)
         else:
-            labels = (
-                labels_for(splitter, rows.groups, rows.time) if wants_groups(splitter) else None
-            )
-            folds = list(splitter.split(X, y, labels if groups is None else groups))
+            if groups is None and wants_groups(splitter):
+                groups = labels_for(splitter, rows.groups, rows.time)
+            folds = list(splitter.split(X, y, groups))
         if self.has_inner:
             places = np.arange(count_rows(X))
             folds = [(self.known.add(rows, y, places[train]), test) for train, test in folds]

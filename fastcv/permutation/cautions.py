@@ -12,8 +12,9 @@ from fastcv.data.labels import Labels, crosstab, encode
 from fastcv.data.targets import read_numbers, sample_of
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import Structure
-from fastcv.permutation.exchanges import Exchange
+from fastcv.permutation.exchanges import Exchange, has_several_labels
 from fastcv.permutation.schemes import SCHEMES, Layout
+from fastcv_kernels import Array
 
 # With fewer distinct permutations than this, the p-value cannot be 0.05 or less.
 _ENOUGH_PERMUTATIONS = 20
@@ -21,42 +22,39 @@ _ENOUGH_PERMUTATIONS = 20
 _LEAST_FREE_SHARE = 0.2
 _MOST_NAMED = 5
 # A correlation counts as real if it exceeds this many standard errors.
-_SURE = 2.5
+_SIGNIFICANT_Z = 2.5
 _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, and all can trade."
 
 
-def exchange_caution(
+def exchange_cautions(
     problem: Problem, layout: Layout, exchange: Exchange, permute: str, groups: Any
-) -> str | None:
-    """Return a warning if permuting leaves the labels nearly or wholly unchanged, or else None."""
+) -> list[str]:
+    """Return at most one warning: that permuting leaves the labels nearly or wholly unchanged."""
     scheme, count = layout.scheme(permute), exchange.count(_ENOUGH_PERMUTATIONS - 1)
     is_ordered = not is_classifier(problem.estimator)
     if scheme == "between_groups":
         free = layout.exchange(scheme, by_size=False)
         if count == 1 and free.count(1) is None:
-            return (
+            return [
                 "Only groups of like size may trade labels, and here a group's size gives its "
                 f"label away. No exchange changes y, so this p-value says nothing. {_EQUAL_SIZES}"
-            )
-        kept, whole = (_variation(way, is_ordered) for way in (exchange, free))
-        if kept < _LEAST_FREE_SHARE * whole or (
-            count and free.count(_ENOUGH_PERMUTATIONS - 1) is None
-        ):
+            ]
+        is_too_few = count and free.count(_ENOUGH_PERMUTATIONS - 1) is None
+        if _moves_little(exchange, free, is_ordered) or is_too_few:
             least = f", so p cannot be under {1 / count:.2g}" if count else ""
-            return (
+            return [
                 "Only groups of like size may trade labels, and few of those differ in "
                 f"label{least}. The test may miss even a strong effect. {_EQUAL_SIZES}"
-            )
+            ]
     if count == 1:
-        return (
+        return [
             f"No exchange of labels {SCHEMES[scheme]} changes y, so this p-value says nothing. "
             "Check `permute`, and that no block or group has a single value of y by design."
-        )
-    if scheme == "within_groups" and permute == "auto":
-        kept, whole = (_variation(way, is_ordered) for way in (exchange, layout.exchange("rows")))
-        if kept < _LEAST_FREE_SHARE * whole:
-            return _nearly_constant(layout, groups)
-    return None
+        ]
+    was_chosen = scheme == "within_groups" and permute == "auto"
+    if was_chosen and _moves_little(exchange, layout.exchange("rows"), is_ordered):
+        return [_nearly_constant(layout, groups)]
+    return []
 
 
 def weight_cautions(problem: Problem, labels: Labels) -> Iterator[str]:
@@ -83,12 +81,8 @@ def time_cautions(structure: Structure, exchange: Exchange, folds: Folds) -> Ite
         return
     if any(structure.trains_on_the_future(*pair) for pair in folds.pairs()):
         yield "Some folds train on rows later than their test rows. Use GroupTimeSeriesSplit."
-    labels, blocks = exchange.labels, exchange.segments
-    ranks = labels.spread(labels.counts.cumsum() - labels.counts / 2)
-    codes = np.zeros(len(ranks), int) if blocks is None else blocks.codes()
-    ranks -= (np.bincount(codes, ranks) / np.bincount(codes))[codes]
-    ranks = ranks[np.argsort(structure.time_codes, kind="stable")]
-    if ranks[1:] @ ranks[:-1] > _SURE * (ranks @ ranks) / np.sqrt(len(ranks)):
+    ranks = _centred_ranks(exchange)[np.argsort(structure.time_codes, kind="stable")]
+    if ranks[1:] @ ranks[:-1] > _SIGNIFICANT_Z * (ranks @ ranks) / np.sqrt(len(ranks)):
         yield (
             "Rows that are close in time have similar labels, but single rows were exchanged, so "
             "the p-value may be far too small. Pass the periods as `blocks` to exchange labels "
@@ -98,7 +92,7 @@ def time_cautions(structure: Structure, exchange: Exchange, folds: Folds) -> Ite
 
 def _nearly_constant(layout: Layout, groups: Any) -> str:
     assert layout.groups is not None
-    is_mixed = np.diff(crosstab(layout.groups, layout.labels, compiled=False).starts) > 1
+    is_mixed = has_several_labels(layout.groups, layout.labels)
     rows = layout.groups.first_rows()[is_mixed]
     names = ", ".join(map(repr, on_host(sample_of(groups, rows[:_MOST_NAMED])).tolist()))
     names += " and others" * (len(rows) > _MOST_NAMED)
@@ -106,9 +100,14 @@ def _nearly_constant(layout: Layout, groups: Any) -> str:
         f"y differs far more between groups than within them, but it varies within {len(rows):,} "
         f"of the {len(is_mixed):,} groups ({names}), so only labels inside those were exchanged. "
         "This p-value says nothing of an effect between groups. To test that, pass a y with one "
-        "label a "
-        'group, and permute="between_groups". Pass permute="within_groups" if this test is meant.'
+        'label a group, and permute="between_groups". Pass permute="within_groups" if this test '
+        "is meant."
     )
+
+
+def _moves_little(exchange: Exchange, free: Exchange, is_ordered: bool) -> bool:
+    """Whether `exchange` permutes only a small share of the variation that `free` permutes."""
+    return _variation(exchange, is_ordered) < _LEAST_FREE_SHARE * _variation(free, is_ordered)
 
 
 def _variation(exchange: Exchange, is_ordered: bool) -> float:
@@ -116,13 +115,18 @@ def _variation(exchange: Exchange, is_ordered: bool) -> float:
 
     The measure is the sum of squares of the ranks for ordered labels, and Gini impurity otherwise.
     """
-    labels = exchange.labels
-    segments = exchange.segments or encode(
-        np.zeros(len(labels.slots), int), "blocks", compiled=False
-    )
     if is_ordered:
-        ranks, codes = labels.spread(labels.counts.cumsum() - labels.counts / 2), segments.codes()
-        return float(np.sum((ranks - (np.bincount(codes, ranks) / segments.counts)[codes]) ** 2))
-    table = crosstab(segments, labels, compiled=False)
+        return float(np.sum(_centred_ranks(exchange) ** 2))
+    one_segment = np.zeros(len(exchange.labels.slots), int)
+    segments = exchange.segments or encode(one_segment, "blocks", compiled=False)
+    table = crosstab(segments, exchange.labels, compiled=False)
     squares = np.add.reduceat(table.counts.astype(float) ** 2, table.starts[:-1])
     return float(np.sum(segments.counts - squares / segments.counts))
+
+
+def _centred_ranks(exchange: Exchange) -> Array:
+    """Return the rank of each unit's label, less the mean rank in the unit's segment."""
+    labels, segments = exchange.labels, exchange.segments
+    ranks = labels.spread(labels.counts.cumsum() - labels.counts / 2)
+    codes = np.zeros(len(ranks), int) if segments is None else segments.codes()
+    return ranks - (np.bincount(codes, ranks) / np.bincount(codes))[codes]

@@ -56,7 +56,7 @@ class Exchange:
 
     def listed(self) -> Source:
         """Return a source of every distinct permutation, ending with the observed labels."""
-        return self._by_row(_Listed(len(self.labels.slots), *self._movable, self.compiled))
+        return self._by_row(_Listed(self))
 
     @cached_property
     def _movable(self) -> tuple[Array, Array, Array]:
@@ -64,7 +64,7 @@ class Exchange:
         codes = self.labels.codes()
         if self.segments is None:
             return np.arange(len(codes)), np.array([0, len(codes)]), codes
-        is_mixed = np.diff(crosstab(self.segments, self.labels, compiled=False).starts) > 1
+        is_mixed = has_several_labels(self.segments, self.labels)
         units = self.segments.sorted_rows()[is_mixed.repeat(self.segments.counts)]
         return units, np.cumsum([0, *self.segments.counts[is_mixed]], dtype=np.int64), codes[units]
 
@@ -72,14 +72,20 @@ class Exchange:
         return source if self.groups is None else _OfGroups(source, self.groups)
 
 
+def has_several_labels(segments: Labels, labels: Labels) -> Array:
+    """Return a mask of the segments, such as groups or blocks, in which the labels vary."""
+    return np.diff(crosstab(segments, labels, compiled=False).starts) > 1
+
+
 class _Listed:
+    """Lists every distinct permutation of an exchange, a batch at a time."""
+
     rng = None
 
-    def __init__(
-        self, n_units: int, units: Array, bounds: Array, codes: Array, compiled: bool
-    ) -> None:
-        self._n_units, self._units = n_units, units
-        step = kernels.runnable(step_through, compiled=compiled)
+    def __init__(self, exchange: Exchange) -> None:
+        units, bounds, codes = exchange._movable
+        self._n_units, self._units = len(exchange.labels.slots), units
+        step = kernels.runnable(step_through, compiled=exchange.compiled)
         self._step = partial(step, codes.copy(), units.astype(np.uint32), bounds)
 
     def draw(self, count: int) -> Callable[[], Array]:

@@ -14,7 +14,6 @@ from sklearn.base import clone
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import scorer_essence
 from fastcv.data.folds import Folds
-from fastcv.data.labels import Labels
 from fastcv.engine.problem import Problem
 from fastcv.engine.refit_permutations import Observed
 from fastcv.engine.staleness import agree, call_blindspots, compare_with_stored, unchecked
@@ -68,11 +67,8 @@ class Journal:
 
         An edit may leave the scores of the observed labels unchanged, as when they are perfect.
         """
-        if (
-            not self.code
-            or (stored := self.read(0, 0, n_metrics)) is None
-            or np.isnan(stored[0]).any()
-        ):
+        stored = self.read(0, 0, n_metrics) if self.code else None
+        if stored is None or np.isnan(stored[0]).any():
             return
 
         def score() -> Array:
@@ -90,19 +86,15 @@ class Journal:
         """
         assert self.store is not None
         verdict = compare_with_stored(stored, score)
-        if (
-            verdict == "changed"
-            and _is_first_release(self.header)
-            and _has_float32(self.study.problem.X)
-        ):
+        if verdict == "changed":
+            if not (_is_first_release(self.header) and _has_float32(self.study.problem.X)):
+                raise self.store.refusal(_OTHER_SCORES)
             warnings.warn(
                 f"The checkpoint {self.store.path} comes from an earlier fastcv, which computed in "
                 "float64 on these float32 features, so its scores cannot be checked. They are used "
                 "as they are.",
                 stacklevel=2,
             )
-        elif verdict == "changed":
-            raise self.store.refusal(_OTHER_SCORES)
         elif verdict == "random" and self.code:
             warnings.warn(unchecked(self.store.path, self.code), stacklevel=2)
 
@@ -119,17 +111,15 @@ class Journal:
 
     def read(self, table: int, start: int, n_metrics: int) -> Array | None:
         """Return the scores of the batch that begins at permutation `start`, if it is finished."""
-        found = self.store and self.store.get(f"{_HEADER}/{table}/{self._kind}/{start}")
+        found = self.store and self.store.get(self._batch_key(table, start))
         return np.frombuffer(found, "<f8").reshape(-1, n_metrics) if found else None
 
     def write(self, table: int, start: int, scores: Array) -> None:
         if self.store is not None:
-            key = f"{_HEADER}/{table}/{self._kind}/{start}"
-            self.store.put(key, scores.astype("<f8").tobytes())
+            self.store.put(self._batch_key(table, start), scores.astype("<f8").tobytes())
 
-    @property
-    def _kind(self) -> str:
-        return "listed" if self.study.is_exact else "drawn"
+    def _batch_key(self, table: int, start: int) -> str:
+        return f"{_HEADER}/{table}/{'listed' if self.study.is_exact else 'drawn'}/{start}"
 
 
 @contextmanager
@@ -144,9 +134,8 @@ def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Itera
         study = study.as_first_released() if header and _is_first_release(header) else study
         _, blindspots = call_blindspots(study.problem)
         facts = _facts(study, Xs, blindspots)
-        facts |= {
-            name: store.original(digest) for name, digest in _arguments(study.problem).items()
-        }
+        for name, digest in _arguments(study.problem).items():
+            facts[name] = store.original(digest)
         stored = json.loads(header) if header else {}
         seed = stored["seed"] if stored and random_state is None else seed_from(random_state)
         if stored:
@@ -155,10 +144,9 @@ def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Itera
             changed = [name for name in facts | known if facts.get(name) != known.get(name)]
             if changed := changed or blindspots.changed_since(stored.get("settings", {})):
                 raise store.refusal(f"it was made by a call with a different {', '.join(changed)}")
-        header = (
-            header
-            or json.dumps({"seed": seed, "facts": facts, "settings": blindspots.settings}).encode()
-        )
+        if not header:
+            entries = {"seed": seed, "facts": facts, "settings": blindspots.settings}
+            header = json.dumps(entries).encode()
         try:
             yield Journal(study, seed, store, header, frozenset(blindspots.code))
         finally:
@@ -168,12 +156,13 @@ def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Itera
 
 
 def _facts(study: Study, Xs: Any, blindspots: Blindspots) -> dict[str, Any]:
+    """Describe the arguments that must be the same for a call to resume a checkpoint."""
     problem, layout, folds = study.problem, study.layout, study.plan.observed
     given = {
         "X": Xs,
         "y": problem.y if issparse(problem.y) else on_host(problem.y),
-        "groups": _codes(layout.groups),
-        "blocks": _codes(layout.blocks),
+        "groups": None if layout.groups is None else layout.groups.codes(),
+        "blocks": None if layout.blocks is None else layout.blocks.codes(),
         "cv": [type(accelerated(study.splitting.cv)), *folds.arrays],
     }
     given |= {} if study.options.time is None else {"time": on_host(study.options.time)}
@@ -222,7 +211,3 @@ def _plain(observed: Observed) -> dict[str, list[float]]:
 
 def _table(observed: Observed) -> Array:
     return np.array(list(observed.columns.values()), float)
-
-
-def _codes(labels: Labels | None) -> Array | None:
-    return None if labels is None else labels.codes()

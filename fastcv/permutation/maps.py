@@ -1,6 +1,7 @@
 """`permutation_map`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -67,15 +68,15 @@ n_jobs, random_state, params, time
     >>> np.flatnonzero(result.pvalues_corrected <= 0.05)
     array([2, 3])
     """
-    Xs, names, tables = _read_tables(Xs, num_samples(y))
+    Xs, names = _checked_matrices(Xs, num_samples(y))
+    tables = partial(_matrix, Xs, names)
     options = Options(groups, time, blocks, cv, permute, score_by, int(n_permutations))
     problem = Problem(estimator, tables(0), y, scoring, params or {})
     study = Study.of("permutation_map", problem, options, len(names))
     is_named = isinstance(Xs, Mapping)
     places = [f" on Xs[{name!r}]" if is_named else f" on Xs[:, :, {name}]" for name in names]
-    with opened_journal(
-        checkpoint, study, [*Xs.items()] if is_named else Xs, random_state
-    ) as journal:
+    features = [*Xs.items()] if is_named else Xs
+    with opened_journal(checkpoint, study, features, random_state) as journal:
         (study := journal.study).warn()
         run = Run(journal, tables, places)
         maxima, hits, unscorable = np.array(-np.inf), [], []
@@ -92,10 +93,10 @@ n_jobs, random_state, params, time
     setting.warn_if_mostly_lost(maxima)
 
     def shaped(values: Any) -> Any:
+        """Turn values of shape (matrices, metrics) into a field of the result."""
         rows = np.array(values).T.copy()
-        return setting.by_metric(
-            dict(zip(names, row.tolist(), strict=True)) if is_named else row for row in rows
-        )
+        named = (dict(zip(names, row.tolist(), strict=True)) for row in rows)
+        return setting.by_metric(named if is_named else rows)
 
     return PermutationMap(
         scores=shaped(scores),
@@ -109,14 +110,13 @@ n_jobs, random_state, params, time
     )
 
 
-def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], Any]]:
-    """Return `Xs` as a dict or an array, the matrices' names, and a getter of a matrix by index."""
+def _checked_matrices(Xs: Any, n_rows: int) -> tuple[Any, list[Any]]:
+    """Return `Xs` as a dict or an array, and the names of its feature matrices."""
     if isinstance(Xs, Mapping):
         names = list(Xs)
         for name in names:
             if (length := num_samples(Xs[name])) != n_rows:
                 raise ValueError(f"Xs[{name!r}] has {length:,} rows, but y has {n_rows:,}.")
-        found = Xs, names, lambda table: aligned(Xs[names[table]])[0]
     else:
         is_list = isinstance(Xs, list | tuple)
         if is_list and len(Xs) and all(len(matrix) == n_rows for matrix in map(np.atleast_1d, Xs)):
@@ -130,11 +130,13 @@ def _read_tables(Xs: Any, n_rows: int) -> tuple[Any, list[Any], Callable[[int], 
                 f"Xs must be a dict of feature matrices, or an array of {n_rows:,} samples x "
                 f"features x times, but its shape is {Xs.shape}."
             )
-        found = Xs, list(range(Xs.shape[2])), lambda table: _compact(Xs[:, :, table])
-    if not found[1]:
+        names = list(range(Xs.shape[2]))
+    if not names:
         raise ValueError("Xs holds no feature matrix.")
-    return found
+    return Xs, names
 
 
-def _compact(table: Any) -> Any:
-    return np.ascontiguousarray(table) if isinstance(table, np.ndarray) else table
+def _matrix(Xs: Any, names: list[Any], index: int) -> Any:
+    if isinstance(Xs, Mapping):
+        return aligned(Xs[names[index]])[0]
+    return np.ascontiguousarray(Xs[:, :, index]) if isinstance(Xs, np.ndarray) else Xs[:, :, index]

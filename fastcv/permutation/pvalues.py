@@ -26,11 +26,10 @@ def thresholds_for(observed: Observed, problem: Problem) -> Array:
     """
     scorers, roundings = named_scorers(problem.scorer), []
     for name, values in observed.columns.items():
-        scale = max(
-            float(np.mean(np.abs(values))), is_unitless(scorers.get(name), problem.estimator)
-        )
-        is_narrow = np.asarray(values).dtype == np.float32
-        roundings.append(scale * 2.0 ** (-23 if is_narrow else -52))
+        least_scale = 1.0 if is_unitless(scorers.get(name), problem.estimator) else 0.0
+        scale = max(float(np.mean(np.abs(values))), least_scale)
+        is_float32 = np.asarray(values).dtype == np.float32
+        roundings.append(scale * 2.0 ** (-23 if is_float32 else -52))
     return observed.scores.astype(np.float64) - _TIE * np.array(roundings)  # type: ignore[no-any-return]
 
 
@@ -54,10 +53,10 @@ class Verdict:
         if stop_after is not None and len(hits) >= stop_after:
             draws = int(hits[stop_after - 1]) + 1
             # The last draw is a hit by design, so the upper limit uses only the earlier draws.
-            ends = _lowest(stop_after, draws), _highest(stop_after - 1, draws - 1)
-            return cls(null[:draws].copy(), stop_after / draws, ends)
-        ends = _lowest(len(hits), len(null)), _highest(len(hits), len(null))
-        return cls(null.copy(), (len(hits) + 1) / (len(null) + 1), ends)
+            interval = _lower_limit(stop_after, draws), _upper_limit(stop_after - 1, draws - 1)
+            return cls(null[:draws].copy(), stop_after / draws, interval)
+        interval = _lower_limit(len(hits), len(null)), _upper_limit(len(hits), len(null))
+        return cls(null.copy(), (len(hits) + 1) / (len(null) + 1), interval)
 
     @classmethod
     def exact(cls, null: Array, threshold: float) -> "Verdict":
@@ -89,10 +88,10 @@ class Tally:
         return np.concatenate([np.empty((0, len(self.thresholds))), *self._parts])
 
 
-def _lowest(hits: int, draws: int) -> float:
+def _lower_limit(hits: int, draws: int) -> float:
     """Clopper and Pearson's lower limit for the chance of a hit."""
     return float(betaincinv(hits, draws - hits + 1, _TAIL)) if hits else 0.0
 
 
-def _highest(hits: int, draws: int) -> float:
+def _upper_limit(hits: int, draws: int) -> float:
     return float(betaincinv(hits + 1, draws - hits, 1 - _TAIL)) if hits < draws else 1.0

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastcv._compat.inputs import on_host
-from fastcv.data.labels import crosstab
 from fastcv.metrics import is_several
+from fastcv.permutation.exchanges import has_several_labels
 from fastcv.permutation.journal import Journal
 from fastcv.permutation.schemes import SCHEMES
 from fastcv.permutation.study import Study
@@ -31,37 +31,21 @@ class Setting:
         cls, journal: Journal, scoring: Any, metrics: Sequence[str], first_error: str | None
     ) -> "Setting":
         has_several = is_several(scoring) or metrics != ("score",)
-        study, seed = journal.study, journal.seed
-        layout, scheme, options = study.layout, study.scheme, study.options
-        text = f"Labels were exchanged {SCHEMES[scheme]}{_sizes(study)}"
-        if layout.groups is not None and scheme != "rows":
-            text += f" ({layout.groups.n_labels:,} groups)"
-        if layout.blocks is not None:
-            text += f", inside each of {layout.blocks.n_labels:,} blocks"
-        if layout.groups is not None and options.permute == "auto":
-            mixed = np.diff(crosstab(layout.groups, layout.labels, compiled=False).starts) > 1
-            varies = f"y varies within {np.count_nonzero(mixed):,} of them"
-            text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
-        if study.is_by_size and not study.problem.policy.keeps_counts:
-            text += ".\nWhere sizes differ, the p-value is approximate"
-        text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
-        text += ", with one prediction a group." if options.score_by == "group" else "."
-        text += "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
-        lone = scoring if isinstance(scoring, str) else "score"
+        only_metric = scoring if isinstance(scoring, str) else "score"
         fields = {
-            "permute": scheme,
-            "exact": study.is_exact,
-            "method": text,
+            "permute": journal.study.scheme,
+            "exact": journal.study.is_exact,
+            "seed": None if journal.study.is_exact else journal.seed,
+            "metrics": tuple(metrics) if has_several else only_metric,
+            "method": _describe_method(journal.study),
             "first_error": first_error,
         }
-        fields |= {"seed": None if study.is_exact else seed}
-        fields |= {"metrics": tuple(metrics) if has_several else lone}
         return cls(metrics, has_several, fields)
 
     def warn_if_mostly_lost(self, null: Any) -> None:
         if 2 * (n_lost := np.isnan(null).sum()) > null.size:
             warnings.warn(
-                f"{n_lost / null.size:.0%} of the labellings could not be scored. They count as "
+                f"{n_lost / null.size:.0%} of the permutations could not be scored. They count as "
                 "reaching the real score, so this p-value says little. The first error was: "
                 f"{plain(self.fields['first_error'])}",
                 UserWarning,
@@ -88,12 +72,13 @@ class _Result:
             return iter([(plain(self.metrics), *fields)])
         return ((plain(name), *(field[name] for field in fields)) for name in self.metrics)
 
-    def _closing(self) -> list[str]:
+    def _with_method(self, lines: list[str]) -> str:
+        """Join the lines, and add the first error and the method."""
         error = [f"The first error was: {plain(self.first_error)}"] if self.first_error else []
-        return [*error, self.method]
+        return "\n".join([*lines, *error, self.method])
 
     def _describe_count(self, count: int) -> str:
-        return f"all {count:,} labellings" if self.exact else f"{count:,} permutations"
+        return f"all {count:,} permutations" if self.exact else f"{count:,} permutations"
 
     def _axes(self, ax: Any) -> list[Any]:
         return axes_for(ax, 1 if isinstance(self.metrics, str) else len(self.metrics))
@@ -143,13 +128,12 @@ class PermutationTest(_Result):
         lines = [f'Permutation test, permute="{self.permute}"']
         fields = self.score, self.pvalue, self.pvalue_interval, self.n_permutations
         for name, score, pvalue, (low, high), count, lost in self._each(*fields, self.n_unscorable):
-            doubt = "exact" if self.exact else f"95% Monte Carlo interval {low:.2g} to {high:.2g}"
-            lines.append(
-                f"{name} = {score:.4g}, p = {pvalue:.3g} ({doubt}; {self._describe_count(count)})"
-            )
+            error = "exact" if self.exact else f"95% Monte Carlo interval {low:.2g} to {high:.2g}"
+            details = f"{error}; {self._describe_count(count)}"
+            lines.append(f"{name} = {score:.4g}, p = {pvalue:.3g} ({details})")
             if lost:
                 lines.append(f"  {lost:,} could not be scored, and count as reaching that score.")
-        return "\n".join([*lines, *self._closing()])
+        return self._with_method(lines)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a histogram of the permuted scores, with a line at the observed score.
@@ -214,15 +198,13 @@ class PermutationMap(_Result):
             found = np.count_nonzero(corrected <= 0.05)
             lines.append(f"{name}: {found:,} of {len(scores):,} have a corrected p of 0.05 or less")
             for index in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
-                lines.append(
-                    f"  {plain(self.names[index])}: {scores[index]:.4g}, corrected p = "
-                    f"{corrected[index]:.3g}"
-                )
+                place, pvalue = plain(self.names[index]), corrected[index]
+                lines.append(f"  {place}: {scores[index]:.4g}, corrected p = {pvalue:.3g}")
             if found > _MOST_LISTED:
                 lines.append(f"  and {found - _MOST_LISTED:,} more")
             if lost := np.isnan(maxima).sum():
-                lines.append(f"  {lost:,} labellings could not be scored, and count as hits.")
-        return "\n".join([*lines, *self._closing()])
+                lines.append(f"  {lost:,} permutations could not be scored, and count as hits.")
+        return self._with_method(lines)
 
     def plot(self, ax: Any = None, *, alpha: float = 0.05, times: Any = None) -> Any:
         """Draw the scores, and mark those whose corrected p-value is at most `alpha`.
@@ -242,8 +224,8 @@ class PermutationMap(_Result):
             panel.plot(places, scores, "o" if is_named else ".-", color=MAIN, label="score")
             label = f"corrected p \N{LESS-THAN OR EQUAL TO} {alpha:g}"
             panel.plot(places[is_found], scores[is_found], "o", color=ACCENT, label=label)
-            if np.isfinite(bar := self._bar(maxima, alpha)):
-                panel.axhline(bar, color=MUTED, linestyle="--", label="corrected threshold")
+            if np.isfinite(threshold := self._threshold(maxima, alpha)):
+                panel.axhline(threshold, color=MUTED, linestyle="--", label="corrected threshold")
             if is_named:
                 step = -(-len(places) // _MOST_TICKS)
                 names = list(map(plain, self.names[::step]))
@@ -255,7 +237,7 @@ class PermutationMap(_Result):
             legend_above(panel)
         return axes[0] if isinstance(self.metrics, str) else axes
 
-    def _bar(self, maxima: Any, alpha: float) -> float:
+    def _threshold(self, maxima: Any, alpha: float) -> float:
         """Return the score to beat for a corrected p-value of at most `alpha`.
 
         In an exact test, `maxima` already includes the maximum for the observed labels.
@@ -266,7 +248,26 @@ class PermutationMap(_Result):
         return float(np.sort(maxima)[-allowed]) if allowed else np.inf
 
 
-def _sizes(study: Study) -> str:
+def _describe_method(study: Study) -> str:
+    """Describe the procedure in words, followed by any warnings about it."""
+    layout, scheme, options = study.layout, study.scheme, study.options
+    text = f"Labels were exchanged {SCHEMES[scheme]}{_describe_sizes(study)}"
+    if layout.groups is not None and scheme != "rows":
+        text += f" ({layout.groups.n_labels:,} groups)"
+    if layout.blocks is not None:
+        text += f", inside each of {layout.blocks.n_labels:,} blocks"
+    if layout.groups is not None and options.permute == "auto":
+        mixed = has_several_labels(layout.groups, layout.labels)
+        varies = f"y varies within {np.count_nonzero(mixed):,} of them"
+        text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
+    if study.is_by_size and not study.problem.policy.keeps_counts:
+        text += ".\nWhere sizes differ, the p-value is approximate"
+    text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
+    text += ", with one prediction a group." if options.score_by == "group" else "."
+    return text + "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
+
+
+def _describe_sizes(study: Study) -> str:
     """Describe which groups exchanged labels, if the groups differ in size."""
     groups, segments = study.exchange.groups, study.exchange.segments
     if groups is None or not np.ptp(groups.counts):

@@ -53,36 +53,35 @@ class Layout:
         """Build the scheme's exchange. With `by_size`, groups stay within their `size_classes`."""
         if scheme == "rows":
             return Exchange(self.labels, self.blocks, compiled=self.compiled)
-        asker = f'permute="{scheme}"'
+        option = f'permute="{scheme}"'
         if scheme == "within_groups":
-            cells = self._groups_for(asker)
+            cells = self._groups_for(option)
             if self.blocks is not None:
                 both = np.column_stack([cells.codes(), self.blocks.codes()])
                 cells = encode(both, "groups", compiled=self.compiled)
             return Exchange(self.labels, cells, compiled=self.compiled)
-        groups, blocks = self.uniform_groups(asker), None
+        groups, blocks = self.uniform_groups(option), None
         firsts = groups.first_rows()
         labels = encode(self.labels.codes()[firsts], "y", compiled=self.compiled)
         if self.blocks is not None:
-            _require_one(groups, self.blocks, f"{asker} needs each group in one block", "blocks")
+            _require_one(groups, self.blocks, f"{option} needs each group in one block", "blocks")
             blocks = encode(self.blocks.codes()[firsts], "blocks", compiled=self.compiled)
         if by_size and not has_one_size(groups.counts, blocks):
             codes = np.zeros(groups.n_labels, np.int32) if blocks is None else blocks.codes()
-            codes = without_telling_sizes(
-                size_classes(groups.counts, codes), groups.counts, labels.codes()
-            )
+            classes = size_classes(groups.counts, codes)
+            codes = without_telling_sizes(classes, groups.counts, labels.codes())
             blocks = encode(codes, "blocks", compiled=self.compiled)
         return Exchange(labels, blocks, groups, self.compiled)
 
-    def uniform_groups(self, asker: str) -> Labels:
-        """Return the groups, or raise if one has several labels. The error names `asker`."""
-        groups = self._groups_for(asker)
-        _require_one(groups, self.labels, f"{asker} needs one label a group", "values of y")
+    def uniform_groups(self, option: str) -> Labels:
+        """Return the groups, or raise if one has several labels. The error blames `option`."""
+        groups = self._groups_for(option)
+        _require_one(groups, self.labels, f"{option} needs one label a group", "values of y")
         return groups
 
-    def _groups_for(self, asker: str) -> Labels:
+    def _groups_for(self, option: str) -> Labels:
         if self.groups is None:
-            raise ValueError(f"{asker} needs groups, one label a row.")
+            raise ValueError(f"{option} needs groups, one label a row.")
         return self.groups
 
 

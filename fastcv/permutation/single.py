@@ -105,9 +105,8 @@ def permutation_test(
     >>> result.permute, result.n_permutations, round(result.pvalue, 4)
     ('between_groups', 70, 0.0286)
     """
-    options = Options(
-        groups, time, blocks, cv, permute, score_by, int(n_permutations), stop_after is not None
-    )
+    may_stop = stop_after is not None
+    options = Options(groups, time, blocks, cv, permute, score_by, int(n_permutations), may_stop)
     study = Study.of("permutation_test", Problem(estimator, X, y, scoring, params or {}), options)
     with opened_journal(checkpoint, study, study.problem.X, random_state) as journal:
         (study := journal.study).warn()

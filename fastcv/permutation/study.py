@@ -25,7 +25,7 @@ from fastcv.engine.problem import ErrorPolicy, Problem
 from fastcv.engine.refit_permutations import Observed
 from fastcv.inner_folds import InnerFolds, Structure, follow_study, labels_for
 from fastcv.muting import ignoring, ignoring_undefined_metrics, unseen
-from fastcv.permutation.cautions import exchange_caution, time_cautions, weight_cautions
+from fastcv.permutation.cautions import exchange_cautions, time_cautions, weight_cautions
 from fastcv.permutation.exchanges import Exchange
 from fastcv.permutation.schemes import SCHEMES, Layout, has_one_size
 from fastcv.permutation.unscorable import LabelledFolds
@@ -52,7 +52,7 @@ _POLICY = ErrorPolicy(is_lenient=True, reuses_clone=False, keeps_index=True)
 # An exact test cannot stop early, so with `stop_after` it lists at most this many permutations.
 _MOST_LISTED_IF_STOPPING = 10_000
 _NO_SCORE = "The real labels have no score"
-_LOPSIDED = (
+_IMBALANCE_WARNINGS = (
     "least populated class",
     "leaves a test fold empty",
     "groups parameter is ignored",
@@ -101,7 +101,7 @@ class Study:
 
     @classmethod
     def of(cls, caller: str, given: Problem, options: Options, n_tables: int = 1) -> "Study":
-        """`given` holds the user's own `params` and `scoring`."""
+        """Check the arguments and set up a test. `given` has the raw `params` and `scoring`."""
         estimator, groups = given.estimator, options.groups
         if groups is None and routing_enabled():
             groups = given.fit_params.get("groups")
@@ -123,25 +123,23 @@ class Study:
                     f'With score_by="group" the scorer takes no {", ".join(routed.score)}, which '
                     "has a value for each row."
                 )
-            problem = replace(
-                problem, scored_groups=layout.uniform_groups('score_by="group"').codes()
-            )
+            scored_groups = layout.uniform_groups('score_by="group"')
+            problem = replace(problem, scored_groups=scored_groups.codes())
         split_params = routed.split
         if time is not None and labels_for(splitter, groups, time) is time:
             split_params = split_params | {"groups": time}
 
         exchange = layout.exchange(layout.scheme(options.permute))
-        most_listed = min(
-            options.n_permutations, _MOST_LISTED_IF_STOPPING if options.may_stop else 2**63
-        )
-        n_permutations = exchange.count(most_listed) or options.n_permutations + 1
+        most_listed = _MOST_LISTED_IF_STOPPING if options.may_stop else options.n_permutations
+        count = exchange.count(min(options.n_permutations, most_listed))
+        n_permutations = count or options.n_permutations + 1
         compiled = repays_kernels(problem, 5 * n_permutations * n_tables)
         splitting = Splitting(splitter, X, split_params, compiled, forgiven=_POLICY.forgiven)
-        study = cls._exchanging(problem, options, splitting, layout, exchange, most_listed)
+        study = cls._exchanging(problem, options, splitting, layout, exchange, count)
         study.real.require_meaning(_NO_SCORE)
-        caution = exchange_caution(problem, layout, exchange, options.permute, groups)
-        cautions = *filter(None, [caution]), *weight_cautions(problem, layout.labels)
-        return replace(study, cautions=cautions)._with_inner_folds()
+        cautions = exchange_cautions(problem, layout, exchange, options.permute, groups)
+        cautions += weight_cautions(problem, layout.labels)
+        return replace(study, cautions=tuple(cautions))._with_inner_folds()
 
     @classmethod
     def _exchanging(
@@ -151,61 +149,50 @@ class Study:
         splitting: Splitting,
         layout: Layout,
         exchange: Exchange,
-        most_listed: int,
+        count: int | None,
     ) -> "Study":
-        count = exchange.count(most_listed)
+        """Plan the folds. `count` is the number of distinct permutations, or None to draw them."""
         total = options.n_permutations if count is None else count - 1
         if not options.may_stop:
             require_few_enough(total)
-        keeps_counts = not exchange.groups or has_one_size(
-            exchange.groups.counts, exchange.segments
-        )
+        groups = exchange.groups
+        keeps_counts = not groups or has_one_size(groups.counts, exchange.segments)
         problem = replace(problem, policy=replace(problem.policy, keeps_counts=keeps_counts))
         splitting = replace(splitting, keeps_counts=keeps_counts)
-        exchange, plan = (
-            replace(exchange, compiled=splitting.compiled),
-            plan_folds(splitting, problem.y),
-        )
+        exchange = replace(exchange, compiled=splitting.compiled)
+        plan = plan_folds(splitting, problem.y)
         return cls(problem, options, splitting, plan, layout, exchange, total, count is not None)
 
     def _with_inner_folds(self) -> "Study":
-        options, folds = self.options, self.plan.observed
+        """Make each `cv` inside the estimator follow the groups and times, or add a caution."""
+        groups, time = self.options.groups, self.options.time
+        estimator, folds = self.problem.estimator, self.plan.observed
 
         def attempt(inner_folds: InnerFolds | None) -> None:
             if inner_folds:
                 with unseen():
                     Observed.refitted(replace(self.problem, inner_folds=inner_folds), folds)
 
-        structure = Structure.of_study(
-            options.groups, options.time, self.splitting.cv, folds.pairs()
-        )
-        _, inner_folds = follow_study(self.problem.estimator, structure, attempt)
-        problem = replace(
-            self.problem,
-            inner_folds=inner_folds.if_needed_by(self.problem.estimator)
-            if structure.is_study
-            else None,
-        )
+        structure = Structure.of_study(groups, time, self.splitting.cv, folds.pairs())
+        _, inner_folds = follow_study(estimator, structure, attempt)
+        needed = inner_folds.if_needed_by(estimator) if structure.is_study else None
         cautions = *self.cautions, *map(str, inner_folds.unfollowed.values())
         cautions += tuple(time_cautions(structure, self.exchange, folds))
-        return replace(self, problem=problem, cautions=cautions)
+        return replace(self, problem=replace(self.problem, inner_folds=needed), cautions=cautions)
 
     def as_first_released(self) -> "Study":
-        """The study that a checkpoint with no `settings` holds, with a caution where it differs."""
-        exchange = self.layout.exchange(self.scheme, by_size=False)
-        problem = replace(
-            self.problem,
-            inner_folds=InnerFolds.for_groups(self.options.groups, self.problem.estimator),
-        )
-        study = self._exchanging(
-            problem,
-            self.options,
-            self.splitting,
-            self.layout,
-            exchange,
-            self.options.n_permutations,
-        )
-        cautions = [*weight_cautions(problem, self.layout.labels)]
+        """Return the study as the first release ran it, with a caution for each difference.
+
+        A checkpoint of that release, which has no `settings`, must resume in the same way.
+        """
+        options, layout = self.options, self.layout
+        estimator, groups = self.problem.estimator, options.groups
+        exchange = layout.exchange(self.scheme, by_size=False)
+        count = exchange.count(options.n_permutations)
+        inner_folds = InnerFolds.for_groups(groups, estimator)
+        problem = replace(self.problem, inner_folds=inner_folds)
+        study = self._exchanging(problem, options, self.splitting, layout, exchange, count)
+        cautions = [*weight_cautions(problem, layout.labels)]
         if not study.problem.policy.keeps_counts:
             cautions.append(
                 "This checkpoint comes from an earlier fastcv, which exchanged labels between "
@@ -213,13 +200,9 @@ class Study:
                 "and may be far too small, if a group's size goes with its label. Start a new "
                 "checkpoint."
             )
-        elif caution := exchange_caution(
-            problem, self.layout, exchange, self.options.permute, self.options.groups
-        ):
-            cautions.append(caution)
-        if self.problem.inner_folds and self.problem.inner_folds.changes_folds_of(
-            problem.estimator
-        ):
+        else:
+            cautions += exchange_cautions(problem, layout, exchange, options.permute, groups)
+        if self.problem.inner_folds and self.problem.inner_folds.changes_folds_of(estimator):
             cautions.append(
                 "This checkpoint comes from an earlier fastcv, in which a cv inside the estimator "
                 "ignored the groups, and it resumes in that way. Start a new checkpoint."
@@ -259,7 +242,7 @@ class Study:
 
 
 def seed_from(random_state: Any) -> int:
-    """The permutations get a generator of their own, so that nothing else can move it."""
+    """Return a seed for the permutations, so that they share their generator with nothing."""
     if is_seed(random_state):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**32, dtype=np.uint32))
@@ -267,6 +250,6 @@ def seed_from(random_state: Any) -> int:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hold back the warnings that only say that the permuted labels are lopsided."""
-    with ignoring_undefined_metrics(), ignoring(*_LOPSIDED):
+    """Hold back the warnings that only say that permuted labels left a fold unbalanced."""
+    with ignoring_undefined_metrics(), ignoring(*_IMBALANCE_WARNINGS):
         yield

@@ -55,22 +55,24 @@ class LabelledFolds:
 
     def require_meaning(self, no_score: str) -> None:
         """Raise if scikit-learn would give some fold a score that says nothing about the model."""
-        problem, groups = self.problem, self.problem.scored_groups
+        problem = self.problem
         for name, scorer in named_scorers(problem.scorer).items():
-            condition = Condition.of(scorer, problem.estimator, problem.y)
-            for k in range(self.folds.n_folds if condition else 0):
+            if not (condition := Condition.of(scorer, problem.estimator, problem.y)):
+                continue
+            for k in range(self.folds.n_folds):
                 test = self.folds.test[k]
-                if condition and len(test) and not condition.holds_for(test):
-                    flaw = f"The test rows of fold {k} {condition.flaw}. {_REMEDY}"
-                    is_lone = len(test if groups is None else np.unique(groups[test])) == 1
-                    raise ValueError(
-                        f"{no_score}: {_named(name)} is undefined on fold {k}. "
-                        + ((is_lone and self._flaw(k)) or flaw)
-                    )
-        if misread := ClassColumns(problem.scorer, problem.estimator, problem.y).first_misread(
-            self.folds.pairs()
-        ):
+                if len(test) and not condition.holds_for(test):
+                    usual = f"The test rows of fold {k} {condition.flaw}. {_REMEDY}"
+                    flaw = self._flaw(k) if self._has_one_prediction(test) else usual
+                    raise ValueError(f"{no_score}: {_named(name)} is undefined on fold {k}. {flaw}")
+        columns = ClassColumns(problem.scorer, problem.estimator, problem.y)
+        if misread := columns.first_misread(self.folds.pairs()):
             raise ValueError(f"{no_score}: {misread}")
+
+    def _has_one_prediction(self, test: Array) -> bool:
+        """Whether a test set has one row or, if scores are by group, one group."""
+        groups = self.problem.scored_groups
+        return len(test if groups is None else np.unique(groups[test])) == 1
 
     def _flaw(self, k: int) -> str | None:
         """Describe what may leave fold `k` without a score, or return None."""
@@ -79,9 +81,9 @@ class LabelledFolds:
             for side, rows in (("training", train), ("test", test)):
                 if len(np.unique(self.codes[rows])) == 1:
                     return f"The {side} rows of fold {k} hold only one class. {_REMEDY}"
-        groups = self.problem.scored_groups
-        if len(test if groups is None else np.unique(groups[test])) == 1:
-            return f"Fold {k} tests only one {'row' if groups is None else 'group'}. {_REMEDY}"
+        if self._has_one_prediction(test):
+            unit = "row" if self.problem.scored_groups is None else "group"
+            return f"Fold {k} tests only one {unit}. {_REMEDY}"
         return None
 
 

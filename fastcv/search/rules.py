@@ -51,7 +51,7 @@ class one_std_rule:
             raise ValueError("one_std_rule has nothing to choose from: every score is NaN.")
         best = np.nanargmax(means)
         close = np.flatnonzero(means >= means[best] - np.nan_to_num(stds[best])).tolist()
-        return int(min(close, key=lambda i: (self._of(cv_results["params"][i]), -means[i])))
+        return int(min(close, key=lambda i: (self._cost_of(cv_results["params"][i]), -means[i])))
 
     def _metric_among(self, cv_results: dict[str, Any]) -> str:
         names = [key[len("mean_test_") :] for key in cv_results if key.startswith("mean_test_")]
@@ -61,7 +61,7 @@ class one_std_rule:
             raise ValueError(f"one_std_rule needs metric= to be one of {names}.")
         return str(self.metric)
 
-    def _of(self, params: dict[str, Any]) -> Any:
+    def _cost_of(self, params: dict[str, Any]) -> Any:
         if callable(self.cost):
             return self.cost(params)
         if not isinstance(value := params.get(self.cost), Real | np.bool_):

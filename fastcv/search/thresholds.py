@@ -72,7 +72,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
         if not isinstance(self.cv, str):
             tuner.cv = self._splitter(y)
         scorer = check_scoring(self.estimator, self.scoring)
-        _warn_unless_of_classes(scorer)
+        _warn_if_metric_needs_scores(scorer)
         tuner._get_curve_scorer = lambda: ThresholdCurve.like(plain(), scorer)
         model_selection.TunedThresholdClassifierCV._fit(tuner, X, y, **params)
         for name in (key for key in vars(tuner) if key.endswith("_")):
@@ -88,7 +88,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
         return cv if self.refit else _SplitOnce(cv)
 
 
-def _warn_unless_of_classes(scorer: Any) -> None:
+def _warn_if_metric_needs_scores(scorer: Any) -> None:
     """Warn if the metric expects scores or probabilities.
 
     At each threshold, the metric receives predicted classes, whatever input it was designed for.

@@ -1,8 +1,12 @@
 """The public evaluations. Each describes its problem, calls the engine and shapes the result."""
 
 from fastcv.naming import publish
-from fastcv.validation.curves import learning_curve, validation_curve
-from fastcv.validation.displays import LearningCurveDisplay, ValidationCurveDisplay
+from fastcv.validation.curves import (
+    LearningCurveDisplay,
+    ValidationCurveDisplay,
+    learning_curve,
+    validation_curve,
+)
 from fastcv.validation.predictions import cross_val_predict
 from fastcv.validation.scores import cross_val_score, cross_validate
 

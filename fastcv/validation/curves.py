@@ -1,5 +1,9 @@
-"""Scores along the size of the training set, or along one parameter."""
+"""Learning and validation curves, and their plots: fastcv computes, and scikit-learn draws."""
 
+from collections.abc import Callable
+from functools import wraps
+from importlib.util import find_spec
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -7,7 +11,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, indexable
 
 from fastcv._compat import model_selection
-from fastcv._compat.fitting import translate_train_sizes
+from fastcv._compat.fitting import translate_train_sizes, validate_score_name
 from fastcv._compat.inputs import validated_like
 from fastcv.engine.grid import FitGrid, Fits
 from fastcv.engine.observed import fit_grid
@@ -108,9 +112,8 @@ def learning_curve(
     if is_incremental:
         tables = tuple(fit_incrementally(problem, grid, pairs, workers))
     else:
-        fits = fit_grid(
-            problem, splits.like(pairs) if shuffle else splits, grid, workers, checkpoint
-        )
+        splits = splits.like(pairs) if shuffle else splits
+        fits = fit_grid(problem, splits, grid, workers, checkpoint)
         check_fits(fits, error_score)
         tables = _tables(fits, len(sizes))
     return sizes, *tables[: 4 if return_times else 2]
@@ -177,3 +180,49 @@ def validation_curve(
 
 def _tables(fits: Fits, n_points: int) -> tuple[Array, ...]:
     return tuple(fits.columns[key].reshape(-1, n_points).T for key in _TABLES)
+
+
+def _from_estimator(parent: Any, curve: Callable[..., Any]) -> Any:
+    """Make a class method with the parent's signature, whose arguments go to `curve` or `plot`."""
+
+    @wraps(parent.from_estimator.__func__, assigned=("__name__",))
+    def from_estimator(cls: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Compute the curve and plot it. Each argument is as in the curve's function or `plot`.
+
+        `fit_params` is the function's `params`.
+        """
+        if not (validate_score_name and find_spec("matplotlib")):
+            return parent.from_estimator.__func__(cls, *arguments, **keywords)
+        call = signature(parent.from_estimator).bind(*arguments, **keywords)
+        call.apply_defaults()
+        given = dict(call.arguments)
+        given["params"] = given.pop("fit_params")
+        name = validate_score_name(given.pop("score_name"), given["scoring"], given["negate_score"])
+        options = {key: given.pop(key) for key in given.keys() & signature(curve).parameters}
+        *sizes, train, test = curve(**options)
+        if sizes:  # Only a learning curve returns its horizontal axis.
+            axis = {"train_sizes": sizes[0]}
+        else:
+            values = np.asarray(options["param_range"])
+            axis = {"param_name": options["param_name"], "param_range": values}
+        return cls(train_scores=train, test_scores=test, score_name=name, **axis).plot(**given)
+
+    return classmethod(from_estimator)
+
+
+class LearningCurveDisplay(model_selection.LearningCurveDisplay):
+    """scikit-learn's plot of a learning curve, whose `from_estimator` calls `learning_curve`.
+
+    It needs matplotlib, which the `plot` extra installs.
+    """
+
+    from_estimator = _from_estimator(model_selection.LearningCurveDisplay, learning_curve)
+
+
+class ValidationCurveDisplay(model_selection.ValidationCurveDisplay):
+    """scikit-learn's plot of a validation curve, whose `from_estimator` calls `validation_curve`.
+
+    It needs matplotlib, which the `plot` extra installs.
+    """
+
+    from_estimator = _from_estimator(model_selection.ValidationCurveDisplay, validation_curve)

@@ -1,5 +1,6 @@
 """Turn the arguments that all evaluations share into a problem and its splits."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -39,10 +40,8 @@ def describe(
     routed = route_params(caller, problem.fit_params, groups, **callees)
     fit_params = routed.partial_fit if is_incremental else routed.fit
     inner_folds = InnerFolds.for_groups(groups, problem.estimator, grid)
-    problem = Problem(
-        problem.estimator, X, y, problem.scorer, fit_params, routed.score, inner_folds=inner_folds
-    )
-    return problem, Splits(splitter, X, y, routed.split)
+    problem = Problem(problem.estimator, X, y, problem.scorer, fit_params, routed.score)
+    return replace(problem, inner_folds=inner_folds), Splits(splitter, X, y, routed.split)
 
 
 def check_fits(fits: Fits, error_score: Any) -> None:

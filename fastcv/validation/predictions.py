@@ -63,9 +63,8 @@ def cross_val_predict(
     >>> cross_val_predict(LinearRegression(), [[0], [1], [2]], [0, 1, 4], cv=LeaveOneOut()).round(9)
     array([-2.,  2.,  2.])
     """
-    problem, splits = describe(
-        "cross_val_predict", Problem(estimator, X, y, None, params or {}), groups, cv
-    )
+    problem = Problem(estimator, X, y, None, params or {})
+    problem, splits = describe("cross_val_predict", problem, groups, cv)
     require_partition(splits, "cross_val_predict")
     problem = replace(problem, y=_as_fitted(problem.y, problem.X, method))
     if y is not None and method != "predict":
@@ -104,11 +103,12 @@ def in_row_order(pieces: list[Response], n_rows: int, method: str) -> Any:
     if not parts:
         return np.full(n_rows, np.nan)
     if isinstance(parts[0], list) and method != "predict":  # One array for each output.
-        return [_taken(list(arrays), places) for arrays in zip(*parts, strict=True)]
-    return _taken(parts, places)
+        return [_join_and_reorder(list(arrays), places) for arrays in zip(*parts, strict=True)]
+    return _join_and_reorder(parts, places)
 
 
-def _taken(parts: list[Any], places: Array) -> Any:
+def _join_and_reorder(parts: list[Any], places: Array) -> Any:
+    """Stack the folds' predictions, and take the rows at `places`. A place of -1 gives NaN."""
     is_lost = places < 0
     if sparse.issparse(parts[0]):
         joined = sparse.vstack(parts, format=parts[0].format)

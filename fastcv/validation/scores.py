@@ -99,9 +99,8 @@ def cross_validate(
             "A checkpoint keeps only scores, so it cannot return estimators or predictions."
         )
     scorer = check_scoring(estimator, scoring, raise_exc=error_score == "raise")
-    problem, splits = describe(
-        "cross_validate", Problem(estimator, X, y, scorer, params or {}), groups, cv
-    )
+    problem = Problem(estimator, X, y, scorer, params or {})
+    problem, splits = describe("cross_validate", problem, groups, cv)
     if return_indices:
         splits = splits.like(pairs := list(splits.pairs()))
     if method:
@@ -115,9 +114,9 @@ def cross_validate(
     )
     fits = fit_grid(problem, splits, grid, Workers(n_jobs, verbose, pre_dispatch), checkpoint)
     check_fits(fits, error_score)
-    results = {
-        key: fits.columns[key] for key in fits.columns if not key.startswith(("test_", "train_"))
-    }
+    # scikit-learn's order of keys: the times and the estimators, the indices, and then the scores.
+    score_prefixes = "test_", "train_"
+    results = {key: fits.columns[key] for key in fits.columns if not key.startswith(score_prefixes)}
     if return_indices:
         results["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
     results |= fits.columns
@@ -155,20 +154,11 @@ def cross_val_score(
     >>> cross_val_score(Ridge(), *load_diabetes(return_X_y=True), cv=3).round(2)
     array([0.37, 0.42, 0.44])
     """
-    options = {"n_jobs": n_jobs, "verbose": verbose, "pre_dispatch": pre_dispatch}
-    named = {"score": check_scoring(estimator, scoring)}
-    results = cross_validate(
-        estimator,
-        X,
-        y,
-        groups=groups,
-        scoring=named,
-        cv=cv,
-        params=params,
-        error_score=error_score,
-        checkpoint=checkpoint,
-        **options,
-    )
+    scorers = {"score": check_scoring(estimator, scoring)}
+    splitting = {"groups": groups, "cv": cv}
+    fitting = {"params": params, "error_score": error_score, "checkpoint": checkpoint}
+    workers = {"n_jobs": n_jobs, "verbose": verbose, "pre_dispatch": pre_dispatch}
+    results = cross_validate(estimator, X, y, scoring=scorers, **splitting, **fitting, **workers)
     return results["test_score"]  # type: ignore[no-any-return]
 
 

@@ -25,20 +25,19 @@ _CALLER = 4
 
 
 def warn_of_sorted_classes(problem: Problem, portions: list[Folds], size: int) -> None:
-    """A learning curve takes each training set's first rows, of which `size` is the fewest."""
-    classes = is_classifier(problem.estimator) and read_classes(
-        problem.y, compiled=is_large(problem.y, 2e-7)
-    )
+    """Warn if the first `size` rows of a training set lack classes because the rows are sorted."""
+    if not is_classifier(problem.estimator):
+        return
+    classes = read_classes(problem.y, compiled=is_large(problem.y, 2e-7))
     if not classes:
         return
     codes, shares = classes.labels.codes(), classes.labels.counts / len(classes.labels.slots)
     for train in (folds.training_rows(k) for folds in portions for k in range(folds.n_folds)):
-        first, whole = (
-            np.bincount(codes[rows], None, len(shares)) > 0 for rows in (train[:size], train)
-        )
-        is_lacking = whole & ~first
-        is_odd = (1 - shares[is_lacking].sum()) ** size < _BY_CHANCE
-        if is_lacking.any() and (is_odd or (first.sum() == 1 < size and _is_sorted(codes[train]))):
+        first = np.bincount(codes[train[:size]], minlength=len(shares)) > 0
+        is_lacking = ~first & (np.bincount(codes[train], minlength=len(shares)) > 0)
+        is_unlikely = (1 - shares[is_lacking].sum()) ** size < _BY_CHANCE
+        is_one_run = first.sum() == 1 < size and _is_sorted(codes[train])
+        if is_lacking.any() and (is_unlikely or is_one_run):
             warnings.warn(
                 f"The first {size:,} training rows of a fold lack the classes "
                 f"{classes.values[is_lacking].tolist()}, so the curve shows the order of the rows "
@@ -50,7 +49,7 @@ def warn_of_sorted_classes(problem: Problem, portions: list[Folds], size: int) -
 
 
 def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -> None:
-    """For a method with a column for each class, the model is fitted on the classes' ranks."""
+    """Warn if a parameter names a class whose label changes when y is recoded as `codes`."""
     if not (named := list(_named_classes(estimator))):
         return
     y, codes = (on_host(labels).ravel() for labels in (y, codes))
@@ -71,9 +70,8 @@ def _named_classes(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each parameter that names a class, in an estimator, a grid or a scorer, with that class."""
     kind = name.rpartition("__")[2]
     if isinstance(value, np.ndarray):
-        yield from _named_classes(
-            value.tolist() if value.dtype == object or kind in _LABELS else (), name
-        )
+        if value.dtype == object or kind in _LABELS:
+            yield from _named_classes(value.tolist(), name)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _named_classes(item, name)

@@ -150,9 +150,9 @@ def test_the_first_error_is_shown(n_jobs):
         return 1.0
 
     options = {"scoring": scorer, "n_permutations": 9, "random_state": 0, "n_jobs": n_jobs, "cv": 2}
-    with pytest.warns(UserWarning, match="100% of the labellings.*ValueError: not"):
+    with pytest.warns(UserWarning, match="100% of the permutations.*ValueError: not"):
         result = permutation_test(RidgeClassifier(), X, y, **options)
-    with pytest.warns(UserWarning, match="100% of the labellings"):
+    with pytest.warns(UserWarning, match="100% of the permutations"):
         places = permutation_map(RidgeClassifier(), {"a": X}, y, **options)
     for shown in map(str, (result, places)):
         assert r"The first error was: ValueError: not \x1b[31m perfect" in shown
