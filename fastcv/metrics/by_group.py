@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import on_host
-from fastcv.metrics.scorers import default_parts
+from fastcv.metrics.scorers import default_metric
 from fastcv_kernels import Array
 
 
@@ -79,12 +79,12 @@ class ByGroup:
             if fitted.scoring is not None:
                 return scorers[fitted.refit](self, X, y)
             fitted = fitted.best_estimator_
-        if not (parts := default_parts(fitted)):
+        if not (metric := default_metric(fitted)):
             raise TypeError(
                 f'score_by="group" cannot use the score method of {type(fitted).__name__}, which '
                 "takes rows. Name a metric in `scoring`."
             )
-        return parts[0](y, self.predict(X))
+        return metric(y, self.predict(X))
 
     def _mean(self, values: Any) -> Array:
         values = on_host(values)

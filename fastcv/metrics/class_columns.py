@@ -29,21 +29,21 @@ class ClassColumns:
         self._y = y
         members = named_scorers(scorer).values()
         parts = filter(None, (scorer_parts(spelt_out(member, estimator)) for member in members))
-        self._is_on_watch = any(part[3] != "predict" for part in parts) and is_classifier(estimator)
+        self._must_check = any(part[3] != "predict" for part in parts) and is_classifier(estimator)
 
     def first_misread(self, pairs: Iterable[tuple[Any, Any]]) -> str | None:
         """Describe the first fold with mismatched class columns, or return None.
 
         `pairs` is consumed only if a mismatch is possible for this scorer, estimator and `y`.
         """
-        if not (self._is_on_watch and self._classes):
+        if not (self._must_check and self._classes):
             return None
         return next(filter(None, starmap(self._misread, pairs)), None)
 
     def warn_of_any(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         """Warn if a fold has mismatched class columns. Repeated calls warn at most once."""
         if message := self.first_misread(pairs):
-            self._is_on_watch = False
+            self._must_check = False
             warnings.warn(message, UserWarning, stacklevel=2)
 
     @cached_property
@@ -53,19 +53,16 @@ class ClassColumns:
         Two classes cannot be mistaken for each other.
         """
         classes = read_classes(self._y, compiled=use_kernels(2e-7 * count_rows(self._y)))
-        return (
-            (classes.labels.codes(), classes.values)
-            if classes and len(classes.values) > 2
-            else None
-        )
+        if classes is None or len(classes.values) <= 2:
+            return None
+        return classes.labels.codes(), classes.values
 
     def _misread(self, train: Any, test: Any) -> str | None:
         assert self._classes is not None
         codes, classes = self._classes
         try:
-            trained, tested = (
-                np.flatnonzero(np.bincount(codes[on_host(rows)])) for rows in (train, test)
-            )
+            trained = np.flatnonzero(np.bincount(codes[on_host(train)]))
+            tested = np.flatnonzero(np.bincount(codes[on_host(test)]))
         except (IndexError, TypeError, ValueError):  # The fit will fail on this split too.
             return None
         if len(trained) != len(tested) or np.array_equal(trained, tested):

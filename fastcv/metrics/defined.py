@@ -47,6 +47,7 @@ _BETWEEN_CLASSES = (
     metrics.precision_score,
     metrics.recall_score,
 )
+_WITH_A_CONDITION = (*_AGAINST_THE_SPREAD, *_BETWEEN_CLASSES, _RELATIVE)
 # Targets whose relative difference is at most this many machine epsilons count as equal.
 _ROUNDINGS = 8
 # Checking only this many units is enough to decide nearly every resample.
@@ -82,9 +83,7 @@ class Condition:
         function, _, keywords, *_ = parts
         if _scores_against_the_spread(passed_through_to(scorer)):
             function = metrics.r2_score
-        if not any(
-            function is known for known in (*_AGAINST_THE_SPREAD, *_BETWEEN_CLASSES, _RELATIVE)
-        ):
+        if not any(function is known for known in _WITH_A_CONDITION):
             return None
         y = on_host(y)
         if not y.ndim or not len(y):
@@ -93,10 +92,8 @@ class Condition:
         if function is _RELATIVE:
             return None if y.all() else cls(1.0 * (y != 0), "have a y of zero", needs_ones=np.all)
         if function in _AGAINST_THE_SPREAD:
-            rounding = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
-            return cls(
-                y.astype(np.float64), "have only one value of y", _ROUNDINGS * float(rounding)
-            )
+            eps = float(np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps)
+            return cls(y.astype(np.float64), "have only one value of y", _ROUNDINGS * eps)
         defaults = {name: param.default for name, param in signature(function).parameters.items()}
         options = defaults | keywords
         is_accuracy = options.get("average") == "micro" and "zero_division" in options
@@ -106,11 +103,9 @@ class Condition:
             return None
         if function is metrics.recall_score and options["average"] == "binary":
             is_positive = y == options["pos_label"]
-            return (
-                cls(1.0 * is_positive, "hold no positive", needs_ones=np.any)
-                if is_positive.any()
-                else None
-            )
+            if not is_positive.any():
+                return None
+            return cls(1.0 * is_positive, "hold no positive", needs_ones=np.any)
         codes = np.unique(y[:, 0], return_inverse=True)[1]
         return cls(codes[:, np.newaxis].astype(np.float64), "hold only one class")
 
@@ -128,16 +123,16 @@ class Condition:
         `weights` has shape [resamples, units], and `units` holds the unit of each row. A resample
         contains the units that have a positive weight.
         """
-        extremes, holds = self._extremes(units, weights.shape[1]), np.zeros(len(weights), bool)
-        for some in (slice(_FIRST_UNITS), slice(None))[self.needs_ones is np.all :]:
+        lows, highs = self._extremes(units, weights.shape[1])
+        holds = np.zeros(len(weights), bool)
+        # A condition that all rows must meet cannot be confirmed from the first units alone.
+        passes = [slice(None)] if self.needs_ones is np.all else [slice(_FIRST_UNITS), slice(None)]
+        for some in passes:
             is_drawn = weights[~holds, some, np.newaxis] > 0
-            low, high = (
-                np.broadcast_to(end[some], (*is_drawn.shape[:2], end.shape[1])) for end in extremes
-            )
-            holds[~holds] = self._holds(
-                low.min(axis=1, where=is_drawn, initial=np.inf),
-                high.max(axis=1, where=is_drawn, initial=-np.inf),
-            )
+            shape = *is_drawn.shape[:2], self.values.shape[1]
+            low = np.broadcast_to(lows[some], shape).min(axis=1, where=is_drawn, initial=np.inf)
+            high = np.broadcast_to(highs[some], shape).max(axis=1, where=is_drawn, initial=-np.inf)
+            holds[~holds] = self._holds(low, high)
         return holds
 
     def _extremes(self, sets: Array, n_sets: int) -> tuple[Array, Array]:

@@ -21,8 +21,8 @@ class FoldScores:
 
     Attributes
     ----------
-    margins
-        The score error: how far scikit-learn's score may be from each of `values`. Zero means that
+    score_errors
+        How far scikit-learn's score may be from each of `values`. Zero means that
         the two are equal to the last bit.
     notes
         Bit flags, with one bit set for each warning that scikit-learn would give.
@@ -162,16 +162,16 @@ class RegressionMetric:
 
 
 def rank(
-    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, y_index: Any = None
+    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, order: Any = None
 ) -> tuple[FoldScores, Array]:
     """Call `kernels.ranking_scores.score`, and return each fold's score and its smallest gap.
 
-    Here `y_index` is the order that sorts `scores`. It is computed if it is not given.
+    `order` holds the indices that sort `scores`. It is computed if it is not given.
     """
     out, scores = FoldScores.blank(scores, bounds), np.ascontiguousarray(scores)
     errors = np.empty((0, 0)) if errors is None else np.ascontiguousarray(errors)
-    y_index = scores.argsort() if y_index is None else np.ascontiguousarray(y_index)
-    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, y_index)
+    order = scores.argsort() if order is None else np.ascontiguousarray(order)
+    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, order)
     kernels.ranking_scores.score(kind, *given, bounds, out.values, out.notes, gaps)
     return out, gaps
 

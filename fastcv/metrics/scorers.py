@@ -18,7 +18,7 @@ from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import routing_enabled
 from fastcv._compat.patches import is_scikit_learns, replaced_method
 from fastcv._compat.scorers import PassthroughScorer, get_response_values, scorer_parts
-from fastcv.data.targets import Classes, read_classes, read_numbers
+from fastcv.data.targets import read_classes, read_numbers
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
 from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
 
@@ -26,6 +26,7 @@ Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
 
 _AVERAGES = ("binary", "micro", "macro", "weighted")
 _RATIO = {"average": _AVERAGES, "zero_division": ("warn", 0, 1), "labels": (None,)}
+_AUC = {"multi_class": ("raise", "ovr", "ovo"), "average": ("macro", "weighted")}
 _REGRESSION = {"multioutput": ("uniform_average",)}
 _NORMALISED = {**_REGRESSION, "force_finite": (True,)}
 
@@ -40,10 +41,7 @@ _CLASS_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.f1_score: ("F1", _RATIO),
 }
 _RANKING_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
-    metrics.roc_auc_score: (
-        "ROC_AUC",
-        {"multi_class": ("raise", "ovr", "ovo"), "average": ("macro", "weighted")},
-    ),
+    metrics.roc_auc_score: ("ROC_AUC", _AUC),
     metrics.average_precision_score: ("AVERAGE_PRECISION", {}),
 }
 _PROPER_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
@@ -74,9 +72,8 @@ class Scoring:
 
     def method_among(self, offered: Callable[[str], bool]) -> str | None:
         """Return the first of the scorer's response methods that `offered` accepts, or None."""
-        return next(
-            filter(offered, [self.methods] if isinstance(self.methods, str) else self.methods), None
-        )
+        methods = [self.methods] if isinstance(self.methods, str) else self.methods
+        return next(filter(offered, methods), None)
 
     def respond(self, estimator: Any, X: Any) -> Any:
         """Return the output of a fitted estimator that the scorer would pass to its metric."""
@@ -89,13 +86,9 @@ class Scoring:
 
 def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
     """Return the scorer's parts if a kernel supports it for this `y`, or the reason why not."""
-    parts = default_parts(estimator) if type(scorer) is PassthroughScorer else None
-    parts = parts or scorer_parts(scorer)
-    if (
-        parts is None
-        or replaced_method(type(scorer))
-        or not any(parts[0] is known for known in _KNOWN)
-    ):
+    parts = _parts_of(scorer, estimator)
+    has_kernel = parts is not None and any(parts[0] is known for known in _KNOWN)
+    if not has_kernel or replaced_method(type(scorer)):
         return (
             f"The scorer {scorer!r} has no kernel. Accuracy, balanced accuracy, precision, recall, "
             "F1, MCC, ROC AUC, average precision, log loss, the Brier score, R2, explained "
@@ -113,13 +106,12 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
         metric = _classification_metric(function, keywords, pos_label, y)
     if isinstance(metric, str):
         return f"The kernel for {function.__name__} needs {metric}."
-    return Scoring(
-        metric, function, sign, keywords, methods, pos_label if is_classifier(estimator) else None
-    )
+    pos_label = pos_label if is_classifier(estimator) else None
+    return Scoring(metric, function, sign, keywords, methods, pos_label)
 
 
-def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] | None:
-    """Return the scorer parts for `estimator.score`, if it is a known scikit-learn method."""
+def default_metric(estimator: Any) -> Any:
+    """Return the metric function that `estimator.score` computes, or None if that is unknown."""
     while type(estimator) is Pipeline and estimator.steps:
         if replaced_method(Pipeline) or (routing_enabled() and not _can_route_score(estimator)):
             return None
@@ -132,8 +124,7 @@ def default_parts(estimator: Any) -> tuple[Any, int, dict[str, Any], Any, Any] |
         RegressorMixin.score: metrics.r2_score,
     }
     method = getattr(getattr(estimator, "score", None), "__func__", None)
-    function = defaults.get(method) if is_scikit_learns(method) else None
-    return function and (function, 1, {}, "predict", None)
+    return defaults.get(method) if is_scikit_learns(method) else None
 
 
 def default_scoring(estimator: Any) -> Any:
@@ -144,7 +135,7 @@ def default_scoring(estimator: Any) -> Any:
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
     if not isinstance(estimator, BaseSearchCV):
-        return _DEFAULT_NAMES.get((default_parts(estimator) or [None])[0])
+        return _DEFAULT_NAMES.get(default_metric(estimator))
     scoring, refit = estimator.scoring, getattr(estimator.refit, "metric", estimator.refit)
     if scoring is None:
         return default_scoring(estimator.estimator)
@@ -174,9 +165,16 @@ def is_several(scoring: Any) -> bool:
 
 def is_unitless(scorer: Any, estimator: Any) -> bool:
     """Whether a scorer is known to be one of those whose best value is 1."""
-    parts = default_parts(estimator) if type(scorer) is PassthroughScorer else None
-    name = getattr((parts or scorer_parts(scorer) or [None])[0], "__name__", "")
+    parts = _parts_of(scorer, estimator)
+    name = getattr(parts[0], "__name__", "") if parts else ""
     return name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
+
+
+def _parts_of(scorer: Any, estimator: Any) -> Any:
+    """Like `scorer_parts`, but also for a scorer that calls a known `estimator.score`."""
+    if type(scorer) is PassthroughScorer and (function := default_metric(estimator)):
+        return function, 1, {}, "predict", None
+    return scorer_parts(scorer)
 
 
 def _can_route_score(pipeline: Pipeline) -> bool:
@@ -209,7 +207,7 @@ def _classification_metric(
         # The scorer rejects such a `pos_label`, even with an average that does not use it.
         return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
     if function in _PROPER_SCORES:
-        return _proper_score(function, pos_label, classes)
+        return _proper_score(function, pos_label, shared)
     if len(values) > 2 and (scheme := keywords.get("multi_class", "raise")) != "raise":
         is_weighted = keywords.get("average") == "weighted"
         return MulticlassAuc(*shared, len(values) - 1, scheme == "ovo", is_weighted)
@@ -231,19 +229,16 @@ def _classification_metric(
     return ClassMetric(*shared, recipe)
 
 
-def _proper_score(function: Callable[..., Any], pos_label: Any, classes: Classes) -> Metric | str:
-    values = classes.values.tolist()
+def _proper_score(function: Any, pos_label: Any, shared: tuple[Any, Any, Any]) -> Metric | str:
+    """Build log loss or the Brier score. `shared` holds the fields of `OnClasses`."""
+    values = shared[-1].tolist()
     is_binary_brier = function is metrics.brier_score_loss and len(values) == 2
     if len(values) < 2:
         return "two or more classes"
     if is_binary_brier and pos_label is None and isinstance(values[0], str):
         return f"pos_label={pos_label!r} to be one of {values}; make_scorer can set it"
     is_named = is_binary_brier and pos_label is not None
-    return ProperScore(
-        classes.labels.codes()[np.newaxis],
-        classes.labels.counts,
-        classes.values,
-        positive=values.index(pos_label) if is_named else len(values) - 1,
-        kind=getattr(kernels.probability_scores, _KNOWN[function][0]),
-        takes_one_class=is_named or (is_binary_brier and values in ([0, 1], [-1, 1])),
-    )
+    positive = values.index(pos_label) if is_named else len(values) - 1
+    kind = getattr(kernels.probability_scores, _KNOWN[function][0])
+    takes_one_class = is_named or (is_binary_brier and values in ([0, 1], [-1, 1]))
+    return ProperScore(*shared, positive, kind, takes_one_class)

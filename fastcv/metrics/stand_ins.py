@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcv._compat.scorers import PassthroughScorer, map_scorers, with_metric
-from fastcv.metrics.scorers import Metric, default_parts, recognise_scorer
+from fastcv.metrics.scorers import Metric, default_metric, recognise_scorer
 
 
 def on_kernels(scorer: Any, estimator: Any, y: Any) -> Any:
@@ -17,8 +17,7 @@ def on_kernels(scorer: Any, estimator: Any, y: Any) -> Any:
         scoring = recognise_scorer(member, estimator, y)
         if isinstance(scoring, str):
             return member
-        # The scorer receives each fold's true values, so the workers do not need a copy of all of
-        # y.
+        # The scorer receives each fold's true values, so workers need no copy of all of y.
         metric = replace(scoring.metric, truth=np.empty((len(scoring.metric.truth), 0)))
         function = _KernelMetric(metric, scoring.function)
         if type(member) is PassthroughScorer:
@@ -60,7 +59,6 @@ class _DefaultScore:
     function: _KernelMetric
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> Any:
-        parts = default_parts(estimator)
-        if parts and parts[0] is self.function.real:
+        if default_metric(estimator) is self.function.real:
             return self.function(y, estimator.predict(X))
         return self.real(estimator, X, y)

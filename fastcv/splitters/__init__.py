@@ -1,24 +1,23 @@
 """Faster subclasses of scikit-learn's splitters that give the same folds, and new splitters."""
 
 from fastcv.naming import publish
-from fastcv.splitters.balanced import (
+from fastcv.splitters.balanced.folds import (
     BalancedGroupKFold,
     RepeatedGroupKFold,
     RepeatedStratifiedGroupKFold,
-    StratifiedGroupShuffleSplit,
 )
+from fastcv.splitters.balanced.holdouts import StratifiedGroupShuffleSplit
 from fastcv.splitters.binned import BinnedStratifiedKFold
 from fastcv.splitters.group_kfold import GroupKFold
 from fastcv.splitters.holdout import train_test_split
-from fastcv.splitters.kfold import KFold
+from fastcv.splitters.kfold import KFold, RepeatedKFold
 from fastcv.splitters.leave_groups_out import LeaveOneGroupOut, LeavePGroupsOut
 from fastcv.splitters.leave_rows_out import LeaveOneOut, LeavePOut
 from fastcv.splitters.multilabel import MultilabelStratifiedKFold
 from fastcv.splitters.predefined import PredefinedSplit
-from fastcv.splitters.repeated import RepeatedKFold, RepeatedStratifiedKFold
 from fastcv.splitters.resolve import check_cv
 from fastcv.splitters.shuffle import GroupShuffleSplit, ShuffleSplit
-from fastcv.splitters.stratified import StratifiedKFold
+from fastcv.splitters.stratified import RepeatedStratifiedKFold, StratifiedKFold
 from fastcv.splitters.stratified_group import StratifiedGroupKFold
 from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
 from fastcv.splitters.time_series import GroupTimeSeriesSplit, TimeSeriesSplit

@@ -18,13 +18,15 @@ _MOST_READ = 1000
 
 def count(name: str, value: Any, least: int) -> int:
     """Return the value as an `int`, or raise unless it is an integer of at least `least`."""
-    if (
-        isinstance(value, bool | np.timedelta64)
-        or not isinstance(value, Integral)
-        or int(value) < least
-    ):
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64)
+    if not is_integer or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, got {name}={value!r}.")
     return int(value)
+
+
+def optional_count(name: str, value: Any) -> int | None:
+    """Return None for None, and otherwise check that the value is a positive integer."""
+    return None if value is None else count(name, value, 1)
 
 
 def flag(name: str, value: Any, remedy: str = "") -> bool:

@@ -11,7 +11,7 @@ from fastcv._compat.splitting import GroupsConsumerMixin
 from fastcv.data.labels import encode
 from fastcv.muting import ignoring
 from fastcv.splitters import arguments
-from fastcv.splitters.balanced import BalancedGroupKFold
+from fastcv.splitters.balanced.folds import BalancedGroupKFold
 from fastcv.splitters.partition import Pair
 from fastcv.splitters.stratified import StratifiedKFold
 from fastcv_kernels import Array

@@ -44,9 +44,8 @@ def _out_of_time(texts: list[str]) -> str | None:
     That is a text that is out of numeric order, or a date that does not start with the year.
     """
     if all(map(_NUMBER.fullmatch, texts)):
-        return next(
-            (a for a, b in zip(texts, sorted(texts, key=float), strict=True) if a != b), None
-        )
+        pairs = zip(texts, sorted(texts, key=float), strict=True)
+        return next((text for text, expected in pairs if text != expected), None)
     by_number = sorted(texts, key=lambda text: re.sub(r"\d+", lambda run: run[0].zfill(20), text))
     for text, expected in zip(texts, by_number, strict=True):
         runs = re.findall(r"\d+", text)

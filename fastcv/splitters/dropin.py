@@ -18,7 +18,7 @@ from fastcv.rng import is_seed
 
 
 def is_large(data: Any, seconds_per_row: float) -> bool:
-    """Whether there are rows enough to repay the kernels, given scikit-learn's time for each."""
+    """Whether kernels are worthwhile for this many rows, given scikit-learn's time per row."""
     n_rows = count_rows(data)
     return 0 < n_rows <= MAX_ROWS and use_kernels(seconds_per_row * n_rows)
 
@@ -49,22 +49,35 @@ def is_standard(splitter: Any, parent: type, n_items: int) -> bool:
     )
 
 
-def large_groups(groups: Any, seconds_per_row: float, *, checked: bool = True) -> Labels | None:
-    """The groups, encoded on kernels, or None if they are too few for that."""
+def is_known(splitter: Any, parent: type) -> bool:
+    """Whether the kernels can reproduce this splitter's holdouts.
+
+    The splitter must follow the rules of `parent`, have an integer `n_splits`, and use a random
+    generator that the kernels can follow.
+    """
+    is_count = isinstance(splitter.n_splits, int | np.integer)
+    return is_count and not overrides_hook(splitter, parent) and has_known_stream(splitter)
+
+
+def large_groups(groups: Any, seconds_per_row: float) -> Labels | None:
+    """Encode the groups with kernels, or return None if there are too few rows to gain by it."""
     if not is_large(groups, seconds_per_row):
         return None
-    return encode(groups, "groups", compiled=True, checked=checked)
+    return encode(groups, "groups", compiled=True, checked=True)
 
 
-def vetted(groups: Any, *, checked: bool = True, least: int = 0) -> Any:
-    """Groups that the parent's code reads rightly. Missing and mixed labels raise.
+def vetted(groups: Any, *, least: int = 0) -> Any:
+    """Return the groups in a form that scikit-learn reads correctly.
 
-    A column of fewer than `least` labels stays as it is, for the parent's error to quote.
+    Missing labels and labels of mixed types raise an error.
+
+    A column with fewer than `least` distinct labels is returned as it is, so that scikit-learn's
+    error message shows the user's own labels.
     """
     dtype = getattr(groups, "dtype", None)
     is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biuUS" and groups.ndim == 1
     if (is_plain and not np.ma.isMaskedArray(groups)) or not count_rows(groups):
         return groups
-    labels = encode(groups, "groups", compiled=False, checked=checked)
+    labels = encode(groups, "groups", compiled=False, checked=True)
     is_quoted = labels.n_labels < least and np.asarray(groups, object).ndim == 1
     return groups if is_quoted else labels.codes()

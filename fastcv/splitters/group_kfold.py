@@ -9,14 +9,7 @@ from sklearn.utils import indexable
 import fastcv_kernels as kernels
 from fastcv._compat import model_selection
 from fastcv.splitters.dropin import is_standard, large_groups, overrides_hook, vetted
-from fastcv.splitters.partition import (
-    Pair,
-    even_sizes,
-    generator_of,
-    id_dtype,
-    index_pairs,
-    shuffled_ids,
-)
+from fastcv.splitters.partition import Pair, id_dtype, index_pairs, kfold_ids
 from fastcv_kernels import Array
 
 
@@ -61,7 +54,7 @@ class GroupKFold(model_selection.GroupKFold):
     def _assign(self, sizes: Array) -> Array:
         """The fold of each group."""
         if self.shuffle:
-            return shuffled_ids(even_sizes(len(sizes), self.n_splits), generator_of(self)).ravel()
+            return kfold_ids(self, len(sizes)).ravel()
         ids = np.empty(len(sizes), id_dtype(self.n_splits))
         starts = np.zeros(int(sizes.max()) + 1, np.int32)
         kernels.folds.fill_lightest(sizes, self.n_splits, starts, np.empty_like(ids), ids)

@@ -10,7 +10,7 @@ from fastcv._compat import model_selection
 from fastcv._compat.inputs import is_foreign_array, validate_arguments
 from fastcv.data.folds import count_rows, take_rows
 from fastcv.splitters import arguments
-from fastcv.splitters.balanced import grouped_holdouts
+from fastcv.splitters.balanced.holdouts import grouped_holdouts
 from fastcv.splitters.dropin import is_large
 from fastcv.splitters.partition import Pair
 from fastcv.splitters.shuffle import ShuffleSplit
@@ -71,7 +71,7 @@ def train_test_split(
         "shuffle": shuffle,
         "stratify": stratify,
     }
-    if not arrays or (groups is None and not _repays(arrays, shuffle, stratify)):
+    if not arrays or (groups is None and not _is_worth_kernels(arrays, shuffle, stratify)):
         return model_selection.train_test_split(*arrays, **options)  # type: ignore[no-any-return]
     validate_arguments(model_selection.train_test_split, options)
     arrays = indexable(*arrays)
@@ -90,7 +90,7 @@ def train_test_split(
     return [_take(array, rows) for array in arrays for rows in pair]
 
 
-def _repays(arrays: tuple[Any, ...], shuffle: Any, stratify: Any) -> bool:
+def _is_worth_kernels(arrays: tuple[Any, ...], shuffle: Any, stratify: Any) -> bool:
     is_worthwhile = shuffle is True and is_large(arrays[0], 3e-8 if stratify is None else 2e-7)
     return is_worthwhile and not is_foreign_array(arrays[0])
 
@@ -108,8 +108,6 @@ def _take(data: Any, rows: Array) -> Any:
         return take_rows(data, rows)
     out = np.empty((len(rows), *data.shape[1:]), data.dtype)
     # With any mode other than "raise", NumPy writes to `out` without an intermediate buffer.
-    threads.each(
-        lambda part: data.take(rows[part], axis=0, out=out[part], mode="clip"),
-        threads.row_chunks(len(rows)),
-    )
+    chunks = threads.row_chunks(len(rows))
+    threads.each(lambda part: data.take(rows[part], axis=0, out=out[part], mode="clip"), chunks)
     return out

@@ -1,4 +1,4 @@
-"""K-fold splitting of individual rows."""
+"""K-fold splitting of individual rows, once or repeatedly."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,7 @@ from sklearn.utils import indexable
 from fastcv._compat import model_selection
 from fastcv.data.folds import count_rows
 from fastcv.splitters.dropin import is_large, is_standard
-from fastcv.splitters.partition import Pair, even_sizes, generator_of, index_pairs, shuffled_ids
+from fastcv.splitters.partition import Pair, index_pairs, kfold_ids
 
 
 class KFold(model_selection.KFold):
@@ -42,5 +42,29 @@ class KFold(model_selection.KFold):
 
     def _pairs(self, X: Any, y: Any, groups: Any) -> Iterator[Pair]:
         indexable(X, y, groups)
-        ids = shuffled_ids(even_sizes(count_rows(X), self.n_splits), generator_of(self))[0]
-        yield from index_pairs(ids, self.n_splits)
+        yield from index_pairs(kfold_ids(self, count_rows(X))[0], self.n_splits)
+
+
+class RepeatedKFold(model_selection.RepeatedKFold):
+    """Repeat a shuffled `KFold` `n_repeats` times.
+
+    The folds are those of `sklearn.model_selection.RepeatedKFold`, index for index.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    n_repeats : int, default=10
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import RepeatedKFold
+    >>> splitter = RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
+    >>> [test.tolist() for train, test in splitter.split(range(4))]
+    [[2, 3], [0, 1], [0, 2], [1, 3]]
+    """
+
+    def __init__(self, *, n_splits: int = 5, n_repeats: int = 10, random_state: Any = None) -> None:
+        super().__init__(n_splits=n_splits, n_repeats=n_repeats, random_state=random_state)
+        self.cv = KFold

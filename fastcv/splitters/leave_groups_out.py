@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.utils import indexable
 
 from fastcv._compat import model_selection
-from fastcv.data.labels import Labels
 from fastcv.splitters.dropin import large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import Pair, index_pair
 
@@ -81,12 +80,8 @@ def _pairs(fallback: Callable[..., Any], X: Any, y: Any, groups: Any, size: int)
     labels = large_groups(groups, _ROW_SECONDS)
     if labels and size < labels.n_labels:
         indexable(X, y, groups)
-        yield from _leave_out(labels, size)
+        codes = labels.narrow_codes()
+        for tested in combinations(range(labels.n_labels), size):
+            yield index_pair(reduce(ior, (codes == code for code in tested)))
     else:
         yield from fallback(X, y, vetted(groups, least=size + 1))
-
-
-def _leave_out(groups: Labels, size: int) -> Iterator[Pair]:
-    codes = groups.narrow_codes()
-    for tested in combinations(range(groups.n_labels), size):
-        yield index_pair(reduce(ior, (codes == code for code in tested)))

@@ -59,11 +59,8 @@ class MultilabelStratifiedKFold(model_selection.BaseCrossValidator):
         `y` is dense or sparse, with a column of 0 and 1 for each label. `groups` is ignored.
         """
         if groups is not None:
-            warnings.warn(
-                f"The groups parameter is ignored by {type(self).__name__}",
-                UserWarning,
-                stacklevel=2,
-            )
+            message = f"The groups parameter is ignored by {type(self).__name__}"
+            warnings.warn(message, UserWarning, stacklevel=2)
         return self._pairs(X, y, groups)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

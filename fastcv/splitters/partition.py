@@ -41,6 +41,11 @@ def shuffled_ids(sizes: Array, rng: np.random.RandomState | None, draws: int = 1
     return ids
 
 
+def kfold_ids(splitter: Any, n_items: int) -> Array:
+    """Return the fold that `KFold`'s rule gives each row or group, with shape [1, items]."""
+    return shuffled_ids(even_sizes(n_items, splitter.n_splits), generator_of(splitter))
+
+
 def generator_of(splitter: Any) -> Any:
     """The `RandomState` that the splitter's next call shuffles with, or None."""
     return check_random_state(splitter.random_state) if getattr(splitter, "shuffle", True) else None

@@ -28,8 +28,7 @@ class PredefinedSplit(model_selection.PredefinedSplit):
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold. The arguments are ignored."""
         parent_pairs: Iterator[Pair] = super().split(X, y, groups)  # Warns now if given groups.
-        if overrides_hook(self, model_selection.PredefinedSplit) or not is_large(
-            self.test_fold, 5e-8
-        ):
+        has_own_rules = overrides_hook(self, model_selection.PredefinedSplit)
+        if has_own_rules or not is_large(self.test_fold, 5e-8):
             return parent_pairs
         return (index_pair(self.test_fold == fold) for fold in self.unique_folds)

@@ -1,41 +1,14 @@
 """Turn the value that a user passes as `cv` into a splitter."""
 
+from functools import cache
 from numbers import Integral
 from typing import Any
 
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from fastcv import splitters
 from fastcv._compat import model_selection
-from fastcv.splitters.group_kfold import GroupKFold
-from fastcv.splitters.kfold import KFold
-from fastcv.splitters.leave_groups_out import LeaveOneGroupOut, LeavePGroupsOut
-from fastcv.splitters.leave_rows_out import LeaveOneOut, LeavePOut
-from fastcv.splitters.predefined import PredefinedSplit
-from fastcv.splitters.repeated import RepeatedKFold, RepeatedStratifiedKFold
-from fastcv.splitters.shuffle import GroupShuffleSplit, ShuffleSplit
-from fastcv.splitters.stratified import StratifiedKFold, large_classes
-from fastcv.splitters.stratified_group import StratifiedGroupKFold
-from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
-from fastcv.splitters.time_series import TimeSeriesSplit
-
-_DROP_INS: tuple[type, ...] = (
-    GroupKFold,
-    GroupShuffleSplit,
-    KFold,
-    LeaveOneGroupOut,
-    LeaveOneOut,
-    LeavePGroupsOut,
-    LeavePOut,
-    PredefinedSplit,
-    RepeatedKFold,
-    RepeatedStratifiedKFold,
-    ShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    TimeSeriesSplit,
-)
-_NAMESAKES = {getattr(model_selection, kind.__name__): kind for kind in _DROP_INS}
+from fastcv.splitters.stratified import large_classes
 
 
 def check_cv(
@@ -82,8 +55,9 @@ def check_grouped_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
     splitter = check_cv(cv, y, classifier=classifier)
     if groups is None or not (cv is None or isinstance(cv, Integral)):
         return splitter
-    kind = StratifiedGroupKFold if type(splitter) is StratifiedKFold else GroupKFold
-    return kind(splitter.n_splits)
+    if type(splitter) is splitters.StratifiedKFold:
+        return splitters.StratifiedGroupKFold(splitter.n_splits)
+    return splitters.GroupKFold(splitter.n_splits)
 
 
 def wants_groups(cv: Any) -> bool:
@@ -96,10 +70,20 @@ def accelerated(splitter: Any) -> Any:
 
     The result shares its state with the original. Any other splitter is returned unchanged.
     """
-    if type(splitter) not in _NAMESAKES:
+    if type(splitter) not in _drop_ins():
         return splitter
-    drop_in: Any = object.__new__(_NAMESAKES[type(splitter)])
+    drop_in: Any = object.__new__(_drop_ins()[type(splitter)])
     vars(drop_in).update(vars(splitter))
     if hasattr(drop_in, "cv"):  # The class that a repeated splitter repeats.
-        drop_in.cv = _NAMESAKES.get(drop_in.cv, drop_in.cv)
+        drop_in.cv = _drop_ins().get(drop_in.cv, drop_in.cv)
     return drop_in
+
+
+@cache
+def _drop_ins() -> dict[type, type]:
+    """Map each scikit-learn splitter to fastcv's subclass of the same name.
+
+    This is a function because `fastcv.splitters` is incomplete while it imports this module.
+    """
+    classes: list[Any] = [kind for kind in vars(splitters).values() if isinstance(kind, type)]
+    return {kind.__base__: kind for kind in classes if kind.__base__.__name__ == kind.__name__}

@@ -11,13 +11,7 @@ from fastcv._compat import model_selection
 from fastcv.data.folds import count_rows
 from fastcv.data.labels import Labels
 from fastcv.rng import is_seed
-from fastcv.splitters.dropin import (
-    has_known_stream,
-    is_large,
-    large_groups,
-    overrides_hook,
-    vetted,
-)
+from fastcv.splitters.dropin import is_known, is_large, large_groups, overrides_hook, vetted
 from fastcv.splitters.partition import Pair, generator_of, index_pair, shuffled_ids
 from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv_kernels import Array
@@ -127,13 +121,3 @@ def _as_bits(masks: Array) -> Array:
     """Pack up to eight boolean masks of length n into the bits of one uint8[n] array."""
     joined: Array = np.bitwise_or.reduce(masks.view(np.uint8) * _BITS[: len(masks), np.newaxis])
     return joined
-
-
-def is_known(splitter: Any, parent: type) -> bool:
-    """Whether the kernels can reproduce this splitter's holdouts.
-
-    The splitter must follow the rules of `parent`, have an integer `n_splits`, and use a random
-    generator that the kernels can follow.
-    """
-    is_count = isinstance(splitter.n_splits, int | np.integer)
-    return is_count and not overrides_hook(splitter, parent) and has_known_stream(splitter)

@@ -16,7 +16,7 @@ from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.config import use_kernels
 from fastcv.data.folds import MAX_ROWS, Folds, count_rows
 from fastcv.splitters.dropin import is_standard, large_groups
-from fastcv.splitters.partition import even_sizes, generator_of, shuffled_ids
+from fastcv.splitters.partition import kfold_ids
 from fastcv.splitters.plans import is_unseeded, may_draw_globally
 from fastcv.splitters.resolve import accelerated
 from fastcv_kernels import Array
@@ -27,7 +27,7 @@ _TRAIN_ON_THE_REST = tuple(
     for name in splitters.__all__
     if name.endswith("KFold") or name.startswith("Leave")
 )
-# A portion of folds holds about this many row numbers, counting some for each fold's own sake.
+# A portion of folds holds about this many row numbers, counting a fixed overhead for each fold.
 _LARGEST_PORTION, _ROWS_PER_FOLD = 2**26, 1000
 _USUAL_COUNT = 5
 
@@ -42,7 +42,7 @@ class Splits:
         self.n_rows, self.is_unseeded = count_rows(X), is_unseeded(cv)
 
     def like(self, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
-        """These pairs, of the same rows."""
+        """Return new `Splits` of the same data that consist of the given index pairs."""
         return Splits(CVIterableWrapper(pairs), self._X, None, {})
 
     @property
@@ -69,11 +69,8 @@ class Splits:
         """The share of the rows that each fold uses. It is empty if they all use every row."""
         if type(self._cv) in _TRAIN_ON_THE_REST or self.may_draw_globally:
             return np.empty(0)
-        sizes = [
-            np.empty(0),
-            *(folds.training_sizes[0] + folds.test.sizes[0] for folds in self.store()),
-        ]
-        return np.concatenate(sizes) / self.n_rows
+        sizes = [folds.training_sizes[0] + folds.test.sizes[0] for folds in self.store()]
+        return np.concatenate([np.empty(0), *sizes]) / self.n_rows
 
     def store(self) -> list[Folds]:
         """Read all splits now, and keep them."""
@@ -121,7 +118,7 @@ class Splits:
     def _from_ids(self) -> Folds | None:
         """Build the folds from each row's fold number, or return None.
 
-        This serves where writing out each training set would cost more than the fits.
+        This avoids writing out each training set, which can cost more than the fits.
         """
         cv, n_rows, groups = self._cv, self.n_rows, self._params.get("groups")
         if not use_kernels(2e-9 * n_rows * self.expected + 2e-5 * self.expected):
@@ -129,8 +126,7 @@ class Splits:
         if groups is None and type(cv) is splitters.LeaveOneOut and n_rows > 1:
             return Folds.from_ids(np.arange(n_rows, dtype=np.int32)[np.newaxis], n_rows)
         if groups is None and type(cv) is splitters.KFold and is_standard(cv, type(cv), n_rows):
-            ids = shuffled_ids(even_sizes(n_rows, cv.n_splits), generator_of(cv))
-            return Folds.from_ids(ids, cv.n_splits)
+            return Folds.from_ids(kfold_ids(cv, n_rows), cv.n_splits)
         if type(cv) is splitters.LeaveOneGroupOut and (labels := large_groups(groups, np.inf)):
             indexable(self._X, groups)
             if labels.n_labels > 1:
@@ -142,7 +138,8 @@ class Pairs(Sequence[tuple[Any, Any]]):
     """Writes out each index pair when it is asked for."""
 
     def __init__(self, portions: list[Folds]) -> None:
-        self._portions, self._ends = portions, [0, *accumulate(folds.n_folds for folds in portions)]
+        self._portions = portions
+        self._ends = [0, *accumulate(folds.n_folds for folds in portions)]
 
     def __len__(self) -> int:
         return self._ends[-1]

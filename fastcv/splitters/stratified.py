@@ -1,4 +1,4 @@
-"""K-fold splitting that keeps the proportion of each class."""
+"""K-fold splitting that keeps the proportion of each class, once or repeatedly."""
 
 import warnings
 from collections.abc import Iterator
@@ -43,7 +43,8 @@ class StratifiedKFold(model_selection.StratifiedKFold):
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold, given each row's class in `y`."""
         classes = large_classes(y)
-        if classes is None or not is_stratifiable(self, model_selection.StratifiedKFold, classes):
+        largest = int(classes.labels.counts.max()) if classes else 0
+        if classes is None or not is_standard(self, model_selection.StratifiedKFold, largest):
             return super().split(X, y, groups)  # type: ignore[no-any-return]
         if groups is not None:
             # Call the parent class only for its warning that groups are ignored. It does nothing
@@ -59,14 +60,34 @@ class StratifiedKFold(model_selection.StratifiedKFold):
         yield from index_pairs(ids, self.n_splits)
 
 
+class RepeatedStratifiedKFold(model_selection.RepeatedStratifiedKFold):
+    """Repeat a shuffled `StratifiedKFold` `n_repeats` times.
+
+    The folds are those of `sklearn.model_selection.RepeatedStratifiedKFold`, index for index.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    n_repeats : int, default=10
+    random_state : int, RandomState or None, default=None
+        Only an integer gives the same folds at every call.
+
+    Examples
+    --------
+    >>> from fastcv import RepeatedStratifiedKFold
+    >>> splitter = RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=1)
+    >>> [test.tolist() for train, test in splitter.split(range(4), [0, 0, 1, 1])]
+    [[0, 2], [1, 3], [1, 3], [0, 2]]
+    """
+
+    def __init__(self, *, n_splits: int = 5, n_repeats: int = 10, random_state: Any = None) -> None:
+        super().__init__(n_splits=n_splits, n_repeats=n_repeats, random_state=random_state)
+        self.cv = StratifiedKFold
+
+
 def large_classes(y: Any) -> Classes | None:
     """Encode `y` with the kernels. Return None if it is too small for that, or is not classes."""
     return read_classes(y) if is_large(y, 1e-7) else None
-
-
-def is_stratifiable(splitter: Any, parent: type, classes: Classes) -> bool:
-    """Whether the splitter passes `is_standard`, and some class has a row for every fold."""
-    return is_standard(splitter, parent, int(classes.labels.counts.max()))
 
 
 def warn_of_rare_class(classes: Labels, n_folds: int) -> None:

@@ -15,9 +15,8 @@ from fastcv.data.folds import count_rows
 from fastcv.data.labels import Labels
 from fastcv.data.targets import read_strata
 from fastcv.rng import is_seed
-from fastcv.splitters.dropin import is_large
+from fastcv.splitters.dropin import is_known, is_large
 from fastcv.splitters.partition import Pair, generator_of
-from fastcv.splitters.shuffle import is_known
 from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv_kernels import Array
 
@@ -79,10 +78,11 @@ class StratifiedShuffleSplit(model_selection.StratifiedShuffleSplit):
             return np.array([trained, tested]), *swaps  # type: ignore[return-value]
 
         def finish(draws: _Draws) -> Pair:
+            counts, class_swaps, side_swaps = draws
             shuffled, chosen = rows.copy(), np.empty(by_side[-1], np.uint32)
-            kernels.shuffle.apply_swaps(draws[1], by_class, shuffled)
-            kernels.indices.take_runs(shuffled, by_class, draws[0], chosen)
-            kernels.shuffle.apply_swaps(draws[2], by_side, chosen)
+            kernels.shuffle.apply_swaps(class_swaps, by_class, shuffled)
+            kernels.indices.take_runs(shuffled, by_class, counts, chosen)
+            kernels.shuffle.apply_swaps(side_swaps, by_side, chosen)
             return chosen[:n_train].astype(np.intp), chosen[n_train:].astype(np.intp)
 
         # With an integer seed, no other code can see the generator, so it is safe to draw ahead.

@@ -42,9 +42,8 @@ class TimeSeriesSplit(model_selection.TimeSeriesSplit):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each fold. `y` and `groups` are ignored."""
         parent_pairs = super().split(X, y, groups)  # Warns now if given groups.
-        if not overrides_hook(self, model_selection.TimeSeriesSplit) and (
-            spans := _spans(self, count_rows(X))
-        ):
+        has_own_rules = overrides_hook(self, model_selection.TimeSeriesSplit)
+        if not has_own_rules and (spans := _spans(self, count_rows(X))):
             return ((np.arange(*train), np.arange(*test)) for train, test in spans)
         return ((train.copy(), test.copy()) for train, test in parent_pairs)
 
@@ -84,10 +83,8 @@ class GroupTimeSeriesSplit(GroupsConsumerMixin, model_selection.BaseCrossValidat
         gap: int = 0,
     ) -> None:
         self.n_splits = arguments.count("n_splits", n_splits, 2)
-        self.test_size = None if test_size is None else arguments.count("test_size", test_size, 1)
-        self.max_train_size = (
-            None if max_train_size is None else arguments.count("max_train_size", max_train_size, 1)
-        )
+        self.test_size = arguments.optional_count("test_size", test_size)
+        self.max_train_size = arguments.optional_count("max_train_size", max_train_size)
         self.gap = arguments.count("gap", gap, 0)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:

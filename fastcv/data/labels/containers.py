@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -92,12 +91,10 @@ class _Reader:
             replace(reader, name=f"Column {number} of {self.name}").read(column)
             for number, column in enumerate(columns)
         )
-        return reduce(
-            lambda left, right: self._array(
-                left.codes() * np.int64(right.n_labels) + right.codes()
-            ),
-            parts,
-        )
+        labels = next(parts)
+        for part in parts:
+            labels = self._array(labels.codes() * np.int64(part.n_labels) + part.codes())
+        return labels
 
     def _array(self, values: Array) -> Labels:
         kind = values.dtype.kind
@@ -212,6 +209,6 @@ class _Reader:
 
 
 def _all_of(values: Sequence[Any], types: type | tuple[type, ...]) -> bool:
-    return isinstance(values[0], types) and all(
-        issubclass(kind, types) for kind in set(map(type, values))
-    )
+    if not isinstance(values[0], types):
+        return False
+    return all(issubclass(kind, types) for kind in set(map(type, values)))

@@ -45,10 +45,11 @@ class Labels:
         table = np.empty(self.places.max() + 1, values.dtype)
         table[self.places] = values
         out = np.empty(len(self.slots), values.dtype)
-        threads.each(
-            lambda rows: kernels.tables.look_up(self.slots[rows], self.low, table, out[rows]),
-            threads.row_chunks(len(out)),
-        )
+
+        def look_up(rows: slice) -> None:
+            kernels.tables.look_up(self.slots[rows], self.low, table, out[rows])
+
+        threads.each(look_up, threads.row_chunks(len(out)))
         return out
 
     def codes(self) -> Array:
@@ -130,11 +131,9 @@ def by_hashing(keys: Array) -> Labels | None:
 
     def place(keys: Array) -> Array | None:
         slots = np.empty(len(keys), np.int32)
-        placed = threads.each(
-            lambda rows: hashing.place_keys(keys[rows], table, slots[rows]),
-            threads.row_chunks(len(keys)),
-        )
-        return frozen(slots, np.int32) if all(placed) else None
+        parts = threads.row_chunks(len(keys))
+        found = threads.each(lambda rows: hashing.place_keys(keys[rows], table, slots[rows]), parts)
+        return frozen(slots, np.int32) if all(found) else None
 
     if (slots := place(keys)) is None:
         return None

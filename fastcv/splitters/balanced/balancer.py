@@ -121,11 +121,8 @@ class Balancer:
         size = max(16, min(_POOL, isqrt(2**24 // len(self._units))))
         order, spare, fruitless = partition.order, None, 0
         for _ in range(_MOST_POOLS if len(order) > size else 1):
-            if (
-                fruitless == _FRUITLESS_POOLS
-                or partition.cost <= enough
-                or self.is_perfect(partition)
-            ):
+            has_stalled = fruitless == _FRUITLESS_POOLS
+            if has_stalled or partition.cost <= enough or self.is_perfect(partition):
                 break
             if spare is None:
                 spare = np.bincount(partition.bins, minlength=len(self._shares))

@@ -63,9 +63,8 @@ class StratifiedGroupShuffleSplit(GroupsConsumerMixin, model_selection.BaseShuff
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Yield the training and the test rows of each split, given each row's class and group."""
         labels, classes = arguments.required_groups(X, y, groups), arguments.required_classes(y)
-        sizes = holdout_sizes(
-            len(labels.slots), self.test_size, self.train_size, _DEFAULT_TEST_SIZE
-        )
+        n_rows = len(labels.slots)
+        sizes = holdout_sizes(n_rows, self.test_size, self.train_size, _DEFAULT_TEST_SIZE)
         rng = check_random_state(self.random_state)
         yield from grouped_holdouts(labels, classes, sizes, rng, self.n_splits)
 

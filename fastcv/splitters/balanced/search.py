@@ -92,11 +92,8 @@ class Search:
             )
         if self.lacks_a_class:
             place = "the training or the test rows" if self.balancer.is_holdout else "a test fold"
-            warnings.warn(
-                f"Some class of y lies in too few groups, and is absent from {place}.",
-                UserWarning,
-                stacklevel=4,
-            )
+            message = f"Some class of y lies in too few groups, and is absent from {place}."
+            warnings.warn(message, UserWarning, stacklevel=4)
 
     def _attempts(self, *, by_lot: bool, enough: int = 0) -> Iterator[Partition]:
         """Yield improved partitions from several random starts.
