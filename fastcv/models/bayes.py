@@ -7,9 +7,8 @@ from sklearn.naive_bayes import GaussianNB
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch
 from fastcv.models.base import Model
-from fastcv.models.data import Data
+from fastcv.models.data import Data, read_priors
 from fastcv.models.parameters import ANY
-from fastcv.models.priors import read_priors
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import Predictions
@@ -23,7 +22,7 @@ class NaiveBayes(Model):
 
     @staticmethod
     def absorbs_scaler(estimator: Any) -> bool:
-        """It changes only the smoothing."""
+        """Scaling the features changes only the effect of `var_smoothing`."""
         return True
 
     def check(self, data: Data) -> None:
@@ -47,7 +46,6 @@ class NaiveBayes(Model):
             batch.folds.is_partition,
             (out.values, out.error_bound),
         )
-        summation_error = data.worst_summation_error(
-            is_scaled=True
-        )  # A variance's terms are always rounded.
+        # A variance's terms are always rounded, as if the features were scaled.
+        summation_error = data.worst_summation_error(is_scaled=True)
         return Predictions(out.values, ROUNDING * summation_error * out.error_bound)

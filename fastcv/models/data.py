@@ -144,11 +144,11 @@ class Data:
     pairs_repay: bool = True
     repeats_folds: bool = False
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
-    _turn: Any = field(default_factory=threading.RLock, init=False)
+    _lock: Any = field(default_factory=threading.RLock, init=False)
 
     def keep(self, key: Any, make: Callable[[], Kept]) -> Kept:
         """Do some work on `X` once, for all threads and for all models that ask by this key."""
-        with self._turn:
+        with self._lock:
             if key not in self._kept:
                 self._kept[key] = make()
             kept: Kept = self._kept[key]
@@ -158,7 +158,7 @@ class Data:
         """Do some work on a fold once for all its models, and forget it at the next key."""
         if not self.repeats_folds:
             return make()
-        with self._turn:
+        with self._lock:
             if self._kept.get("latest", [None])[0] != key:
                 self._kept["latest"] = key, make()
             kept: Kept = self._kept["latest"][1]
@@ -192,32 +192,31 @@ class Data:
         return float(1 + 8 * (self.feature_summation_error(is_scaled=is_scaled).max() - 1))
 
     def product_summation_error(self, *, with_targets: bool = True) -> float:
-        return self.keep(
-            (summation_error_of_products, with_targets),
-            lambda: summation_error_of_products(
-                self.X, self.targets.numbers if with_targets else None
-            ),
-        )
+        def estimate() -> float:
+            targets = self.targets.numbers if with_targets else None
+            return summation_error_of_products(self.X, targets)
+
+        return self.keep((summation_error_of_products, with_targets), estimate)
 
     @property
     def shuffled_summation_error(self) -> float:
-        """Of X'y under shuffled targets, whose partial sums grow only with the targets' mean."""
+        """The summation error factor of X'y under shuffled targets.
+
+        Its partial sums grow only with the targets' mean.
+        """
         if (least := self.product_summation_error(with_targets=False)) == 1:
             return least
         numbers, norms = self.targets.numbers, self.targets.norms
         shares = np.abs(numbers.sum(axis=1)) / np.sqrt(numbers.shape[1]) / np.where(norms, norms, 1)
-        return float(
-            least * (1 + shares.max() * (self.feature_summation_error(is_scaled=True).max() - 1))
-        )
+        of_means = self.feature_summation_error(is_scaled=True).max()
+        return float(least * (1 + shares.max() * (of_means - 1)))
 
     @property
     def target_summation_error(self) -> Array:
-        targets, is_weighted = self.targets, self._is_weighted
-        if targets.n_outputs == 1:  # NumPy sums a lone column pairwise.
+        if self.targets.n_outputs == 1:  # NumPy sums a lone column pairwise.
             return np.ones(1)
-        return self.keep(
-            summation_error, lambda: summation_error(targets.numbers.T, is_rescaled=is_weighted)
-        )
+        columns, is_weighted = self.targets.numbers.T, self._is_weighted
+        return self.keep("target error", lambda: summation_error(columns, is_rescaled=is_weighted))
 
     @property
     def _is_weighted(self) -> bool:
@@ -240,14 +239,25 @@ def read_row_weights(given: Any, n_rows: int) -> Array | None:
         return None
     try:
         rows: Array = check_array(given, ensure_2d=False, ensure_non_negative=True)
-        if (
-            rows.shape == (n_rows,)
-            and rows.dtype.kind in "biuf"
-            and 1e-50 < float(rows.max()) < 1e50
-        ):
+        is_column = rows.shape == (n_rows,) and rows.dtype.kind in "biuf"
+        if is_column and 1e-50 < float(rows.max()) < 1e50:
             return rows.astype(np.float64)
     except (TypeError, ValueError):
         pass
     raise UnsupportedError(
         "The solvers need sample_weight to be a number of at least 0 for each row."
     )
+
+
+def read_priors(priors: Any, n_classes: int) -> Array:
+    """Return the priors as float64[classes].
+
+    NaN stands for the class's share of each fit's training rows.
+    """
+    if priors is None:
+        return np.full(n_classes, np.nan)
+    given = np.asarray(priors)
+    is_plain = given.shape == (n_classes,) and given.dtype.kind == "f"
+    if not (is_plain and given.min() > 0 and abs(given.astype(np.float64).sum() - 1) < 1e-15):
+        raise UnsupportedError("The solver needs a positive prior for each class, with a sum of 1.")
+    return given.astype(np.float64)

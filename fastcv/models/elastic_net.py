@@ -47,9 +47,8 @@ class CoordinateDescent(Model):
     def check(self, data: Data) -> None:
         if not (coordinate_descent and _descends_as_expected()):
             raise UnsupportedError("This scikit-learn does not let fastcv call its descent.")
-        if data.targets.n_outputs > 1 or isinstance(
-            self.estimator.random_state, np.random.RandomState
-        ):
+        has_generator = isinstance(self.estimator.random_state, np.random.RandomState)
+        if data.targets.n_outputs > 1 or has_generator:
             raise UnsupportedError("The solver takes one column of y, and no RandomState.")
 
     def workspace(self, n_rows: int, n_features: int) -> int:
@@ -76,10 +75,8 @@ class CoordinateDescent(Model):
             if weights is None:
                 return None
             # BLAS may add up long sums in another order than it would for the real estimator.
-            error_bound = (
-                16 * ROUNDING * (sizes @ np.abs(weights) + np.sqrt(len(test)) * abs(level))
-            )
-            return tested @ weights + (level - means @ weights), error_bound
+            size = sizes @ np.abs(weights) + np.sqrt(len(test)) * abs(level)
+            return tested @ weights + (level - means @ weights), 16 * ROUNDING * size
 
         # A fit that does not converge falls back, and it is the real one that warns.
         return muted()(one_by_one(fit, (1, len(test))))
@@ -87,9 +84,8 @@ class CoordinateDescent(Model):
 
 def _descend(table: Array, y: Array, model: Any) -> Array | None:
     """The weights for a centred table that is stored by column, or None if they do not converge."""
-    l1_penalty, l2_penalty = (
-        model.alpha * share * len(y) for share in (model.l1_ratio, 1.0 - model.l1_ratio)
-    )
+    l1_penalty = model.alpha * model.l1_ratio * len(y)
+    l2_penalty = model.alpha * (1.0 - model.l1_ratio) * len(y)
     start, limits = np.zeros(table.shape[1]), (model.max_iter, model.tol)
     weights, gap, allowed_gap, _ = coordinate_descent(
         start, l1_penalty, l2_penalty, table, y, *limits, _UNUSED, False, model.positive

@@ -69,9 +69,7 @@ class Logistic(Model):
         features = data.table, np.empty((0, 0))
         if data.is_reused and p > 2 * n and preparation == Preparation():
             features = data.keep(Logistic, lambda: _rotated(data.table))
-        summation_error = data.keep(
-            summation_error_of_rows, lambda: summation_error_of_rows(data.X)
-        )
+        summation_error = data.keep("row summation error", lambda: summation_error_of_rows(data.X))
         out = Predictions.unsolved(len(batch), targets.n_outputs, batch.folds)
         kernels.logistic.predict(
             (*limits, bool(model.fit_intercept), targets.is_balanced, summation_error),

@@ -17,20 +17,15 @@ class NeighbourSweep(Solver):
     def predict(self, batch: Batch) -> list[Predictions]:
         models = [self.models[index] for index in batch.candidates]
         train, test = batch.folds.training_rows(0), batch.folds.test[0]
-        sides = [
-            self._vote(models, train, rows)
-            for rows in [test, train][: 1 + self.schedule.on_training]
-        ]
+        row_sets = [test, train] if self.schedule.on_training else [test]
+        sides = [self._vote(models, train, rows) for rows in row_sets]
         for place, model in enumerate(models):
             if not all(np.isfinite(side.error_bound[place]).all() for side in sides):
-                alone = FoldSolver([model], self.data, self.schedule)
-                for side, found in zip(
-                    sides, alone.predict(replace(batch, candidates=range(1))), strict=True
-                ):
-                    side.values[place], side.error_bound[place] = (
-                        found.values[0],
-                        found.error_bound[0],
-                    )
+                solver = FoldSolver([model], self.data, self.schedule)
+                alone = solver.predict(replace(batch, candidates=range(1)))
+                for side, found in zip(sides, alone, strict=True):
+                    side.values[place] = found.values[0]
+                    side.error_bound[place] = found.error_bound[0]
         return sides
 
     def _vote(self, models: Sequence[Any], train: Array, rows: Array) -> Predictions:

@@ -22,18 +22,10 @@ from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import FoldFit, Predictions, Schedule, Solver
 from fastcv_kernels import Array
 
+_EUCLIDEAN = "euclidean", "l2"
 _KNOWN = {
     **dict.fromkeys(("algorithm", "leaf_size", "n_jobs", "n_neighbors", "p"), ANY),
-    "metric": (
-        "minkowski",
-        "euclidean",
-        "l2",
-        "manhattan",
-        "cityblock",
-        "l1",
-        "chebyshev",
-        "cosine",
-    ),
+    "metric": ("minkowski", *_EUCLIDEAN, "manhattan", "cityblock", "l1", "chebyshev", "cosine"),
     "metric_params": (None,),
     "weights": ("uniform", "distance", None),
 }
@@ -42,6 +34,8 @@ _FEW_DISTANCES = 2**19
 # Weights by distance that are less precise than this come from the real search.
 _MOST_DOUBT = 1e-11
 _MANY_FOLDS = 16
+# Each test row's neighbours, their distances, and the relative error of weights by distance.
+_Found = tuple[Array, Array, float]
 
 
 class Neighbours(Model):
@@ -63,7 +57,7 @@ class Neighbours(Model):
         # The length of a row's list of candidates. Models with about as many neighbours share it.
         self._depth = 3 * 2 ** (self.k - 1).bit_length() + 32
         is_default = estimator.metric == "minkowski" and estimator.p == 2
-        self._is_euclidean = is_default or estimator.metric in ("euclidean", "l2")
+        self._is_euclidean = is_default or estimator.metric in _EUCLIDEAN
 
     def check(self, data: Data) -> None:
         if not data.targets.n_classes and data.targets.is_narrow:
@@ -113,11 +107,8 @@ class Neighbours(Model):
     def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         folds, n = batch.folds, len(data.X)
         repays = len(batch) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
-        if (
-            not (self._is_euclidean and repays and data.pairs_repay)
-            or folds.shared
-            or folds.train is not None
-        ):
+        shares_search = self._is_euclidean and repays and data.pairs_repay
+        if not shares_search or folds.shared or folds.train is not None:
             return None
         rows, depth = np.arange(n, dtype=np.uint32), min(n, self._depth)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
@@ -127,9 +118,8 @@ class Neighbours(Model):
         arrays = lists, targets, folds.arrays, (out.values, doubts)
         kernels.neighbours.vote(self.k, self.by_distance, *arrays)
         doubts[~(doubts <= _MOST_DOUBT)] = np.inf
-        return Predictions(
-            out.values, self.error_bound(data, doubts[..., None], folds.test.sizes[..., None])
-        )
+        error_bound = self.error_bound(data, doubts[..., None], folds.test.sizes[..., None])
+        return Predictions(out.values, error_bound)
 
     def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         if len(train) < self.k:
@@ -141,10 +131,8 @@ class Neighbours(Model):
         weights = 1 / distances if self.by_distance else np.ones_like(distances)
         is_on_a_row = np.isinf(weights).any(axis=1, keepdims=True)
         weights = np.where(is_on_a_row, np.isinf(weights), weights)
-        rows, error_bound = (
-            np.ascontiguousarray(rows, np.uint32),
-            self.error_bound(data, doubt, len(test)),
-        )
+        rows = np.ascontiguousarray(rows, np.uint32)
+        error_bound = self.error_bound(data, doubt, len(test))
 
         def vote(targets: Array) -> tuple[Array, Array]:
             values = np.empty((len(targets), data.targets.n_outputs, len(test)))
@@ -154,16 +142,18 @@ class Neighbours(Model):
         return vote
 
     def error_bound(self, data: Data, doubt: Any, n_rows: Any) -> Array:
-        """From the weights' relative error. Equal votes for classes are counted exactly."""
+        """Return the error bound, given the weights' relative error `doubt`.
+
+        Unweighted votes for classes are counted exactly.
+        """
         is_exact = data.targets.n_classes and not self.by_distance
         each = 2 * doubt + (0.0 if is_exact else ROUNDING * np.sqrt(self.k))
         if data.targets.n_classes:
             return each * np.ones(data.targets.n_outputs)  # type: ignore[no-any-return]
         return each * np.sqrt(n_rows) * np.abs(data.targets.values).max(axis=1)  # type: ignore[no-any-return]
 
-    def _search_here(
-        self, data: Data, train: Array, test: Array
-    ) -> tuple[Array, Array, float] | None:
+    def _search_here(self, data: Data, train: Array, test: Array) -> _Found | None:
+        """Search by one product. Return None if that is slow, or rounding could decide."""
         k = self.k
         if not (self._is_euclidean and k < len(train) and len(train) * len(test) <= _FEW_DISTANCES):
             return None
@@ -172,9 +162,7 @@ class Neighbours(Model):
         is_sure = np.isfinite(doubt) and np.all(squares[:, k] - squares[:, k - 1] > errors)
         return (rows[:, :k], np.sqrt(squares[:, :k]), doubt) if is_sure else None
 
-    def _search_for_real(
-        self, data: Data, train: Array, test: Array
-    ) -> tuple[Array, Array, float] | None:
+    def _search_for_real(self, data: Data, train: Array, test: Array) -> _Found | None:
         k, tested = self.k, data.X[test].astype(data.dtype, copy=False)
         options = self.estimator.get_params()
         del options["weights"]

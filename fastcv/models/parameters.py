@@ -41,9 +41,8 @@ def split_steps(estimator: Any) -> list[Any]:
         validate_steps(estimator)
     except (TypeError, ValueError) as error:
         raise UnsupportedError(str(error)) from None
-    *preprocessing, last = [
-        inner for _, step in estimator.steps for inner in split_steps(step)
-    ] or [None]
+    steps = [inner for _, step in estimator.steps for inner in split_steps(step)]
+    *preprocessing, last = steps or [None]
     return [*(step for step in preprocessing if step is not None and step != "passthrough"), last]
 
 

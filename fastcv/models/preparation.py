@@ -26,12 +26,8 @@ class Preparation(NamedTuple):
         ranks = np.empty((0, 0), np.uint32), np.empty(0, np.intp)
         if self.strategy == "median":
             ranks = data.keep(Preparation, lambda: _ranked(data.table))
-        return (
-            getattr(kernels.preprocessing, self.strategy.upper()),
-            data.by_column,
-            *self[1:],
-            *ranks,
-        )
+        strategy = getattr(kernels.preprocessing, self.strategy.upper())
+        return strategy, data.by_column, self.centres, self.divides, *ranks
 
     def table(self, data: Data, train: Array, others: Array) -> Array | None:
         """Return the preprocessed training rows, followed by the rows `others`.

@@ -70,12 +70,7 @@ class Votes(ResponseMap):
 class Logits(ResponseMap):
     """Log-probabilities up to a constant or, for two classes, their difference."""
 
-    methods: tuple[str, ...] = (
-        "predict",
-        "decision_function",
-        "predict_proba",
-        "predict_log_proba",
-    )
+    methods: tuple[str, ...] = (*ResponseMap.methods, "predict_proba", "predict_log_proba")
 
     def probabilities(self, values: Array, errors: Array) -> Probabilities:
         # Some estimators normalise in log space, whose rounding is a small part of the error bound.

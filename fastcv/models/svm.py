@@ -80,13 +80,8 @@ class SupportVectors(Model):
     def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit:
         model, targets = self.estimator, data.targets
         gamma = self._gamma(data, train)
-        form = {
-            "kernel": model.kernel,
-            "gamma": gamma,
-            "coef0": model.coef0,
-            "degree": model.degree,
-        }
-        form |= {"svm_type": _C_SVC if targets.n_classes else _EPSILON_SVR}
+        form = {name: getattr(model, name) for name in ("kernel", "coef0", "degree")}
+        form |= {"gamma": gamma, "svm_type": _C_SVC if targets.n_classes else _EPSILON_SVR}
         if (dots := _products(data)) is None:
             trained, tested = data.table[train], data.table[test]
         else:
@@ -98,9 +93,8 @@ class SupportVectors(Model):
         names = "C", "tol", "shrinking", "cache_size", "max_iter", "epsilon"
         options = form | {name: getattr(model, name) for name in names}
         options["sample_weight"] = np.empty(0) if data.weight is None else data.weight[train]
-        error = self._error_of_an_entry(data, gamma) * (
-            1 if targets.n_classes else len(test) ** 0.5
-        )
+        spread = 1 if targets.n_classes else len(test) ** 0.5
+        error = self._error_of_an_entry(data, gamma) * spread
         libsvm.set_verbosity_wrap(0)
 
         def fit(y: Array) -> tuple[Array, float] | None:
@@ -130,18 +124,13 @@ class SupportVectors(Model):
     def _error_of_an_entry(self, data: Data, gamma: float) -> float:
         """When predicting, the real estimator computes a kernel's entries by other formulae."""
         model, table = self.estimator, data.table
-        longest = data.keep(
-            (SupportVectors, max), lambda: np.einsum("ij,ij->i", table, table).max()
-        )
+        longest = data.keep("longest row", lambda: np.einsum("ij,ij->i", table, table).max())
         if model.kernel == "linear":
-            return float(ROUNDING * longest)
-        inner = 4 * gamma * longest + abs(model.coef0)
-        is_poly = model.kernel == "poly"
-        size = (
-            (1 + model.degree) * (gamma * longest + abs(model.coef0)) ** model.degree
-            if is_poly
-            else 1 + inner
-        )
+            size = longest
+        elif model.kernel == "poly":
+            size = (1 + model.degree) * (gamma * longest + abs(model.coef0)) ** model.degree
+        else:
+            size = 1 + (4 * gamma * longest + abs(model.coef0))
         return float(ROUNDING * size)
 
 

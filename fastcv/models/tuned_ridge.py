@@ -3,6 +3,7 @@
 One eigendecomposition of a fold gives every penalty's leave-one-out errors, for all permutations.
 """
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,11 +33,10 @@ class TunedRidge(Model):
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
         alphas = np.atleast_1d(estimator.alphas)
-        if not (
-            alphas.ndim == 1 and alphas.dtype.kind in "iuf" and alphas.size and alphas.min() > 0
-        ):
+        are_numbers = alphas.ndim == 1 and alphas.dtype.kind in "iuf"
+        if not (are_numbers and alphas.size and alphas.min() > 0):
             raise UnsupportedError("The solver needs alphas to be positive numbers.")
-        self._alphas = np.unique(alphas.astype(np.float64))
+        self.alphas = np.unique(alphas.astype(np.float64))
 
     def check(self, data: Data) -> None:
         if data.has_zero_weight:
@@ -48,37 +48,24 @@ class TunedRidge(Model):
     def seconds_again(self, n_rows: int, n_features: int) -> float:
         if self.class_weight is not None:
             return self.seconds(n_rows, n_features)
-        return 1e-10 * n_rows * (20 + min(n_rows, n_features)) * (2 + len(self._alphas))
+        return 1e-10 * n_rows * (20 + min(n_rows, n_features)) * (2 + len(self.alphas))
 
     def held(self, n_train: int, n_test: int, n_features: int) -> int:
-        return (n_train + n_test) * (n_features + min(n_train, n_features) + len(self._alphas))
+        return (n_train + n_test) * (n_features + min(n_train, n_features) + len(self.alphas))
 
     def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         targets, weights = data.targets, data.row_weights[train]
         if len(train) < 3:
             return None
-        rows = data.table[train], data.table[test]
-        sum_errors = (
-            data.feature_summation_error(is_scaled=False),
-            data.target_summation_error,
-            data.product_summation_error(),
-        )
-
-        def decompose(loads: Array) -> _Spectrum:
-            return _Spectrum(
-                *rows, loads, self._alphas, bool(self.estimator.fit_intercept), sum_errors
-            )
-
+        decompose = partial(_Spectrum, self, data, data.table[train], data.table[test])
         if targets.class_weight is None:
             spectrum = decompose(weights)
             return lambda values: spectrum.predict(targets.as_numbers(values))
 
         def predict_each(codes: Array) -> tuple[Array, Array]:
-            loads = (weights * targets.class_factors(row[0])[row[0]] for row in codes)
+            spectra = (decompose(weights * targets.class_factors(y)[y]) for y in codes[:, 0])
             signs = targets.as_numbers(codes)[:, np.newaxis]
-            values, error_bound = zip(
-                *map(_Spectrum.predict, map(decompose, loads), signs), strict=True
-            )
+            values, error_bound = zip(*map(_Spectrum.predict, spectra, signs), strict=True)
             return np.vstack(values), np.vstack(error_bound)
 
         return predict_each
@@ -93,14 +80,9 @@ class _Spectrum:
     """
 
     def __init__(
-        self,
-        train: Array,
-        test: Array,
-        weights: Array,
-        alphas: Array,
-        centres: bool,
-        sum_errors: tuple[Array, Array, float],
+        self, model: TunedRidge, data: Data, train: Array, test: Array, weights: Array
     ) -> None:
+        alphas, centres = model.alphas, bool(model.estimator.fit_intercept)
         self._roots, self._shares = np.sqrt(weights), centres * weights / weights.sum()
         origin = self._shares @ train
         A, tested = (train - origin) * self._roots[:, np.newaxis], test - origin
@@ -108,7 +90,7 @@ class _Spectrum:
         values, vectors = np.linalg.eigh(A @ A.T if self._is_wide else A.T @ A)
         self._basis = vectors if self._is_wide else A @ vectors
         self._across = vectors.T @ (A @ tested.T if self._is_wide else tested.T)
-        self._inverses, self._alphas = 1 / (values + alphas[:, np.newaxis]), alphas
+        self._inverses = 1 / (values + alphas[:, np.newaxis])
         spans = self._inverses @ (self._basis**2).T
         if self._is_wide:
             self._divisors = spans - self._shares / alphas[:, np.newaxis]
@@ -119,13 +101,16 @@ class _Spectrum:
         # The rounding of the decomposition and of the centring, against the least eigenvalue.
         offset = np.linalg.norm(origin) * np.sqrt(weights.sum())
         least = alphas if self._is_wide else np.maximum(values[0], 0) + alphas
-        self._conditions = 1 + 2 * sum_errors[2] * values[-1] / least + offset / np.sqrt(least)
+        of_products = data.product_summation_error()
+        self._conditions = 1 + 2 * of_products * values[-1] / least + offset / np.sqrt(least)
         self._reach = np.linalg.norm(tested) + np.sqrt(len(test)) * np.linalg.norm(origin)
         self._reach = self._reach / np.sqrt(least)
         self._gains = np.sqrt(self._inverses**2 @ np.einsum("ij,ij->i", self._across, self._across))
         self._gains *= 1.0 if self._is_wide else np.sqrt(values[-1] + alphas)
         # The errors of the real estimator's means grow with the rows, and move every prediction.
-        by_feature, self._by_level = (np.sqrt(len(A) * len(test)) * e for e in sum_errors[:2])
+        scale = np.sqrt(len(A) * len(test))
+        by_feature = scale * data.feature_summation_error(is_scaled=False)
+        self._by_level = scale * data.target_summation_error
         self._by_solution = vectors[:, :0] if self._is_wide else vectors.T * (by_feature * origin)
 
     def predict(self, targets: Array) -> tuple[Array, Array]:
@@ -133,7 +118,7 @@ class _Spectrum:
         count, outputs, n = targets.shape
         levels = targets.reshape(-1, n) @ self._shares[:, np.newaxis]
         y = (targets.reshape(-1, n) - levels) * self._roots
-        projected, losses = y @ self._basis, np.empty((len(self._alphas), count))
+        projected, losses = y @ self._basis, np.empty((len(self._inverses), count))
         for loss, inverses, divisors in zip(losses, self._inverses, self._divisors, strict=True):
             mapped = (projected * inverses) @ self._basis.T
             left_out = ((mapped if self._is_wide else y - mapped) / divisors).reshape(count, -1)
@@ -142,9 +127,8 @@ class _Spectrum:
         raw = np.abs(levels).reshape(count, outputs) * np.linalg.norm(self._roots)
         # The real choice is the same if no other penalty's error could come within reach.
         scales = self._conditions[:, np.newaxis] * (np.linalg.norm(sizes, axis=1) + losses)
-        doubts = (
-            ROUNDING * np.abs(self._growth[:, np.newaxis]) * (scales + np.linalg.norm(raw, axis=1))
-        )
+        scales += np.linalg.norm(raw, axis=1)
+        doubts = ROUNDING * np.abs(self._growth[:, np.newaxis]) * scales
         best, each = losses.argmin(axis=0), np.arange(count)
         rivals = np.sum(~(losses - doubts > (losses + doubts)[best, each]), axis=0)
         solutions = projected * self._inverses[best].repeat(outputs, axis=0)

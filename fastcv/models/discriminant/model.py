@@ -9,12 +9,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch, Folds
 from fastcv.models.base import Model
-from fastcv.models.data import Data, UnsupportedError
+from fastcv.models.data import Data, UnsupportedError, read_priors
 from fastcv.models.discriminant.shrunk import fit_shrunk
 from fastcv.models.discriminant.whitened import fit_whitened
 from fastcv.models.features import Features
 from fastcv.models.parameters import ANY
-from fastcv.models.priors import read_priors
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import FoldFit, Predictions, one_by_one
@@ -77,9 +76,8 @@ class Discriminant(Model):
         )
         if count > 2:  # The real fit drops any direction in which the classes barely differ.
             spreads = np.linalg.eigvalsh(np.nan_to_num(between))
-            out.error_bound[~(spreads[..., -min(count - 1, p)] > 4 * tol**2 * spreads[..., -1])] = (
-                np.inf
-            )
+            keeps_all = spreads[..., -min(count - 1, p)] > 4 * tol**2 * spreads[..., -1]
+            out.error_bound[~keeps_all] = np.inf
         return Predictions(out.values, self._rounding(data) * out.error_bound)
 
     def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
@@ -105,9 +103,8 @@ class Discriminant(Model):
     def _rounding(self, data: Data) -> float:
         """lsqr's variances are added up row by row, as X'y is."""
         of_products = data.product_summation_error(with_targets=self.estimator.solver == "lsqr")
-        return ROUNDING * max(
-            data.worst_summation_error(is_scaled=self.scaler is not None), of_products
-        )
+        of_means = data.worst_summation_error(is_scaled=self.scaler is not None)
+        return ROUNDING * max(of_means, of_products)
 
 
 def _whole_scatter(features: Features) -> tuple[Array, float] | None:

@@ -43,9 +43,8 @@ def fit_shrunk(
     slopes, pulls = solved[: len(means)], np.linalg.norm(solved, axis=1)
     decisions = slopes @ test.T - np.sum(slopes * means, axis=1, keepdims=True) / 2
     size = np.linalg.norm(points, axis=1).max()
-    error = (
-        most * pulls[: len(means)].max() * pulls.max() + (1 + np.sqrt(n) / 8) * size * pulls.max()
-    )
+    pull, reach = pulls[: len(means)].max(), pulls.max()
+    error = most * pull * reach + (1 + np.sqrt(n) / 8) * size * reach
     if n <= p:  # The subtraction above may cancel.
         error += np.max(points**2 @ (1 / diagonal))
     return decisions, 4 * error

@@ -33,9 +33,8 @@ def fit_whitened(
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     whitened = (points @ within.T @ vectors / roots if is_wide else points @ vectors) / roots
     centres, tested = whitened[: len(means)], whitened[len(means) :]
-    _, sizes, directions = np.linalg.svd(
-        np.sqrt(priors)[:, np.newaxis] * centres, full_matrices=False
-    )
+    weighted = np.sqrt(priors)[:, np.newaxis] * centres
+    _, sizes, directions = np.linalg.svd(weighted, full_matrices=False)
     if np.any(np.abs(sizes - tol * sizes[0]) <= tol * sizes[0] / 2):
         return None
     directions = directions[sizes > tol * sizes[0]]

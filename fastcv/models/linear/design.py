@@ -34,16 +34,14 @@ class Rule(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """The total weight of some rows, and the `moments` of `kernels.normal_equations.describe`."""
+    """The total weight of some rows, and the `moments` of `kernels.normal_equations.describe`.
+
+    The four rows of `columns` hold each column's sum, its sum of squares, that sum before any test
+    rows were subtracted, and whether the column is constant.
+    """
 
     total: float
     columns: Array
-
-    @classmethod
-    def of(
-        cls, total: float, sums: Array, squares: Array, whole: Array, constant: Array
-    ) -> "Moments":
-        return cls(float(total), np.array([sums, squares, whole, constant]))
 
 
 class ProductSummationError(NamedTuple):

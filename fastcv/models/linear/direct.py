@@ -1,6 +1,6 @@
 """Solve one fit that does not suit the normal equations: it is wide, or may be rank-deficient."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -65,13 +65,12 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
     offset = np.linalg.norm(np.sqrt(columns[equations.DRIFT] + squares) * units)
     # The error of a variance computed from sums of squares grows with those sums.
     growth = np.max(scaler.columns[1] * units**2 / scaler.total, initial=1) if rule.with_std else 1
+    solutions: Iterable[_Solved | None]
     if rule.is_ridge:
         solutions = _ridge(features, roots, designs)
     else:
         level = float(np.linalg.norm((sums + design.features.shift) * units))
-        solutions = iter(
-            [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
-        )
+        solutions = [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
     shares, tested = rule.fit_intercept * loads / model.total, np.linalg.norm(features[n:])
     for solved in solutions:
         if solved is None:
@@ -93,13 +92,13 @@ def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[M
     """Return the moments of the training rows of Z, as weighted by the model and by the scaler."""
     sums, squares = rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)
     constant = design.constant_in(train, sums, squares)
-    plain = Moments.of(len(train), sums, squares, squares, constant)
+    plain = Moments(float(len(train)), np.array([sums, squares, squares, constant]))
     if design.weights is None:
         return plain, plain
 
     def weighted(by: Array) -> Moments:
         squares = np.einsum("i,ij,ij->j", by, rows, rows)
-        return Moments.of(by.sum(), by @ rows, squares, squares, constant)
+        return Moments(float(by.sum()), np.array([by @ rows, squares, squares, constant]))
 
     unit = design.weights.scaler_unit
     return weighted(loads), weighted(unit * design.weights.rows[train]) if unit else plain

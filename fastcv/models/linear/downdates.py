@@ -8,7 +8,6 @@ import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Folds
-from fastcv.models.linear.design import Design
 from fastcv.models.linear.primal import Factor
 from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
@@ -24,25 +23,21 @@ class Downdates:
     Error bounds are in roundings.
     """
 
-    def __init__(self, design: Design, whole: Factor, norms: Array) -> None:
-        self._design, self._norms, self._fit = design, norms, whole
+    def __init__(self, whole: Factor, norms: Array) -> None:
+        self._fit, self._norms = whole, norms
 
     def predict(self, folds: Folds, tested: Array) -> Predictions:
         """Predict every fold. `tested` holds the targets at the test rows, [1, outputs, m]."""
-        design, fit, test = self._design, self._fit, folds.test
+        design, fit, test = self._fit.design, self._fit, folds.test
         out = Predictions.unsolved(1, len(self._norms), folds)
         if not 4 * design.rule.tol**2 * fit.condition < 1 - _MOST_LEVERAGE:
             return out
         equations, whitened = kernels.normal_equations, fit.training.by_output @ fit.root
         squares = (whitened @ fit.root[:-1].T) ** 2
         norms, conditioning = self._norms * fit.training.heaviest, fit.conditioning
-        sizes, summation_error = (
-            np.sqrt(squares @ fit.columns[equations.RADIUS]),
-            fit.summation_error,
-        )
-        by_reach = np.sqrt(conditioning) * (
-            summation_error.by_solution * sizes + summation_error.by_target * norms
-        )
+        sizes = np.sqrt(squares @ fit.columns[equations.RADIUS])
+        by_solution, by_target = design.product_summation_error
+        by_reach = np.sqrt(conditioning) * (by_solution * sizes + by_target * norms)
         by_reach += np.sqrt(fit.condition) * norms
         by_row = norms + np.sqrt(design.n * squares @ fit.columns[equations.DRIFT])
         for size in np.unique(test.sizes[(test.sizes > 0) & (test.sizes <= design.p)]).tolist():
@@ -68,9 +63,7 @@ def _change(U: Array, roots: Array | float, residuals: Array) -> tuple[Array, Ar
     """
     V = U * roots
     is_single = U.shape[1] == 1
-    across = (
-        np.einsum("kij,kij->ki", U, V)[:, np.newaxis] if is_single else U @ V.transpose(0, 2, 1)
-    )
+    across = np.einsum("kij,kij->ki", U, V)[:, np.newaxis] if is_single else U @ V.swapaxes(1, 2)
     hat = across * roots
     leverage = np.sqrt(np.einsum("kij,kij->k", hat, hat))
     hat[~(leverage < _MOST_LEVERAGE)] = 0.0

@@ -25,11 +25,9 @@ class LinearFits:
     """A linear model on one data set."""
 
     def __init__(self, data: Data, rule: Rule) -> None:
-        self._data, self._rule, self._is_classifier = data, rule, bool(data.targets.n_classes)
-        self._targets, self._norms = (
-            data.targets.numbers,
-            data.targets.norms * data.target_summation_error,
-        )
+        self._data, self._rule = data, rule
+        self._targets = data.targets.numbers
+        self._norms = data.targets.norms * data.target_summation_error
         self._weights = Weights.given(data)
         self._has_class_weights = data.targets.class_weight is not None
         self.has_many_weights = self._has_class_weights and data.targets.n_classes > _MANY_CLASSES
@@ -73,14 +71,10 @@ class LinearFits:
 
     def fallback_reason(self) -> str | None:
         batch = Batch.usual(self._design.n)
-        y_index, test = batch.y_index, batch.folds.test
-        fit = FactoredFolds(self._design.relabelled(y_index[0]), batch.folds)
-        tested = relabelled(self._targets, y_index, test.rows)
-        error_bound = (
-            ROUNDING * fit.predict(self._targets, self._norms, y_index, tested).error_bound
-        )
-        allowed = 1e-6 if self._is_classifier else 1e-9 * np.sqrt(test.rows.size) / 2
-        if np.all(error_bound <= allowed * self._targets.std(axis=1)):
+        rows = batch.folds.test.rows
+        found = self._fit_alone(batch, 0, relabelled(self._targets, batch.y_index, rows))
+        allowed = 1e-6 if self._data.targets.n_classes else 1e-9 * np.sqrt(rows.size) / 2
+        if np.all(ROUNDING * found.error_bound <= allowed * self._targets.std(axis=1)):
             return None
         return (
             "These data are ill-conditioned or far from zero for their spread, so many fits will "
@@ -108,8 +102,12 @@ class LinearFits:
             out = Predictions.unsolved(len(batch), len(self._targets), batch.folds)
         # What no batch could solve is factored on its own, with more care.
         for b in np.flatnonzero(~np.isfinite(out.error_bound).all(axis=(1, 2))).tolist():
-            design, one = self._design.relabelled(batch.y_index[b]), slice(b, b + 1)
-            alone = FactoredFolds(design, batch.folds.pick(b))
-            fit = alone.predict(self._targets, self._norms, batch.y_index[one], tested[one])
-            out.values[one], out.error_bound[one] = fit.values, fit.error_bound
+            fit = self._fit_alone(batch, b, tested)
+            out.values[b], out.error_bound[b] = fit.values[0], fit.error_bound[0]
         return out
+
+    def _fit_alone(self, batch: Batch, b: int, tested: Array) -> Predictions:
+        """Fit permutation `b` by factoring each of its folds."""
+        folds = FactoredFolds(self._design.relabelled(batch.y_index[b]), batch.folds.pick(b))
+        one = slice(b, b + 1)
+        return folds.predict(self._targets, self._norms, batch.y_index[one], tested[one])

@@ -47,9 +47,8 @@ class FactoredFolds:
         bounds = {k: fit.bound for k, fit in self.primal.items()}
         self.roots = np.array([fit.root for fit in self.primal.values()])
         self.by_weight = np.array([bound.by_weight for bound in bounds.values()])[..., np.newaxis]
-        self.by_target = np.array(
-            [entry.by_target for _, entry in sorted((bounds | self.direct).items())]
-        )
+        by_fold = bounds | self.direct
+        self.by_target = np.array([by_fold[k].by_target for k in sorted(by_fold)])
 
     def _factor(self) -> bool:
         design, folds = self.design, self.folds
@@ -81,9 +80,8 @@ class FactoredFolds:
             training = Training.of(design, Sums.over(design, no_targets, rows), rows)
         if (fit := factor(design, training)) is None:
             return None
-        return _PrimalFit(
-            fit.root, fit.bound(tested.gram), design.features.take(folds.test[k]), subtracts
-        )
+        test_rows = design.features.take(folds.test[k])
+        return _PrimalFit(fit.root, fit.bound(tested.gram), test_rows, subtracts)
 
     def predict(self, targets: Array, norms: Array, y_index: Array, tested: Array) -> Predictions:
         """Predict every fold of every permutation, with error bounds in roundings.
@@ -103,10 +101,8 @@ class FactoredFolds:
             errors = np.sqrt((weights * weights) @ self.by_weight).reshape(-1, count, outputs)
             error_bound[:, list(self.primal)] += errors.transpose(1, 0, 2)
         for k, direct in self.direct.items():
-            trained = relabelled(targets, y_index, direct.train[np.newaxis]).reshape(
-                len(values), -1
-            )
-            values[:, self.folds.test.span(k)] = direct.predict(trained)
+            trained = relabelled(targets, y_index, direct.train[np.newaxis])
+            values[:, self.folds.test.span(k)] = direct.predict(trained.reshape(len(values), -1))
         return Predictions(values.reshape(tested.shape), error_bound)
 
     def _training_sums(self, targets: Array, y_index: Array, tested: Array) -> Array:

@@ -17,12 +17,10 @@ class FromScratch(Model):
         self._rule, self._scaling = rule, Preparation(centres=rule.with_mean, divides=rule.with_std)
 
     def suits(self, data: Data) -> bool:
-        """Any scaler must be unweighted, and its mean must not count to the last bit."""
+        """Whether this is a ridge whose scaler has no weights, and no mean that affects the fit."""
         rule = self._rule
-        is_scaled_plainly = data.scaler_weight is None and (
-            rule.fit_intercept or not rule.with_mean
-        )
-        return rule.is_ridge and rule.alpha > 0 and is_scaled_plainly
+        ignores_mean = rule.fit_intercept or not rule.with_mean
+        return rule.is_ridge and rule.alpha > 0 and data.scaler_weight is None and ignores_mean
 
     def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         return self.fit_prepared(Preparation(), data, batch)
@@ -33,25 +31,19 @@ class FromScratch(Model):
         steps = preparation if self._scaling == Preparation() else preparation.then(self._scaling)
         if steps is None or not self.suits(data):
             return None
-        targets = data.targets
+        rule, targets = self._rule, data.targets
         codes, factors = np.zeros(targets.values.shape[1], np.int32), np.ones(1)
         if targets.class_weight is not None:
             codes, factors = targets.values[0], targets.fixed_factors
         out = Predictions.unsolved(len(batch), targets.n_outputs, batch.folds)
         kernels.ridge.predict(
-            (
-                self._rule.alpha,
-                self._rule.fit_intercept,
-                targets.is_balanced,
-                data.product_summation_error(),
-            ),
+            (rule.alpha, rule.fit_intercept, targets.is_balanced, data.product_summation_error()),
             (data.table, steps.steps(data)),
             (targets.numbers, batch.y_index),
             (data.row_weights, codes, factors),
             batch.folds.arrays,
             (out.values, out.error_bound),
         )
-        summation_error = max(
-            data.worst_summation_error(is_scaled=steps.divides), *data.target_summation_error
-        )
+        of_means = data.worst_summation_error(is_scaled=steps.divides)
+        summation_error = max(of_means, *data.target_summation_error)
         return Predictions(out.values, ROUNDING * summation_error * out.error_bound)

@@ -23,13 +23,8 @@ from fastcv.models.solver import FoldSolver, Predictions, Schedule, Solver
 # Sharing sums among fits does not repay with this many features, and so few rows for each.
 _MANY_FEATURES, _ROWS_PER_FEATURE = 64, 8
 _SHARED = {"fit_intercept": ANY, "copy_X": (True,), "tol": ANY, "positive": (False,)}
-_RIDGE = {
-    **_SHARED,
-    "alpha": ANY,
-    "max_iter": ANY,
-    "random_state": ANY,
-    "solver": ("auto", "cholesky"),
-}
+_SOLVERS = "auto", "cholesky"
+_RIDGE = {**_SHARED, "alpha": ANY, "max_iter": ANY, "random_state": ANY, "solver": _SOLVERS}
 
 
 class Linear(Model):

@@ -6,13 +6,15 @@ Both need every fold to train on all the rows that it does not test. Error bound
 from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import Folds, RowSets, relabelled
+from fastcv.metrics import count_classes
 from fastcv.models.linear.design import Design
-from fastcv.models.linear.weighting import Weighting
+from fastcv.models.linear.weights import Weights
 from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
 
@@ -43,7 +45,7 @@ class PerPermutationGram:
         """Sum over all rows for these permutations, and return a predictor for any folds."""
         design, features = self.design, self.design.features
         everything = relabelled(targets, y_index)
-        weighting = design.weights and Weighting(design, design.weights, y_index, everything)
+        weighting = design.weights and _Weighting(design, design.weights, y_index, everything)
         totals = None if weighting else everything.reshape(-1, design.n) @ features.Z
 
         def predict(folds: Folds, tested: Array) -> Predictions:
@@ -111,9 +113,8 @@ class PerPermutationHat:
         """Fit on all rows for these permutations, and return a predictor for any folds."""
         Q = self._whole_fit[0]
         everything = relabelled(targets, y_index).reshape(-1, len(Q))
-        return partial(
-            self._predict, (everything @ Q).reshape(len(y_index), len(targets), -1), norms
-        )
+        fitted = (everything @ Q).reshape(len(y_index), len(targets), -1)
+        return partial(self._predict, fitted, norms)
 
     def _predict(self, fitted: Array, norms: Array, folds: Folds, tested: Array) -> Predictions:
         (Q, gain), test = self._whole_fit, folds.test
@@ -153,3 +154,39 @@ class PerPermutationHat:
         offset = np.linalg.norm(origin + design.features.shift)
         least = values[0] if design.p >= n else rule.alpha  # scikit-learn's own system is p x p.
         return Q, float(8 * values[-1] / least + n * (1 + offset / np.sqrt(least)))
+
+
+class _Weighting:
+    """Each class's Z'Z and y'Z over all rows, from which `PerPermutationGram` weights its fits.
+
+    `targets` is [permutations, outputs, n].
+    """
+
+    def __init__(self, design: Design, weights: Weights, y_index: Array, targets: Array) -> None:
+        Z, self._weights, self._codes = design.features.Z, weights, weights.codes[y_index]
+        count, n_classes, q = len(y_index), weights.n_classes, design.p + 1
+        self._class_sizes = np.array([np.bincount(row, minlength=n_classes) for row in self._codes])
+        roots = np.sqrt(weights.rows)
+        weighted = Z * roots[:, np.newaxis]
+        self._grams = np.empty((count if n_classes > 1 else 1, n_classes, q, q))
+        for grams, codes in zip(self._grams, self._codes, strict=False):
+            for code, gram in enumerate(grams):
+                class_rows = weighted.compress(codes == code, axis=0)
+                np.matmul(class_rows.T, class_rows, out=gram)
+        class_roots = (roots * (self._codes == code) for code in range(n_classes))
+        sums = [(targets * by[:, np.newaxis]).reshape(-1, len(Z)) @ weighted for by in class_roots]
+        self._sums = np.stack(sums, axis=1).reshape(count, -1, n_classes, q)
+        loads = weights.scaler_unit * weights.rows if weights.scaler_unit else np.ones(len(Z))
+        self._scaler = loads, np.array([loads @ Z, np.einsum("i,ij,ij->j", loads, Z, Z)])
+
+    def of(self, test: RowSets, tested: Array) -> tuple[Any, Array, Array, float]:
+        """The kernel's `weights`, its weighted targets and sums, and `Weights.heaviest`."""
+        count, n_folds = test.sizes.shape
+        codes = np.take_along_axis(self._codes, test.rows, axis=1)
+        counts = count_classes(codes, test.bounds, self._weights.n_classes)
+        factors = self._weights.factors(self._class_sizes[:, np.newaxis] - counts)
+        fits = np.repeat(np.arange(count * n_folds), test.sizes.ravel()).reshape(codes.shape)
+        loads = self._weights.rows[test.rows] * factors.reshape(count * n_folds, -1)[fits, codes]
+        sums = np.ascontiguousarray(np.einsum("bkc,btcq->bktq", factors, self._sums))
+        weights = loads, self._grams, factors, *self._scaler
+        return weights, tested * loads[:, np.newaxis], sums, self._weights.heaviest(factors)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 import fastcv_kernels as kernels
-from fastcv.models.linear.design import Design, ProductSummationError
+from fastcv.models.linear.design import Design
 from fastcv.models.linear.sums import Training
 from fastcv_kernels import Array
 
@@ -48,6 +48,7 @@ class Factor:
         ill-conditioned matrix, even if its result is precise.
     """
 
+    design: Design
     root: Array
     columns: Array
     training: Training
@@ -55,7 +56,6 @@ class Factor:
     condition: float
     stray: float
     may_warn: bool
-    summation_error: ProductSummationError
 
     def bound(self, gram: Array) -> Bound:
         """Return the error bound for predictions on rows whose unweighted Z'Z is `gram`."""
@@ -65,7 +65,8 @@ class Factor:
         leverage = root.T @ gram @ root
         sensitivity = np.abs(((root[:-1] @ leverage) * root[:-1]).sum(axis=1))
         gain = np.sqrt(sensitivity @ radii)
-        by_target = self.summation_error.by_target * gain + np.sqrt(count)
+        summation_error = self.design.product_summation_error
+        by_target = summation_error.by_target * gain + np.sqrt(count)
         # The error of `LinearRegression`'s own SVD.
         by_target += np.sqrt(self.condition * abs(leverage.trace()))
         origin, kept = self.columns[[equations.ORIGIN, equations.KEPT]]
@@ -73,7 +74,7 @@ class Factor:
             squares = gram.diagonal()[:-1] - origin * (2 * gram[-1, :-1] - count * origin)
             by_target += self.stray * np.sqrt(np.abs(squares) @ (1 - kept))
         drift = self.training.plain[-1, -1] * count * self.columns[equations.DRIFT]
-        by_weight = (self.summation_error.by_solution * gain) ** 2 * radii + drift
+        by_weight = (summation_error.by_solution * gain) ** 2 * radii + drift
         return Bound(np.append(by_weight, 0.0), by_target * self.training.heaviest)
 
 
@@ -114,13 +115,4 @@ def factor(design: Design, training: Training) -> Factor | None:
     root = np.zeros((p + 1, p + 1))
     root[:p, :p], root[p, :p] = whitening, -columns[equations.ORIGIN] @ whitening
     root[p, p] = rule.fit_intercept / np.sqrt(training.gram[p, p])
-    return Factor(
-        root,
-        columns,
-        training,
-        conditioning,
-        condition,
-        stray,
-        may_warn,
-        design.product_summation_error,
-    )
+    return Factor(design, root, columns, training, conditioning, condition, stray, may_warn)

@@ -7,7 +7,6 @@ from operator import add
 import numpy as np
 
 from fastcv import threads
-from fastcv.data.folds import Folds
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.direct import fit_direct
 from fastcv.models.linear.penalties import solve_penalties
@@ -62,27 +61,23 @@ class SplitFits:
             tested = self._tested[k] if self._tested else self._sums(sides[0])
             for step, training in self._trainings(k, tested, sizes):
                 grams = [tested.gram, training.plain][: len(sides)]
-                weights[step], error_bound[step] = solve_penalties(
-                    designs, training, grams, self._norms
-                )
+                solved = solve_penalties(designs, training, grams, self._norms)
+                weights[step], error_bound[step] = solved
             values = [features.apply(weights, rows) for rows in sides]
         else:
             values = [np.zeros((*weights.shape[:3], len(rows))) for rows in sides]
         swept = []
         for step, size in enumerate(sizes):
-            by_side = [
-                values[0][step],
-                *(np.ascontiguousarray(v[step, ..., :size]) for v in values[1:]),
-            ]
-            parts = [
-                Predictions(*side)
-                for side in zip(by_side, error_bound[step, :, :, np.newaxis], strict=True)
-            ]
+            bounds = error_bound[step, :, :, np.newaxis]
+            parts = [Predictions(values[0][step], bounds[0])]
+            if schedule.on_training:
+                trained = np.ascontiguousarray(values[1][step, ..., :size])
+                parts.append(Predictions(trained, bounds[1]))
             # On a large collinear table, the real estimator is as quick as a direct fit.
             is_small = size * features.p <= _LARGEST_DIRECT
             is_open = size <= features.p or (is_small and not self._design.rule.is_ridge)
             if size and is_open and not np.isfinite(error_bound[step]).all():
-                self._fit_directly(designs, schedule.folds, k, size, parts)
+                self._fit_directly(designs, schedule.folds.training_rows(k)[:size], sides[0], parts)
             swept += parts
         return swept
 
@@ -105,9 +100,8 @@ class SplitFits:
         return found
 
     def _fit_directly(
-        self, designs: Sequence[Design], folds: Folds, k: int, size: int, parts: list[Predictions]
+        self, designs: Sequence[Design], train: Array, test: Array, parts: list[Predictions]
     ) -> None:
-        train, test = folds.training_rows(k)[:size], folds.test[k]
         predicted = np.concatenate([test, train][: len(parts)])
         for at, fit in enumerate(fit_direct(designs, train, predicted)):
             if fit is not None:

@@ -76,10 +76,8 @@ class Training:
     @classmethod
     def of(cls, design: Design, sums: Sums, rows: Array) -> "Training":
         """Build it from the sums over the training rows themselves."""
-        gram = sums.gram
-        return cls._from(
-            design, sums, sums, design.constant_in(rows, gram[-1, :-1], gram.diagonal()[:-1])
-        )
+        constant = design.constant_in(rows, sums.gram[-1, :-1], sums.gram.diagonal()[:-1])
+        return cls._from(design, sums, sums, constant)
 
     @classmethod
     def by_subtraction(cls, design: Design, whole: Sums, tested: Sums) -> "Training | None":
@@ -94,7 +92,7 @@ class Training:
     def _from(cls, design: Design, sums: Sums, whole: Sums, constant: Array) -> "Training":
         def moments(after: Array, before: Array) -> Moments:
             squares = after.diagonal()[:p], before.diagonal()[:p]
-            return Moments.of(after[p, p], after[p, :p], *squares, constant)
+            return Moments(float(after[p, p]), np.array([after[p, :p], *squares, constant]))
 
         weights, p = design.weights, design.p
         table, heaviest = sums.layers[0], 1.0

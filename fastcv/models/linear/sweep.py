@@ -38,11 +38,9 @@ class LinearSweep(Solver):
         self._design, self._targets = design, data.targets.numbers
         self._norms = data.targets.norms * data.target_summation_error
         self._designs = [design.penalised(model.rule.alpha) for model in models]
-        self._splits, self._way = (
-            SplitFits(design, self._targets, self._norms, schedule),
-            self._choose_way(),
-        )
-        self._predictor, self._turn = lru_cache(2)(self._new_predictor), threading.Lock()
+        self._splits = SplitFits(design, self._targets, self._norms, schedule)
+        self._way = self._choose_way()
+        self._predictor, self._lock = lru_cache(2)(self._new_predictor), threading.Lock()
 
     @property
     def batches_folds(self) -> bool:
@@ -54,11 +52,8 @@ class LinearSweep(Solver):
         folds = self.schedule.folds
         per_fold = folds.test.rows.size / folds.n_folds * (self._design.p + len(self._targets))
         step = max(_MANY_FOLDS, int(_LARGEST_BATCH / max(1, per_fold)))
-        return [
-            Slab(some, one)
-            for one in spans(len(self.models), 1)
-            for some in spans(folds.n_folds, step)
-        ]
+        fold_spans = spans(folds.n_folds, step)
+        return [Slab(some, one) for one in spans(len(self.models), 1) for some in fold_spans]
 
     def prepare(self) -> None:
         self._splits.prepare(keeps_tests=self._way is None)
@@ -68,11 +63,10 @@ class LinearSweep(Solver):
         if self._way is None:
             sides = self._splits.fit(batch.first_fold, designs)
         else:
-            with self._turn:
+            with self._lock:
                 predictor = self._predictor(batch.candidates[0])
-            sides = [
-                out := predictor(folds, self._targets.take(folds.test.rows[0], axis=1)[np.newaxis])
-            ]
+            out = predictor(folds, self._targets.take(folds.test.rows[0], axis=1)[np.newaxis])
+            sides = [out]
             # A fold that this leaves unsolved is fitted on its own, with more care.
             for fold in np.flatnonzero(~np.isfinite(out.error_bound[0]).all(axis=1)).tolist():
                 [alone] = self._splits.fit(batch.first_fold + fold, designs)
@@ -84,7 +78,7 @@ class LinearSweep(Solver):
 
     def _choose_way(self) -> type | None:
         design, schedule, folds = self._design, self.schedule, self.schedule.folds
-        if folds.train is not None or schedule.sizes is not None or schedule.on_training:
+        if folds.train is not None or not schedule.is_plain:
             return None
         n, p, sizes = design.n, design.p, folds.test.sizes
         if folds.n_folds >= _MANY_FOLDS and n - sizes.max() > p:
@@ -95,23 +89,18 @@ class LinearSweep(Solver):
                 return PerPermutationGram
         # An eigendecomposition costs about ten products of its size.
         repays = (folds.n_folds - 1) * min(n, p) ** 2 * max(n, p) > 10 * len(self._designs) * n**3
-        return (
-            PerPermutationHat
-            if repays and np.isfinite(PerPermutationHat(design).cost(folds))
-            else None
-        )
+        if repays and np.isfinite(PerPermutationHat(design).cost(folds)):
+            return PerPermutationHat
+        return None
 
     def _new_predictor(self, model: int) -> FoldPredictor:
         design, everything = self._designs[model], np.arange(self._design.n, dtype=np.uint32)
+        y_index = everything[np.newaxis]
         if self._way is PerPermutationHat or self._splits.whole is None:
-            return PerPermutationHat(design).bound_to(
-                self._targets, self._norms, everything[np.newaxis]
-            )
+            return PerPermutationHat(design).bound_to(self._targets, self._norms, y_index)
         whole = factor(design, Training.of(design, self._splits.whole, everything))
         if whole is None or whole.may_warn:
             return lambda folds, tested: Predictions.unsolved(1, len(self._targets), folds)
         if self._way is Downdates:
-            return Downdates(design, whole, self._norms).predict
-        return PerPermutationGram(design).bound_to(
-            self._targets, self._norms, everything[np.newaxis]
-        )
+            return Downdates(whole, self._norms).predict
+        return PerPermutationGram(design).bound_to(self._targets, self._norms, y_index)

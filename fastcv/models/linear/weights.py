@@ -40,9 +40,8 @@ class Weights:
             return None
         rows = data.row_weights
         unit, codes = float(rows.mean()) or 1.0, np.zeros(targets.values.shape[1], np.int32)
-        weights = cls(
-            rows / unit, codes, 1, np.ones(1), unit, unit * (data.scaler_weight is not None)
-        )
+        scaler_unit = 0.0 if data.scaler_weight is None else unit
+        weights = cls(rows / unit, codes, 1, np.ones(1), unit, scaler_unit)
         if fixed is None:
             return weights
         weights = replace(weights, codes=targets.values[0], n_classes=targets.n_classes, fixed=None)

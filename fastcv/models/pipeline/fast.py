@@ -1,5 +1,9 @@
-"""The base class for fast implementations of preprocessing steps."""
+"""The base class for fast preprocessing steps, and the fast imputer and scaler.
 
+The scaler here is for models that do not include the scaling in their own algebra.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,9 +11,10 @@ from sklearn.base import clone
 
 from fastcv._compat.patches import replaced_method
 from fastcv.models.data import Data, Targets
-from fastcv.models.parameters import has_known_parameters
+from fastcv.models.parameters import ANY, has_known_parameters
 from fastcv.models.pipeline.real import labels_of, transform
 from fastcv.models.pipeline.stage import Fit, Stage, Table
+from fastcv.models.preparation import Preparation
 
 
 class FastForm(Stage):
@@ -31,12 +36,54 @@ class FastForm(Stage):
 
     def for_real(self, data: Data, fit: Fit) -> Table | None:
         order: Any = "F" if data.by_column else "C"
-        parts = [
-            np.array(data.X[rows], data.dtype, order=order) for rows in (fit.train, *fit.sides)
-        ]
+        row_sets = fit.train, *fit.sides
+        parts = [np.array(data.X[rows], data.dtype, order=order) for rows in row_sets]
         try:
             with np.errstate(**self._errors):
                 parts = transform(clone(self.step), parts, labels_of(data, fit))
             return Table.joined(parts)
         except Exception:  # The real pipeline will raise the same error.
             return None
+
+
+class _Preparing(FastForm):
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        return dtype != np.float32 and super().takes(step, targets, dtype)
+
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        assert self.preparation is not None
+        for fit in fits:
+            values = self.preparation.table(data, fit.train, np.concatenate(fit.sides))
+            if values is None:  # The real imputer drops an empty column, and warns.
+                yield self.for_real(data, fit)
+            else:
+                yield Table(values, np.float64, data.by_column)
+
+
+class Scaling(_Preparing):
+    supported_params: ClassVar = {"copy": (True,), "with_mean": ANY, "with_std": ANY}
+
+    @property
+    def preparation(self) -> Preparation:
+        centres, divides = bool(self.step.with_mean), bool(self.step.with_std)
+        return Preparation(centres=centres, divides=divides)
+
+
+class Imputing(_Preparing):
+    supported_params: ClassVar = {
+        **dict.fromkeys(("fill_value", "keep_empty_features", "missing_values"), ANY),
+        "add_indicator": (False,),
+        "copy": (True,),
+        "strategy": ("mean", "median"),
+    }
+    fills_gaps = True
+
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        is_nan = isinstance(step.missing_values, float) and np.isnan(step.missing_values)
+        return bool(is_nan) and super().takes(step, targets, dtype)
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.step.strategy)

@@ -16,8 +16,7 @@ from fastcv import rng as seeds
 from fastcv.data.folds import Folds, take_rows
 from fastcv.models import budget
 from fastcv.models.data import Targets
-from fastcv.models.pipeline.fast import FastForm
-from fastcv.models.pipeline.preparing import Imputing, Scaling
+from fastcv.models.pipeline.fast import FastForm, Imputing, Scaling
 from fastcv.models.pipeline.probe import check_steps, probe_steps
 from fastcv.models.pipeline.real import RealSteps, size_of, transform
 from fastcv.models.pipeline.selecting import Selecting
@@ -37,26 +36,19 @@ FAST_FORMS: dict[type, type[FastForm]] = {
 
 
 def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
-    """Real steps, if any, then fast forms. The arguments are those of `probe_steps`."""
+    """Give the last steps their fast forms, and put any earlier ones in one `RealSteps` stage."""
     inputs, stages = probe_steps(steps, X, targets) if steps else [], list[Stage]()
-    for index in reversed(range(len(steps))):
-        form, width = FAST_FORMS.get(type(steps[index])), np.shape(inputs[index + 1])[-1]
+    for index, step in reversed(list(enumerate(steps))):
+        form, width = FAST_FORMS.get(type(step)), np.shape(inputs[index + 1])[-1]
         given = _as_numbers(inputs[index]) if form else None
         # A later stage's input is finite, and is laid out as an array would be.
-        fits_in = (
-            form
-            and not (form.fills_gaps and index)
-            and (not stages or type(inputs[index + 1]) is np.ndarray)
-        )
-        if not (
-            form
-            and fits_in
-            and given is not None
-            and form.takes(steps[index], targets, given.dtype)
-        ):
+        is_late_imputer = form and form.fills_gaps and index > 0
+        feeds_array = not stages or type(inputs[index + 1]) is np.ndarray
+        fits_in = feeds_array and not is_late_imputer
+        if not (form and fits_in and given is not None and form.takes(step, targets, given.dtype)):
             stages.insert(0, RealSteps(steps[: index + 1], width))
             break
-        stages.insert(0, form(steps[index], width))
+        stages.insert(0, form(step, width))
     if stages:
         stages[-1].dtype = read_table(inputs[-1])[1]
     return stages

@@ -59,10 +59,11 @@ def check_steps(steps: Sequence[Any]) -> None:
 
 def steps_may_draw(steps: Sequence[Any]) -> bool:
     """A step that we do not know may draw though it has no `random_state`, as `Isomap` does."""
-    return any(
-        seeds.may_draw(step) or not (is_unsupervised(step) or type(step) in _PLAIN)
-        for step in steps
-    )
+    return any(seeds.may_draw(step) or not _is_known(step) for step in steps)
+
+
+def _is_known(step: Any) -> bool:
+    return is_unsupervised(step) or type(step) in _PLAIN
 
 
 def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
@@ -71,14 +72,12 @@ def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
     Whether a step draws or gives a sparse matrix may depend on the number of rows.
     """
     check_steps(steps)
-    may_draw = any(
-        name.endswith("random_state") and value is None for name, value in _parameters(steps)
-    )
+    states = (value for name, value in _parameters(steps) if name.endswith("random_state"))
+    is_unseeded = any(state is None for state in states)
     are_plain = all(type(step) in _PLAIN for step in steps)
-    are_known = all(is_unsupervised(step) or type(step) in _PLAIN for step in steps)
-    for count in (
-        (MANY_ROWS,) if may_draw or (are_known and not are_plain) else (FEW_ROWS, MANY_ROWS)
-    ):
+    are_known = all(map(_is_known, steps))
+    needs_many_rows = is_unseeded or (are_known and not are_plain)
+    for count in (MANY_ROWS,) if needs_many_rows else (FEW_ROWS, MANY_ROWS):
         rows = probe_rows(targets.values[0], targets.n_classes, count)
         y = take_rows(targets.given, rows)
         try:
@@ -94,7 +93,11 @@ def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
 
 
 def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
-    """scikit-learn transforms a test set once for each method, so a step must not mind that."""
+    """Fit the steps in turn, and return each one's input and then the last output.
+
+    scikit-learn transforms a test set once for each response method. So an unknown step is checked
+    to leave its input alone, and to give the same output each time.
+    """
     inputs, may_draw = [X], steps_may_draw(steps)
     with unseen(may_draw=may_draw):
         for step in clone(list(steps)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from itertools import takewhile
 from math import prod
 from typing import Any
 
@@ -51,11 +52,9 @@ class RealSteps(Stage):
     takes_containers = True
 
     def __init__(self, steps: Sequence[Any], width: int) -> None:
-        n_shared = next(
-            (at for at, step in enumerate(steps) if not is_unsupervised(step)), len(steps)
-        )
-        self.is_unsupervised, self.width = n_shared == len(steps), width
-        self._shared, self._rest = list(steps[:n_shared]), list(steps[n_shared:])
+        self._shared = list(takewhile(is_unsupervised, steps))
+        self._rest = list(steps[len(self._shared) :])
+        self.is_unsupervised, self.width = not self._rest, width
         self._kept: dict[int, Parts] = {}
         self._room, self._errors = budget.BYTES, np.geterr()
 

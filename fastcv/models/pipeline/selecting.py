@@ -22,14 +22,11 @@ from fastcv_kernels import Array
 
 # A batch of fits holds about this many numbers in each of its arrays.
 _LARGEST_BATCH, _MOST_KEPT_FOLDS = 2**18, 64
+_F_TESTS = f_classif, f_regression
 
 
 class Selecting(FastForm):
-    supported_params: ClassVar = {
-        "score_func": (f_classif, f_regression),
-        "k": ANY,
-        "percentile": ANY,
-    }
+    supported_params: ClassVar = {"score_func": _F_TESTS, "k": ANY, "percentile": ANY}
     is_unsupervised = _has_met_zeros = False
 
     @classmethod
@@ -94,9 +91,8 @@ class Selecting(FastForm):
             is_sure &= ~is_zero.any(axis=1)
         elif not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
             is_sure[warns[0]], self._has_met_zeros = False, True
-        return [
-            np.flatnonzero(row) if ok else None for row, ok in zip(kept[0], is_sure, strict=True)
-        ]
+        chosen = zip(kept[0], is_sure, strict=True)
+        return [np.flatnonzero(is_kept) if sure else None for is_kept, sure in chosen]
 
 
 class _Training(NamedTuple):

@@ -28,8 +28,8 @@ from fastcv.models.parameters import (
     split_steps,
 )
 from fastcv.models.params_key import params_key
+from fastcv.models.pipeline.fast import Scaling
 from fastcv.models.pipeline.planning import FAST_FORMS, plan_stages
-from fastcv.models.pipeline.preparing import Scaling
 from fastcv.models.pipeline.probe import steps_may_draw
 from fastcv.models.pipeline.stage import Stage
 from fastcv.models.registry import FAMILIES
@@ -70,12 +70,8 @@ class PipelineSpec:
 
     @property
     def steps(self) -> list[Any]:
-        model = self.model
-        return [
-            *self.preprocessing,
-            *([] if model.scaler is None else [model.scaler]),
-            model.estimator,
-        ]
+        scaler = [] if self.model.scaler is None else [self.model.scaler]
+        return [*self.preprocessing, *scaler, self.model.estimator]
 
     @property
     def estimator(self) -> Any:
@@ -150,18 +146,16 @@ class PipelineSpec:
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
         """The `sample_weight` of the model and of its scaler."""
-        weights = []
+        weights, accepted = [], self.model.input_tags.sample_weight
         for place, (step, keywords) in enumerate(zip(self.steps, params, strict=False)):
-            takes = self.model.input_tags.sample_weight != "none" and place >= len(
-                self.preprocessing
-            )
+            takes = accepted != "none" and place >= len(self.preprocessing)
             if unknown := keywords.keys() - ({"sample_weight"} if takes else set()):
                 raise UnsupportedError(
                     f"The solver takes no parameter for {type(step).__name__}'s fit"
                     f"{' but sample_weight' * takes}, and got {min(unknown)}."
                 )
             weights.append(read_row_weights(given := keywords.get("sample_weight"), n_rows))
-            if self.model.input_tags.sample_weight == "float64" and is_narrow_float(given):
+            if accepted == "float64" and is_narrow_float(given):
                 raise UnsupportedError("This solver needs sample_weight in float64.")
         if not weights:
             return None, None

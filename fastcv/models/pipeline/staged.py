@@ -26,9 +26,8 @@ def solver_after(
     """The solver for models whose input comes through these stages."""
     if not stages:
         return models[0].solver(models, data, schedule)
-    return (PermutedStages if schedule.is_permuted else ObservedStages)(
-        stages, models, data, schedule
-    )
+    kind = PermutedStages if schedule.is_permuted else ObservedStages
+    return kind(stages, models, data, schedule)
 
 
 class _Staged(Solver):
@@ -39,22 +38,19 @@ class _Staged(Solver):
         self._stage, *self._later = stages
         self._width, self._n_outputs = stages[-1].width, data.targets.n_outputs
         self._preparation = _as_one([stage.preparation for stage in stages])
-        self._kept: list[tuple[Array, Solver] | None] | None = None
+        # For shared folds: by fold, the rows of its table and their solver, unless it falls back.
+        self._kept: dict[int, tuple[Array, Solver]] | None = None
 
     def is_threadable(self, folds: Folds) -> bool:
         if folds.shared and self._kept is not None:
-            return all(
-                solver.is_threadable(solver.schedule.folds)
-                for _, solver in filter(None, self._kept)
-            )
+            solvers = (solver for _, solver in self._kept.values())
+            return all(solver.is_threadable(solver.schedule.folds) for solver in solvers)
         return not self._stage.takes_containers and self._width < self.models[0].follows_blas_from
 
     def cost(self, folds: Folds) -> float:
         if folds.shared and self._kept is not None:
-            return (
-                sum(solver.cost(solver.schedule.folds) for _, solver in filter(None, self._kept))
-                or 1e-3
-            )
+            solvers = (solver for _, solver in self._kept.values())
+            return sum(solver.cost(solver.schedule.folds) for solver in solvers) or 1e-3
         each = 2e-3 if self._stage.takes_containers else 1e-4
         each += 2e-9 * folds.n_rows * self._stage.width
         return folds.n_folds * (each + self.models[0].seconds(folds.n_rows, self._width))
@@ -76,11 +72,12 @@ class PermutedStages(_Staged):
         size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.width
         if not (folds.shared and self._stage.is_unsupervised and size <= budget.BYTES):
             return
-        self._kept, batch = [], Batch.real(folds)
-        for fit in (_fit(batch, 0, fold) for fold in range(folds.n_folds)):
-            table = next(self._stage.tables(self.data, [fit]))
-            self._kept.append(table and self._behind(fit, table, is_reused=True))
-        for _, solver in filter(None, self._kept):
+        self._kept, batch = {}, Batch.real(folds)
+        for fold in range(folds.n_folds):
+            fit = _fit(batch, 0, fold)
+            if table := next(self._stage.tables(self.data, [fit])):
+                self._kept[fold] = self._table_solver(fit, table, is_reused=True)
+        for _, solver in self._kept.values():
             solver.prepare()
 
     def predict(self, batch: Batch) -> list[Predictions]:
@@ -96,15 +93,12 @@ class PermutedStages(_Staged):
             out.error_bound[chosen, fold] = found.error_bound[:, 0]
 
         if folds.shared and self._kept is not None:
-            for fold, kept in enumerate(self._kept):
-                if kept:
-                    fill(None, fold, *kept)
+            for fold, (rows, solver) in self._kept.items():
+                fill(None, fold, rows, solver)
             return [out]
         if self._preparation:
-            fused = [
-                self.models[index].fit_prepared(self._preparation, self.data, batch)
-                for index in batch.candidates
-            ]
+            models = (self.models[index] for index in batch.candidates)
+            fused = [model.fit_prepared(self._preparation, self.data, batch) for model in models]
             if all(fused):
                 return [Predictions.stack([*filter(None, fused)])]
         places = list(product(range(count), range(folds.n_folds)))
@@ -113,14 +107,13 @@ class PermutedStages(_Staged):
             size = min(size, _LARGEST_BATCH // folds.n_rows + 1)
         for some in (places[start : start + size] for start in range(0, len(places), size)):
             fits = [_fit(batch, *place) for place in some]
-            for place, fit, table in zip(
-                some, fits, self._stage.tables(self.data, fits), strict=True
-            ):
+            tables = self._stage.tables(self.data, fits)
+            for place, fit, table in zip(some, fits, tables, strict=True):
                 if table and len(fit.train):
-                    fill(*place, *self._behind(fit, table, is_reused=False))
+                    fill(*place, *self._table_solver(fit, table, is_reused=False))
         return [out]
 
-    def _behind(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Array, Solver]:
+    def _table_solver(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Array, Solver]:
         """The table's rows in X, and a solver for its one fold."""
         rows = fit.rows
         test = RowSets.of([np.arange(len(fit.train), len(rows), dtype=np.uint32)])
@@ -152,10 +145,8 @@ class ObservedStages(_Staged):
             return Folds(ends[-1], RowSets.of([rows]), RowSets.of([train]), is_partition=False)
 
         if table is None:
-            sides = [test, train][: 1 + self.schedule.on_training]
-            return [
-                Predictions.unsolved(len(models), self._n_outputs, one_fold(rows)) for rows in sides
-            ]
+            sides = map(one_fold, [test, train] if self.schedule.on_training else [test])
+            return [Predictions.unsolved(len(models), self._n_outputs, folds) for folds in sides]
         data = _on_table(self.data, fit.rows, table, is_relabelled=False)
 
         def predict(rows: Array, on_training: bool = False) -> list[Predictions]:
@@ -172,10 +163,12 @@ class ObservedStages(_Staged):
 
 
 def _as_one(parts: Sequence[Preparation | None]) -> Preparation | None:
+    """Merge the stages' preparations, or return None if one kernel cannot run them all."""
     return reduce(lambda one, other: one and other and one.then(other), parts)
 
 
 def _fit(batch: Batch, b: int, k: int) -> Fit:
+    """Describe the fit of fold `k` under permutation `b`."""
     folds = batch.folds.pick(b)
     fold = k if folds.shared else None
     return Fit(batch.y_index[b], folds.training_rows(k), [folds.test[k]], fold, follows=k > 0)
@@ -184,7 +177,10 @@ def _fit(batch: Batch, b: int, k: int) -> Fit:
 def _on_table(
     data: Data, rows: Array, table: Table, *, is_relabelled: bool, is_reused: bool = False
 ) -> Data:
-    """The data of a table of these rows. Where it `is_relabelled`, its orders pick the targets."""
+    """Return the `Data` for a stage's table of these rows.
+
+    With `is_relabelled`, all targets are kept, because each batch's `y_index` picks among them.
+    """
     targets, count = data.targets, data.targets.values.shape[1]
     if not is_relabelled:
         targets = targets.take(rows)
