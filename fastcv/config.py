@@ -11,6 +11,8 @@ from typing import Any, Literal
 from fastcv.naming import publish
 from fastcv_kernels.files import startup_seconds
 
+__all__ = ["config_context", "get_config", "set_config"]
+
 Accelerate = Literal["auto", "always", "never"]
 Threads = int | Literal["auto"]
 Progress = bool | Literal["auto"]

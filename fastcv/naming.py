@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import fastcv
-
 
 def publish(namespace: dict[str, Any]) -> None:
-    """Rename the public ones among a module's names."""
-    for name in namespace.keys() & fastcv.__all__:
-        namespace[name].__module__ = fastcv.__name__
+    """Rename the objects that a module lists in its `__all__`."""
+    for name in namespace["__all__"]:
+        namespace[name].__module__ = "fastcv"

@@ -1,4 +1,4 @@
-"""What all of fastcv's plots share. matplotlib is imported only when one is drawn."""
+"""What fastcv's plots and printed results share. matplotlib is imported only when one is drawn."""
 
 from typing import Any
 

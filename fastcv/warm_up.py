@@ -18,6 +18,8 @@ from fastcv.models.registry import FAMILIES
 from fastcv.muting import unseen
 from fastcv.naming import publish
 
+__all__ = ["precompile"]
+
 _ROWS = 600
 
 

@@ -17,8 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 import fastcv
-from fastcv.engine import float32
-from fastcv.engine import probe as trial
+from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
 
 _listeners, _raised = [], []

@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
+
+import fastcv
 
 CALLS = """
 import numpy as np, fastcv
@@ -56,3 +59,8 @@ def test_a_missing_name_turns_off_only_what_needs_it(name, n_warnings):
 def test_our_names_can_replace_scikit_learns():
     change = "for name in {*fastcv.__all__} & {*vars(ms)}: setattr(ms, name, getattr(fastcv, name))"
     assert count_warnings(change, "ms") == 0
+
+
+def test_type_checkers_see_the_same_public_names():
+    for part, names in fastcv._NAMES.items():
+        assert sorted(import_module(f"fastcv.{part}").__all__) == sorted(names.split())

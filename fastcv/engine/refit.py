@@ -178,18 +178,10 @@ def fit_incrementally(
 
 
 def _grow(problem: Problem, grid: FitGrid, classes: Array | None, pair: tuple[Any, Any]) -> Any:
+    data = clone(problem.estimator), problem.X, problem.y, classes, *pair, grid.sizes
+    params = {"fit_params": problem.fit_params, "score_params": problem.score_params}
     return incremental_fit_estimator(
-        clone(problem.estimator),
-        problem.X,
-        problem.y,
-        classes,
-        *pair,
-        grid.sizes,
-        problem.scorer,
-        return_times=True,
-        error_score=grid.error_score,
-        fit_params=problem.fit_params,
-        score_params=problem.score_params,
+        *data, problem.scorer, return_times=True, error_score=grid.error_score, **params
     )
 
 

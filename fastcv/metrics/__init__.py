@@ -22,25 +22,3 @@ from fastcv.metrics.scorers import (
 )
 from fastcv.metrics.stand_ins import on_kernels
 from fastcv.metrics.thresholds import ThresholdCurve
-
-__all__ = [
-    "RANKING_METRICS",
-    "ByGroup",
-    "ClassColumns",
-    "ClassMetric",
-    "Condition",
-    "FoldScores",
-    "Metric",
-    "OnClasses",
-    "ProbabilityMetric",
-    "RankingMetric",
-    "RegressionMetric",
-    "Scoring",
-    "ThresholdCurve",
-    "count_classes",
-    "default_scoring",
-    "is_several",
-    "is_unitless",
-    "on_kernels",
-    "recognise_scorer",
-]

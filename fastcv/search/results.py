@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import fastcv_kernels as kernels
 from fastcv._compat.fitting import normalize_score_results, parameter_columns
-from fastcv.config import use_kernels
 from fastcv.engine.grid import Record
 from fastcv_kernels import Array
-from fastcv_kernels.metrics.ranks import lowest_ranks
 
 
 def tabulate_results(
@@ -47,10 +44,7 @@ def rank(scores: Array) -> Array:
     """
     if 0 < np.count_nonzero(is_nan := np.isnan(scores)) < len(scores):
         scores = np.where(is_nan, scores[~is_nan].min() - 1, scores)
-    ranks = np.empty(len(scores), np.int32)
-    fill = kernels.runnable(lowest_ranks, compiled=use_kernels(3e-7 * len(scores)))
-    fill(scores, np.argsort(-scores), ranks)
-    return ranks
+    return np.sort(-scores).searchsorted(-scores).astype(np.int32) + 1
 
 
 def _by_fold(values: Any, n_folds: int) -> Array:

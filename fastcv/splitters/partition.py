@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 import fastcv_kernels as kernels
-from fastcv import rng as streams
-from fastcv import threads
+from fastcv import rng as streams, threads
 from fastcv_kernels import Array
 
 Pair = tuple[Array, Array]

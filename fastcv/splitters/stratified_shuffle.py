@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
-from fastcv import rng as streams
-from fastcv import threads
+from fastcv import rng as streams, threads
 from fastcv._compat import model_selection
 from fastcv._compat.splitting import approximate_mode
 from fastcv.data.folds import count_rows

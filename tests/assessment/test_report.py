@@ -6,8 +6,7 @@ import polars as pl
 import pytest
 import sklearn
 from scipy import stats
-from sklearn import metrics
-from sklearn import model_selection as ms
+from sklearn import metrics, model_selection as ms
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier

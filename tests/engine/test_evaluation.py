@@ -14,8 +14,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import fastcv
-from fastcv.engine import certify_permutations as batches
-from fastcv.engine import progress
+from fastcv.engine import certify_permutations as batches, progress
 from fastcv.models.linear.fits import LinearFits
 from tests.parity import assert_tests_alike
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.linalg import LinAlgWarning
 from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine

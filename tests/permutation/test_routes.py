@@ -6,8 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, reject, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, reject, settings, strategies as st
 from sklearn import model_selection as ms
 from sklearn.base import is_classifier
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression

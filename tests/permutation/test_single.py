@@ -7,8 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from joblib import parallel_config
 from scipy import stats
 from sklearn import model_selection as ms

@@ -4,8 +4,7 @@ import re
 import numpy as np
 import pytest
 import sklearn
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import loguniform
 from sklearn import model_selection
 from sklearn.base import clone

@@ -18,8 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcv
-from fastcv.engine import checkpoint as recall
-from fastcv.engine import store
+from fastcv.engine import checkpoint as recall, store
 from tests.parity import counted_fits
 
 pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")

@@ -3,5 +3,3 @@
 from fastcv.data.labels.containers import encode
 from fastcv.data.labels.crosstab import Crosstab, crosstab
 from fastcv.data.labels.table import Labels
-
-__all__ = ["Crosstab", "Labels", "crosstab", "encode"]
