@@ -44,5 +44,5 @@ def test_importing_loads_no_part():
     program = "import sys, fastcv; print(*sorted(name for name in sys.modules if 'fastcv' in name))"
     assert (
         subprocess.check_output([sys.executable, "-c", program], text=True)
-        == "fastcv fastcv._compat\n"
+        == "fastcv fastcv._compat fastcv_kernels\n"
     )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
@@ -115,6 +116,9 @@ class FitCertifier(Certifier[Slab, FitScores]):
         if not (folds.test.sizes.all() and folds.training_sizes.all()):
             return result  # The metric kernels need rows.
         result.is_open[:] = False
+        names = product(self.family.scorings, ("test", "train")[: 1 + schedule.on_training])
+        keys = "fit_time", "score_time", *(f"{side}_{name}" for name, side in names)
+        result.columns = {key: np.empty(result.is_open.shape) for key in keys}
         # Overflow and NaN belong to fits that fall back.
         with np.errstate(all="ignore"):
             sides, fitted = iter(self.solver.predict(batch)), time.perf_counter()
@@ -129,10 +133,8 @@ class FitCertifier(Certifier[Slab, FitScores]):
                 if train and schedule.on_training:
                     outputs = Outputs.by(self.family, next(sides), train, known)
                     self._score(result, step, "train", outputs)
-        fit_time = (fitted - started) / result.size + self._shared_seconds
-        score_time = (time.perf_counter() - fitted) / result.size
-        times = np.multiply.outer([fit_time, score_time], np.ones(result.is_open.shape))
-        result.columns = {"fit_time": times[0], "score_time": times[1], **result.columns}
+        result.columns["fit_time"][:] = (fitted - started) / result.size + self._shared_seconds
+        result.columns["score_time"][:] = (time.perf_counter() - fitted) / result.size
         return result
 
     def refit_here(self, result: FitScores) -> None:
@@ -166,8 +168,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
             is_open = ~is_sure(scoring.metric, scores, scale, self.family.tolerance)
             is_open |= result.is_open[:, :, step].T
             self._warned[name].open_firsts(scores.notes, is_open)
-            column = result.columns.setdefault(f"{side}_{name}", np.empty(result.is_open.shape))
-            column[:, :, step] = scoring.sign * scores.values.T
+            result.columns[f"{side}_{name}"][:, :, step] = scoring.sign * scores.values.T
             result.is_open[:, :, step] = is_open.T
             if side == "test":
                 errors = result.score_errors.setdefault(name, np.empty(result.is_open.shape))
