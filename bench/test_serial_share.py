@@ -1,6 +1,7 @@
 """How well solvers would use many cores, judged from what two threads gain."""
 
-import hashlib
+from functools import partial
+from multiprocessing import get_context
 from timeit import timeit
 
 import numpy as np
@@ -11,47 +12,38 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 import fastcv
-from fastcv import threads
 
 X, Y = load_breast_cancer(return_X_y=True)
 JOBS = {
-    "ridge": (make_pipeline(StandardScaler(), RidgeClassifier()), 20_000),
-    "logistic": (make_pipeline(StandardScaler(), LogisticRegression()), 400),
-    "LDA": (LinearDiscriminantAnalysis(), 6000),
-    "SVC": (SVC(random_state=0), 60),
+    "ridge": (make_pipeline(StandardScaler(), RidgeClassifier()), 50_000),
+    "logistic": (make_pipeline(StandardScaler(), LogisticRegression()), 800),
+    "LDA": (LinearDiscriminantAnalysis(), 20_000),
+    "SVC": (SVC(random_state=0), 100),
 }
 
 
-def control():
-    """Work that has no serial part: hashing releases the GIL."""
-    block = bytes(2**24)
-    threads.drain(lambda _: hashlib.sha512(block), range(24), threads.thread_count())
-
-
-def gain(call):
-    """The time on one thread over that on two."""
-
-    def seconds(count):
-        with fastcv.config_context(threads=count):
-            return timeit(call, number=1)
-
-    one, two = np.min([[seconds(1), seconds(2)] for _ in range(2)], axis=0)
-    return one / two
+def job(name, count, n_threads):
+    """The seconds that a permutation test takes."""
+    test = partial(fastcv.permutation_test_score, JOBS[name][0], X, Y, n_permutations=count)
+    with fastcv.config_context(accelerate="always", threads=n_threads), threadpool_limits(1):
+        return timeit(test, number=1)
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_serial_share(name, size, toy):
-    """Amdahl's law gives the serial share from the job's gain and the control's."""
-    model, count = JOBS[name]
+    """The control is two such jobs in two processes, which share nothing but the processor.
 
-    def job(count):
-        return fastcv.permutation_test_score(model, X, Y, n_permutations=count)
-
-    with fastcv.config_context(accelerate="always"):
-        job(20)
-        ours, best = gain(lambda: job(size(count))), gain(control)
+    Amdahl's law gives the serial share from the job's gain and the control's.
+    """
+    run = partial(job, name, size(JOBS[name][1]))
+    job(name, 20, 1)
+    with get_context("fork").Pool(2) as pool:
+        rounds = [[run(1), run(2), np.mean(pool.map(run, [1, 1]))] for _ in range(1 if toy else 4)]
+    one, two, together = np.min(rounds, axis=0)
+    ours, best = one / two, 2 * one / together
     share = (1 / ours - 1 / best) / (1 - 1 / best)
-    print(f"{name}: {ours:.2f}x, control {best:.2f}x, serial share {share:.0%}")
+    print(f"{name}: {one:.1f} s, {ours:.2f}x, control {best:.2f}x, serial share {share:.0%}")
     assert toy or share < 0.1

@@ -160,7 +160,7 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
             self._records = self._recall.records(self._tasks(self._estimators))
         self.advance(n_recalled := len(self._records))
         self._plan = self._choose()
-        say(self._grid.verbose, f"Taking the {self._plan.explanation}")
+        say(self._grid.verbose and n_recalled != self.size, f"Taking the {self._plan.explanation}")
         for result in execute(self):
             if isinstance(result, RealFit):
                 self._keep(*result)
