@@ -1,18 +1,23 @@
 """Leave random generators where scikit-learn would, both after kernels and after probe fits."""
 
 import random
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
 import fastcv_kernels as kernels
 from fastcv._compat.scorers import PassthroughScorer, named_scorers, scorer_parts
 from fastcv_kernels import Array
 
+# scikit-learn draws a seed as an integer below this.
+SEED_LIMIT = 2**31 - 1
 _SEEDS_AT_ONCE = 2**20
+_private = threading.local()
 
 
 def can_follow(rng: Any) -> bool:
@@ -75,10 +80,48 @@ def draws_undone() -> Iterator[None]:
         restore()
 
 
+def global_state(last: Any = None) -> Any:
+    """The state of NumPy's global generator. To save memory, it may share its key with `last`."""
+    state = check_random_state(None)._bit_generator.state
+    if last and np.array_equal(key := last["state"].get("key", ()), state["state"].get("key")):
+        state["state"]["key"] = key
+    return state
+
+
+def set_global_state(state: Any) -> None:
+    """None leaves the generator as it is."""
+    if state is not None:
+        check_random_state(None)._bit_generator.state = state
+
+
+@contextmanager
+def starting_from(state: Any) -> Iterator[None]:
+    """Put NumPy's global generator in this state for the block, unless it is None."""
+    with nullcontext() if state is None else draws_undone():
+        set_global_state(state)
+        yield
+
+
+def private_generator(start: Any) -> Any:
+    """A `RandomState` at a seed or a `global_state`. It serves until this thread asks again.
+
+    Making a new one takes as long as growing a small tree.
+    """
+    name = "MT19937" if is_seed(start) else start["bit_generator"]
+    if name not in vars(_private):
+        setattr(_private, name, np.random.RandomState(getattr(np.random, name)(0)))
+    rng = getattr(_private, name)
+    if is_seed(start):
+        rng.seed(start)
+    else:
+        rng._bit_generator.state = start
+    return rng
+
+
 def draw_seeds(count: int) -> None:
     """Move NumPy's global generator on as `count` fits of libsvm do, which each draw a seed."""
     for done in range(0, count, _SEEDS_AT_ONCE):
-        np.random.randint(2**31 - 1, size=min(_SEEDS_AT_ONCE, count - done))
+        np.random.randint(SEED_LIMIT, size=min(_SEEDS_AT_ONCE, count - done))
 
 
 def _comparable(state: Any) -> Any:
@@ -103,7 +146,7 @@ def scorer_may_draw(scorer: Any) -> bool:
 
 def seeds_of(estimator: Any) -> list[Any]:
     """Each `random_state` in it. `SVR` has one, always None, though it is no parameter."""
-    members = _members(estimator)
+    members = members_of(estimator)
     seeds = [value for name, value in members.items() if name.endswith("random_state")]
     return seeds + [
         value.random_state
@@ -118,11 +161,12 @@ def may_draw(estimator: Any) -> bool:
         return True
     return not all(map(is_seed, seeds_of(estimator))) or any(
         callable(getattr(value, "fit", value)) and not _is_from_a_library(value)
-        for value in _members(estimator).values()
+        for value in members_of(estimator).values()
     )
 
 
-def _members(estimator: Any) -> dict[str, Any]:
+def members_of(estimator: Any) -> dict[str, Any]:
+    """The estimator and all of its parameters, however deeply nested."""
     return {"": estimator, **(estimator.get_params() if hasattr(estimator, "get_params") else {})}
 
 

@@ -7,8 +7,8 @@ forked child.
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from contextvars import copy_context
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
 from math import inf
@@ -25,9 +25,12 @@ Result = TypeVar("Result")
 
 # A pass over fewer rows than this is over before another thread has started.
 _ROWS_PER_THREAD = 200_000
+# `stream` holds this many results for each thread.
+_ITEMS_EACH = 8
 
-# The threads that are inside `drain`.
-_working: set[int] = set()
+# The threads that are at work in `drain`, and what would stop the calls that this one is inside.
+_working: set[threading.Thread] = set()
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("fastcv_stops", default=())
 
 
 def thread_count() -> int:
@@ -52,8 +55,8 @@ def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: in
 
     Each thread takes the next item for itself, one thread at a time. So the serial work of making
     an item overlaps the parallel work on earlier ones, and no item waits in memory. An error or
-    Ctrl-C stops every thread after its current item. Calls that overlap share `thread_count`: a
-    helper leaves when more threads than that are at work.
+    Ctrl-C stops every thread after its current item, or at `raise_if_stopped`. Calls that overlap
+    share `thread_count`: a helper leaves when more threads than that are at work.
     """
     if threads <= 1:
         with _at_work():
@@ -64,7 +67,8 @@ def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: in
     turn, stop = threading.Lock(), threading.Event()
 
     def work(most: float) -> None:
-        while not stop.is_set() and len(_working) <= most:
+        while len(_working) <= most:
+            raise_if_stopped()
             with turn:
                 taken = next(numbered, None)
             if taken is None:
@@ -73,34 +77,67 @@ def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: in
 
     def assist() -> None:
         try:
-            with _at_work():
-                work(allowed)
+            work(allowed)
         except BaseException as error:
             errors.append(error)
             stop.set()
+        finally:
+            _working.discard(threading.current_thread())
 
     # These are plain threads because an executor takes no work once the main thread has ended.
-    helpers = []
-    with _at_work():
-        try:
-            with suppress(RuntimeError):  # Python may refuse a thread; the others then do its work.
-                for _ in range(min(threads - 1, allowed - len(_working))):
-                    helper = threading.Thread(None, copy_context().run, "fastcv", [assist])
-                    helper.start()
-                    helpers.append(helper)
+    helpers, token = [], _stops.set((*_stops.get(), stop))
+    try:
+        with _at_work():
+            for _ in range(min(threads - 1, allowed - len(_working))):
+                helpers.append(threading.Thread(None, copy_context().run, "fastcv", [assist]))
+                _working.add(helpers[-1])
+                try:
+                    helpers[-1].start()
+                except RuntimeError:  # Python may refuse a thread; the others then do its work.
+                    _working.discard(helpers.pop())
             work(inf)
-        finally:
-            stop.set()
-            for helper in helpers:
-                helper.join()
+        for helper in helpers:
+            helper.join()
+    except _StoppedError:
+        if not errors:
+            raise
+    finally:
+        stop.set()
+        _stops.reset(token)
+        for helper in filter(threading.Thread.is_alive, helpers):
+            helper.join()
+        _working.difference_update(helpers)
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(results))]
 
 
+def stream(function: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
+    """Map `function` over the parts of one long item, with help from any threads that fall idle."""
+    done = 0
+    while done < len(items):
+        raise_if_stopped()
+        idle = (
+            0 if len(items) == 1 else thread_count() - len(_working | {threading.current_thread()})
+        )
+        some = items[done : done + (_ITEMS_EACH * (idle + 1) if idle > 0 else 1)]
+        yield from drain(function, some, min(len(some), idle + 1))
+        done += len(some)
+
+
+class _StoppedError(BaseException):
+    """Another thread has failed, or has been interrupted."""
+
+
+def raise_if_stopped() -> None:
+    """A long item calls this now and then, so that Ctrl-C need not wait for its end."""
+    if any(stop.is_set() for stop in _stops.get()):
+        raise _StoppedError
+
+
 @contextmanager
 def _at_work() -> Iterator[None]:
-    new = {threading.get_ident()} - _working
+    new = {threading.current_thread()} - _working
     _working.update(new)
     try:
         yield

@@ -1,7 +1,7 @@
 """Folds and permutations, held as flat arrays that kernels can read."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.utils import indexable
 
 import fastcv_kernels as kernels
 from fastcv._compat.inputs import num_samples, safe_indexing
+from fastcv.rng import set_global_state
 from fastcv_kernels import Array
 
 # Kernels hold row numbers in 32 bits.
@@ -220,6 +221,8 @@ class Batch:
         The number of the first of `folds`, among those that the solver was prepared for.
     tested : float64[permutations, outputs, m] or None
         A regressor's targets at the test rows, if the caller has gathered them already.
+    states : object[candidates * permutations, folds, sizes] or None
+        The state of NumPy's global generator at the start of each fit that draws from it.
     """
 
     y_index: Array
@@ -227,6 +230,7 @@ class Batch:
     candidates: range = range(1)
     first_fold: int = 0
     tested: Array | None = None
+    states: Array | None = None
 
     @classmethod
     def real(cls, folds: Folds) -> "Batch":
@@ -242,7 +246,18 @@ class Batch:
         return len(self.y_index)
 
     def pick(self, permutation: int) -> "Batch":
-        return Batch(self.y_index[[permutation]], self.folds.pick(permutation))
+        one = Batch(self.y_index[[permutation]], self.folds.pick(permutation))
+        return one.with_states(self.states, [permutation])
+
+    def with_states(self, states: Array | None, index: Any) -> "Batch":
+        """The same fits with `states[index]`, if there are any."""
+        return self if states is None else replace(self, states=states[index])
+
+    def pairs(self) -> Iterator[tuple[Array, Array]]:
+        """The first permutation's index pairs. Each sets the global generator for its fit."""
+        for fold, pair in enumerate(self.folds.pairs()):
+            set_global_state(None if self.states is None else self.states[0, fold, 0])
+            yield pair
 
 
 def relabelled(values: Array, y_index: Array, rows: Array | None = None) -> Array:

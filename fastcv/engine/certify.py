@@ -43,7 +43,10 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
     metric, predicted, bounds = scoring.metric, outputs.predicted, outputs.sets.bounds
     is_clear = np.isfinite(predicted.error_bound).all(axis=2)
     if isinstance(metric, RegressionMetric):
-        folds = metric.score(truth, predicted.values, bounds, predicted.error_bound)
+        is_exact = not predicted.error_bound[is_clear].any()
+        folds = metric.score(
+            truth, predicted.values, bounds, None if is_exact else predicted.error_bound
+        )
         if outputs.narrowing != 1 and metric.unit:
             is_clear &= float32.can_measure_spread(metric, truth, bounds)
     elif isinstance(metric, ClassMetric):
@@ -53,7 +56,8 @@ def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
         assert isinstance(metric, RankingMetric)
         # The ranking kernel must not meet a NaN. A fit that has one has no finite error bound.
         scores = predicted.values if is_clear.all() else np.nan_to_num(predicted.values)
-        folds = metric.score(truth, scores if metric.positive else -scores, bounds, outputs.ties)
+        ties = np.where(outputs.ties == 0, -1.0, outputs.ties)  # Exact values may tie.
+        folds = metric.score(truth, scores if metric.positive else -scores, bounds, ties)
     else:
         wanted = [metric.positive] if len(metric.classes) == 2 else slice(None)
         assert outputs.known is not None

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fastcv.engine.outputs import Outputs
 from fastcv.engine.refit import Fit, Fitter
 from fastcv.metrics import count_classes
 from fastcv.models.solver import Schedule, Slab
+from fastcv.rng import starting_from
 from fastcv.splitters.splits import Pairs
 from fastcv_kernels import Array
 
@@ -142,7 +144,13 @@ class FitCertifier(Certifier[Slab, FitScores]):
         for task in result.fallbacks:
             [(train, test)] = self.family.problem.watched([self.pairs[task.fold]])
             fit = Fit(train, test, self.family.grid.candidates[task.candidate])
-            result.refitted.append(RealFit(task, fitter(fit)))
+            with starting_from(self._state_of(task)):
+                result.refitted.append(RealFit(task, fitter(fit)))
+
+    def _state_of(self, task: Task) -> Any:
+        states, (fold, step) = self.schedule.states, divmod(task.fold, self.family.grid.n_sizes)
+        place = self._positions.index(task.candidate), fold - self._first_fold, step
+        return None if states is None else states[place]
 
     def _known(
         self, result: FitScores, step: int, folds: Folds, train: RowSets | None

@@ -1,7 +1,7 @@
 """Decide which permutations' scores from a solver can be trusted, and which need a refit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -101,18 +101,19 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         certifier.prepare()
         return certifier
 
-    def exact_scores(self) -> dict[str, Array] | None:
+    def exact_scores(self, observed: Batch) -> dict[str, Array] | None:
         """The observed labels' scores by metric and fold, if they are right to the last bit."""
         if self.family.is_narrow or not self.is_threadable:
             return None
-        solved = self._solve_observed()
+        solved = self._solve_observed(observed)
         if solved.score_errors.any() or solved.notes.any():
             return None
         return dict(zip(self.family.scorings, solved.folds.values[0], strict=True))
 
-    def reproduces_observed(self) -> bool:
+    def reproduces_observed(self, states: Array | None) -> bool:
         """Return False if the solver is sure of a wrong score for the observed labels."""
-        solved, observed = self._solve_observed(), self._critical.observed
+        batch = replace(Batch.real(self.schedule.folds), states=states)
+        solved, observed = self._solve_observed(batch), self._critical.observed
         scores, errors = solved.scores[0], solved.score_errors[0]
         is_same = np.isclose(scores, observed, rtol=0, atol=0, equal_nan=True)
         if self.family.is_narrow:  # Near ties may have gone the other way.
@@ -121,8 +122,10 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
             is_near = abs(scores - observed) <= _NEAR * errors
         return bool(np.all(is_same | np.isinf(errors) | is_near))
 
-    def work(self, permutations: PermutationBatches) -> Rounds:
-        """Divide the permutations into batches and rounds.
+    def work(
+        self, permutations: PermutationBatches, batches: Callable[[int], Iterator[Drawn]]
+    ) -> Rounds:
+        """Divide the permutations into rounds of `batches`, which takes their size.
 
         Batch sizes do not depend on the number of threads, so the last bits of the scores do not
         either.
@@ -140,7 +143,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         most = max(n_threads, _LARGEST_ROUND // (size * folds.footprint))
         first = most if permutations.is_wanted is None else n_threads
         _keep_freed_memory()
-        return Rounds(permutations.batches(size), n_threads, first, most, _ROUND_SECONDS)
+        return Rounds(batches(size), n_threads, first, most, _ROUND_SECONDS)
 
     def solve(self, item: Drawn) -> PermutationScores:
         batch, truth = item(), self.family.data.targets.values
@@ -152,12 +155,14 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
             self._warned.open_firsts(solved.notes[:, 0], is_open)
         for position in np.flatnonzero(is_open).tolist():
             fold, one = solved.lone_fallback(position), batch.pick(position)
-            if batch.folds.shared and np.array_equal(truth[:, one.y_index[0]], truth):
+            is_repeatable = batch.folds.shared and batch.states is None
+            if is_repeatable and np.array_equal(truth[:, one.y_index[0]], truth):
                 scores[position] = self._critical.observed
             elif fold is not None and self.solver.is_threadable(batch.folds):
                 # Such a solver runs no step that could remember the folds before.
-                one = Batch(one.y_index, one.folds.part(range(fold, fold + 1)))
-                fallbacks[position] = Fallback(one, solved.folds.values[position].copy(), fold)
+                part = Batch(one.y_index, one.folds.part(range(fold, fold + 1)))
+                part = part.with_states(one.states, (slice(None), [fold]))
+                fallbacks[position] = Fallback(part, solved.folds.values[position].copy(), fold)
             else:
                 fallbacks[position] = Fallback(one)
         return PermutationScores(scores, fallbacks)
@@ -174,9 +179,9 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
     def _refitter(self) -> Refitter:
         return Refitter(self.family.problem, tuple(self.family.scorings), self.family.scorings)
 
-    def _solve_observed(self) -> Solved:
+    def _solve_observed(self, batch: Batch) -> Solved:
         with self.blas():
-            return solve(self.family, self.solver, Batch.real(self.schedule.folds))
+            return solve(self.family, self.solver, batch)
 
 
 def _keep_freed_memory() -> None:

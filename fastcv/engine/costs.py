@@ -40,14 +40,20 @@ TOO_SMALL = (
 )
 
 
+def real_seconds(problem: Problem, model: Model) -> float:
+    """A low guess at scikit-learn's time for one fit and score."""
+    width = prod(getattr(problem.X, "shape", ())[1:]) or 1
+    return problem.fit_seconds + model.real_seconds(count_rows(problem.X), width)
+
+
 def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = None) -> bool:
     """Whether so many fits repay starting the kernels of the metrics, and of any solver."""
     if spec is None:
         with suppress(UnsupportedError):
             spec = PipelineSpec.of(problem.estimator)
-    seconds = n_fits * (problem.fit_seconds + _METRIC_SECONDS)
     if spec is None or (problem.scorer is not None and scorer_may_draw(problem.scorer)):
         return use_kernels(n_fits * _METRIC_SECONDS)
+    seconds = n_fits * (real_seconds(problem, spec.model) + _METRIC_SECONDS)
     scoring = "decisions" if is_classifier(spec.model.estimator) else "regression_scores"
     needs = ((scoring,), spec.model.kernels)[: 1 + bool(spec.model.kernels)]
     is_undecided = get_config()["accelerate"] == "auto" and seconds < least_repaying(needs)
@@ -64,9 +70,11 @@ def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:
     """Raise `UnsupportedError` if the job is too small for a solver."""
     if get_config()["accelerate"] == "always":
         return
-    if spec.has_real_steps and n_fits < _FITS_PER_CHECK:
+    is_slow = real_seconds(problem, spec.model) > _FITS_PER_CHECK * problem.fit_seconds
+    if spec.has_real_steps and n_fits < _FITS_PER_CHECK and not is_slow:
         raise UnsupportedError("These few fits would each run the same real preprocessing steps.")
-    if n_fits < _FITS_PER_CALIBRATION and getattr(problem.X, "dtype", None) == np.float32:
+    is_narrow = getattr(problem.X, "dtype", None) == np.float32 and not spec.model.is_exact
+    if is_narrow and n_fits < _FITS_PER_CALIBRATION:
         raise UnsupportedError("These few fits do not repay the real one that checks float32.")
     if not repays_kernels(problem, n_fits, spec):
         raise UnsupportedError(TOO_SMALL)
@@ -92,11 +100,13 @@ def check_table(problem: Problem, model: Model, splits: Splits | None, repeats: 
         return
     if splits and (shares := splits.shares_used()).size:
         share = shares.max()
-        if repeats * shares.sum() < 2:
+        readings = repeats * real_seconds(problem, model) / problem.fit_seconds
+        if readings * shares.sum() < 2:
             raise UnsupportedError("The folds use few of the rows, and a solver reads them all.")
     dtype = np.dtype(problem.X.dtype if isinstance(problem.X, np.ndarray) else np.float64)
     real_bytes = share * size * (dtype.itemsize + (3.2 if dtype == np.float32 else 6.4))
-    if 8 * size * (model.copies + (dtype != np.float64)) > 2 * real_bytes + _SPARE_BYTES:
+    is_widened = dtype != np.float64 and model.input_tags.float32 != "narrows"
+    if 8 * size * (model.copies + is_widened) > 2 * real_bytes + _SPARE_BYTES:
         raise UnsupportedError("The solver would take over twice the memory of real fits.")
 
 

@@ -19,7 +19,6 @@ from fastcv.inner_folds import InnerFolds
 from fastcv.models.solver import Schedule
 from fastcv.muting import unseen
 from fastcv.splitters import check_cv
-from fastcv.splitters.plans import may_draw_globally
 
 
 def explain(
@@ -69,8 +68,7 @@ def explain(
     routed = route_params("explain", params, groups, fit=estimator, split=splitter, score=scorer)
     inner_folds = InnerFolds.for_groups(groups, estimator)
     problem = Problem(estimator, X, y, scorer, routed.fit, routed.score, inner_folds=inner_folds)
-    grid = FitGrid(is_permuted=True, shares_global_stream=may_draw_globally(splitter))
-    found = plan(problem, grid)
+    found = plan(problem, FitGrid(is_permuted=True))
     for family in found.families:
         schedule = Schedule(Batch.usual(num_samples(X)).folds, is_permuted=True)
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):

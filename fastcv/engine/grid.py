@@ -27,8 +27,6 @@ class FitGrid:
         Whether real fits go candidate by candidate, as in a search, and not fold by fold.
     will_refit : bool
         Whether the search will then fit its winner on all rows.
-    shares_global_stream : bool
-        Whether other code may draw from NumPy's global generator between the fits.
     on_training : bool
         Whether to score the training rows too.
     methods
@@ -46,7 +44,6 @@ class FitGrid:
     is_permuted: bool = False
     is_search: bool = False
     will_refit: bool = False
-    shares_global_stream: bool = False
     on_training: bool = False
     keeps_estimators: bool = False
     methods: Sequence[str] = ()

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from fastcv.config import get_config
-from fastcv.data.folds import Folds
+from fastcv.data.folds import Batch, count_rows
 from fastcv.engine.certify_permutations import (
     CriticalValues,
     PermutationCertifier,
     PermutationScores,
 )
-from fastcv.engine.costs import TOO_SMALL
+from fastcv.engine.costs import TOO_SMALL, real_seconds
+from fastcv.engine.draws import Draws
 from fastcv.engine.execute import Evaluation, Rounds, execute
 from fastcv.engine.families import scorings_of
 from fastcv.engine.grid import FitGrid
@@ -43,11 +44,10 @@ def plan_permutations(
     problem: Problem,
     splitting: Splitting,
     *,
-    shares_global_stream: bool = False,
     like: ExecutionPlan | None = None,
 ) -> ExecutionPlan:
     """Plan the fits. `splitting.compiled` says whether the work repays loading the kernels."""
-    grid = FitGrid(is_permuted=True, shares_global_stream=shares_global_stream)
+    grid = FitGrid(is_permuted=True)
     if not splitting.compiled and get_config()["accelerate"] == "auto":
         return ExecutionPlan(problem, grid, [], TOO_SMALL)
     return plan(problem, grid, like=like)
@@ -55,12 +55,14 @@ def plan_permutations(
 
 def evaluate(problem: Problem, splitting: Splitting, rng: Any, workers: Workers) -> "NullScores":
     """Score the observed labels. `rng` is what the permutations will be drawn from."""
-    cv, is_serial = splitting.cv, workers.count == 1
-    chosen = plan_permutations(problem, splitting, shares_global_stream=may_draw_globally(cv, rng))
+    cv, is_serial = splitting.cv, workers.beside(problem.estimator).count == 1
+    chosen = plan_permutations(problem, splitting)
+    if chosen.drawing and may_draw_globally(cv, rng):
+        return InTurn(chosen, splitting, workers)
     if not (is_serial and _shares_generator(chosen, cv, rng)):
         restore, folds = saved_draws(), plan_folds(splitting, problem.y)
         position = stream_position()
-        observed = Observed.refitted(problem, folds.observed)
+        observed = observe(chosen, Batch.real(folds.observed))
         if not (is_serial and may_draw_globally(cv) and position != stream_position()):
             problem.class_columns.warn_of_any(folds.observed.pairs())
             return NullScores(chosen, folds, observed, workers)
@@ -68,12 +70,26 @@ def evaluate(problem: Problem, splitting: Splitting, rng: Any, workers: Workers)
     return InTurn(replace(chosen, families=[], reason=_IN_TURN), splitting, workers)
 
 
-def observe_like(other: Observed, chosen: ExecutionPlan, folds: Folds) -> Observed:
-    """The observed labels' scores on another X: the solver's, if those are exact."""
+def observe(chosen: ExecutionPlan, batch: Batch, like: Observed | None = None) -> Observed:
+    """Score the observed labels.
+
+    A solver's exact scores stand if its model is exact, or if real fits on another X have given the
+    scores `like`. Otherwise it is real fits that raise scikit-learn's errors and warnings.
+    """
+    if batch.states is None and _uses_draws(chosen):
+        batch = Draws(chosen).for_batch(batch)
     for family in chosen.families:
-        if columns := PermutationCertifier.prepared(family, folds).exact_scores():
-            return replace(other, columns=columns, is_solved=True)
-    return Observed.refitted(chosen.problem, folds)
+        if like or family.spec.model.is_exact:
+            certifier = PermutationCertifier.prepared(family, batch.folds)
+            if columns := certifier.exact_scores(batch):
+                seconds = batch.folds.n_folds * real_seconds(chosen.problem, family.spec.model)
+                return Observed(columns, like.seconds if like else seconds, is_solved=True)
+    with draws_undone() if batch.states is not None else nullcontext():
+        return replace(Observed.of_pairs(chosen.problem, batch.pairs()), states=batch.states)
+
+
+def _uses_draws(chosen: ExecutionPlan) -> bool:
+    return any(model.uses_draws for model in chosen.drawing.values())
 
 
 class NullScores(Evaluation[PermutationScores]):
@@ -82,14 +98,16 @@ class NullScores(Evaluation[PermutationScores]):
     def __init__(
         self, chosen: ExecutionPlan, folds: FoldPlan, observed: Observed, workers: Workers
     ) -> None:
-        self._plan, self._folds, self.observed, self.workers = chosen, folds, observed, workers
+        self._plan, self._folds, self.observed = chosen, folds, observed
+        self.workers = workers.beside(chosen.problem.estimator)
         self._refitter = partial(Refitter, chosen.problem, observed.names, _scorings(chosen))
-        self.real_seconds = observed.seconds
+        self.real_seconds, self._keeps_states = observed.seconds, _uses_draws(chosen)
 
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The first metric's scores for `total` permutations."""
         batches = PermutationBatches(lambda: permutations, self._folds, total)
-        draws = bool(self._plan.drawing)
+        # Draws that affect no fit are only counted, which is far quicker than keeping their states.
+        draws = bool(self._plan.drawing) and not self._keeps_states
         with draws_undone() if draws else nullcontext(), progress_bar(total, "permutation") as bar:
             parts = list(self.stream(batches, self.observed.scores[:, np.newaxis], bar))
         draw_seeds(draws * total * self.observed.n_folds)
@@ -117,11 +135,18 @@ class NullScores(Evaluation[PermutationScores]):
         return [self._certifier] if self._certifier else []
 
     def for_threads(self, certifier: PermutationCertifier) -> Rounds:
-        return certifier.work(self._batches)
+        return certifier.work(self._batches, self._drawn)
 
     def for_workers(self, certifier: PermutationCertifier) -> Iterator[Drawn]:
         size = self._task_size(certifier.solver.cost(self._folds.observed))
-        return (ready(drawn()) for drawn in self._batches.batches(size))
+        return (ready(drawn()) for drawn in self._drawn(size))
+
+    def _drawn(self, size: int) -> Iterator[Drawn]:
+        """The solver's batches."""
+        if not self._keeps_states:
+            return self._batches.batches(size)
+        draws = Draws(self._plan)
+        return (ready(draws.for_batch(drawn())) for drawn in self._batches.batches(size))
 
     def refit(self, certifier: Any, results: list[PermutationScores], workers: Workers) -> None:
         batches = (fallback.batch for result in results for fallback in result.fallbacks.values())
@@ -141,7 +166,7 @@ class NullScores(Evaluation[PermutationScores]):
             return None
         [family] = self._plan.families
         certifier = PermutationCertifier.prepared(family, self._folds.observed, critical)
-        if self.observed.is_solved or certifier.reproduces_observed():
+        if self.observed.is_solved or certifier.reproduces_observed(self.observed.states):
             return certifier
         # A real step may not be deterministic, float32 may settle a tie otherwise, and a wrapper
         # around `fit` may change the model. Any other disagreement is a fault of ours.
@@ -165,16 +190,32 @@ class InTurn(NullScores):
     """For an estimator that shares a random generator with the splitter or the permutations.
 
     The order of the draws then decides the answer, so this keeps scikit-learn's: clone, permute,
-    and then split and fit one fold at a time.
+    and then split and fit one fold at a time. For a solver, only the fits' draws take that turn.
     """
 
     def __init__(self, chosen: ExecutionPlan, splitting: Splitting, workers: Workers) -> None:
-        pairs = chosen.problem.watched(splitting.pairs(chosen.problem.y))
-        no_folds: Any = None  # None are made ahead of their fits.
-        super().__init__(chosen, no_folds, Observed.of_pairs(chosen.problem, pairs), workers)
-        self._splitting = splitting
+        problem, self._splitting = chosen.problem, splitting
+        pairs = problem.watched(splitting.pairs(problem.y))
+        folds: Any = None  # No permutation's folds are made ahead of its draws.
+        if chosen.families:
+            y_index = np.arange(count_rows(problem.X), dtype=np.uint32)[np.newaxis]
+            batch = Draws(chosen).between(pairs, y_index)
+            observed, folds = observe(chosen, batch), FoldPlan(batch.folds, folds)
+        else:
+            observed = Observed.of_pairs(problem, pairs)
+        super().__init__(chosen, folds, observed, workers)
+        self._keeps_states = True
+
+    def _drawn(self, size: int) -> Iterator[Drawn]:
+        draws, source = Draws(self._plan), self._batches.begin()
+        for _ in range(self.size):
+            y_index = source.draw(1)()
+            pairs = self._splitting.pairs(self._plan.problem.permuted_y(y_index[0]))
+            yield ready(draws.between(pairs, y_index))
 
     def refit_rest(self) -> Iterator[PermutationScores]:
+        if self._certifier:
+            return
         refitter, source = Refitter(self._plan.problem), self._batches.begin()
         for _ in range(self.size):
             clones, y = refitter.clones(), self._plan.problem.permuted_y(source.draw(1)()[0])

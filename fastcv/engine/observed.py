@@ -1,9 +1,12 @@
 """A grid's fits of the observed labels, of which each keeps its own scores and predictions."""
 
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import replace
+from itertools import count, product
 from math import inf
 from typing import Any
 
@@ -13,7 +16,10 @@ from fastcv import threads
 from fastcv.engine.certify_fits import FitCertifier, FitScores
 from fastcv.engine.checkpoint import Recall
 from fastcv.engine.costs import with_metric_kernels
+from fastcv.engine.draws import Draws
 from fastcv.engine.execute import Evaluation, Rounds, execute
+from fastcv.engine.families import Family
+from fastcv.engine.final_fit import fit_on_all_rows
 from fastcv.engine.grid import FitGrid, Fits, RealFit, Record, Response, Task
 from fastcv.engine.parallel import Workers
 from fastcv.engine.plan import ExecutionPlan, plan
@@ -24,8 +30,9 @@ from fastcv.engine.real_fits import RealFits
 from fastcv.engine.refit import Fit, print_fit, refit_as_split, tabulate
 from fastcv.engine.store import Store, opened_store
 from fastcv.models.solver import Schedule, Slab
-from fastcv.rng import draw_seeds, draws_undone
+from fastcv.rng import saved_draws
 from fastcv.splitters.splits import Splits
+from fastcv_kernels import Array
 
 # With a checkpoint, a solver's results come about this often.
 _STORED_SECONDS = 10.0
@@ -51,7 +58,8 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
     def __init__(
         self, problem: Problem, splits: Splits, grid: FitGrid, workers: Workers, store: Store | None
     ) -> None:
-        self._problem, self._splits, self._grid, self.workers = problem, splits, grid, workers
+        self._problem, self._splits, self._grid = problem, splits, grid
+        self.workers = workers.beside(problem.estimator)
         self._estimators = dict(enumerate(map(problem.varied, grid.candidates)))
         self.real_fits = RealFits(problem, grid, self._estimators)
         self._records: dict[Task, Record] = {}
@@ -112,17 +120,28 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         """Have the real estimator make those of these candidates' fits that are not exact."""
         tasks = [task for task in self._tasks(candidates) if "margins" in self._records[task]]
         workers = self.workers.for_fallbacks(len(tasks), self.size, len(tasks) * self.real_seconds)
-        # The solver has drawn these fits' seeds already.
-        with draws_undone() if self._plan.drawing else nullcontext():
-            for fit in self._make(tasks, self._pairs, workers, verbose=0):
-                self._keep(*fit)
+        for fit in self._make(tasks, self._pairs, workers, verbose=0):
+            self._keep(*fit)
+
+    def refitted(self, candidate: dict[str, Any]) -> tuple[Any, float]:
+        """A search's winner fitted on all rows, and the time that this took."""
+        if made := self.real_fits.refitted(candidate):
+            return made
+        specs = self._plan.solved.items()
+        models = (spec.model for place, spec in specs if self._grid.candidates[place] is candidate)
+        started = time.perf_counter()
+        return fit_on_all_rows(
+            self._problem, candidate, next(models, None)
+        ), time.perf_counter() - started
 
     def certifiers(self) -> Iterator[FitCertifier]:
         grid, first = self._grid, 0
         if self._plan.families:
             for folds in self._splits.portions():
                 schedule = Schedule(folds, grid.sizes, grid.on_training)
-                yield from (FitCertifier(family, schedule, first) for family in self._plan.families)
+                for family in self._plan.families:
+                    states = self._states(family, range(first, first + folds.n_folds))
+                    yield FitCertifier(family, replace(schedule, states=states), first)
                 first += folds.n_folds
             self._n_folds = first * grid.n_sizes
 
@@ -161,15 +180,53 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         self.advance(n_recalled := len(self._records))
         self._plan = self._choose()
         say(self._grid.verbose and n_recalled != self.size, f"Taking the {self._plan.explanation}")
+        recalled, restore, unread = self._records.copy(), saved_draws(), copy(self._splits)
+        if not self._execute():
+            restore()
+            self._splits = unread if unread.may_draw_globally else self._splits
+            self._plan, self._records, self._solved = replace(self._plan, families=[]), recalled, []
+            self.real_fits.states.clear()
+            self._execute()
+        if self._plan.families or self._recall or self._grid.is_search:
+            n_solved = sum(result.n_solved for result in self._solved)
+            stored = f", and {n_recalled:,} were in the checkpoint" if self._recall else ""
+            say(self._grid.verbose, f"{n_solved:,} of those fits took the solver route{stored}.")
+
+    def _execute(self) -> bool:
+        """Return False if a fit has failed. scikit-learn would not have made its draws."""
+        if self._plan.drawing:
+            self._draw()
         for result in execute(self):
             if isinstance(result, RealFit):
                 self._keep(*result)
             else:
                 self._take(result)
-        if self._plan.families or self._recall or self._grid.is_search:
-            n_solved = sum(result.n_solved for result in self._solved)
-            recalled = f", and {n_recalled:,} were in the checkpoint" if self._recall else ""
-            say(self._grid.verbose, f"{n_solved:,} of those fits took the solver route{recalled}.")
+        return not any(
+            self._records.get(task, {}).get("fit_error") for task in self.real_fits.states
+        )
+
+    def _draw(self) -> None:
+        draws, states, numbers = Draws(self._plan), self.real_fits.states, count()
+
+        def draw_for_split(train: Any) -> None:
+            for (rows, _), fold in zip(self._grid.cut([(train, None)]), numbers, strict=False):
+                for candidate in self._plan.drawing:
+                    states[Task(candidate, fold)] = draws.for_fit(candidate, rows)
+
+        if self._pairs is None:
+            self._splits.store(draw_for_split)
+        else:
+            for task in self._to_do(self._tasks(self._plan.drawing)):
+                states[task] = draws.for_fit(task.candidate, self._pairs[task.fold][0])
+
+    def _states(self, family: Family, folds: range) -> Array | None:
+        """As in `Schedule`."""
+        if not family.draws:
+            return None
+        n_sizes = self._grid.n_sizes
+        tasks = product(family.specs, range(folds.start * n_sizes, folds.stop * n_sizes))
+        states = np.array([self.real_fits.states.get(Task(*task)) for task in tasks], object)
+        return states.reshape(len(family.specs), len(folds), n_sizes)
 
     def _choose(self) -> ExecutionPlan:
         wanted = self._estimators
@@ -184,11 +241,9 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
 
     def _take(self, result: FitScores) -> None:
         """Keep a solver's results, and any real fits that came with them."""
-        grid, is_solved = self._grid, ~result.is_open
+        grid = self._grid
         if result.n_solved:
             self._solved.append(result)
-            draws = [position in self._plan.drawing for position in result.candidates]
-            draw_seeds(int(is_solved[:, draws].sum()))
         if grid.is_search or self._recall or grid.verbose > 1:
             counts = (self._n_folds, len(grid.candidates)) if grid.is_search else None
             for task, record in result.records(self._problem.scorer):

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, islice
 from typing import Any, Generic, TypeVar
@@ -12,8 +12,10 @@ import joblib
 import sklearn
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastcv._compat.boosters import fixed_threads
 from fastcv._compat.parallel import is_loss, reporting_losses
 from fastcv.config import config_context, get_config
+from fastcv.rng import members_of
 
 Item = TypeVar("Item")
 
@@ -43,6 +45,17 @@ class Workers:
     def is_cluster(self) -> bool:
         """Whether the backend is other than joblib's processes and threads on this machine."""
         return self.n_jobs != 1 and type(_backend()).__module__ != _LOCAL_BACKENDS
+
+    def beside(self, estimator: Any) -> "Workers":
+        """As many of these workers as leave a core for each of the estimator's own threads.
+
+        Fewer threads in the estimator would serve too, but could change its answers.
+        """
+        if self.count == 1 or self.is_cluster:
+            return self
+        each = max(map(fixed_threads, members_of(estimator).values()))
+        room = max(1, joblib.cpu_count() // each)
+        return self if each == 1 or self.count <= room else replace(self, n_jobs=room)
 
     def take_over(self, is_threadable: bool) -> bool:
         """Return whether a solver runs on these workers, instead of on this process's threads."""

@@ -15,6 +15,7 @@ from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.probe import probed
 from fastcv.engine.problem import Problem, steps_of
+from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.rng import may_draw
@@ -22,10 +23,6 @@ from fastcv.splitters.splits import Splits
 
 # From this many fits on, work on the whole of X is shared widely enough to be nearly free.
 _MANY_FITS = 40
-_DRAWS = (
-    "{} draws from NumPy's global generator between the splitter's or the permutations' draws. "
-    "Give those, or the model if it takes one, an integer random_state."
-)
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,11 @@ class ExecutionPlan:
         return {place: spec for family in self.families for place, spec in family.specs.items()}
 
     @cached_property
-    def drawing(self) -> set[int]:
-        """Those of them whose real fits draw from NumPy's global generator."""
-        return {position for position, spec in self.solved.items() if spec.model.draws}
+    def drawing(self) -> dict[int, Model]:
+        """The models of those whose real fits draw from NumPy's global generator."""
+        return {
+            place: spec.model for place, spec in sorted(self.solved.items()) if spec.model.draws
+        }
 
 
 def plan(
@@ -94,11 +93,10 @@ def plan(
     families, reasons = list[Family](), list[str]()
     if obstacle := _obstacle(problem, grid):
         return ExecutionPlan(problem, grid, [], obstacle)
-    is_shared = grid.shares_global_stream or bool(splits and splits.may_draw_globally)
     by_key: dict[Hashable, dict[int, PipelineSpec]] = defaultdict(dict)
     for position, spec in _specs(problem, estimators):
-        if isinstance(spec, str) or (is_shared and spec.model.draws):
-            reasons.append(spec if isinstance(spec, str) else _DRAWS.format(spec.name))
+        if isinstance(spec, str):
+            reasons.append(spec)
         else:
             by_key[spec.batch_key][position] = spec
     for specs in by_key.values():
@@ -173,5 +171,7 @@ def _family(
     family = Family.of(problem, grid, specs, like.families[0] if like and like.families else None)
     width = family.stages[-1].width if family.stages else family.data.X.shape[1]
     costs.check_shape(problem, spec.model, is_reused, width, family.data.targets.n_outputs)
-    family = family if grid.is_permuted else probed(family)
+    # A permutation test has real fits of the observed labels instead, unless the model is exact.
+    if not grid.is_permuted or (spec.model.is_exact and not like):
+        family = probed(family)
     return float32.calibrated(family) if family.is_narrow else family

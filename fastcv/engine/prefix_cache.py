@@ -16,13 +16,13 @@ from sklearn.pipeline import Pipeline
 from fastcv._compat.fitting import check_method_params, score_fitted
 from fastcv.data.folds import take_rows
 from fastcv.engine.grid import RealFit, Record, Task
-from fastcv.engine.paths import derive, free_parameter, size_of_trees
+from fastcv.engine.paths import path_of, size_of_trees
 from fastcv.engine.problem import steps_of
 from fastcv.engine.refit import Fit, Fitter, print_fit
 from fastcv.engine.shared_work import Shares
 from fastcv.engine.staleness import sample_outputs
 from fastcv.models.pipeline.real import size_of, transform
-from fastcv.rng import stream_position
+from fastcv.rng import starting_from, stream_position
 
 # Outputs kept for later fits may take this many bytes. A single step's are kept at any size.
 _BUDGET_BYTES = 2**30
@@ -36,18 +36,23 @@ class Bundle:
     ----------
     counts
         How many folds and candidates the whole search has.
+    states
+        Where a fit must find NumPy's global generator, if its draws have been made ahead.
     """
 
     tasks: Sequence[Task]
     pairs: Sequence[Any] | Mapping[int, Any]
     candidates: Mapping[int, tuple[dict[str, Any] | None, Shares]]
     counts: tuple[int, int] | None
+    states: Mapping[Task, Any]
 
     def alone(self, tasks: Sequence[Task]) -> "Bundle":
         """Return a bundle of these tasks, with only the folds and candidates that they need."""
         pairs = {k: self.pairs[k] for k in {task.fold for task in tasks}}
         candidates = {task.candidate: self.candidates[task.candidate] for task in tasks}
-        return Bundle(tasks, pairs, candidates, self.counts)
+        return Bundle(
+            tasks, pairs, candidates, self.counts, {task: self.states.get(task) for task in tasks}
+        )
 
     def fit(self, task: Task) -> Fit:
         train, test = self.pairs[task.fold]
@@ -118,9 +123,11 @@ class SharingFitter:
         for task in bundle.tasks:
             fit, shares = bundle.fit(task), bundle.candidates[task.candidate][1]
             is_shared = shares.numbers and shares.numbers[0] not in shelf.unshared
-            record = self._shared(fit, shares, task.fold, shelf) if is_shared else None
-            shelf.release(keys(task))
-            yield RealFit(task, record or self.plain(fit))
+            with starting_from(bundle.states.get(task)):
+                record = self._shared(fit, shares, task.fold, shelf) if is_shared else None
+                shelf.release(keys(task))
+                record = record or self.plain(fit)
+            yield RealFit(task, record)
 
     def _shared(self, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> Record | None:
         """Fit and score with shared work. Return None on failure, so that scikit-learn refits."""
@@ -179,16 +186,16 @@ class SharingFitter:
                 parts = _repeatably(step, parts, self._labels(fit.train))
             number = shares.heads[index] if index < len(shares.heads) else None
             done = advance(step, parts, number, started)
-        value = shares.source and getattr(last, free_parameter(last))
+        path, wanted = shares.source and path_of(last), last
         if len(done.steps) == len(preprocessing):
             started, params = time.perf_counter(), self._sliced(problem.fit_params, fit.train)
             params = {name.split("__", is_pipeline)[-1]: param for name, param in params.items()}
-            if shares.source:
-                setattr(last, free_parameter(last), shares.source[1])
+            if path and shares.source:
+                path.prepare(last := clone(last), shares.source[1])
             last.fit(done.parts[0], self._labels(fit.train), **params)
             done = advance(last, [[], *done.parts[1:]], shares.source and shares.source[0], started)
-        if shares.source:
-            derived, share = derive(done.steps[-1], value)
+        if path:
+            derived, share = path.derive(done.steps[-1], wanted)
             return _Progress([*done.steps[:-1], derived], done.parts, done.seconds * share)
         return done
 

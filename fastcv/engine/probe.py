@@ -55,7 +55,8 @@ def _kind_of(value: Any) -> Hashable:
 def _output(family: Family, position: int) -> dict[str, Array] | None:
     problem, grid, targets = family.problem, family.grid, family.data.targets
     estimator = problem.with_candidate(grid.candidates[position])
-    may_draw = family.specs[position].may_draw
+    may_draw, estimator = family.specs[position].may_draw, clone(estimator)
+    split_steps(estimator)[-1].set_params(**family.specs[position].model.probe_params)
     for count in _ROWS:
         rows = probe_rows(targets.values[0], targets.n_classes, count)
         X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)

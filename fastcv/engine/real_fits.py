@@ -1,6 +1,7 @@
 """Order a grid's real fits, and spread them over the workers, so that they share what they can."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,7 +15,7 @@ from fastcv.config import get_config
 from fastcv.engine.costs import with_metric_kernels
 from fastcv.engine.grid import FitGrid, RealFit, Task
 from fastcv.engine.parallel import Workers
-from fastcv.engine.paths import derive, free_parameter
+from fastcv.engine.paths import path_of
 from fastcv.engine.prefix_cache import Bundle, SharingFitter
 from fastcv.engine.problem import Problem, steps_of
 from fastcv.engine.refit import Fitter
@@ -31,6 +32,7 @@ class RealFits:
     def __init__(self, problem: Problem, grid: FitGrid, estimators: dict[int, Any]) -> None:
         self._problem, self._grid, self._estimators = problem, grid, estimators
         self._whole_fit: tuple[Any, float] | None = None
+        self.states: dict[Task, Any] = {}  # As in `Bundle`.
 
     def make(
         self, tasks: list[Task], pairs: Any, grid: FitGrid, workers: Workers, *, is_stored: bool
@@ -38,7 +40,10 @@ class RealFits:
         """Yield each fit's record. `grid` is ours, with the options that these fits need."""
         problem = self._problem
         counts = (len(pairs), len(grid.candidates)) if grid.is_search else None
-        estimators = {task.candidate: self._estimators[task.candidate] for task in tasks}
+        estimators = {
+            place: self._with_candidate(place)
+            for place in dict.fromkeys(task.candidate for task in tasks)
+        }
         shares = dict.fromkeys(estimators, Shares())
         is_plain = not (problem.inner_folds or is_foreign_array(problem.X))
         if len(estimators) > 1 and is_plain and get_config()["accelerate"] != "never":
@@ -47,7 +52,7 @@ class RealFits:
         plain = Fitter(problem, replace(grid, candidates=()))
         fitter = SharingFitter(plain, reads_only_outputs(self._problem.scorer))
         candidates = {place: (grid.candidates[place], shares[place]) for place in estimators}
-        whole = Bundle(tasks, pairs, candidates, counts)
+        whole = Bundle(tasks, pairs, candidates, counts, self.states)
         if not any(share.numbers for share in shares.values()):
             cut: Iterable[list[Task]] = ([task] for task in tasks)
         elif workers.count > 1:
@@ -73,8 +78,8 @@ class RealFits:
         """A candidate's fit on all rows and the time for that, if it has been made already."""
         for given, estimator in zip(self._grid.candidates, self._estimators.values(), strict=True):
             if given is candidate and self._whole_fit:
-                (fitted, seconds), (_, value) = self._whole_fit, _last_step(estimator)
-                last, share = derive(_last_step(fitted)[0], value)
+                (fitted, seconds), wanted = self._whole_fit, steps_of(estimator)[-1]
+                last, share = _path(estimator).derive(steps_of(fitted)[-1], wanted)
                 if type(fitted) is not Pipeline:
                     return last, seconds * share
                 fitted.steps[-1] = fitted.steps[-1][0], last
@@ -93,12 +98,21 @@ class RealFits:
         is_idle = self._grid.will_refit and n_folds % workers.count
         sources = {share.source for share in shares.values()}
         is_one = len(shares) == len(self._estimators) and len(sources) == 1 and None not in sources
-        if not (is_idle and is_one) or self.may_draw([0]):
+        if (
+            not (is_idle and is_one)
+            or self.may_draw([0])
+            or not _path(self._estimators[0]).is_complete
+        ):
             return []
-        return [max(self._estimators.values(), key=lambda estimator: _last_step(estimator)[1])]
+        return [max(self._estimators.values(), key=lambda one: _path(one).value(steps_of(one)[-1]))]
+
+    def _with_candidate(self, position: int) -> Any:
+        """As `Problem.varied`, but also for the boosting models of other libraries."""
+        if self._estimators[position] is None and path_of(self._problem.estimator):
+            with suppress(Exception):  # The real fit will meet it too.
+                return self._problem.with_candidate(self._grid.candidates[position])
+        return self._estimators[position]
 
 
-def _last_step(estimator: Any) -> tuple[Any, Any]:
-    """With the value of its free parameter."""
-    last = steps_of(estimator)[-1]
-    return last, getattr(last, free_parameter(last))
+def _path(estimator: Any) -> Any:
+    return path_of(steps_of(estimator)[-1])

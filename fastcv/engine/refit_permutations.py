@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -21,6 +22,7 @@ from fastcv.metrics import ByGroup, Scoring
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import split_steps
 from fastcv.models.pipeline.planning import unsupervised_outputs
+from fastcv.rng import draws_undone
 from fastcv_kernels import Array
 
 # By metric, the score of each fold.
@@ -48,7 +50,10 @@ class Refitter:
     def __call__(self, batch: Batch) -> Array:
         """The mean score over the folds, as [permutations, metrics]."""
         trusted = is_plain(self.problem.estimator)
-        with sklearn.config_context(skip_parameter_validation=trusted or None):
+        with (
+            sklearn.config_context(skip_parameter_validation=trusted or None),
+            nullcontext() if batch.states is None else draws_undone(),
+        ):
             return np.array([self._means(batch.pick(b)) for b in range(len(batch))])
 
     def score_pairs(self, clones: Callable[[], Any], y: Any, pairs: Iterable[Any]) -> Columns:
@@ -84,7 +89,7 @@ class Refitter:
         if self.scorings and one.folds.n_folds:
             call = partial(self._score_on_kernels, self.scorings, y, one)
         else:
-            call = partial(self.score_pairs, self.clones(), y, one.folds.pairs())
+            call = partial(self.score_pairs, self.clones(), y, one.pairs())
         columns = self._attempt(call, {})
         is_whole = {name: len(column) == one.folds.n_folds > 0 for name, column in columns.items()}
         return [np.mean(columns[key]) if is_whole.get(key) else np.nan for key in self.names or ()]
@@ -120,9 +125,9 @@ class Refitter:
         if one.folds.shared and not self._head:
             self._head.append(Head.of(self.problem, one.folds))
         if one.folds.shared and (head := self._head[0]):
-            fits = head.fits(self.clones(head.rest), y, one.folds)
+            fits = head.fits(self.clones(head.rest), y, one)
         else:
-            fits = self._fits(self.clones(), y, one.folds.pairs())
+            fits = self._fits(self.clones(), y, one.pairs())
         asked = {name: repr((part.methods, part.pos_label)) for name, part in scorings.items()}
         askers = {asked[name]: part for name, part in scorings.items()}
         responses: dict[str, list[Any]] = {key: [] for key in askers}
@@ -188,9 +193,9 @@ class Head:
         rest = [(str(place), step) for place, step in enumerate(steps[count:])]
         return cls(rest[0][1] if len(rest) == 1 else Pipeline(rest), inputs)
 
-    def fits(self, clones: Callable[[], Any], y: Any, folds: Folds) -> Iterator[tuple[Any, ...]]:
+    def fits(self, clones: Callable[[], Any], y: Any, one: Batch) -> Iterator[tuple[Any, ...]]:
         """Fit a clone of the rest on each fold, and yield it with its test input and rows."""
-        for (train, test), parts in zip(folds.pairs(), self.inputs, strict=True):
+        for (train, test), parts in zip(one.pairs(), self.inputs, strict=True):
             trained, tested = deepcopy(parts)  # The later steps may write in place.
             estimator = clones()
             estimator.fit(trained, take_rows(y, train))
@@ -202,15 +207,13 @@ class Observed:
     """By metric, the score of each fold; and how long the real estimator takes for all folds.
 
     `is_solved` is whether the scores are a solver's own, so that they cannot serve to check it.
+    `states` are those of the fits, as in `Batch`.
     """
 
     columns: Columns
     seconds: float
     is_solved: bool = False
-
-    @classmethod
-    def refitted(cls, problem: Problem, folds: Folds) -> "Observed":
-        return cls.of_pairs(problem, folds.pairs())
+    states: Array | None = None
 
     @classmethod
     def of_pairs(cls, problem: Problem, pairs: Iterable[Any]) -> "Observed":

@@ -9,8 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastcv._compat.inputs import routing_enabled
+from fastcv.data.folds import count_rows
 from fastcv.engine.grid import Task
-from fastcv.engine.paths import free_parameter, value_if_derivable
+from fastcv.engine.paths import path_of
 from fastcv.engine.problem import Problem, steps_of
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import split_steps
@@ -39,15 +40,16 @@ class Shares(NamedTuple):
 def find_shares(problem: Problem, estimators: dict[int, Any]) -> dict[int, Shares]:
     """Find the shared work. `estimators` has each candidate's estimator, or None if invalid."""
     numbers: dict[Any, int] = {}
-    chains, sizes = {}, defaultdict(list)
+    chains, sizes, n_rows = {}, defaultdict(list), count_rows(problem.X)
+    takes_params = all(name.endswith("sample_weight") for name in problem.fit_params)
     for index, estimator in estimators.items():
         chain, (*preprocessing, last) = [-1], _steps(problem, estimator)
         for step in preprocessing:
             chain.append(numbers.setdefault((chain[-1], params_key(step)), len(numbers)))
         source = None
-        if size := value_if_derivable(last, problem.fit_params):
-            key = chain[-1], params_key(last, but=free_parameter(last)), "source"
-            sizes[source := numbers.setdefault(key, len(numbers))].append(size)
+        if takes_params and (path := path_of(last)) and path.is_derivable(last, n_rows):
+            key = chain[-1], path.key(last), "source"
+            sizes[source := numbers.setdefault(key, len(numbers))].append(path.value(last))
         chains[index] = chain[1:], source
     uses = Counter(number for heads, _ in chains.values() for number in heads)
     largest = {number: (number, max(found)) for number, found in sizes.items() if len(found) > 1}

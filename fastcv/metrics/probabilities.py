@@ -68,7 +68,7 @@ class ProperScore(ProbabilityMetric):
         scores.terms(self.kind, codes, shares, errors, both)
         losses = -np.log(both[0]) if self.kind == scores.LOG_LOSS else both[0]
         scores.means(losses, bounds, out.values)
-        scores.means(both[1] + 64 * scores.EPS * losses, bounds, out.score_errors)
+        scores.means(both[1] + 64 * scores.EPS * losses * errors.any(), bounds, out.score_errors)
         counts = count_classes(codes, bounds, len(self.classes))
         return self._require_every_class(out, counts + self.takes_one_class)
 

@@ -12,6 +12,7 @@ from fastcv.models.params_key import params_key
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
 from fastcv.models.solver import FoldFit, FoldSolver, Predictions, Schedule, Solver
+from fastcv.rng import SEED_LIMIT
 from fastcv_kernels import Array
 
 PROBE_FELL_BACK = (
@@ -28,14 +29,15 @@ class InputTags(NamedTuple):
     ----------
     float32
         What the real estimator does with float32 features. It "widens" them to float64, or it
-        computes in float32 and gets a "close" result, or rounding makes its result "unstable".
+        computes in float32 and gets a "close" result, or rounding makes its result "unstable". Or
+        it "narrows" all features to float32, and so `Data.X` keeps the type that it was given.
     sparse, nan
         Whether `Data.X` may be a CSR matrix, and whether it may hold NaN.
     sample_weight
         The types of `sample_weight` that the model follows.
     """
 
-    float32: Literal["widens", "close", "unstable"] = "close"
+    float32: Literal["widens", "close", "unstable", "narrows"] = "close"
     sparse: bool = False
     nan: bool = False
     sample_weight: Literal["none", "float64", "any"] = "none"
@@ -65,6 +67,10 @@ class Model:
         Whether a row's prediction is the same whichever rows are predicted with it.
     copies
         How many float64 copies of X the solver holds.
+    is_exact
+        Whether all predictions equal the real estimator's, which `check` has made sure of.
+    uses_draws
+        Whether what a fit `draws` affects its result.
     """
 
     supported_params: ClassVar[dict[type, dict[str, Any]]]
@@ -76,6 +82,8 @@ class Model:
     follows_blas_from: ClassVar[float] = inf
     predicts_rows_alone: ClassVar[bool] = True
     copies: ClassVar[int] = 1
+    is_exact: ClassVar[bool] = False
+    uses_draws: ClassVar[bool] = False
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         """A subclass raises `UnsupportedError` for whatever `supported_params` cannot rule out."""
@@ -110,6 +118,10 @@ class Model:
         """The solver for `models`, which have this one's `batch_key`."""
         return FoldSolver(models, data, schedule)
 
+    def fit_whole(self, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> bool:
+        """Fit a clone as its own `fit` would, but sooner. Return False if there is no way."""
+        return False
+
     # What the real estimator does
 
     @staticmethod
@@ -124,8 +136,17 @@ class Model:
 
     @property
     def draws(self) -> bool:
-        """Whether each real fit draws one seed from NumPy's global generator."""
+        """Whether each real fit draws from NumPy's global generator."""
         return False
+
+    def draw(self, rng: Any, targets: Array) -> None:
+        """Make the draws of a real fit whose training rows have these targets."""
+        rng.randint(SEED_LIMIT)
+
+    @property
+    def probe_params(self) -> dict[str, Any]:
+        """Parameters that make a probe fit quick, and leave its errors and warnings as they are."""
+        return {}
 
     @property
     def class_weight(self) -> Any:
@@ -151,6 +172,10 @@ class Model:
     def seconds(self, n_rows: int, n_features: int) -> float:
         """About how long one fit takes."""
         return 1e-4 + 2e-10 * n_rows * n_features * min(n_rows, n_features)
+
+    def real_seconds(self, n_rows: int, n_features: int) -> float:
+        """A low guess at the time of a real fit, if that is far longer than reading X."""
+        return 0.0
 
     def seconds_again(self, n_rows: int, n_features: int) -> float:
         """About how long one fit takes, once `fit_fold` has done its fold's work."""

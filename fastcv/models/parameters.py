@@ -75,9 +75,13 @@ def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
             )
 
 
-def check_unpatched(estimator: Any) -> None:
-    """Decline an estimator whose class has had a method replaced."""
-    if method := replaced_method(type(estimator)):
+def check_unpatched(estimator: Any, *, inside: bool = False) -> None:
+    """Decline an estimator whose class has had a method replaced.
+
+    A probe fit can allow a wrapper around `fit`, but not if the estimator is `inside` another.
+    """
+    kind = type(estimator)
+    if method := replaced_method(kind) or (inside and wrapped_fit(kind) and f"{kind.__name__}.fit"):
         raise UnsupportedError(
             f"{method} has been replaced by other code, which a solver would skip."
         )

@@ -16,11 +16,8 @@ class _Itself:
     value: Any = field(compare=False)
 
 
-def params_key(value: Any, but: str | None = None) -> Hashable:
-    """Return a key that is equal only for values that are certain to be the same.
-
-    If `value` is an estimator, the key ignores its parameter with the name `but`.
-    """
+def params_key(value: Any) -> Hashable:
+    """Return a key that is equal only for values that are certain to be the same."""
     kind: Any = type(value)
     if value is None or isinstance(value, str | int | float | np.number | np.bool_ | slice | range):
         return kind, repr(value)
@@ -31,5 +28,5 @@ def params_key(value: Any, but: str | None = None) -> Hashable:
     if kind is np.ndarray:
         return value.dtype, value.shape, params_key(value.ravel().tolist())
     if isinstance(value, BaseEstimator) and not any(name.endswith("_") for name in vars(value)):
-        return kind, params_key({name: item for name, item in vars(value).items() if name != but})
+        return kind, params_key(vars(value))
     return _Itself(id(value), value)

@@ -9,6 +9,7 @@ from fastcv.models.linear import Linear
 from fastcv.models.logistic import Logistic
 from fastcv.models.neighbours import Neighbours
 from fastcv.models.svm import SupportVectors
+from fastcv.models.trees import Boosting, Forest
 from fastcv.models.tuned_ridge import TunedRidge
 
 FAMILIES: tuple[type[Model], ...] = (
@@ -21,4 +22,6 @@ FAMILIES: tuple[type[Model], ...] = (
     Discriminant,
     NaiveBayes,
     Neighbours,
+    Forest,
+    Boosting,
 )

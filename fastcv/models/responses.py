@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
+from sklearn.utils import extmath
 
 from fastcv_kernels import Array
 
@@ -41,6 +42,10 @@ class ResponseMap:
 
     methods: tuple[str, ...] = ("predict", "decision_function")
     bounds_each: bool = True
+
+    def n_outputs(self, targets: Any) -> int:
+        """How many values there are for each row."""
+        return int(targets.n_outputs)
 
     def spread(self, n_rows: Any, *, classifies: bool) -> Any:
         """Return the ratio of a fold's error bound to one row's error, for a fold of `n_rows`."""
@@ -95,3 +100,38 @@ class Shares(ResponseMap):
     def probabilities(self, values: Array, errors: Array) -> Probabilities:
         values = np.hstack([-values, values]) if values.shape[1] == 1 else values
         return Probabilities((1 + values) / 2, errors * (np.abs(values) != 1))
+
+
+@dataclass(frozen=True)
+class ExactShares(ResponseMap):
+    """The probabilities themselves. Two classes have two, whose sum may not be exactly 1."""
+
+    methods: tuple[str, ...] = ("predict", "predict_proba", "predict_log_proba")
+
+    def n_outputs(self, targets: Any) -> int:
+        return int(targets.n_classes or targets.n_outputs)
+
+    def deciding(self, values: Array, error_bound: Array) -> tuple[Array, Array]:
+        return np.diff(values, axis=1) if values.shape[1] == 2 else values, error_bound
+
+    def probabilities(self, values: Array, errors: Array) -> Probabilities:
+        return Probabilities(values, np.zeros_like(values))
+
+
+@dataclass(frozen=True)
+class ExactLogits(Logits):
+    """Gradient boosting's logits, divided by `factor`. A zero stands for the second class."""
+
+    factor: int = 1
+
+    def deciding(self, values: Array, error_bound: Array) -> tuple[Array, Array]:
+        return np.where(values == 0, 1.0, values) if values.shape[1] == 1 else values, error_bound
+
+    def probabilities(self, values: Array, errors: Array) -> Probabilities:
+        if values.shape[1] == 1:
+            shares = np.hstack([1 - (second := expit(self.factor * values)), second])
+        else:
+            by_row = np.ascontiguousarray(values.transpose(0, 2, 1))
+            shares = extmath.softmax(by_row.reshape(-1, values.shape[1]))
+            shares = shares.reshape(by_row.shape).transpose(0, 2, 1)
+        return Probabilities(shares, np.zeros_like(shares))

@@ -82,12 +82,15 @@ class Schedule:
         Whether each fit also predicts the rows that it was trained on.
     is_permuted : bool
         Whether batches may bring permuted labels, and folds of their own.
+    states : object[candidates, folds, sizes] or None
+        As in `Batch`.
     """
 
     folds: Folds
     sizes: Sequence[int] | None = None
     on_training: bool = False
     is_permuted: bool = False
+    states: Array | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -100,7 +103,8 @@ class Schedule:
 
     def batch(self, slab: Slab) -> Batch:
         """The slab's fits of the observed labels."""
-        return Batch(self._y_index, self.folds.part(slab.folds), slab.candidates, slab.folds.start)
+        batch = Batch(self._y_index, self.folds.part(slab.folds), slab.candidates, slab.folds.start)
+        return batch.with_states(self.states, np.ix_(slab.candidates, slab.folds))
 
     @cached_property
     def _y_index(self) -> Array:
@@ -144,6 +148,14 @@ class Solver(ABC):
         return self.models[0].fallback_reason(self.data)
 
 
+def fold_spans(solver: Solver) -> list[range]:
+    """The folds of each slab: one, or several if there are many and each is quick."""
+    n_folds, step = solver.schedule.folds.n_folds, 1
+    if solver.schedule.is_plain and n_folds > 16:
+        step = max(1, int(_SLAB_SECONDS / solver.models[0].seconds(*solver.data.X.shape)))
+    return spans(n_folds, step)
+
+
 class FoldSolver(Solver):
     """Calls each model's `fit_batch`, and then its `fit_fold` for whatever that leaves unsolved."""
 
@@ -162,11 +174,8 @@ class FoldSolver(Solver):
             model.prepare(self.data)
 
     def slabs(self) -> list[Slab]:
-        n_folds, step = self.schedule.folds.n_folds, 1
-        if self.schedule.is_plain and n_folds > 16:
-            step = max(1, int(_SLAB_SECONDS / self.models[0].seconds(*self.data.X.shape)))
         candidates = spans(len(self.models), 1)
-        return [Slab(folds, one) for folds in spans(n_folds, step) for one in candidates]
+        return [Slab(folds, one) for folds in fold_spans(self) for one in candidates]
 
     def predict(self, batch: Batch) -> list[Predictions]:
         by_model = [self._sides(self.models[index], batch) for index in batch.candidates]

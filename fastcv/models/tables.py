@@ -14,8 +14,8 @@ from fastcv.models.features import REPAYS_A_KERNEL, read_only
 from fastcv_kernels import Array
 
 
-def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
-    """X as float64, and the type that it had. It must be finite, or with `has_gaps` NaN."""
+def read_table(X: Any, *, has_gaps: bool = False, keeps_type: bool = False) -> tuple[Array, Any]:
+    """X as float64 unless it `keeps_type`, and its type. It is finite, or with `has_gaps` NaN."""
     if issparse(X):
         raise UnsupportedError(
             "The solvers need dense X; X.toarray() gives that, if it fits in memory."
@@ -32,8 +32,8 @@ def read_table(X: Any, *, has_gaps: bool = False) -> tuple[Array, Any]:
         raise UnsupportedError(
             f"X holds {given.dtype}. The solvers take integers, float32 and float64."
         )
-    table = given.astype(np.float64, copy=False)
-    magnitudes = _magnitudes(np.where(np.isnan(table), 0.0, table) if has_gaps else table)
+    table = given if keeps_type else given.astype(np.float64, copy=False)
+    magnitudes = magnitudes_of(table, has_gaps=has_gaps)
     check_sizes(magnitudes)
     if given.dtype.kind in "iu" and magnitudes.max() >= 2**63:  # It could not be cast back.
         raise UnsupportedError("X has integers of about 2**63 in size. Convert it to float64.")
@@ -56,10 +56,12 @@ def check_sizes(magnitudes: Array) -> None:
         )
 
 
-def _magnitudes(table: Array) -> Array:
-    """The largest magnitude in each column of float64[n, p]; NaN where there is one."""
-    if table.size < REPAYS_A_KERNEL:
-        return np.abs(table).max(axis=0)  # type: ignore[no-any-return, unused-ignore]
+def magnitudes_of(table: Array, *, has_gaps: bool) -> Array:
+    """The largest magnitude in each column. It is NaN where there is one, unless `has_gaps`."""
+    if has_gaps or table.dtype != np.float64 or table.size < REPAYS_A_KERNEL:
+        folds = (np.fmin, np.fmax) if has_gaps else (np.minimum, np.maximum)
+        extremes = np.array([fold.reduce(table, axis=0, initial=0) for fold in folds], np.float64)
+        return np.abs(extremes).max(axis=0)  # type: ignore[no-any-return, unused-ignore]
 
     def scan(rows: slice) -> Array:
         out = np.zeros(table.shape[1], np.int64)

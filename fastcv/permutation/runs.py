@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.engine.null_scores import NullScores, observe_like, plan_permutations
+from fastcv.data.folds import Batch
+from fastcv.engine.null_scores import NullScores, observe, plan_permutations
 from fastcv.engine.parallel import Workers
 from fastcv.engine.plan import ExecutionPlan
 from fastcv.engine.progress import progress_bar
@@ -101,10 +102,8 @@ class Run:
             self._room -= 8 * folds.n_folds * folds.n_rows * width
             if self._room >= 0:
                 self._plans[table] = plan
-        observe = partial(Observed.refitted, plan.problem, folds)
-        if table:
-            observe = partial(observe_like, self.observed[0], plan, folds)
-        again = partial(study.observed, observe, place)
+        like = self.observed[0] if table else None
+        again = partial(study.observed, partial(observe, plan, Batch.real(folds), like), place)
         return self._journal.settled(table, again(), again)
 
     def _recall(self, table: int, tally: Tally) -> None:

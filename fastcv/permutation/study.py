@@ -171,7 +171,7 @@ class Study:
         def attempt(inner_folds: InnerFolds | None) -> None:
             if inner_folds:
                 with unseen():
-                    Observed.refitted(replace(self.problem, inner_folds=inner_folds), folds)
+                    Observed.of_pairs(replace(self.problem, inner_folds=inner_folds), folds.pairs())
 
         structure = Structure.of_study(groups, time, self.splitting.cv, folds.pairs())
         _, inner_folds = follow_study(estimator, structure, attempt)
@@ -238,7 +238,7 @@ class Study:
         if not folds.n_folds:  # The splitter has refused these labels.
             folds = Folds.from_pairs(self.splitting.pairs(problem.y), folds.n_rows)
         permuted = LabelledFolds(problem, folds, self.layout.labels.codes()[batch.y_index[0]])
-        return permuted.scores(partial(Observed.refitted, problem, folds), "No score")
+        return permuted.scores(lambda: Observed.of_pairs(problem, folds.pairs()), "No score")
 
 
 def seed_from(random_state: Any) -> int:

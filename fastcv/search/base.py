@@ -1,6 +1,5 @@
 """The `fit` that all searches share. scikit-learn's has no hook for the evaluation itself."""
 
-import time
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -90,7 +89,7 @@ class Search(BaseSearchCV):
             if self.refit:
                 if store:
                     store.flush()
-                self._refit(problem, rounds.executions[-1])
+                self._refit(rounds.executions[-1])
             for execution in rounds.executions:
                 execution.finish()
         self.scorer_ = scorer if callable(self.scoring) else unwrapped(scorer)
@@ -121,14 +120,8 @@ class Search(BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = results[f"mean_test_{metric}"][best]
 
-    def _refit(self, problem: Problem, execution: ObservedFits) -> None:
-        if (made := execution.real_fits.refitted(self.best_params_)) is None:
-            best, started = problem.with_candidate(self.best_params_), time.perf_counter()
-            data = [problem.X] if problem.y is None else [problem.X, problem.y]
-            with problem.fitting(best, problem.y):
-                best.fit(*data, **problem.fit_params)
-            made = best, time.perf_counter() - started
-        self.best_estimator_, self.refit_time_ = best, _ = made
+    def _refit(self, execution: ObservedFits) -> None:
+        self.best_estimator_, self.refit_time_ = best, _ = execution.refitted(self.best_params_)
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
 
@@ -184,7 +177,6 @@ class _Rounds:
             candidates,
             is_search=True,
             will_refit=bool(search.refit) and not is_halving,
-            shares_global_stream=is_halving and search.random_state is None,
             on_training=bool(search.return_train_score),
             error_score=search.error_score,
             verbose=search.verbose,

@@ -1,7 +1,7 @@
 """The observed labels' splits: as index pairs for real fits, or as compact folds for a solver."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
@@ -72,8 +72,10 @@ class Splits:
         sizes = [folds.training_sizes[0] + folds.test.sizes[0] for folds in self.store()]
         return np.concatenate([np.empty(0), *sizes]) / self.n_rows
 
-    def store(self) -> list[Folds]:
-        """Read all splits now, and keep them."""
+    def store(self, on_each: Callable[[Any], None] | None = None) -> list[Folds]:
+        """Read all splits now, and keep them. `on_each` gets each training set as it comes."""
+        if on_each:
+            self._stored = list(self._read(on_each))
         self._stored = self._stored or list(self.portions())
         return self._stored
 
@@ -95,10 +97,13 @@ class Splits:
         elif whole := self._from_ids():
             yield whole
         else:
-            pairs, is_rest = self.pairs(), type(self._cv) in _TRAIN_ON_THE_REST
-            read = Folds.from_tests if is_rest else Folds.from_pairs
-            while (folds := read(self._portion(pairs, is_rest), self.n_rows)).n_folds:
-                yield folds
+            yield from self._read(lambda train: None)
+
+    def _read(self, on_each: Callable[[Any], None]) -> Iterator[Folds]:
+        pairs, is_rest = self.pairs(), type(self._cv) in _TRAIN_ON_THE_REST
+        read = Folds.from_tests if is_rest else Folds.from_pairs
+        while (folds := read(self._portion(pairs, is_rest, on_each), self.n_rows)).n_folds:
+            yield folds
 
     @cached_property
     def _count(self) -> int | None:
@@ -107,10 +112,14 @@ class Splits:
                 return min(int(self._cv.get_n_splits(self._X, self._y, **self._params)), 2**63)
         return None
 
-    def _portion(self, pairs: Iterator[tuple[Any, Any]], is_rest: bool) -> Iterator[Any]:
+    def _portion(
+        self, pairs: Iterator[tuple[Any, Any]], is_rest: bool, on_each: Any
+    ) -> Iterator[Any]:
         held = 0
         for train, test in pairs:
-            yield test if is_rest else (_as_rows(train), _as_rows(test))
+            pair = (train, test) if is_rest else (_as_rows(train), _as_rows(test))
+            on_each(pair[0])
+            yield test if is_rest else pair
             held += _ROWS_PER_FOLD + (len(test) if is_rest else self.n_rows)
             if held > _LARGEST_PORTION:
                 return

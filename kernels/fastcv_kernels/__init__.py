@@ -53,20 +53,25 @@ if TYPE_CHECKING:
         strings,
         tables,
     )
+    from fastcv_kernels.trees import bootstrap, column_ranks, growth, leaves
 
 __all__ = [
     "Array",
     "balancing",
     "bayes",
+    "bootstrap",
     "class_scores",
+    "column_ranks",
     "decisions",
     "discriminant",
     "features",
     "folds",
     "gather",
+    "growth",
     "hashing",
     "held_out",
     "indices",
+    "leaves",
     "load",
     "loaded",
     "logistic",
@@ -88,7 +93,7 @@ __all__ = [
     "tables",
 ]
 
-_TOPICS = "splitting", "models", "metrics", "numerics"
+_TOPICS = "splitting", "models", "metrics", "numerics", "trees"
 _importing = threading.RLock()
 _held_for_fork: list[Any] = []
 

@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).parent
 # Importing Numba and reading a first kernel, and reading one module's kernels after that.
 _IMPORT_SECONDS, _READ_SECONDS = 0.5, 0.02
 # Compiling a module's kernels, along with the smaller ones that are used beside them.
-_COMPILE_SECONDS, _SLOW_TO_COMPILE = 2.5, {"discriminant": 7.0, "logistic": 15.0}
+_COMPILE_SECONDS, _SLOW_TO_COMPILE = 2.5, {"discriminant": 7.0, "growth": 9.0, "logistic": 15.0}
 
 
 def folders() -> list[Path]:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, cast
 
 import numba
+import numpy as np
 
 from fastcv_kernels import Function
 
@@ -25,6 +26,9 @@ except (ImportError, AttributeError) as error:
         f"With this Numba, fastcv compiles its kernels in each process: {error}", RuntimeWarning, 2
     )
     COMPILER_LOCKS = ()
+
+# A kernel is compiled anew for each type of integer and for each constant that it is called with.
+int64: Any = np.int64
 
 
 @cache
@@ -48,9 +52,25 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"contract"}, forceinline=True)
 
 
+def bare_kernel(function: Function) -> Function:
+    """As `kernel`, for one that makes no arrays, and so need not count references to any."""
+    return _compile(function, fastmath=False, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile as a part of each `bare_kernel` that calls it. Python cannot call it."""
+    return _compile(function, fastmath=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def subroutine(function: Function) -> Function:
+    """As `inlined`, but it stays a function, which suits a long loop with few arguments."""
+    return _compile(function, fastmath=False, _nrt=False, no_cpython_wrapper=True)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # A third of the time to compile goes into entry points, which a private kernel does without.
-    options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": function.__name__.startswith("_")}
+    options.setdefault("no_cpython_wrapper", function.__name__.startswith("_"))
+    options["no_cfunc_wrapper"] = True
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if COMPILER_LOCKS and compiled is not function:  # It is itself under NUMBA_DISABLE_JIT.
         compiled._cache = Cache(function)

@@ -35,8 +35,13 @@ FAST_FORMS: dict[type, type[FastForm]] = {
 }
 
 
-def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
-    """Give the last steps their fast forms, and put any earlier ones in one `RealSteps` stage."""
+def plan_stages(
+    steps: Sequence[Any], X: Any, targets: Targets, *, passes_gaps: bool
+) -> list[Stage]:
+    """Give the last steps their fast forms, and put any earlier ones in one `RealSteps` stage.
+
+    `passes_gaps` is whether the model takes NaN, which only real steps can pass on to it.
+    """
     inputs, stages = probe_steps(steps, X, targets) if steps else [], list[Stage]()
     for index, step in reversed(list(enumerate(steps))):
         form, width = FAST_FORMS.get(type(step)), np.shape(inputs[index + 1])[-1]
@@ -45,12 +50,17 @@ def plan_stages(steps: Sequence[Any], X: Any, targets: Targets) -> list[Stage]:
         is_late_imputer = form and form.fills_gaps and index > 0
         feeds_array = not stages or type(inputs[index + 1]) is np.ndarray
         fits_in = feeds_array and not is_late_imputer
+        if passes_gaps and form and given is not None and not form.fills_gaps:
+            whole = given if index else _as_numbers(X)
+            fits_in = fits_in and whole is not None and not np.isnan(whole.max())
         if not (form and fits_in and given is not None and form.takes(step, targets, given.dtype)):
-            stages.insert(0, RealSteps(steps[: index + 1], width))
+            stages.insert(
+                0, RealSteps(steps[: index + 1], width, has_gaps=passes_gaps and not stages)
+            )
             break
         stages.insert(0, form(step, width))
     if stages:
-        stages[-1].dtype = read_table(inputs[-1])[1]
+        stages[-1].dtype = read_table(inputs[-1], has_gaps=passes_gaps)[1]
     return stages
 
 

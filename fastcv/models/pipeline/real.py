@@ -51,7 +51,8 @@ class RealSteps(Stage):
 
     takes_containers = True
 
-    def __init__(self, steps: Sequence[Any], width: int) -> None:
+    def __init__(self, steps: Sequence[Any], width: int, *, has_gaps: bool) -> None:
+        self._has_gaps = has_gaps
         self._shared = list(takewhile(is_unsupervised, steps))
         self._rest = list(steps[len(self._shared) :])
         self.is_unsupervised, self.width = not self._rest, width
@@ -67,7 +68,7 @@ class RealSteps(Stage):
                     parts = self._after_shared_steps(data, fit)
                     for step in rest:
                         parts = transform(step, parts, labels_of(data, fit))
-                table = Table.joined(parts)
+                table = Table.joined(parts, has_gaps=self._has_gaps)
                 is_whole = list(map(len, parts)) == [len(fit.train), *map(len, fit.sides)]
             except Exception:
                 # The real pipeline will raise the same error, or will accept this kind of output.

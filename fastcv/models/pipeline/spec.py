@@ -121,14 +121,16 @@ class PipelineSpec:
         model, n_rows, tags = self.model, num_samples(X), self.model.input_tags
         targets = replace(self._targets(y), keeps_index=keeps_index)
         weights = self._weights(params, n_rows)
-        stages = plan_stages(self.preprocessing, X, targets)
+        stages = plan_stages(self.preprocessing, X, targets, passes_gaps=tags.nan)
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
         elif tags.sparse and issparse(X) and not stages:
             read_table(X.tocsr().data[:, np.newaxis], has_gaps=tags.nan)
             data = Data(X.tocsr().astype(np.float64), targets, *weights, X.dtype)
         else:
-            table, dtype = read_table(X, has_gaps=stages[0].fills_gaps if stages else tags.nan)
+            has_gaps = stages[0].fills_gaps if stages else tags.nan
+            keeps_type = tags.float32 == "narrows" and not stages
+            table, dtype = read_table(X, has_gaps=has_gaps, keeps_type=keeps_type)
             # Containers differ in how they store the rows that a step takes from them as floats.
             rows = take_rows(X, np.array([0, n_rows - 1, 0]))
             some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)

@@ -46,9 +46,11 @@ class Table(NamedTuple):
     by_column: bool
 
     @classmethod
-    def joined(cls, parts: Sequence[Any]) -> "Table":
+    def joined(cls, parts: Sequence[Any], *, has_gaps: bool = False) -> "Table":
         """Stack the outputs of real steps into one table."""
-        values, (dtype, *_) = zip(*map(read_table, parts), strict=True)
+        values, (dtype, *_) = zip(
+            *(read_table(part, has_gaps=has_gaps) for part in parts), strict=True
+        )
         return cls(np.concatenate(values), dtype, is_by_column(values[0]))
 
 

@@ -36,7 +36,8 @@ class _Staged(Solver):
     ) -> None:
         super().__init__(models, data, schedule)
         self._stage, *self._later = stages
-        self._width, self._n_outputs = stages[-1].width, data.targets.n_outputs
+        self._width = stages[-1].width
+        self._n_outputs = models[0].response_map.n_outputs(data.targets)
         self._preparation = _as_one([stage.preparation for stage in stages])
         # For shared folds: by fold, the rows of its table and their solver, unless it falls back.
         self._kept: dict[int, tuple[Array, Solver]] | None = None
@@ -88,7 +89,8 @@ class PermutedStages(_Staged):
             """Fit one fold under one permutation or, for None, under all of them."""
             chosen = slice(None) if permutation is None else slice(permutation, None, count)
             y_index = batch.y_index[chosen].take(rows, axis=1)
-            [found] = solver.predict(Batch(y_index, solver.schedule.folds, batch.candidates))
+            some = Batch(y_index, solver.schedule.folds, batch.candidates)
+            [found] = solver.predict(some.with_states(batch.states, (chosen, [fold])))
             out.values[chosen, :, folds.test.span(fold, permutation or 0)] = found.values
             out.error_bound[chosen, fold] = found.error_bound[:, 0]
 
@@ -128,15 +130,18 @@ class ObservedStages(_Staged):
     def predict(self, batch: Batch) -> list[Predictions]:
         models = [self.models[index] for index in batch.candidates]
         sides, everything = [], batch.folds.training_rows(0)
-        for train in (everything[:size] for size in self.schedule.training_sizes(batch.first_fold)):
+        for step, size in enumerate(self.schedule.training_sizes(batch.first_fold)):
+            train, states = everything[:size], batch.with_states(batch.states, (..., [step])).states
             # A real step may transform its training rows otherwise than it did while fitting.
             is_repeated = self.schedule.on_training and self._stage.takes_containers
             fit = Fit(batch.y_index[0], train, [batch.folds.test[0], train][: 1 + is_repeated])
-            sides += self._fit_table(fit, next(self._stage.tables(self.data, [fit])), models)
+            sides += self._fit_table(
+                fit, next(self._stage.tables(self.data, [fit])), models, states
+            )
         return sides
 
     def _fit_table(
-        self, fit: Fit, table: Table | None, models: Sequence[Model]
+        self, fit: Fit, table: Table | None, models: Sequence[Model], states: Array | None
     ) -> list[Predictions]:
         ends = np.cumsum([len(fit.train), *map(len, fit.sides)])
         train, test, *again = np.split(np.arange(ends[-1], dtype=np.uint32), ends[:-1])
@@ -150,7 +155,7 @@ class ObservedStages(_Staged):
         data = _on_table(self.data, fit.rows, table, is_relabelled=False)
 
         def predict(rows: Array, on_training: bool = False) -> list[Predictions]:
-            schedule = Schedule(one_fold(rows), on_training=on_training)
+            schedule = Schedule(one_fold(rows), on_training=on_training, states=states)
             solver = solver_after(self._later, models, data, schedule)
             solver.prepare()
             by_slab = (solver.predict(schedule.batch(slab)) for slab in solver.slabs())

@@ -1,0 +1,72 @@
+"""The solver for trees, which gives each fit to all the candidates that can share its trees."""
+
+from collections.abc import Sequence
+from itertools import accumulate, groupby, pairwise, product
+from typing import Any
+
+import numpy as np
+
+from fastcv.data.folds import Batch, Folds, RowSets
+from fastcv.models.data import Data
+from fastcv.models.solver import Predictions, Schedule, Slab, Solver, fold_spans
+from fastcv.models.trees.grower import Sample, ranked
+from fastcv.rng import private_generator
+
+
+class TreeSolver(Solver):
+    """A batch's candidates must differ only in their `path_params`."""
+
+    def __init__(self, models: Sequence[Any], data: Data, schedule: Schedule) -> None:
+        super().__init__(models, data, schedule)
+        self._draws: dict[Any, Any] = {}
+
+    def prepare(self) -> None:
+        ranked(self.data)
+
+    def slabs(self) -> list[Slab]:
+        # Without a seed, each candidate has trees of its own.
+        keys = (id(model) if model.draws else model.sort_key for model in self.models)
+        ends = accumulate((len(list(run)) for _, run in groupby(keys)), initial=0)
+        paths = [range(*pair) for pair in pairwise(ends)]
+        return [Slab(folds, path) for folds in fold_spans(self) for path in paths]
+
+    def predict(self, batch: Batch) -> list[Predictions]:
+        models: list[Any] = [self.models[index] for index in batch.candidates]
+        schedule, count = self.schedule, len(batch)
+        n_outputs = models[0].response_map.n_outputs(self.data.targets)
+        sizes = [None] if schedule.is_plain else schedule.training_sizes(batch.first_fold)
+        found = []
+        for step, size in enumerate(sizes):
+            sides = [batch.folds]
+            if schedule.on_training:
+                trained = RowSets.of([batch.folds.training_rows(0)[:size]])
+                sides.append(Folds(batch.folds.n_rows, trained, None, is_partition=False))
+            outs = [Predictions.unsolved(len(models) * count, n_outputs, side) for side in sides]
+            for permutation, fold in product(range(count), range(batch.folds.n_folds)):
+                folds = batch.folds.pick(permutation)
+                train, test = folds.training_rows(fold)[:size], folds.test[fold]
+                asked = np.concatenate([test, train][: len(sides)])
+                state = None if batch.states is None else batch.states[permutation, fold, step]
+                values = self._fit(models, batch.y_index[permutation], train, asked, state)
+                if values is None:
+                    continue
+                for out, side, part in zip(
+                    outs, sides, np.split(values, [len(test)], axis=2), strict=False
+                ):
+                    out.values[permutation::count, :, side.test.span(fold, permutation)] = part
+                    out.error_bound[permutation::count, fold] = 0
+            found += outs
+        return found
+
+    def _fit(self, models: list[Any], y_index: Any, train: Any, asked: Any, state: Any) -> Any:
+        targets, n_classes = (
+            self.data.targets.values[0, y_index[train]],
+            self.data.targets.n_classes,
+        )
+        if not len(train) or (n_classes and not np.bincount(targets, minlength=n_classes).all()):
+            return None
+        if models[0].draws and state is None:  # A checkpoint has this fit.
+            return None
+        sample = Sample(self.data, np.array(train), targets.astype(np.float64), asked, self._draws)
+        rng = private_generator(state if models[0].draws else models[0].estimator.random_state)
+        return models[0].predict_path(models, sample, rng)

@@ -1,0 +1,1 @@
+"""Decision trees that equal scikit-learn's to the last bit."""

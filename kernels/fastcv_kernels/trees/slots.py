@@ -1,0 +1,111 @@
+"""Read a feature's ranks for the samples of a node, and squeeze them into a short range."""
+
+import numpy as np
+
+from fastcv_kernels import Array
+from fastcv_kernels.jit import inlined, int64
+from fastcv_kernels.numerics.lanes import (
+    WIDTH,
+    count_bits,
+    first_bit,
+    load,
+    pointer,
+    store,
+    where,
+    zeros,
+)
+from fastcv_kernels.trees.records import CLOSE, Work
+
+# Ranks serve as they are while they span at most this many times the node's size.
+SPARSEST = 4
+# In a node up to this size, it is quickest to compare each rank with each other one.
+_ALL_PAIRS = 96
+
+
+@inlined
+def read_feature(work: Work, feature: int) -> None:
+    """Set `ranks`, and the state's facts about them. NaN gets a rank that is apart from all."""
+    state, ranks, column = work.state, work.ranks, work.columns[feature]
+    table, size = pointer(work.table, feature * work.limits.n_rows), state.size
+    lowest, highest, n_missing = column.n_values, 0, 0
+    for i in range(size):
+        ranks[i] = rank = table[work.rows[i]]
+        lowest, highest = min(lowest, rank), max(highest, rank)
+    if highest == column.n_values:
+        highest = lowest
+        for i in range(size):
+            n_missing += ranks[i] == column.n_values
+            highest = highest if ranks[i] == column.n_values else max(highest, ranks[i])
+        replace_rank(work, column.n_values, highest + column.reach + 1)
+    state.feature, state.lowest, state.highest = feature, lowest, highest
+    state.n_missing = n_missing
+
+
+@inlined
+def replace_rank(work: Work, old: int, new: int) -> None:
+    for at in range(0, work.state.size, WIDTH):
+        ranks = load(work.ranks, at)
+        store(work.ranks, at, where(ranks == old, zeros() + new, ranks))
+
+
+@inlined
+def are_apart(values: Array, reach: int, lower: int, higher: int) -> bool:
+    """Whether a threshold can lie between two ranks of a column with these values."""
+    if np.uint64((higher - lower - 1) & 0xFFFFFFFF) < np.uint64(reach):
+        return values[higher] > values[lower] + CLOSE  # type: ignore[no-any-return]
+    return higher > lower
+
+
+@inlined
+def fill_slots(work: Work, lowest: int, highest: int) -> int:
+    """Set `slots` so that they compare as `ranks` do, and return a number above them all."""
+    size, span, ranks = work.state.size, highest - lowest + 1, work.ranks
+    if span <= max(WIDTH, SPARSEST * size if size > _ALL_PAIRS // 2 else size):
+        for at in range(0, size, WIDTH):
+            store(work.slots, at, load(ranks, at) - lowest)
+        return span
+    if size > _ALL_PAIRS:
+        return _count_distinct_below(work, lowest, span)
+    for at in range(0, size, 2 * WIDTH):
+        first, second = load(ranks, at), load(ranks, at + WIDTH)
+        below_first = below_second = zeros()
+        for i in range(size):
+            rank = zeros() + ranks[i]
+            below_first = where(rank < first, below_first + 1, below_first)
+            below_second = where(rank < second, below_second + 1, below_second)
+        store(work.slots, at, below_first)
+        store(work.slots, at + WIDTH, below_second)
+    return size  # type: ignore[no-any-return]
+
+
+@inlined
+def _count_distinct_below(work: Work, lowest: int, span: int) -> int:
+    """Mark the ranks in a set of bits, and count the bits below each. The set is left empty.
+
+    Each word of the set is followed by a copy of it, and by the count of bits before it. A second
+    set, `summary`, marks the words to look at.
+    """
+    size, ranks, words, summary = work.state.size, work.ranks, work.words, work.summary
+    one, n_words, count = int64(1), (span >> 6) + 1, 0
+    for i in range(size):
+        rank = ranks[i] - lowest
+        words[3 * (rank >> 6)] |= one << (rank & 63)
+    if n_words > size:
+        for i in range(size):
+            word = (ranks[i] - lowest) >> 6
+            summary[word >> 6] |= one << (word & 63)
+    for part in range((n_words + 63) >> 6):
+        marked = (
+            summary[part] if n_words > size else ~(-2 * one << min(63, n_words - 1 - 64 * part))
+        )
+        summary[part] = 0
+        while marked:
+            at = 3 * (64 * part + first_bit(marked))
+            marked &= ~(one << first_bit(marked))
+            words[at], words[at + 1], words[at + 2] = 0, words[at], count
+            count += count_bits(words[at + 1])
+    for i in range(size):
+        rank = ranks[i] - lowest
+        at = 3 * (rank >> 6)
+        work.slots[i] = words[at + 2] + count_bits(words[at + 1] & ~(-one << (rank & 63)))
+    return count
