@@ -26,7 +26,8 @@ def folders() -> list[Path]:
 
 def prefix(module: str) -> str:
     """How the names of a module's files start. Raises `OSError` if its source is not a file."""
-    return f"{module.rpartition('.')[2]}.{digest(_source(module) + _source('jit'))[:12]}."
+    sources = "".join(map(_source, (module, "jit", "pipelines")))
+    return f"{module.rpartition('.')[2]}.{digest(sources)[:12]}."
 
 
 def startup_seconds(needs: Sequence[Sequence[str]]) -> tuple[float, float]:

@@ -17,6 +17,7 @@ try:  # These rest on private names of Numba and llvmlite.
     from llvmlite.binding import ffi
     from numba.core.compiler_lock import global_compiler_lock
 
+    from fastcv_kernels import pipelines
     from fastcv_kernels.cache import Cache
 
     # Held while a kernel is compiled or read from the cache, and during each call of LLVM.
@@ -53,18 +54,27 @@ def inner_kernel(function: Function) -> Function:
 
 
 def bare_kernel(function: Function) -> Function:
-    """As `kernel`, for one that makes no arrays, and so need not count references to any."""
-    return _compile(function, fastmath=False, _nrt=False)
+    """As `kernel`, for one that makes no arrays, and whose loops are not to be vectorised."""
+    return _compile(function, fastmath=False, _nrt=False, **_pipeline("Whole"))
 
 
 def inlined(function: Function) -> Function:
     """Compile as a part of each `bare_kernel` that calls it. Python cannot call it."""
-    return _compile(function, fastmath=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _part(function, forceinline=True)
 
 
 def subroutine(function: Function) -> Function:
-    """As `inlined`, but it stays a function, which suits a long loop with few arguments."""
-    return _compile(function, fastmath=False, _nrt=False, no_cpython_wrapper=True)
+    """As `inlined`, but it may stay a function, which suits a long loop with few arguments."""
+    return _part(function, forceinline=False)
+
+
+def _part(function: Function, **options: Any) -> Function:
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_pipeline("Part")}
+    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **options))
+
+
+def _pipeline(name: str) -> dict[str, Any]:
+    return {"pipeline_class": getattr(pipelines, name)} if COMPILER_LOCKS else {}
 
 
 def _compile(function: Function, **options: Any) -> Function:

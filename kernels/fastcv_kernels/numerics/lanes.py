@@ -135,6 +135,21 @@ def load(array: Array, start: int) -> Array:
     return array[start + np.arange(WIDTH)]
 
 
+def _emit_gather(builder: Any, data: Any, places: Any, index: Any) -> Any:
+    """Separate loads, since many processors take longer over their one instruction for this."""
+    vector, places = ir.VectorType(data.type.pointee, WIDTH)(None), builder.gep(places, [index])
+    for lane in map(_INT, range(WIDTH)):
+        place = builder.zext(builder.load(builder.gep(places, [lane])), index.type)
+        vector = builder.insert_element(vector, builder.load(builder.gep(data, [place])), lane)
+    return vector
+
+
+@_lowered(lambda array, *_: Vector(array.dtype), _emit_gather)
+def gather(array: Array, places: Array, start: int) -> Array:
+    """The elements at 16 consecutive `places`, which are int32 and not negative."""
+    return array[load(places, start)]
+
+
 def _emit_store(builder: Any, data: Any, index: Any, vector: Any) -> None:
     builder.store(vector, _address(builder, data, index, vector.type), align=4)
 
@@ -187,6 +202,15 @@ def minimum(left: Array, right: Array) -> Array:
     return np.minimum(left, right)
 
 
+def _emit_maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(_compare(builder, ">", left, right), left, right)
+
+
+@_lowered(lambda kind, _: kind, _emit_maximum)
+def maximum(left: Array, right: Array) -> Array:
+    return np.maximum(left, right)  # type: ignore[no-any-return, unused-ignore]
+
+
 def _folding(combine: Any) -> Callable[[Function], Function]:
     def emit(builder: Any, vector: Any) -> Any:
         for step in (8, 4, 2, 1):
@@ -200,6 +224,11 @@ def _folding(combine: Any) -> Callable[[Function], Function]:
 @_folding(_emit_minimum)
 def smallest(vector: Array) -> Any:
     return vector.min()
+
+
+@_folding(_emit_maximum)
+def largest(vector: Array) -> Any:
+    return vector.max()
 
 
 @_folding(lambda builder, left, right: builder.add(left, right))

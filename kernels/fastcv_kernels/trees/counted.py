@@ -18,7 +18,9 @@ from fastcv_kernels.numerics.lanes import (
     count_bits,
     first_bit,
     lane_numbers,
+    largest,
     load,
+    maximum,
     minimum,
     pointer,
     reinterpreted,
@@ -161,13 +163,13 @@ def _best_exactly(work: Work, n_slots: int, rough: Any) -> tuple[int, float]:
 @inlined
 def _ranks_around(work: Work, slot: int) -> tuple[int, int]:
     """The highest rank in the slots up to this one, and the lowest in those after it."""
-    lower = higher = none = zeros() + _NO_RANK
+    lower, higher = zeros() - _NO_RANK, zeros() + _NO_RANK
     for at in range(0, work.state.size, WIDTH):
         ranks, slots = load(work.ranks, at), load(work.slots, at)
         is_sample = lane_numbers() < work.state.size - at
-        lower = minimum(lower, where(is_sample & (slots <= slot), zeros() - ranks, none))
-        higher = minimum(higher, where(is_sample & (slots >= slot + 1), ranks, none))
-    return -int64(smallest(lower)), int64(smallest(higher))
+        lower = where(is_sample & (slots <= slot), maximum(lower, ranks), lower)
+        higher = where(is_sample & (slots >= slot + 1), minimum(higher, ranks), higher)
+    return int64(largest(lower)), int64(smallest(higher))
 
 
 @inlined
@@ -178,9 +180,9 @@ def _rule_out_close(work: Work, n_slots: int, values: Array, reach: int) -> Any:
         rank_in[slot] = _NO_RANK
     for i in range(work.state.size):
         rank_in[work.slots[i]] = work.ranks[i]
-    following = _NO_RANK
+    following = int64(_NO_RANK)
     for slot in range(n_slots - 1, -1, -1):
-        rank = rank_in[slot]
+        rank = int64(rank_in[slot])
         if rank == _NO_RANK or not are_apart(values, reach, rank, following):
             work.scores[slot] = np.inf
         following = following if rank == _NO_RANK else rank

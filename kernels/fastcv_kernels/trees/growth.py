@@ -7,6 +7,7 @@ import numpy as np
 from fastcv_kernels import Array
 from fastcv_kernels.jit import bare_kernel, inlined, int64
 from fastcv_kernels.numerics.lanes import WIDTH, pointer
+from fastcv_kernels.numerics.references import by_reference
 from fastcv_kernels.trees.nodes import add_node, visit
 from fastcv_kernels.trees.records import NODE, STATE, Work
 from fastcv_kernels.trees.slots import SPARSEST
@@ -62,7 +63,7 @@ def grow(
     seeds, weights, min_weights = trees
     length, n_channels, n_samples = integers.shape[1], limits.n_channels, len(samples[0])
     for tree in range(len(seeds)):
-        work = Work(
+        fields = Work(
             limits,
             states[0],
             nodes,
@@ -99,6 +100,7 @@ def grow(
             summary=pointer(bits, bits.shape[1] + 390),
             stack=pointer(bits, bits.shape[1]),
         )
+        work = by_reference(fields)
         work.state.seed, work.state.min_weight = seeds[tree], min_weights[tree % len(weights)]
         _grow_tree(work, n_samples)
         out[1][tree, 0], out[1][tree, 1] = work.state.deepest, work.state.smallest

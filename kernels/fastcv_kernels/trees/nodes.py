@@ -4,7 +4,7 @@ from typing import Any
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import inlined, int64
-from fastcv_kernels.numerics.lanes import WIDTH, choose, pointer
+from fastcv_kernels.numerics.lanes import WIDTH, choose, pointer, store, zeros
 from fastcv_kernels.trees.impurity import impurity, side_impurities, variance
 from fastcv_kernels.trees.ordered import sum_left
 from fastcv_kernels.trees.records import SQUARED_ERROR, Work
@@ -80,6 +80,8 @@ def _take_in_hand(work: Work, node: Any, sums: Array) -> None:
         place_of[channel] = n_present
         n_present += is_regression | (sums[channel] != 0)
     state.n_present = n_present
+    # The last vector is filled up with copies of the first sample's row.
+    store(work.rows, size, zeros() + work.train[samples[0]])
     if limits.is_ordered:
         for i in range(size):
             sample = samples[i]

@@ -4,6 +4,7 @@ To move a split, scikit-learn adds the samples that it passes to the left side's
 samples remain than it would pass, it takes those off the node's totals, from the last one back.
 """
 
+import numpy as np
 
 from fastcv_kernels.jit import inlined, int64
 from fastcv_kernels.numerics.lanes import choose, pointer
@@ -58,7 +59,8 @@ def search_ordered(work: Work, missing_left: int) -> None:
         left, left_weight = left + work.amounts[place], left_weight + work.weights[place]
         if not is_regression:
             work.left[work.channels[place]] += work.amounts[place]
-        is_split = are_apart(values, reach, ranks[place], ranks[order[n_left]]) & (n_left >= fewest)
+        is_split = are_apart(values, reach, int64(ranks[place]), int64(ranks[order[n_left]]))
+        is_split &= n_left >= fewest
         if choose(is_split, 2 * n_left - last_split, int64(0)) > size:
             left_weight = sum_left(work, n_left, is_split)
             left = work.left[0]
@@ -66,11 +68,12 @@ def search_ordered(work: Work, missing_left: int) -> None:
         if is_regression:  # This is `split_score` without its branches.
             right, right_weight = node_sum - left, node_weight - left_weight
             score = left * left / left_weight + right * right / right_weight
-            is_split &= (left_weight >= min_weight) & (right_weight >= min_weight)
+            is_split &= min(left_weight, right_weight) >= min_weight
         else:
             score = split_score(work, left_weight) if is_split else best
-        is_better = is_split & (score > best)
-        best, best_size = choose(is_better, score, best), choose(is_better, n_left, best_size)
+        score = choose(is_split, score, -np.inf)
+        best_size = choose(score > best, n_left, best_size)
+        best = score if score > best else best
     if best_size:
         lower, higher = int64(ranks[order[best_size - 1]]), int64(ranks[order[best_size]])
         keep_split(work, best, lower, midway(work, lower, higher), missing_left)

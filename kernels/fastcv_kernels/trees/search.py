@@ -4,8 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from fastcv_kernels import Array
 from fastcv_kernels.jit import inlined, int64
-from fastcv_kernels.numerics.lanes import choose, pointer
+from fastcv_kernels.numerics.lanes import (
+    WIDTH,
+    gather,
+    largest,
+    load,
+    maximum,
+    minimum,
+    pointer,
+    store,
+    where,
+    zeros,
+)
 from fastcv_kernels.trees.counted import count_left, search_counted
 from fastcv_kernels.trees.impurity import keep_split, split_score
 from fastcv_kernels.trees.ordered import search_ordered, sum_left
@@ -64,10 +76,9 @@ def search(work: Work, n_known: int) -> int:
 def _try_feature(work: Work, feature: int) -> bool:
     """Search one feature, and return whether it varies in the node."""
     state, limits, column = work.state, work.limits, work.columns[feature]
-    read_feature(work, feature)
-    lowest, highest = state.lowest, state.highest
-    if state.n_missing == state.size:
+    if not read_feature(work, feature):
         return False
+    lowest, highest = state.lowest, state.highest
     # Missing values go right, and in a second search they go left.
     above, below = highest + column.reach + 1, lowest - column.reach - 1
     top = above if state.n_missing else highest
@@ -98,12 +109,9 @@ def _split_at_random(work: Work, above: int, below: int) -> None:
     threshold = (most - least) * np.float64(_draw(state)) / _LARGEST_DRAW + least
     threshold = least if threshold == most else threshold
     missing_left = int64(_draw(state) & 1) if state.n_missing else 0
+    cut = _rank_under(work, values, threshold)
     if missing_left:
         replace_rank(work, above, below)
-    cut, span = state.lowest, state.highest - state.lowest + 1
-    while span > 1:
-        half = span >> 1
-        cut, span = choose(values[cut + half] <= threshold, cut + half, cut), span - half
     if limits.is_ordered:
         n_left = divide_in_order(work, cut)
         left_weight = sum_left(work, n_left, 2 * n_left > state.size)
@@ -115,3 +123,16 @@ def _split_at_random(work: Work, above: int, below: int) -> None:
             keep_split(work, score, cut, threshold, missing_left)
             for channel in range(state.n_present):
                 work.best_left[channel] = work.left[channel]
+
+
+@inlined
+def _rank_under(work: Work, values: Array, threshold: float) -> Any:
+    """The highest rank in the node whose value is at most the threshold."""
+    highest, cuts, rounded = work.state.highest, zeros(), np.float32(threshold)
+    for at in range(0, work.state.size, WIDTH):
+        ranks = minimum(load(work.ranks, at), zeros() + highest)
+        store(work.slots, at, ranks)
+        found = gather(values, work.slots, at)
+        is_under = found < rounded if rounded > threshold else found <= rounded
+        cuts = where(is_under, maximum(cuts, ranks), cuts)
+    return int64(largest(cuts))

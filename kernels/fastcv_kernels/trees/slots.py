@@ -6,10 +6,17 @@ from fastcv_kernels import Array
 from fastcv_kernels.jit import inlined, int64
 from fastcv_kernels.numerics.lanes import (
     WIDTH,
+    as_bits,
     count_bits,
     first_bit,
+    gather,
+    lane_numbers,
+    largest,
     load,
+    maximum,
+    minimum,
     pointer,
+    smallest,
     store,
     where,
     zeros,
@@ -23,22 +30,26 @@ _ALL_PAIRS = 96
 
 
 @inlined
-def read_feature(work: Work, feature: int) -> None:
-    """Set `ranks`, and the state's facts about them. NaN gets a rank that is apart from all."""
-    state, ranks, column = work.state, work.ranks, work.columns[feature]
-    table, size = pointer(work.table, feature * work.limits.n_rows), state.size
-    lowest, highest, n_missing = column.n_values, 0, 0
-    for i in range(size):
-        ranks[i] = rank = table[work.rows[i]]
-        lowest, highest = min(lowest, rank), max(highest, rank)
-    if highest == column.n_values:
-        highest = lowest
-        for i in range(size):
-            n_missing += ranks[i] == column.n_values
-            highest = highest if ranks[i] == column.n_values else max(highest, ranks[i])
-        replace_rank(work, column.n_values, highest + column.reach + 1)
-    state.feature, state.lowest, state.highest = feature, lowest, highest
+def read_feature(work: Work, feature: int) -> bool:
+    """Set `ranks`, and the state's facts about them. Return False if all values are missing."""
+    state, ranks, missing = work.state, work.ranks, work.columns[feature].n_values
+    table, n_missing = pointer(work.table, feature * work.limits.n_rows), 0
+    lowest, highest = zeros() + missing, zeros()
+    for at in range(0, state.size, WIDTH):
+        found = gather(table, work.rows, at)
+        store(ranks, at, found)
+        lowest, highest = minimum(lowest, found), maximum(highest, found)
+    if largest(highest) == missing:
+        highest = zeros()
+        for at in range(0, state.size, WIDTH):
+            found = load(ranks, at)
+            highest = where(found == missing, highest, maximum(highest, found))
+            is_sample = lane_numbers() < state.size - at
+            n_missing += count_bits(as_bits((found == missing) & is_sample))
+        replace_rank(work, missing, largest(highest) + work.columns[feature].reach + 1)
+    state.feature, state.lowest, state.highest = feature, smallest(lowest), largest(highest)
     state.n_missing = n_missing
+    return n_missing < state.size  # type: ignore[no-any-return]
 
 
 @inlined

@@ -9,7 +9,6 @@ only the order within the groups, so they are followed only into ranges that hav
 form that has no branch to mispredict. A key is a sample's slot times 2**32, plus its place.
 """
 
-
 from fastcv_kernels import Array
 from fastcv_kernels.jit import inlined, int64, subroutine
 from fastcv_kernels.numerics.lanes import (
@@ -133,13 +132,13 @@ def partition(
         spare[count] = keys[i]
         count += keys[i] >= high
     spare[count] = keys[greater]
-    # `spare` now has the greater keys that the left gives up. Each is replaced by its successor.
-    count, met = 0, spare[0]
+    # `spare` now has the greater keys that the left gives up. Those that it gets come after them.
+    met, given, spare, count = spare[0], spare, pointer(spare, count + 1), 0
     for i in range(end - 1, greater - 1, -1):
         key = keys[i]
         keys[i], spare[count] = met, key
         count += key < high
-        met = choose(key < high, spare[count], key)
+        met = choose(key < high, given[count], key)
     count, smaller, lone = 0, start, keys[start]
     if greater - equal > 1:
         for i in range(start, greater):
@@ -179,7 +178,7 @@ def _heapsort(keys: Array, count: int) -> None:
 @inlined
 def divide_in_order(work: Work, cut: int) -> int:
     """Move the samples whose rank is at most `cut` to the front of `order`, and count them."""
-    size, order, keys, n_left = work.state.size, work.order, work.keys, 0
+    size, order, keys, n_left = work.state.size, work.order, work.keys, int64(0)
     for i in range(size):
         is_left = work.ranks[order[i]] <= cut
         keys[i] = (int64(not is_left) << 33) + order[i]
@@ -187,4 +186,4 @@ def divide_in_order(work: Work, cut: int) -> int:
     partition(keys, work.spare, int64(0), n_left, n_left, size, int64(1))
     for i in range(size):
         order[i] = keys[i] & _PLACE
-    return n_left
+    return n_left  # type: ignore[no-any-return]
