@@ -73,7 +73,7 @@ class Boosting(TreeModel):
         return 3e-5 + 4 * super().tree_seconds(n_rows, n_features)
 
     def predict_path(self, models: Sequence[Any], sample: Sample, rng: Any) -> Array | None:
-        if not self.takes(sample.data) or len(sample.rows) < 2:
+        if len(sample.rows) < 2:
             return None
         stages = _Stages(self.estimator, sample, rng)
         found: dict[int, Any] = dict.fromkeys(model.n_rounds for model in models)

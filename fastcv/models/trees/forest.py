@@ -81,30 +81,35 @@ class Forest(TreeModel):
 
     def predict_path(self, models: Sequence[Any], sample: Sample, rng: Any) -> Array | None:
         bootstrap = Bootstrap(self.estimator, sample)
-        if not (self.takes(sample.data) and bootstrap.is_plain):
+        if not bootstrap.is_plain:
             return None
-        # By depth and size, from the loosest limits to the tightest, the models that have them.
+        # The models with each pair of limits, from the loosest limits and the fewest trees on.
         alike: dict[tuple[int, int], list[Any]] = defaultdict(list)
         limits = {model: sizes_of(model.estimator, len(sample.rows))[:2] for model in models}
-        for model in sorted(models, key=lambda model: (limits[model][1], -limits[model][0])):
+        for model in sorted(
+            models, key=lambda model: (limits[model][1], -limits[model][0], model.n_rounds)
+        ):
             alike[limits[model]].append(model)
         seeds = rng.randint(
             SEED_LIMIT, size=max(model.n_rounds for model in models), dtype=np.int64
         )
         if self._may_warn_of_oob(bootstrap, seeds[: min(model.n_rounds for model in models)]):
             return None
-        sums, means = dict.fromkeys(alike, 0.0), {}
-        parts = self._parts(sample, len(seeds))
+        shape = len(models), self.response_map.n_outputs(sample.data.targets), len(sample.asked)
+        means, parts = np.zeros(shape), self._parts(sample, len(seeds))
         grow = partial(self._grow_part, alike, bootstrap, seeds)
         for part, found in zip(parts, threads.stream(grow, parts), strict=True):
-            for key, values in found.items():
+            for key in list(found):
+                *smaller, largest = alike[key]
+                total = means[models.index(largest)]
                 # The real forest adds its trees' predictions one after another.
-                running = np.add.accumulate(np.concatenate([values[:1] + sums[key], values[1:]]))
-                sums[key] = running[-1]
-                for model in alike[key]:
-                    if model.n_rounds - 1 in part:
-                        means[model] = running[model.n_rounds - 1 - part.start] / model.n_rounds
-        return np.array([means[model] for model in models])
+                for count, values in enumerate(found.pop(key), start=part.start + 1):
+                    total += values
+                    while smaller and smaller[0].n_rounds <= count:
+                        if (model := smaller.pop(0)).n_rounds == count:
+                            means[models.index(model)] = total
+        means /= [[[model.n_rounds]] for model in models]
+        return means
 
     def add_trees(self, fitted: Any, sample: Sample, rng: Any) -> bool:
         bootstrap = Bootstrap(fitted, sample)
@@ -152,7 +157,7 @@ class Forest(TreeModel):
         firsts, weights = bootstrap.draw(seeds[part.start : part.stop])
         grown: dict[tuple[int, int], Grown] = {}
         for (depth, size), models in alike.items():
-            count = min(len(part), max(model.n_rounds for model in models) - part.start)
+            count = min(len(part), models[-1].n_rounds - part.start)
             if count <= 0:
                 continue
             # A tree stays the same under tighter limits if it searched no node that they rule out.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import ceil, isqrt
 from numbers import Integral
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,19 @@ from fastcv._compat import trees as real
 from fastcv.models.data import Data
 from fastcv.models.solver import spans
 from fastcv_kernels import Array
-from fastcv_kernels.trees.records import COLUMN, ENTROPY, GINI, LIMITS, SQUARED_ERROR
+from fastcv_kernels.trees.records import (
+    CLASS_BITS,
+    COLUMN,
+    ENTROPY,
+    GINI,
+    LIMITS,
+    SQUARED_ERROR,
+    WEIGHT_BITS,
+)
 
 CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
 UNLIMITED = 2**31 - 1
-# Whole weights are exact in float32 up to this sum.
-_LARGEST_COUNT = 2**24
-# Columns are ranked in blocks of about this many values.
+# X is read in blocks of about this many values.
 _BLOCK = 2**16
 
 
@@ -45,7 +52,7 @@ def _rank(X: Array) -> tuple[Array, Array, Array]:
     return ranks, values, columns
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sample:
     """The data of one fit.
 
@@ -53,6 +60,7 @@ class Sample:
     ----------
     rows, asked : uint32
         The rows of X to train on, and those to predict.
+    asked_table : float32[asked, features]
     targets : float64[rows]
         Their targets, or the codes of their classes.
     draws : dict
@@ -64,6 +72,12 @@ class Sample:
     targets: Array
     asked: Array
     draws: dict[Any, Any]
+
+    def __post_init__(self) -> None:
+        self.asked_table = np.empty((len(self.asked), self.data.X.shape[1]), np.float32)
+        for block in spans(len(self.asked), _BLOCK // self.data.X.shape[1] + 1):
+            some = slice(block.start, block.stop)
+            self.asked_table[some] = self.data.X[self.asked[some]]
 
     @property
     def weights(self) -> Array | None:
@@ -88,7 +102,8 @@ def sizes_of(estimator: Any, n_samples: int) -> tuple[int, int, int]:
 
 
 def are_counts(weights: Array) -> bool:
-    return bool(weights.sum() < _LARGEST_COUNT and (weights == np.rint(weights)).all())
+    """Whether all sums of these weights are exact, even in float32."""
+    return bool(weights.sum() < 2**WEIGHT_BITS and (weights == np.rint(weights)).all())
 
 
 class Grown(NamedTuple):
@@ -105,24 +120,26 @@ class Grower:
         self._sample, self._ranked = sample, ranked(sample.data)
         self._least_share = estimator.min_weight_fraction_leaf
         n_rows, n_features = sample.data.X.shape
-        is_regression = criterion == "squared_error"
-        limits = self._limits = np.zeros(1, LIMITS)[0]
-        limits["criterion"], limits["is_ordered"] = (
-            CRITERIA[criterion],
-            is_regression or not has_counts,
-        )
-        limits["is_random"] = (
-            getattr(getattr(estimator, "estimator", estimator), "splitter", "") == "random"
-        )
-        limits["n_rows"], limits["n_features"] = n_rows, n_features
-        limits["n_channels"] = 1 if is_regression else sample.data.targets.n_classes
-        limits["max_features"] = features_per_split(estimator.max_features, n_features)
-        sizes = sizes_of(estimator, len(sample.rows))
-        limits["max_depth"], limits["min_split"], limits["min_leaf"] = sizes
-        limits["max_leaves"] = min(estimator.max_leaf_nodes or 0, UNLIMITED)
-        limits["min_decrease"] = estimator.min_impurity_decrease
-        self._space = kernels.growth.scratch(limits, len(sample.rows), len(sample.asked))
-        self._shape, self._n_nodes = (int(limits["n_channels"]), len(sample.asked)), 0
+        n_classes = 0 if criterion == "squared_error" else sample.data.targets.n_classes
+        max_depth, min_split, min_leaf = sizes_of(estimator, len(sample.rows))
+        splitter = getattr(getattr(estimator, "estimator", estimator), "splitter", "best")
+        limits = {
+            "criterion": CRITERIA[criterion],
+            "is_random": splitter == "random",
+            "is_ordered": not (has_counts and 0 < n_classes <= 2**CLASS_BITS),
+            "n_rows": n_rows,
+            "n_features": n_features,
+            "n_channels": n_classes or 1,
+            "max_features": features_per_split(estimator.max_features, n_features),
+            "max_depth": max_depth,
+            "min_split": min_split,
+            "min_leaf": min_leaf,
+            "max_leaves": min(int(estimator.max_leaf_nodes or 0), UNLIMITED),
+            "min_decrease": estimator.min_impurity_decrease,
+        }
+        self._limits = np.array([tuple(map(limits.get, LIMITS.names or ()))], LIMITS)[0]
+        self._space = kernels.growth.scratch(SimpleNamespace(**limits), len(sample.rows))
+        self._shape, self._n_nodes = (n_classes or 1, len(sample.asked)), 0
         # Where the last tree sends each asked row.
         self.leaves = np.empty(len(sample.asked), np.int32)
 
@@ -138,7 +155,7 @@ class Grower:
             (self._sample.rows, targets),
             (seeds, weights, min_weights),
             self._space,
-            self._sample.asked,
+            self._sample.asked_table,
             (*out, self.leaves),
         )
         return out
@@ -165,7 +182,7 @@ class Grower:
         theirs["impurity"], theirs["missing_go_to_left"] = ours["impurity"], ours["missing_left"]
         theirs["n_node_samples"] = ours["end"] - ours["start"]
         theirs["weighted_n_node_samples"] = ours["weight"]
-        tree = real.Tree(int(self._limits["n_features"]), np.array(self._shape[:1], np.intp), 1)
+        tree = real.Tree(self._sample.data.X.shape[1], np.array(self._shape[:1], np.intp), 1)
         state = {"max_depth": int(ours["depth"].max()), "node_count": len(order)}
         tree.__setstate__(state | {"nodes": theirs, "values": values[order, np.newaxis]})
         return tree

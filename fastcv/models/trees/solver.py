@@ -21,7 +21,8 @@ class TreeSolver(Solver):
         self._draws: dict[Any, Any] = {}
 
     def prepare(self) -> None:
-        ranked(self.data)
+        if self.models[0].takes(self.data):  # type: ignore[attr-defined]
+            ranked(self.data)
 
     def slabs(self) -> list[Slab]:
         # Without a seed, each candidate has trees of its own.
@@ -66,6 +67,8 @@ class TreeSolver(Solver):
         if not len(train) or (n_classes and not np.bincount(targets, minlength=n_classes).all()):
             return None
         if models[0].draws and state is None:  # A checkpoint has this fit.
+            return None
+        if not models[0].takes(self.data):
             return None
         sample = Sample(self.data, np.array(train), targets.astype(np.float64), asked, self._draws)
         rng = private_generator(state if models[0].draws else models[0].estimator.random_state)

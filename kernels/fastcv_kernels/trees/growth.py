@@ -9,26 +9,29 @@ from fastcv_kernels.jit import bare_kernel, inlined, int64
 from fastcv_kernels.numerics.lanes import WIDTH, pointer
 from fastcv_kernels.numerics.references import by_reference
 from fastcv_kernels.trees.nodes import add_node, visit
-from fastcv_kernels.trees.records import NODE, STATE, Work
-from fastcv_kernels.trees.slots import SPARSEST
+from fastcv_kernels.trees.records import NODE, ROW_SHIFT, STATE, WEIGHT_BITS, Work
+from fastcv_kernels.trees.slots import most_slots
+
+# So many rows go down a tree together.
+_BLOCK = 128
 
 
-def scratch(limits: Any, n_samples: int, n_asked: int) -> tuple[Array, ...]:
+def scratch(limits: Any, n_samples: int) -> tuple[Array, ...]:
     """The arrays that `grow` works in. The first two keep the last tree's nodes and their sums."""
     n_nodes = min(2 * n_samples // limits.min_leaf + 1, 2 << min(limits.max_depth, 40))
     n_nodes = min(n_nodes, 4 * limits.max_leaves or n_nodes)
-    n_slots = min(SPARSEST * n_samples, 3 * limits.n_rows) + 3 * WIDTH
-    length = max(n_samples, n_asked, limits.n_features, 2 * limits.n_channels) + 3 * WIDTH
+    n_slots = most_slots(n_samples) + WIDTH
+    length = max(n_samples, _BLOCK, limits.n_features, 2 * limits.n_channels) + 3 * WIDTH
     return (
         np.empty(n_nodes, NODE),
         np.empty((n_nodes, limits.n_channels)),
         np.empty(1, STATE),
-        np.empty((10, length), np.int32),
+        np.empty((9, length), np.int32),
         np.empty((limits.n_channels + 2, n_slots), np.int32),
         np.empty(n_slots, np.float32),
-        np.empty((2, length)),
+        np.empty((5 * limits.is_ordered, length)),
         np.empty((4, limits.n_channels)),
-        np.empty((2, length), np.int64),
+        np.empty((3, length), np.int64),
         np.zeros((2, limits.n_rows // 7 + 400), np.int64),
         np.empty(n_nodes, np.int32),
     )
@@ -53,7 +56,7 @@ def grow(
     samples : rows uint32[m] and targets float64[m]
     trees : seeds int64[trees], weights float64[trees or 1, m] and least weights of a leaf, likewise
     space : from `scratch`
-    asked : uint32[k]
+    asked : float32[k, features]
         The rows to predict.
     out : values float64[trees, channels, k], extents int64[trees, 2] and leaves int32[k]
         A tree's extent is the depth of the deepest node that was searched, and the size of the
@@ -70,15 +73,15 @@ def grow(
             ranked[2],
             table=pointer(ranked[0], 0),
             values=pointer(ranked[1], 0),
-            train=pointer(samples[0], 0),
-            targets=pointer(samples[1], 0),
-            samples=pointer(integers, 0),
-            sample_weights=pointer(weights, tree % len(weights) * n_samples),
+            samples=pointer(keys, 2 * length),
+            sample_weights=pointer(floats, 2 * length),
+            sample_targets=pointer(floats, 3 * length),
             sums=pointer(sums, 0),
             features=pointer(integers, length),
             constants=pointer(integers, 2 * length),
             rows=pointer(integers, 3 * length),
             weights=pointer(floats, 0),
+            targets=pointer(floats, 4 * length),
             amounts=pointer(floats, length),
             counts=pointer(integers, 4 * length),
             channels=pointer(integers, 5 * length),
@@ -90,7 +93,7 @@ def grow(
             left=pointer(by_channel, n_channels),
             right=pointer(by_channel, 2 * n_channels),
             best_left=pointer(by_channel, 3 * n_channels),
-            pending=pointer(integers, 9 * length),
+            pending=pointer(integers, 0),
             frontier=pointer(frontier, 0),
             tallies=pointer(tallies, 0),
             scores=pointer(scores, 0),
@@ -102,30 +105,51 @@ def grow(
         )
         work = by_reference(fields)
         work.state.seed, work.state.min_weight = seeds[tree], min_weights[tree % len(weights)]
-        _grow_tree(work, n_samples)
+        _plant(work, samples, pointer(weights, tree % len(weights) * n_samples))
+        _grow_tree(work)
         out[1][tree, 0], out[1][tree, 1] = work.state.deepest, work.state.smallest
-        leaves, values = pointer(out[2], 0), pointer(out[0], tree * n_channels * len(asked))
-        _find_leaves(work, pointer(asked, 0), len(asked), leaves)
-        for channel in range(n_channels):
-            for i in range(len(asked)):
-                total = work.sums[leaves[i] * n_channels + channel]
-                values[channel * len(asked) + i] = total / nodes[np.uint32(leaves[i])].weight
+        for start in range(0, len(asked), _BLOCK):
+            count, leaves = min(_BLOCK, len(asked) - start), pointer(out[2], start)
+            _find_leaves(work, pointer(asked, start * limits.n_features), count, leaves)
+            for channel in range(n_channels):
+                values = pointer(out[0], (tree * n_channels + channel) * len(asked) + start)
+                for i in range(count):
+                    total = work.sums[leaves[i] * n_channels + channel]
+                    values[i] = total / nodes[np.uint32(leaves[i])].weight
     return states[0].n_nodes  # type: ignore[no-any-return]
 
 
 @inlined
-def _grow_tree(work: Work, n_samples: int) -> None:
-    """Depth first or, with `max_leaves`, by always splitting the leaf that improves most."""
-    state, limits, pending, count = work.state, work.limits, work.pending, int64(0)
-    for sample in range(n_samples):
-        work.samples[count] = sample
-        count += work.sample_weights[sample] != 0
+def _plant(work: Work, given: tuple[Array, Array], weights: Array) -> None:
+    """Start a tree with the samples that have any weight."""
+    state, limits, count = work.state, work.limits, int64(0)
+    rows, targets = pointer(given[0], 0), pointer(given[1], 0)
+    for channel in range(limits.n_channels):
+        work.spare[channel] = 0
+    for i in range(len(given[0])):
+        work.samples[count] = int64(rows[i]) << ROW_SHIFT
+        if limits.is_ordered:
+            work.sample_weights[count], work.sample_targets[count] = weights[i], targets[i]
+        else:
+            work.samples[count] += (int64(targets[i]) << WEIGHT_BITS) + int64(weights[i])
+            work.spare[int64(targets[i])] += int64(weights[i])
+        count += weights[i] != 0
     for feature in range(limits.n_features):
         work.features[feature] = feature
     state.n_nodes = state.n_visited = zero = int64(0)
-    state.deepest, state.smallest = -1, n_samples + 1
-    add_node(work, zero, count, zero, zero)
-    pending[0], n_pending, n_waiting, n_leaves = 0, 1, zero, 1
+    state.deepest, state.smallest = -1, count + 1
+    root = add_node(work, zero, count, zero, zero)
+    root.weight = 0.0
+    for channel in range(limits.n_channels):
+        work.sums[channel] = work.spare[channel]
+        root.weight += work.spare[channel]
+
+
+@inlined
+def _grow_tree(work: Work) -> None:
+    """Depth first or, with `max_leaves`, by always splitting the leaf that improves most."""
+    limits, pending = work.limits, work.pending
+    pending[0], n_pending, n_waiting, n_leaves = 0, 1, int64(0), 1
     while n_pending or n_waiting:
         if n_pending:
             n_pending -= 1
@@ -172,7 +196,7 @@ def _take_best(work: Work, n_left: int) -> int:
 @inlined
 def _find_leaves(work: Work, rows: Array, count: int, leaves: Array) -> None:
     """All rows step down one level at a time, so that the processor can overlap their steps."""
-    moving, n_rows = work.rows, work.limits.n_rows
+    moving, n_features = work.rows, work.limits.n_features
     for i in range(count):
         moving[i], leaves[i] = i, 0
     n_moving = count if work.nodes[0].child else 0
@@ -181,8 +205,7 @@ def _find_leaves(work: Work, rows: Array, count: int, leaves: Array) -> None:
         for at in range(n_before):
             i = moving[at]
             node = work.nodes[np.uint32(leaves[i])]
-            rank = work.table[node.feature * n_rows + rows[i]]
-            value = work.values[work.columns[np.uint32(node.feature)].first + rank]
+            value = rows[i * n_features + node.feature]
             is_right = (value > node.threshold) | (np.isnan(value) & (node.missing_left == 0))
             leaves[i] = leaf = node.child + is_right
             moving[n_moving] = i

@@ -4,12 +4,12 @@ from typing import Any
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import inlined, int64
-from fastcv_kernels.numerics.lanes import WIDTH, choose, pointer, store, zeros
+from fastcv_kernels.numerics.lanes import choose, pointer, store, zeros
 from fastcv_kernels.trees.impurity import impurity, side_impurities, variance
 from fastcv_kernels.trees.ordered import sum_left
-from fastcv_kernels.trees.records import SQUARED_ERROR, Work
+from fastcv_kernels.trees.records import CLASS_BITS, ROW_SHIFT, SQUARED_ERROR, WEIGHT_BITS, Work
 from fastcv_kernels.trees.search import search
-from fastcv_kernels.trees.slots import SPARSEST
+from fastcv_kernels.trees.slots import inlined_most_slots
 from fastcv_kernels.trees.tie_order import divide_in_order
 
 _EPSILON = 2.0**-52
@@ -31,8 +31,8 @@ def visit(work: Work, index: int) -> None:
     sums, size = pointer(work.sums, index * limits.n_channels), int64(node.end - node.start)
     node.number = state.n_visited
     state.n_visited += 1
-    # Exact sums are handed down by the parent.
-    squares = _add_up(work, node, sums) if limits.is_ordered or not index else 0.0
+    # Exact sums are handed down by the parent, and the root's come with its samples.
+    squares = _add_up(work, node, sums) if limits.is_ordered else 0.0
     if not index and limits.criterion == SQUARED_ERROR:
         node.impurity = variance(sums[0], squares, node.weight)
     elif not index:
@@ -56,8 +56,7 @@ def _add_up(work: Work, node: Any, sums: Array) -> float:
         sums[channel] = 0.0
     is_regression = work.limits.criterion == SQUARED_ERROR
     for i in range(node.start, node.end):
-        sample = work.samples[i]
-        each, target = work.sample_weights[sample], work.targets[sample]
+        each, target = work.sample_weights[i], work.sample_targets[i]
         weight += each
         if is_regression:
             total, squares = total + each * target, squares + each * target * target
@@ -73,7 +72,7 @@ def _take_in_hand(work: Work, node: Any, sums: Array) -> None:
     """Gather what the search needs of the node's samples, and of the classes that they have."""
     state, limits, samples = work.state, work.limits, pointer(work.samples, int64(node.start))
     size, is_regression = state.size, limits.criterion == SQUARED_ERROR
-    state.stride = (min(SPARSEST * size, 3 * limits.n_rows) // WIDTH + 2) * WIDTH
+    state.stride = inlined_most_slots(size)
     n_present, place_of = 0, work.spare
     for channel in range(limits.n_channels):
         work.present[n_present], work.totals[n_present] = channel, sums[channel]
@@ -81,12 +80,15 @@ def _take_in_hand(work: Work, node: Any, sums: Array) -> None:
         n_present += is_regression | (sums[channel] != 0)
     state.n_present = n_present
     # The last vector is filled up with copies of the first sample's row.
-    store(work.rows, size, zeros() + work.train[samples[0]])
+    store(work.rows, size, zeros() + (samples[0] >> ROW_SHIFT))
     if limits.is_ordered:
         for i in range(size):
-            sample = samples[i]
-            weight, target = work.sample_weights[sample], work.targets[sample]
-            work.rows[i], work.order[i], work.weights[i] = work.train[sample], i, weight
+            weight, target = (
+                work.sample_weights[node.start + i],
+                work.sample_targets[node.start + i],
+            )
+            work.rows[i], work.order[i] = samples[i] >> ROW_SHIFT, i
+            work.weights[i], work.targets[i] = weight, target
             work.amounts[i] = weight * target if is_regression else weight
             work.channels[i] = 0 if is_regression else place_of[int64(target)]
         return
@@ -94,15 +96,15 @@ def _take_in_hand(work: Work, node: Any, sums: Array) -> None:
         work.present[n_present + channel] = work.totals[channel]
     for i in range(size):
         sample = samples[i]
-        work.rows[i], work.counts[i] = work.train[sample], work.sample_weights[sample]
-        work.channels[i] = place_of[int64(work.targets[sample])] * state.stride
+        work.rows[i], work.counts[i] = sample >> ROW_SHIFT, sample & (2**WEIGHT_BITS - 1)
+        work.channels[i] = place_of[(sample >> WEIGHT_BITS) & (2**CLASS_BITS - 1)] * state.stride
 
 
 @inlined
 def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
     """Give the node children by the best split, unless that improves too little."""
     state, limits = work.state, work.limits
-    n_left = _divide(work, pointer(work.samples, int64(node.start)))
+    n_left = _divide(work, int64(node.start))
     if limits.is_ordered:
         left_weight = sum_left(work, n_left, 2 * n_left > state.size)
     else:
@@ -114,8 +116,8 @@ def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
     if limits.criterion == SQUARED_ERROR:
         left_squares = 0.0
         for i in range(n_left):
-            target = work.targets[work.samples[node.start + i]]
-            left_squares += work.amounts[work.order[i]] * target
+            target = work.sample_targets[node.start + i]
+            left_squares += work.sample_weights[node.start + i] * target * target
         left = variance(work.left[0], left_squares, left_weight)
         right = variance(work.totals[0] - work.left[0], squares - left_squares, right_weight)
     else:
@@ -144,12 +146,12 @@ def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
 
 
 @inlined
-def _divide(work: Work, samples: Array) -> int:
+def _divide(work: Work, start: int) -> int:
     """Put the samples that go left first, and count them."""
     state, limits, size, spare = work.state, work.limits, work.state.size, work.spare
     table = pointer(work.table, state.best_feature * limits.n_rows)
     missing = work.columns[state.best_feature].n_values if state.missing_left > 0 else -1
-    cut, n_left = state.cut, 0
+    samples, cut, n_left = pointer(work.samples, start), state.cut, 0
     if not limits.is_ordered:
         for i in range(size):
             rank, sample = table[work.rows[i]], samples[i]
@@ -166,7 +168,8 @@ def _divide(work: Work, samples: Array) -> int:
     if not (limits.is_random and state.feature == state.best_feature):
         divide_in_order(work, cut)
     for i in range(size):
-        spare[i] = samples[work.order[i]]
-    for i in range(size):
-        samples[i] = spare[i]
+        place = work.order[i]
+        samples[i] = int64(work.rows[place]) << ROW_SHIFT
+        work.sample_weights[start + i] = work.weights[place]
+        work.sample_targets[start + i] = work.targets[place]
     return n_left

@@ -13,6 +13,9 @@ from fastcv_kernels import Array
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 # Values that differ by no more than this, in float32, have no threshold between them.
 CLOSE = np.float32(1e-7)
+# A sample with a whole weight holds it in its lowest bits. Its class follows, and then its row.
+WEIGHT_BITS, CLASS_BITS = 24, 13
+ROW_SHIFT = WEIGHT_BITS + CLASS_BITS
 
 
 def _record(integers: str, floats: str = "", size: str = "i8") -> np.dtype[Any]:
@@ -60,17 +63,16 @@ class Work(NamedTuple):
     ----------
     table, values, columns
         The ranks of all rows [features, rows], and the distinct values of each `COLUMN`.
-    train, targets, sample_weights
-        For each sample, its row, its target or class, and its weight in this tree.
-    samples
-        The samples that have any weight, node by node.
+    samples, sample_weights, sample_targets
+        The samples that have any weight, node by node. Each is a row, shifted by `ROW_SHIFT`. If
+        the order does not matter, the same number has the class and the weight.
     sums
         The channels of each node, [nodes, channels].
     features, constants
         The features in the order that drawing has left them, and those found constant above.
-    rows, weights, amounts, counts, channels
-        For each sample of the node in hand: its row, its weight, what it adds to its channel (as a
-        float, or as an integer if the order does not matter), and which channel that is.
+    rows, weights, targets, amounts, counts, channels
+        For each sample of the node in hand: its row, weight and target, what it adds to its channel
+        (as a float, or as an integer if the order does not matter), and which channel that is.
     ranks, slots
         Those samples' ranks in the feature in hand, and smaller numbers in the same order.
     order
@@ -90,15 +92,15 @@ class Work(NamedTuple):
     columns: Array
     table: Array
     values: Array
-    train: Array
-    targets: Array
     samples: Array
     sample_weights: Array
+    sample_targets: Array
     sums: Array
     features: Array
     constants: Array
     rows: Array
     weights: Array
+    targets: Array
     amounts: Array
     counts: Array
     channels: Array

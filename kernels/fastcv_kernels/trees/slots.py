@@ -23,10 +23,18 @@ from fastcv_kernels.numerics.lanes import (
 )
 from fastcv_kernels.trees.records import CLOSE, Work
 
-# Ranks serve as they are while they span at most this many times the node's size.
-SPARSEST = 4
+# Ranks serve as they are while they span a few times the size, and their tallies fit a cache.
+_SPARSEST, _WIDEST = 4, 2**16
 # In a node up to this size, it is quickest to compare each rank with each other one.
 _ALL_PAIRS = 96
+
+
+def most_slots(size: int) -> int:
+    """How many slots a node of this size may need, in whole vectors and with one to spare."""
+    return (max(size, min(_SPARSEST * size, _WIDEST)) // WIDTH + 2) * WIDTH
+
+
+inlined_most_slots = inlined(most_slots)
 
 
 @inlined
@@ -71,7 +79,7 @@ def are_apart(values: Array, reach: int, lower: int, higher: int) -> bool:
 def fill_slots(work: Work, lowest: int, highest: int) -> int:
     """Set `slots` so that they compare as `ranks` do, and return a number above them all."""
     size, span, ranks = work.state.size, highest - lowest + 1, work.ranks
-    if span <= max(WIDTH, SPARSEST * size if size > _ALL_PAIRS // 2 else size):
+    if span <= (work.state.stride - WIDTH if size > _ALL_PAIRS // 2 else max(WIDTH, size)):
         for at in range(0, size, WIDTH):
             store(work.slots, at, load(ranks, at) - lowest)
         return span
