@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 
 import fastcv
 from fastcv.models.pipeline import spec
+from fastcv.models.trees import Boosting, Forest
 
 # doctest finds the public names' examples only once they are imported.
 for name in fastcv.__all__:
@@ -47,3 +48,10 @@ def _every_mode(request, _kernels_at_any_size):
 def _lasso_is_refitted(monkeypatch):
     """For tests that count a cheap model's real fits."""
     monkeypatch.delitem(spec._BY_TYPE, Lasso)
+
+
+@pytest.fixture
+def _trees_are_refitted(monkeypatch):
+    """For tests in which a tree stands for any model that has no solver."""
+    for kind in (*Forest.supported_params, *Boosting.supported_params):
+        monkeypatch.delitem(spec._BY_TYPE, kind)

@@ -19,6 +19,7 @@ from sklearn.svm import SVC, SVR
 import fastcv
 from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
+from fastcv.models.trees import model as trees
 
 _listeners, _raised = [], []
 
@@ -164,6 +165,7 @@ def counted_refits(estimator):
     with (
         counted_fits(estimator) as fits,
         uncounted(trial, "_fit"),
+        uncounted(trees, "_grows_alike"),
         uncounted(float32, "measured_narrowing"),
     ):
         yield fits

@@ -1,6 +1,7 @@
 """Probe fits: small real fits that show whether a solver may take some candidates."""
 
 from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Real
 from types import MethodType
@@ -22,6 +23,7 @@ from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.real import transform
 from fastcv.muting import unseen
+from fastcv.rng import draws_undone
 from fastcv_kernels import Array
 
 # The second count of rows is for an estimator that fails on the first.
@@ -64,8 +66,10 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
             with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
                 params = check_method_params(problem.X, problem.fit_params, rows)
                 data = X, y, params and params_by_step(estimator, params)[-1]
-                fit = fitted, features = _fit(split_steps(clone(estimator)), *data)
-                if has_wrapped_fit(estimator) and not _is_as_unwrapped(estimator, data, *fit):
+                is_wrapped = has_wrapped_fit(estimator)
+                with draws_undone() if is_wrapped and may_draw else nullcontext():
+                    fit = fitted, features = _fit(split_steps(clone(estimator)), *data)
+                if is_wrapped and not _is_as_unwrapped(estimator, data, *fit):
                     return None
                 methods = grid.methods or ["predict"]
                 return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}

@@ -31,18 +31,18 @@ LINEAR = st.one_of(
     models(RidgeClassifier, alpha=PENALTIES, fit_intercept=INTERCEPT, class_weight=WEIGHTS),
 )
 REFITTED = st.one_of(
-    models(DecisionTreeClassifier, max_depth=[2, None], random_state=[0]),
-    models(DecisionTreeRegressor, max_depth=[2, None], random_state=[0]),
+    models(DecisionTreeClassifier, max_depth=[2, None], ccp_alpha=[0.01], random_state=[0]),
+    models(DecisionTreeRegressor, max_depth=[2, None], ccp_alpha=[0.01], random_state=[0]),
     models(LassoLars, alpha=[0.1]),
 )
 MODELS = st.one_of(LINEAR, REFITTED, *FAMILIES.values())
 PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]
 AXES = {
+    "max_depth": [1, 3, None],
     "alpha": [0.01, 1, 30, 1e3],
     "C": [0.1, 3],
     "n_neighbors": [1, 3, 4],
     "var_smoothing": [1e-9, 0.1],
-    "max_depth": [1, 3],
     "tol": [1e-4, 0.01],
     "fit_intercept": [True, False],
 }
@@ -109,7 +109,10 @@ def _polars(X):
 
 def _tall_features(model, rng):
     """As many rows as the real estimator can take in a second or so."""
-    is_quadratic = any(own in type(model).__name__ for own in ("SV", "Kernel", "Neighbors", "Tree"))
+    is_quadratic = any(
+        own in type(model).__name__
+        for own in ("SV", "Kernel", "Neighbors", "Tree", "Forest", "Boost")
+    )
     n_rows = _among(rng, [1500, 4200] if is_quadratic else [9000, 70_000, 420_000])
     X = rng.normal(size=(n_rows, _among(rng, [1, 2, 4, 7])))
     if rng.random() < 0.5:  # A few values, which do not add up exactly.

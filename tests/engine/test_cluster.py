@@ -21,6 +21,8 @@ from fastcv.models.linear.sweep import LinearSweep
 from tests.models.test_linear import scaled
 from tests.parity import assert_same_values
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, Y = load_diabetes(return_X_y=True)
 TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
 FOLDS = model_selection.KFold(12)

@@ -28,6 +28,8 @@ import fastcv
 from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 from tests.parity import assert_tests_alike, counted_fits
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 WEIGHTS = np.linspace(0.1, 3, len(y))

@@ -13,6 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 import fastcv
 from tests.parity import counted_fits, counted_refits
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, Y = (array[:120] for array in load_diabetes(return_X_y=True))
 TREE = DecisionTreeRegressor(random_state=0)
 SEEDED = {"cv": 5, "refit": False}

@@ -13,6 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 import fastcv
 from tests.parity import assert_evaluations_alike
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, y = load_diabetes(return_X_y=True)
 TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
+from sklearn import ensemble, tree
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, RidgeClassifierCV, RidgeCV
@@ -45,7 +46,49 @@ PENALTY = (
     if IS_BEFORE_1_10
     else {"alpha": [100, 1, 1, 0.03, 0.001, 0]}
 )
+GROWTH = {
+    "max_depth": [None, 2, 5],
+    "max_features": [None, "sqrt", "log2", 0.6, 2],
+    "max_leaf_nodes": [None, None, None, 4, 25],
+    "min_impurity_decrease": [0.0, 0.0, 0.0, 0.004],
+    "min_samples_leaf": [1, 1, 3, 0.04],
+    "min_samples_split": [2, 2, 7, 0.2],
+    "min_weight_fraction_leaf": [0.0, 0.0, 0.0, 0.05],
+    "random_state": [0, 1, 2**32 - 1],
+}
+CRITERIA = {"criterion": ["gini", "entropy", "log_loss"]}
+TREE = {**GROWTH, "splitter": ["best", "best", "random"]}
+DRAWN = {
+    **GROWTH,
+    "n_estimators": [1, 4],
+    "bootstrap": [True],
+    "max_samples": [None, None, 0.8, 30],
+}
+UNDRAWN = {**GROWTH, "n_estimators": [3], "bootstrap": [False]}
+FOREST_WEIGHTS = {"class_weight": [*WEIGHTS, "balanced_subsample", {}]}
+STAGES = {
+    **GROWTH,
+    "n_estimators": [1, 6],
+    "learning_rate": [0.1, 1],
+    "subsample": [1.0, 1.0, 0.6],
+    "init": [None, None, "zero"],
+}
+FORESTS = st.one_of(
+    models(tree.DecisionTreeClassifier, **TREE, **CRITERIA, class_weight=WEIGHTS),
+    models(tree.DecisionTreeRegressor, **TREE),
+    models(ensemble.RandomForestClassifier, **DRAWN, **CRITERIA, **FOREST_WEIGHTS),
+    models(ensemble.RandomForestRegressor, **DRAWN),
+    models(ensemble.ExtraTreesClassifier, **UNDRAWN, **CRITERIA, **FOREST_WEIGHTS),
+    models(ensemble.ExtraTreesRegressor, **UNDRAWN),
+)
+BOOSTING = models(ensemble.GradientBoostingClassifier, **STAGES) | models(
+    ensemble.GradientBoostingRegressor,
+    **STAGES,
+    loss=["squared_error", "squared_error", "absolute_error", "huber", "quantile"],
+)
 FAMILIES = {
+    "forests": FORESTS,
+    "boosting": BOOSTING,
     "logistic": models(
         LogisticRegression,
         **PENALTY,

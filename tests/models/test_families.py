@@ -44,7 +44,8 @@ def jobs(draw, models, *, leading=None):
             names += [*CONTINUOUS, "roc_auc_ovr", "roc_auc_ovo_weighted"]
     else:
         y = draw(strategies.numbers_for(X))
-        y = y[:, 0] if y.ndim > 1 and isinstance(model, SVR | ElasticNet) else y
+        takes_one = isinstance(model, SVR | ElasticNet) or hasattr(model, "max_depth")
+        y = y[:, 0] if y.ndim > 1 and takes_one else y
     scaler = st.builds(StandardScaler, with_mean=st.booleans(), with_std=st.booleans())
     scalers = st.just([]) | st.tuples(st.builds(StandardScaler) | scaler)
     estimator = make_pipeline(*draw(scalers if leading is None else leading), model)

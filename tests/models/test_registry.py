@@ -47,7 +47,7 @@ def test_every_entry_point_agrees_on_the_solver(example, scales):
 def test_one_batch_holds_candidates_and_permutations(example, scales):
     """The second candidate differs in its first positive number, if it has one."""
     numbers = {name: value for name, value in example.get_params().items() if type(value) is float}
-    changes = {name: numbers[name] * 9 for name in numbers.keys() & {"alpha", "C", "var_smoothing"}}
+    changes = {name: numbers[name] / 9 for name in numbers.keys() & {"alpha", "C", "var_smoothing"}}
     candidates = [example, clone(example).set_params(**changes)]
     specs = [
         spec.PipelineSpec.of(make_pipeline(*[StandardScaler()] * scales, model))

@@ -23,6 +23,8 @@ from tests.models.families import FAMILIES
 from tests.parity import counted_fits, outcome, tolerance_for
 from tests.permutation import reference
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 COUNTING = "accuracy", "f1_macro", "roc_auc", "average_precision", "roc_auc_ovr"
 
 

@@ -18,6 +18,8 @@ from fastcv.data.folds import Folds
 from tests import strategies
 from tests.parity import assert_tests_alike
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(48, 3))
 NUMBERS = X[:, 0] + RNG.normal(size=48)

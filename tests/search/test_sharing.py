@@ -27,6 +27,8 @@ from fastcv.models import neighbours, svm
 from tests.parity import counted_fits
 from tests.search.alike import assert_searches_alike
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 IRIS, WINE = load_iris(return_X_y=True), load_wine(return_X_y=True)
 TREE, DEPTHS = DecisionTreeClassifier(random_state=0), {"last__max_depth": [1, 2, 4]}
 

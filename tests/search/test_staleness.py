@@ -21,7 +21,7 @@ import fastcv
 from fastcv.engine import checkpoint as recall, store
 from tests.parity import counted_fits
 
-pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")
+pytestmark = pytest.mark.usefixtures("_lasso_is_refitted", "_trees_are_refitted")
 
 X, y = load_diabetes(return_X_y=True)
 

@@ -11,6 +11,8 @@ from sklearn.tree import DecisionTreeRegressor
 import fastcv
 from tests.parity import assert_evaluations_alike, assert_same_values, counted_sweeps
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, y = load_diabetes(return_X_y=True)
 TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
 ALPHAS = {"param_name": "alpha", "param_range": [0.01, 0.1, 1, 10]}

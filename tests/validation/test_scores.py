@@ -27,6 +27,8 @@ from fastcv.metrics.families import ClassMetric
 from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_same_values, counted_fits
 
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+
 X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 GROUPS, WEIGHTS = np.arange(150) % 7, np.linspace(0.1, 3, 150)

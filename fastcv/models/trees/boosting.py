@@ -1,7 +1,7 @@
 """`GradientBoostingClassifier` and `GradientBoostingRegressor`, on scikit-learn's own losses."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -42,7 +42,7 @@ class Boosting(TreeModel):
         (GradientBoostingClassifier, GradientBoostingRegressor), _SHARED
     )
     examples = (
-        GradientBoostingClassifier(n_estimators=3, subsample=0.8),
+        GradientBoostingClassifier(n_estimators=3, subsample=0.8, random_state=0),
         GradientBoostingRegressor(n_estimators=3, random_state=0),
     )
     input_tags = InputTags(float32="narrows", sample_weight="float64")
@@ -89,15 +89,20 @@ class Boosting(TreeModel):
         stages, first = _Stages(fitted, sample, rng), fitted.estimators_[0, 0]
         first.set_params(min_samples_split=fitted.min_samples_split, random_state=rng)
         members = np.empty((self.n_rounds, fitted.n_trees_per_iteration_), object)
-        losses, start = np.empty((2, self.n_rounds)), stages.predictions.copy()
+        # Huber's loss changes with each stage.
+        losses, first_loss, start = (
+            np.empty((2, self.n_rounds)),
+            deepcopy(stages.loss),
+            stages.predictions.copy(),
+        )
         for stage, row in enumerate(members):
             for output, values in enumerate(stages.advance()):
                 row[output] = copy(first)
                 row[output].tree_ = stages.grower.real_tree(values)
-            losses[0, stage] = stages.loss_on(stages.in_bag, stages.predictions)
+            losses[0, stage] = stages.loss_on(stages.in_bag, stages.predictions, stages.loss)
             if fitted.subsample < 1:
-                losses[1, stage] = stages.loss_on(~stages.in_bag, stages.predictions)
-                start = start if stage else stages.loss_on(~stages.in_bag, start)
+                losses[1, stage] = stages.loss_on(~stages.in_bag, stages.predictions, stages.loss)
+                start = start if stage else stages.loss_on(~stages.in_bag, start, first_loss)
         fitted.estimators_, fitted.train_score_, fitted.n_estimators_ = (
             members,
             losses[0],
@@ -116,7 +121,7 @@ class _Stages:
     def __init__(self, estimator: Any, sample: Sample, rng: Any) -> None:
         self._estimator, self._rng, self._y = estimator, rng, sample.targets
         given, n_classes = sample.weights, sample.data.targets.n_classes
-        self._loss, start = real.start_boosting(estimator, self._y, given, n_classes)
+        self.loss, start = real.start_boosting(estimator, self._y, given, n_classes)
         self._weights = np.ones(len(self._y)) if given is None else given
         sample = replace(sample, asked=np.concatenate([sample.rows, sample.asked]))
         self.grower = Grower(estimator, sample, "squared_error", has_counts=False)
@@ -135,8 +140,8 @@ class _Stages:
             self.in_bag = real.random_sample_mask(len(y), n_in_bag, self._rng)
             weights = weights * self.in_bag
         if estimator.loss == "huber":
-            real.set_huber_delta(self._loss, y, trained, self._weights)
-        gradient = self._loss.gradient(y, trained).reshape(len(y), -1)
+            real.set_huber_delta(self.loss, y, trained, self._weights)
+        gradient = self.loss.gradient(y, trained).reshape(len(y), -1)
         for output, residuals in enumerate(np.negative(gradient.T, order="C")):
             seed = np.array([self._rng.randint(SEED_LIMIT)], np.int64)
             self.grower.grow(seed, weights[np.newaxis], residuals)
@@ -144,9 +149,9 @@ class _Stages:
             self.predictions[:, output] += estimator.learning_rate * values.take(self.grower.leaves)
             yield values
 
-    def loss_on(self, rows: Array, predictions: Array) -> Any:
+    def loss_on(self, rows: Array, predictions: Array, loss: Any) -> Any:
         is_halved = self._estimator.loss in ("squared_error", "log_loss") and len(self._truths) == 1
-        return (1 + is_halved) * self._loss(self._y[rows], predictions[rows], self._weights[rows])
+        return (1 + is_halved) * loss(self._y[rows], predictions[rows], self._weights[rows])
 
     def _node_values(self, output: int, residuals: Array, weights: Array) -> Array:
         """The tree's mean residuals, with each leaf's replaced by the best step for the loss."""
@@ -162,5 +167,5 @@ class _Stages:
                 value=values[..., np.newaxis],
             )
             given = truth, residuals, self.predictions[: len(truth)].copy(), weights, self.in_bag
-            real.update_leaves(self._loss, tree, None, *given)
+            real.update_leaves(self.loss, tree, None, *given)
         return values

@@ -52,7 +52,7 @@ class Forest(TreeModel):
     }
     examples = (
         tree.DecisionTreeClassifier(random_state=0),
-        ensemble.RandomForestClassifier(3, criterion="entropy"),
+        ensemble.RandomForestClassifier(3, criterion="entropy", random_state=0),
         ensemble.ExtraTreesRegressor(3, random_state=0),
     )
     input_tags = InputTags(float32="narrows", nan=True, sample_weight="float64")

@@ -170,6 +170,9 @@ def described(value: Any) -> Any:
     if isinstance(value, np.random.RandomState):
         return described(value.get_state())
     if isinstance(value, np.ndarray | np.generic):
+        value = (
+            np.add(value, 0) if value.dtype.kind == "f" else value
+        )  # A threshold of -0.0 is 0.0.
         return [
             str(value.dtype),
             described(value.tolist()) if value.dtype == object else repr(value.tolist()),

@@ -14,25 +14,35 @@ from fastcv.rng import private_generator
 
 
 class TreeSolver(Solver):
-    """A batch's candidates must differ only in their `path_params`."""
-
     def __init__(self, models: Sequence[Any], data: Data, schedule: Schedule) -> None:
         super().__init__(models, data, schedule)
         self._draws: dict[Any, Any] = {}
+        is_alone = len(models) == 1
+        self._keys = [model if is_alone or model.draws else model.sort_key for model in models]
 
     def prepare(self) -> None:
         if self.models[0].takes(self.data):  # type: ignore[attr-defined]
             ranked(self.data)
 
     def slabs(self) -> list[Slab]:
-        # Without a seed, each candidate has trees of its own.
-        keys = (id(model) if model.draws else model.sort_key for model in self.models)
-        ends = accumulate((len(list(run)) for _, run in groupby(keys)), initial=0)
-        paths = [range(*pair) for pair in pairwise(ends)]
+        paths = self._paths(range(len(self.models)))
         return [Slab(folds, path) for folds in fold_spans(self) for path in paths]
 
     def predict(self, batch: Batch) -> list[Predictions]:
-        models: list[Any] = [self.models[index] for index in batch.candidates]
+        found = []
+        for path in self._paths(batch.candidates):
+            first = (path.start - batch.candidates.start) * len(batch)
+            models = [self.models[index] for index in path]
+            found.append(self._predict_path(models, batch.with_states(batch.states, np.s_[first:])))
+        return [Predictions.stack(side) for side in zip(*found, strict=True)]
+
+    def _paths(self, candidates: range) -> list[range]:
+        """The runs of candidates that differ only in `path_params`, and have a seed."""
+        runs = groupby(self._keys[candidates.start : candidates.stop])
+        ends = accumulate((len(list(run)) for _, run in runs), initial=candidates.start)
+        return [range(*pair) for pair in pairwise(ends)]
+
+    def _predict_path(self, models: list[Any], batch: Batch) -> list[Predictions]:
         schedule, count = self.schedule, len(batch)
         n_outputs = models[0].response_map.n_outputs(self.data.targets)
         sizes = [None] if schedule.is_plain else schedule.training_sizes(batch.first_fold)

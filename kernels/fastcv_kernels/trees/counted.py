@@ -72,7 +72,7 @@ def search_counted(work: Work, lowest: int, highest: int, missing_left: int) -> 
 def _tally(work: Work, n_slots: int) -> None:
     """Set each stretch of `tallies` to its running sums."""
     state, tallies, counts_samples = work.state, work.tallies, work.limits.min_leaf > 1
-    stride, size, n_present = state.stride, state.size, state.n_present
+    stride, size, n_present = state.stride, state.count, state.n_present
     end = stride * (n_present + counts_samples)
     for start in range(0, end, stride):
         for at in range(start, start + n_slots, WIDTH):
@@ -106,7 +106,7 @@ def _score_roughly(work: Work, n_slots: int) -> Any:
     Gini's is halved: it is a side's sum of products of two classes' weights, over its weight.
     """
     state, min_leaf, is_gini = work.state, work.limits.min_leaf, work.limits.criterion == GINI
-    stride, n_present, size = state.stride, state.n_present, state.size
+    stride, n_present, size = state.stride, state.n_present, state.count
     nothing, min_weight = as_floats(zeros()), max(1.0, np.ceil(state.min_weight))
     least = nothing + np.inf
     for at in range(0, n_slots, WIDTH):
@@ -164,9 +164,9 @@ def _best_exactly(work: Work, n_slots: int, rough: Any) -> tuple[int, float]:
 def _ranks_around(work: Work, slot: int) -> tuple[int, int]:
     """The highest rank in the slots up to this one, and the lowest in those after it."""
     lower, higher = zeros() - _NO_RANK, zeros() + _NO_RANK
-    for at in range(0, work.state.size, WIDTH):
+    for at in range(0, work.state.count, WIDTH):
         ranks, slots = load(work.ranks, at), load(work.slots, at)
-        is_sample = lane_numbers() < work.state.size - at
+        is_sample = lane_numbers() < work.state.count - at
         lower = where(is_sample & (slots <= slot), maximum(lower, ranks), lower)
         higher = where(is_sample & (slots >= slot + 1), minimum(higher, ranks), higher)
     return int64(largest(lower)), int64(smallest(higher))
@@ -178,7 +178,7 @@ def _rule_out_close(work: Work, n_slots: int, values: Array, reach: int) -> Any:
     rank_in, least = work.order, np.float32(np.inf)
     for slot in range(n_slots):
         rank_in[slot] = _NO_RANK
-    for i in range(work.state.size):
+    for i in range(work.state.count):
         rank_in[work.slots[i]] = work.ranks[i]
     following = int64(_NO_RANK)
     for slot in range(n_slots - 1, -1, -1):
@@ -196,8 +196,8 @@ def count_left(work: Work, cut: int) -> tuple[int, float]:
     state, n_left, left_weight = work.state, 0, 0.0
     for channel in range(state.n_present):
         weights, n_left = zeros(), 0
-        for at in range(0, state.size, WIDTH):
-            is_left = (load(work.ranks, at) <= cut) & (lane_numbers() < state.size - at)
+        for at in range(0, state.count, WIDTH):
+            is_left = (load(work.ranks, at) <= cut) & (lane_numbers() < state.count - at)
             is_counted = is_left & (load(work.channels, at) == channel * state.stride)
             weights = where(is_counted, weights + load(work.counts, at), weights)
             n_left += count_bits(as_bits(is_left))

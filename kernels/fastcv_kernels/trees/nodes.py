@@ -41,7 +41,7 @@ def visit(work: Work, index: int) -> None:
     if is_small or node.impurity <= _EPSILON or node.depth >= limits.max_depth:
         return
     state.deepest, state.smallest = max(state.deepest, node.depth), min(state.smallest, size)
-    state.size, state.weight = size, node.weight
+    state.count, state.weight = size, node.weight
     _take_in_hand(work, node, sums)
     n_constant = search(work, int64(0 if limits.max_leaves else node.n_constant))
     if state.best_feature >= 0:
@@ -71,7 +71,7 @@ def _add_up(work: Work, node: Any, sums: Array) -> float:
 def _take_in_hand(work: Work, node: Any, sums: Array) -> None:
     """Gather what the search needs of the node's samples, and of the classes that they have."""
     state, limits, samples = work.state, work.limits, pointer(work.samples, int64(node.start))
-    size, is_regression = state.size, limits.criterion == SQUARED_ERROR
+    size, is_regression = state.count, limits.criterion == SQUARED_ERROR
     state.stride = inlined_most_slots(size)
     n_present, place_of = 0, work.spare
     for channel in range(limits.n_channels):
@@ -106,7 +106,7 @@ def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
     state, limits = work.state, work.limits
     n_left = _divide(work, int64(node.start))
     if limits.is_ordered:
-        left_weight = sum_left(work, n_left, 2 * n_left > state.size)
+        left_weight = sum_left(work, n_left, 2 * n_left > state.count)
     else:
         left_weight = 0.0
         for channel in range(state.n_present):
@@ -128,7 +128,7 @@ def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
         return
     node.child, node.feature, node.threshold = state.n_nodes, state.best_feature, state.threshold
     node.missing_left = (
-        2 * n_left > state.size if state.missing_left < 0 else state.missing_left > 0
+        2 * n_left > state.count if state.missing_left < 0 else state.missing_left > 0
     )
     node.improvement, middle = improvement, node.start + n_left
     for side in range(2):
@@ -148,7 +148,7 @@ def _split(work: Work, node: Any, n_constant: int, squares: float) -> None:
 @inlined
 def _divide(work: Work, start: int) -> int:
     """Put the samples that go left first, and count them."""
-    state, limits, size, spare = work.state, work.limits, work.state.size, work.spare
+    state, limits, size, spare = work.state, work.limits, work.state.count, work.spare
     table = pointer(work.table, state.best_feature * limits.n_rows)
     missing = work.columns[state.best_feature].n_values if state.missing_left > 0 else -1
     samples, cut, n_left = pointer(work.samples, start), state.cut, 0

@@ -17,10 +17,10 @@ from fastcv_kernels.trees.slots import are_apart
 def sum_left(work: Work, n_left: int, is_backwards: bool) -> float:
     """Set `left` for the first samples of `order`, and return their weight."""
     state, sign = work.state, -1 if is_backwards else 1
-    weight, at = state.weight * is_backwards, (state.size - 1) * is_backwards
+    weight, at = state.weight * is_backwards, (state.count - 1) * is_backwards
     for channel in range(state.n_present):
         work.left[channel] = work.totals[channel] if is_backwards else 0.0
-    for _ in range(state.size - n_left if is_backwards else n_left):
+    for _ in range(state.count - n_left if is_backwards else n_left):
         place = work.order[at]
         work.left[work.channels[place]] += sign * work.amounts[place]
         weight, at = weight + sign * work.weights[place], at + sign
@@ -36,7 +36,7 @@ def search_ordered(work: Work, missing_left: int) -> None:
         work.ranks,
         work.columns[work.state.feature],
     )
-    values, reach, size = pointer(work.values, column.first), column.reach, state.size
+    values, reach, size = pointer(work.values, column.first), column.reach, state.count
     if missing_left:
         for i in range(size):
             work.spare[i] = order[i]

@@ -46,11 +46,11 @@ NODE = _record(
 
 # What changes as a tree grows. The tree has the generator's `seed`, its counts of nodes, the depth
 # of the `deepest` and the size of the `smallest` node that was searched, and a leaf's least weight.
-# The node in hand has a `size`, a `weight` and `n_present` channels.
+# The node in hand has a `count` of samples, a `weight` and `n_present` channels.
 # The feature in hand has the `lowest` and `highest` rank among the node's values, and `n_missing`.
 # The best split so far sends the ranks up to `cut` left. `missing_left` is -1 if none are missing.
 STATE = _record(
-    "seed n_nodes n_visited deepest smallest size n_present stride feature lowest highest "
+    "seed n_nodes n_visited deepest smallest count n_present stride feature lowest highest "
     "n_missing best_feature cut missing_left",
     "min_weight weight best_score threshold",
 )

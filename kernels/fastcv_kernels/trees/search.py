@@ -114,10 +114,10 @@ def _split_at_random(work: Work, above: int, below: int) -> None:
         replace_rank(work, above, below)
     if limits.is_ordered:
         n_left = divide_in_order(work, cut)
-        left_weight = sum_left(work, n_left, 2 * n_left > state.size)
+        left_weight = sum_left(work, n_left, 2 * n_left > state.count)
     else:
         n_left, left_weight = count_left(work, cut)
-    if min(n_left, state.size - n_left) >= limits.min_leaf:
+    if min(n_left, state.count - n_left) >= limits.min_leaf:
         score = split_score(work, left_weight)
         if score > state.best_score:
             keep_split(work, score, cut, threshold, missing_left)
@@ -129,7 +129,7 @@ def _split_at_random(work: Work, above: int, below: int) -> None:
 def _rank_under(work: Work, values: Array, threshold: float) -> Any:
     """The highest rank in the node whose value is at most the threshold."""
     highest, cuts, rounded = work.state.highest, zeros(), np.float32(threshold)
-    for at in range(0, work.state.size, WIDTH):
+    for at in range(0, work.state.count, WIDTH):
         ranks = minimum(load(work.ranks, at), zeros() + highest)
         store(work.slots, at, ranks)
         found = gather(values, work.slots, at)

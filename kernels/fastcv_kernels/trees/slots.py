@@ -43,26 +43,26 @@ def read_feature(work: Work, feature: int) -> bool:
     state, ranks, missing = work.state, work.ranks, work.columns[feature].n_values
     table, n_missing = pointer(work.table, feature * work.limits.n_rows), 0
     lowest, highest = zeros() + missing, zeros()
-    for at in range(0, state.size, WIDTH):
+    for at in range(0, state.count, WIDTH):
         found = gather(table, work.rows, at)
         store(ranks, at, found)
         lowest, highest = minimum(lowest, found), maximum(highest, found)
     if largest(highest) == missing:
         highest = zeros()
-        for at in range(0, state.size, WIDTH):
+        for at in range(0, state.count, WIDTH):
             found = load(ranks, at)
             highest = where(found == missing, highest, maximum(highest, found))
-            is_sample = lane_numbers() < state.size - at
+            is_sample = lane_numbers() < state.count - at
             n_missing += count_bits(as_bits((found == missing) & is_sample))
         replace_rank(work, missing, largest(highest) + work.columns[feature].reach + 1)
     state.feature, state.lowest, state.highest = feature, smallest(lowest), largest(highest)
     state.n_missing = n_missing
-    return n_missing < state.size  # type: ignore[no-any-return]
+    return n_missing < state.count  # type: ignore[no-any-return]
 
 
 @inlined
 def replace_rank(work: Work, old: int, new: int) -> None:
-    for at in range(0, work.state.size, WIDTH):
+    for at in range(0, work.state.count, WIDTH):
         ranks = load(work.ranks, at)
         store(work.ranks, at, where(ranks == old, zeros() + new, ranks))
 
@@ -78,7 +78,7 @@ def are_apart(values: Array, reach: int, lower: int, higher: int) -> bool:
 @inlined
 def fill_slots(work: Work, lowest: int, highest: int) -> int:
     """Set `slots` so that they compare as `ranks` do, and return a number above them all."""
-    size, span, ranks = work.state.size, highest - lowest + 1, work.ranks
+    size, span, ranks = work.state.count, highest - lowest + 1, work.ranks
     if span <= (work.state.stride - WIDTH if size > _ALL_PAIRS // 2 else max(WIDTH, size)):
         for at in range(0, size, WIDTH):
             store(work.slots, at, load(ranks, at) - lowest)
@@ -104,7 +104,7 @@ def _count_distinct_below(work: Work, lowest: int, span: int) -> int:
     Each word of the set is followed by a copy of it, and by the count of bits before it. A second
     set, `summary`, marks the words to look at.
     """
-    size, ranks, words, summary = work.state.size, work.ranks, work.words, work.summary
+    size, ranks, words, summary = work.state.count, work.ranks, work.words, work.summary
     one, n_words, count = int64(1), (span >> 6) + 1, 0
     for i in range(size):
         rank = ranks[i] - lowest

@@ -33,7 +33,7 @@ _PLACE = 2**32 - 1
 def sort_by_rank(work: Work, highest: int) -> None:
     """Sort `order` by `ranks`, which go up to `highest`. Missing values come last."""
     state, order = work.state, work.order
-    count = state.size - state.n_missing
+    count = state.count - state.n_missing
     if state.n_missing:
         _swap_missing_to_end(work, count)
     if state.lowest == state.highest:
@@ -67,7 +67,7 @@ def sort_by_rank(work: Work, highest: int) -> None:
 @inlined
 def _swap_missing_to_end(work: Work, count: int) -> None:
     """The first missing value trades places with the last other one, and so on."""
-    order, highest, last = work.order, work.state.highest, work.state.size - 1
+    order, highest, last = work.order, work.state.highest, work.state.count - 1
     for i in range(count):
         if work.ranks[order[i]] > highest:
             while work.ranks[order[last]] > highest:
@@ -178,7 +178,7 @@ def _heapsort(keys: Array, count: int) -> None:
 @inlined
 def divide_in_order(work: Work, cut: int) -> int:
     """Move the samples whose rank is at most `cut` to the front of `order`, and count them."""
-    size, order, keys, n_left = work.state.size, work.order, work.keys, int64(0)
+    size, order, keys, n_left = work.state.count, work.order, work.keys, int64(0)
     for i in range(size):
         is_left = work.ranks[order[i]] <= cut
         keys[i] = (int64(not is_left) << 33) + order[i]
