@@ -14,6 +14,8 @@ GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 ONCE = "Paid once", "Time"
+EVERYDAY = "Job", "Weight", "scikit-learn", *SPEED[1:], "intelex"
+TREES = "One fold", "100,000 rows", "A million", "Memory for 100,000", "For a million"
 AGREEMENT = "Calls", "Solver route", "Refit route", "Raised", "Disagreed"
 DIFFERENCES = "Promised tolerance", "Largest difference"
 
@@ -32,6 +34,20 @@ class Tables:
             self.rows[subject, *SPEED].append(row)
         else:
             self.rows[PERMUTATIONS].append((*row, f"{rounded(100 * handed_back, 2)}%"))
+
+    def add_everyday(self, name, job, rival, ours, peer):
+        theirs = duration(rival) + (" (scaled)" if job.count else "")
+        ratios = (
+            ratio(value) if value else "" for value in (rival / ours, job.floor, job.goal, peer)
+        )
+        self.rows[EVERYDAY].append((name, str(job.weight), theirs, duration(ours), *ratios))
+
+    def add_everyday_mean(self, mean):
+        self.rows[EVERYDAY].append(("Weighted geometric mean", "", "", "", ratio(mean), "", "", ""))
+
+    def add_trees(self, name, seconds, peaks):
+        sizes = (f"{peak / 1e6:,.0f} MB" for peak in peaks)
+        self.rows[TREES].append((name, *map(duration, seconds), *sizes))
 
     def add_limit(self, name, work, least, ours):
         self.rows[LIMITS].append((name, work, duration(least), ratio(ours / least)))

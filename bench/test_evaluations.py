@@ -87,12 +87,15 @@ def test_learning_curve(race_call, size):
 def test_tree(race_call, toy):
     cv = model_selection.RepeatedStratifiedKFold(n_repeats=1 if toy else 10, random_state=0)
     options = {"cv": cv, "scoring": ["accuracy", "precision", "recall", "f1", "roc_auc"]}
-    job = DecisionTreeClassifier(random_state=0), *load_breast_cancer(return_X_y=True)
-    title = "decision tree, breast cancer, five metrics, 5 x 10 folds (refit route)"
+    job = (
+        DecisionTreeClassifier(ccp_alpha=0.01, random_state=0),
+        *load_breast_cancer(return_X_y=True),
+    )
+    title = "pruned tree, breast cancer, five metrics, 5 x 10 folds (refit route)"
     race_call(title, "cross_validate", *job, **options, floor=1.5, goal=2)
 
 
 def test_forest(race_call, size):
     job = RandomForestClassifier(size(100), random_state=0), *load_breast_cancer(return_X_y=True)
-    title = "random forest, breast cancer (refit route)"
-    race_call(title, "cross_validate", *job, floor=0.95, goal=1)
+    title = "random forest, breast cancer"
+    race_call(title, "cross_validate", *job)

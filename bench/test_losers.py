@@ -10,12 +10,14 @@ import pytest
 from sklearn import linear_model, model_selection
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
 
@@ -32,6 +34,9 @@ MODELS = {
     "neighbours": (KNeighborsClassifier(), 5000),
     "SVC": (SVC(random_state=0), 2000),
     "kernel ridge": (KernelRidge(), 2000),
+    "stump": (DecisionTreeRegressor(max_depth=1, max_features="sqrt", random_state=0), np.inf),
+    "tree": (DecisionTreeClassifier(class_weight="balanced", random_state=0), 2000),
+    "extra trees": (ExtraTreesRegressor(3, max_features="sqrt", random_state=0), np.inf),
 }
 SHAPES = (60, 4), (2000, 30), (200, 2000), (4000, 300), (100_000, 10)
 SPLITTERS = {

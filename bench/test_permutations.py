@@ -77,13 +77,13 @@ def test_wide_after_a_scaler(race_test):
 
 def test_tree(race_test, size):
     X, y = load_iris(return_X_y=True)
-    title = "`DecisionTreeClassifier`, iris (refit route)"
-    model = DecisionTreeClassifier(random_state=0)
+    title = "pruned `DecisionTreeClassifier`, iris (refit route)"
+    model = DecisionTreeClassifier(ccp_alpha=0.01, random_state=0)
     limit = partial(limits.refitting, clone(model), X, y, 5 * size(500))
     race_test(title, model, X, y, total=500, timed=500, floor=1.5, goal=2, limit=limit)
 
 
 def test_forest(race_test):
     X, y = load_iris(return_X_y=True)
-    title = "20-tree `RandomForestClassifier`, iris (refit route)"
+    title = "20-tree `RandomForestClassifier`, iris"
     race_test(title, RandomForestClassifier(20, random_state=0), X, y, total=40, timed=40)

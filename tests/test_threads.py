@@ -64,3 +64,33 @@ with ThreadPoolExecutor(1) as pool:
 """
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_interrupt_cuts_long_items_short(failing):
+    parts, together = [], threading.Barrier(2, timeout=30)
+
+    def long_item(item):
+        together.wait()
+        if item == failing:
+            raise KeyboardInterrupt
+        for part in threads.stream(lambda part: time.sleep(0.001), range(30_000)):
+            parts.append(part)
+
+    with fastcv.config_context(threads=2), pytest.raises(KeyboardInterrupt):
+        threads.drain(long_item, [0, 1], 2)
+    assert len(parts) < 30_000
+    assert not threads._working
+
+
+def test_a_thread_that_falls_idle_helps_with_the_last_item():
+    together = threading.Barrier(2, timeout=30)
+
+    def item(is_long):
+        together.wait()
+        while is_long and len(threads._working) > 1:
+            time.sleep(0.001)
+        return [*threads.stream(lambda _: together.wait(), [0, 1] * is_long)]
+
+    with fastcv.config_context(threads=2):
+        assert [sorted(parts) for parts in threads.drain(item, [0, 1], 2)] == [[], [0, 1]]

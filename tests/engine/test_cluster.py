@@ -7,10 +7,12 @@ from concurrent.futures import CancelledError
 from unittest import mock
 
 import joblib
+import numpy as np
 import pytest
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.tree import DecisionTreeRegressor
 
@@ -18,13 +20,12 @@ import fastcv
 from fastcv.engine import parallel as workers
 from fastcv.models.linear.fits import LinearFits
 from fastcv.models.linear.sweep import LinearSweep
+from fastcv.models.trees.grower import Grower
 from tests.models.test_linear import scaled
 from tests.parity import assert_same_values
 
-pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
-
 X, Y = load_diabetes(return_X_y=True)
-TREE = DecisionTreeRegressor(max_depth=3, random_state=0)
+TREE = DecisionTreeRegressor(max_depth=3, ccp_alpha=1, random_state=0)
 FOLDS = model_selection.KFold(12)
 CALLS = {
     "cross_validate": {"cv": FOLDS, "return_train_score": True},
@@ -139,3 +140,17 @@ class Fatal(DecisionTreeRegressor):
 def test_work_that_kills_every_worker_is_an_error(client):
     with pytest.raises((KilledWorker, CancelledError)):
         fastcv.cross_val_score(Fatal(), X, Y)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("seed", [0, None])
+@pytest.mark.slow
+def test_forests_are_grown_on_the_workers(client, name, seed):
+    model, found = RandomForestRegressor(2, max_depth=4, random_state=seed), []
+    assert fastcv.explain(model, X, Y).route == "solver"
+    with mock.patch.object(Grower, "grow", autospec=True, side_effect=Grower.grow) as local:
+        for module, options in ((fastcv, {}), (model_selection, {"n_jobs": 1})):
+            np.random.seed(0)
+            found.append(getattr(module, name)(model, X, Y, **CALLS[name], **options))
+    assert local.call_count == 5 * (name == "permutation_test_score")
+    assert_same_values(*found, exact=True)
