@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from itertools import count, product
+from itertools import count, groupby, product
 from math import inf
 from typing import Any
 
@@ -215,9 +215,19 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
 
         if self._pairs is None:
             self._splits.store(draw_for_split)
-        else:
-            for task in self._to_do(self._tasks(self._plan.drawing)):
-                states[task] = draws.for_fit(task.candidate, self._pairs[task.fold][0])
+            return
+        # On one worker, any other candidate that may draw is fitted when its turn comes.
+        others = self._estimators.keys() - self._plan.solved if self.workers.count == 1 else ()
+        in_turn = {position for position in others if self.real_fits.may_draw([position])}
+        tasks = self._to_do(self._tasks([*in_turn, *self._plan.drawing]))
+        for is_real, some in groupby(tasks, key=lambda task: task.candidate in in_turn):
+            if is_real:
+                for fit in self._make(list(some), self._pairs, self.workers):
+                    self._keep(*fit)
+                    self.advance(1)
+            else:
+                for task in some:
+                    states[task] = draws.for_fit(task.candidate, self._pairs[task.fold][0])
 
     def _states(self, family: Family, folds: range) -> Array | None:
         """As in `Schedule`."""

@@ -108,7 +108,9 @@ class _Histogram(Path):
     def derive(self, fitted: Any, model: Any) -> tuple[Any, float]:
         if model.random_state is None:
             boosters.draw_histogram_seeds()
-        return super().derive(fitted, model)
+        twin, share = super().derive(fitted, model)
+        twin.random_state = model.random_state
+        return twin, share
 
     def _shorten(self, twin: Any, value: Any, longer: Any) -> None:
         boosters.shorten_histogram(twin, value)

@@ -18,7 +18,6 @@ from fastcv.engine.problem import Problem, steps_of
 from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
-from fastcv.rng import may_draw
 from fastcv.splitters.splits import Splits
 
 # From this many fits on, work on the whole of X is shared widely enough to be nearly free.
@@ -109,11 +108,6 @@ def plan(
             families.append(_family(problem, grid, specs, splits, like))
         except UnsupportedError as error:
             reasons.append(str(error))
-    left = estimators.keys() - {position for family in families for position in family.specs}
-    if families and any(may_draw(estimators[position]) for position in left):
-        # A real fit's draws depend on the draws before it, so those must be real fits too.
-        families = [family for family in families if not family.draws]
-        reasons.append("Some candidates are refitted, and may draw from NumPy's global generator.")
     if families:
         reasons = [f"{families[0].spec.name} is fitted in batches and scored on a kernel."]
     return ExecutionPlan(problem, grid, families, [*reasons, "No fit is left to make."][0])

@@ -27,7 +27,8 @@ _LARGEST_SLAB, _SLAB_SECONDS = 2**24, 0.02
 
 
 def spans(count: int, step: int) -> list[range]:
-    """`range(count)`, cut after every `step` numbers."""
+    """`range(count)`, cut after every `step` numbers, or after each if that is under 1."""
+    step = max(1, step)
     return [range(start, min(start + step, count)) for start in range(0, count, step)]
 
 

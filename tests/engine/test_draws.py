@@ -93,3 +93,10 @@ def test_each_run_of_our_own_test_gets_other_trees():
         MODELS[1], X, groups % 2, groups=groups, cv=fastcv.GroupKFold(2)
     )
     assert not np.array_equal(test.null_scores, again.null_scores)
+
+
+def test_candidates_with_no_solver_take_their_turns():
+    grid = {"bootstrap": [True, False], "ccp_alpha": [0, 0.05], "max_samples": [None, 0.5]}
+    assert_searches_alike("GridSearchCV", MODELS[0], grid, X, Y, route="solver", cv=3)
+    options = {"param_name": "ccp_alpha", "param_range": [0, 0.05, 0], **EXACT}
+    assert assert_evaluations_alike("validation_curve", MODELS[0], X, Y, **options) == 1 / 3

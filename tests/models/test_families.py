@@ -170,7 +170,7 @@ def test_an_unseeded_svm_keeps_its_turn_at_the_global_generator(name):
         np.random.seed(0)
         found.append(np.hstack(getattr(module, name)(*data, **options)))
     np.testing.assert_array_equal(*found)
-    assert "integer random_state" in fastcv.explain(*data, cv=options["cv"]).reason
+    assert fastcv.explain(*data, cv=options["cv"]).route == "solver"
 
 
 @pytest.mark.parametrize("kind", [GaussianNB, LinearDiscriminantAnalysis])

@@ -28,6 +28,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
+from fastcv import rng as rng_module
 from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.models.trees import grower, model as tree_model
 from fastcv.models.trees.model import described
@@ -312,3 +313,17 @@ with np.errstate(all="ignore"):
     subprocess.run(
         [sys.executable, "-c", program], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True
     )
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int16])
+def test_parameters_of_a_narrow_integer_type(kind):
+    sizes = {"max_depth": 3, "max_features": 30, "max_leaf_nodes": 7, "max_samples": 120}
+    model = RandomForestRegressor(
+        kind(3), **{name: kind(size) for name, size in sizes.items()}, **SEED
+    )
+    assert assert_evaluations_alike("cross_val_predict", model, X, X[:, 0], **EXACT) == 0
+
+
+def test_a_seeded_search_never_rewinds_the_global_generator():
+    with mock.patch.object(rng_module, "saved_draws", side_effect=AssertionError):
+        fastcv.GridSearchCV(RandomForestClassifier(2, **SEED), {"max_depth": [2, 3]}).fit(X, Y)

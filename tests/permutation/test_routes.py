@@ -23,8 +23,6 @@ from tests.models.families import FAMILIES
 from tests.parity import counted_fits, outcome, tolerance_for
 from tests.permutation import reference
 
-pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
-
 COUNTING = "accuracy", "f1_macro", "roc_auc", "average_precision", "roc_auc_ovr"
 
 
@@ -153,7 +151,7 @@ def test_stratified_groups_are_split_again_in_batches(permute, n_classes, seed):
 @pytest.mark.usefixtures("_every_mode")
 @pytest.mark.parametrize("score_by", ["row", "group"])
 def test_the_refit_route_with_labellings_that_have_no_score(score_by):
-    model = make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=2, random_state=0))
+    model = make_pipeline(StandardScaler(), DecisionTreeClassifier(ccp_alpha=0.02, random_state=0))
     X, _, groups = patients()
     cv, metrics = ms.GroupKFold(3), ["roc_auc", "neg_log_loss", "accuracy"]
     y = np.isin(groups, [groups[test[0]] for _, test in cv.split(X, None, groups)]).astype(int)

@@ -8,12 +8,15 @@ from scipy.linalg import lapack
 import fastcv_kernels as kernels
 from fastcv.models.linear.design import Design
 from fastcv.models.linear.sums import Training
+from fastcv.models.rounding import ROUNDING
 from fastcv_kernels import Array
 
 # Past this condition number, a factorisation may have succeeded only by the luck of rounding.
 _SINGULAR = 1e13
 # SciPy warns if a ridge's condition number, which it estimates in another norm, exceeds 4.5e15.
 _MAY_WARN = 1e14
+# In float32 that is 8e6. This is for the ratio of the extreme diagonal entries, which is smaller.
+_MAY_WARN_IN_FLOAT32 = 1e5
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,9 @@ def factor(design: Design, training: Training) -> Factor | None:
         # For a column of zeros, the diagonal holds only the penalty.
         idle = 0 if kept.all() else trace / rule.alpha
         condition, stray, may_warn = 0.0, 0.0, not condition + idle < _MAY_WARN
+        if design.rounding > ROUNDING and kept.any():
+            largest = (matrix.diagonal() / scales)[kept != 0].max()
+            may_warn |= largest * max((inverse * scales).max(), idle / trace) > _MAY_WARN_IN_FLOAT32
     if not (conditioning < _SINGULAR and 4 * rule.tol**2 * condition < 1):
         return None
     root = np.zeros((p + 1, p + 1))

@@ -36,7 +36,7 @@ FAST_FORMS: dict[type, type[FastForm]] = {
 
 
 def plan_stages(
-    steps: Sequence[Any], X: Any, targets: Targets, *, passes_gaps: bool
+    steps: Sequence[Any], X: Any, targets: Targets, *, passes_gaps: bool = False
 ) -> list[Stage]:
     """Give the last steps their fast forms, and put any earlier ones in one `RealSteps` stage.
 

@@ -1,7 +1,7 @@
 """What forests and boosting have in common, and the check that their trees are scikit-learn's."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from math import log2
 from typing import Any, ClassVar
@@ -100,7 +100,7 @@ class TreeModel(Model):
         stand_ins = self.probe_params | {"min_samples_split": UNLIMITED}
         given = {name: getattr(estimator, name) for name in stand_ins}
         try:
-            with draws_undone():
+            with draws_undone() if self.draws else nullcontext():
                 estimator.set_params(**stand_ins).fit(X, y, **params)
         finally:
             estimator.set_params(**given)
@@ -126,7 +126,7 @@ class TreeModel(Model):
         return 5e-6 + 1e-8 * n_rows + 4e-9 * self._values_read(n_rows, n_features)
 
     def _values_read(self, n_rows: int, n_features: int) -> float:
-        depth = min(self.estimator.max_depth or UNLIMITED, log2(n_rows + 1))
+        depth = min(float(self.estimator.max_depth or UNLIMITED), log2(n_rows + 1))
         return n_rows * depth * features_per_split(self.estimator.max_features, n_features)
 
     def workspace(self, n_rows: int, n_features: int) -> int:
