@@ -6,9 +6,9 @@ import pytest
 
 from bench.test_first_use import run
 
-# Only the operating system sees the memory of scikit-learn's trees.
+# Only the operating system sees the memory of scikit-learn's trees. Writing 5 resets its peak.
 FIT = """
-import resource, time
+import re, time, timeit
 import numpy as np
 import fastcv, {module} as ms
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -18,10 +18,12 @@ y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
 y = y > 0 if hasattr(model, "predict_proba") else y
 fastcv.set_config(accelerate="always", threads=1)
 ms.cross_val_score(model, X[:100], y[:100])
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+open("/proc/self/clear_refs", "w").write("5")
 before, started = peak(), time.perf_counter()
-[score] = ms.cross_val_score(model, X, y, cv=[next(ms.KFold().split(X))])
-print(score, time.perf_counter() - started, peak() - before)
+job = lambda: ms.cross_val_score(model, X, y, cv=[next(ms.KFold().split(X))])[0]
+score, seconds, used = job(), time.perf_counter() - started, peak() - before
+print(score, min([seconds, *timeit.repeat(job, number=1, repeat=min(4, int(8 / seconds)))]), used)
 """
 COMPILE = """
 import time
@@ -46,12 +48,12 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("kernels")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the peak memory from /proc.")
 @pytest.mark.parametrize("kind", MODELS)
 def test_growth(kind, cache, size, tables, toy):
     def measure(module, n_rows):
         output = run(FIT, cache, module=module, model=MODELS[kind], rows=size(n_rows))[1]
-        score, seconds, peak = map(float, output.split())
-        return score, seconds, max(1, peak) * (1 if sys.platform == "darwin" else 1024)
+        return [*map(float, output.split())]
 
     measure("fastcv", 1000)
     sizes = 100_000, 1_000_000

@@ -11,27 +11,51 @@ from numba.core import codegen, compiler
 
 
 class _PartLibrary(codegen.JITCodeLibrary):
-    """Hands its code to its callers as it is, and makes no machine code."""
+    """Keeps its code as it is, for the kernel that calls it, and makes no machine code."""
+
+    _linking_libraries: list[Any]
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
+    def finalize(self) -> None:
+        self.callees, self._linking_libraries = self._linking_libraries, []
         self._shared_module = self._final_module.clone()
-        for module, linkage in (
-            (self._shared_module, "linkonce_odr"),
-            (self._final_module, "available_externally"),
-        ):
-            for function in module.functions:
-                if not function.is_declaration:
-                    function.linkage = linkage
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _verify_declare_only_symbols(self) -> None:
+        pass
 
 
 class _WholeLibrary(codegen.JITCodeLibrary):
     """Leaves loops as they are written. They are short, and already use vectors where that pays."""
 
+    def finalize(self) -> None:
+        self._entries = {
+            function.name
+            for function in self._final_module.functions
+            if not function.is_declaration
+        }
+        libraries = self._linking_libraries
+        for library in libraries:  # The list grows to hold all that it leads to.
+            libraries += (
+                callee for callee in getattr(library, "callees", ()) if callee not in libraries
+            )
+        # Numba links another kernel only if some code that it has linked before calls that.
+        libraries.sort(key=lambda library: not isinstance(library, _PartLibrary))
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
-        options = binding.create_pipeline_tuning_options(speed_level=3)
+        for function in self._final_module.functions:
+            if not (function.is_declaration or function.name in self._entries):
+                function.linkage = "internal"
+        options = binding.create_pipeline_tuning_options(speed_level=2)
         options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
         options.loop_interleaving = False
         builder = binding.create_pass_builder(self._codegen._tm, options)

@@ -158,7 +158,10 @@ class _Stages:
         values, leaves, truth = self.grower.node_values, self.grower.leaves, self._truths[output]
         if self._estimator.loss == "log_loss":
             factor = (len(self._truths) - 1) / len(self._truths) or 1.0
-            kernels.leaves.newton_steps(leaves, truth, residuals, weights, factor, values.ravel())
+            space = np.zeros(len(values) + 1, np.int64), np.empty((3, len(truth)))
+            kernels.leaves.newton_steps(
+                leaves, truth, residuals, weights, factor, space, values.ravel()
+            )
         elif self._estimator.loss != "squared_error":
             # scikit-learn's function needs no more of a tree than this.
             tree = SimpleNamespace(

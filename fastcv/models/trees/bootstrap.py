@@ -80,7 +80,9 @@ class Bootstrap:
             np.empty_like(seeds),
             np.zeros((len(seeds), len(self.sample.rows) * bool(self.n_draws))),
         )
-        kernels.bootstrap.draw(seeds, self.n_draws, *self._distribution, counts, firsts)
+        kernels.bootstrap.draw(
+            seeds, self.n_draws, *self._distribution, counts, firsts, np.empty((2, 624), np.uint32)
+        )
         return firsts, counts
 
     @cached_property

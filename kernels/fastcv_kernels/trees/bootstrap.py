@@ -3,23 +3,23 @@
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import int64, kernel
+from fastcv_kernels.jit import bare_kernel, int64
 from fastcv_kernels.splitting.shuffle import WORDS, _advance, _temper
 
 _LARGEST_SEED = 2**31 - 2
 
 
-@kernel
+@bare_kernel
 def draw(
-    seeds: Array, n_draws: int, cdf: Array, guide: Array, counts: Array, firsts: Array
+    seeds: Array, n_draws: int, cdf: Array, guide: Array, counts: Array, firsts: Array, space: Array
 ) -> None:
     """For each seed, count how often `n_draws` draws pick each sample, in counts[seeds, n].
 
     With an empty `cdf` the draws are those of `randint(n)`. Otherwise they are those of `choice`,
     and guide[j] is the sample that the uniform number j / len(guide) picks.
-    `firsts` gets what `randint(2**31 - 1)` would give if it came first.
+    `firsts` gets what `randint(2**31 - 1)` would give if it came first. `space` is uint32[2, 624].
     """
-    state, outputs, n = np.empty(WORDS, np.uint32), np.empty(WORDS, np.uint32), counts.shape[1]
+    state, outputs, n = space[0], space[1], counts.shape[1]
     mask = 0
     while mask < n - 1:
         mask += mask + 1

@@ -1,22 +1,28 @@
 """The values of a boosted tree's leaves under the log loss."""
 
-import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import int64, kernel
+from fastcv_kernels.jit import bare_kernel, int64
 from fastcv_kernels.numerics.summation import pairwise_sum
 
 
-@kernel
+@bare_kernel
 def newton_steps(
-    leaves: Array, truth: Array, residuals: Array, weights: Array, factor: float, out: Array
+    leaves: Array,
+    truth: Array,
+    residuals: Array,
+    weights: Array,
+    factor: float,
+    space: tuple[Array, Array],
+    out: Array,
 ) -> None:
     """out[leaf] = factor * mean(residual) / mean(p * (1 - p)), where p = truth - residual.
 
     The means are those of `np.average`, over the samples that have any weight. `leaves` is
-    int32[m or more], and the other inputs are float64[m].
+    int32[m or more], and the other inputs are float64[m]. `space` is zeros int64[nodes + 1] and
+    float64[3, m].
     """
-    ends, terms = np.zeros(len(out) + 1, np.int64), np.empty((3, len(truth)))
+    ends, terms = space
     for i in range(len(truth)):
         ends[leaves[i] + 1] += weights[i] != 0
     for leaf in range(len(out)):
