@@ -24,6 +24,8 @@ from fastcv.splitters.splits import Splits
 # scikit-learn's time for computing a metric on a small fold.
 _METRIC_SECONDS = 6e-4
 _METRIC_KERNELS = "class_scores", "regression_scores", "ranking_scores"
+# The time that joblib's workers have spent on metrics, and when. Idle workers exit after a while.
+_scored, _WORKER_IDLE_SECONDS = {"seconds": 0.0, "at": 0.0}, 300
 # A real fit is timed, on at most so many rows, only in a job of so many fits.
 _TIMED_ROWS, _FITS_PER_TIMING = 500, 20
 # Checking real preprocessing steps costs about one fit, which this many fits can bear.
@@ -115,11 +117,18 @@ def with_metric_kernels(problem: Problem, n_scores: int, n_workers: int) -> Prob
     if problem.scorer is None or problem.score_params or is_foreign_array(problem.X):
         return problem
     seconds = _METRIC_SECONDS * n_scores * len(named_scorers(problem.scorer))
-    # Each worker must load the kernels for itself, whether or not this process has.
-    is_short = n_workers > 1 and seconds < n_workers * 0.4 and get_config()["accelerate"] == "auto"
+    is_short = n_workers > 1 and not _repays_workers(seconds, n_workers)
     if is_short or not use_kernels(seconds, (_METRIC_KERNELS,)):
         return problem
     return replace(problem, scorer=on_kernels(problem.scorer, problem.estimator, problem.y))
+
+
+def _repays_workers(seconds: float, n_workers: int) -> bool:
+    """Each worker must load the kernels for itself, but then serves later calls too."""
+    now = time.monotonic()
+    earlier = _scored["seconds"] * (now - _scored["at"] < _WORKER_IDLE_SECONDS)
+    _scored.update(seconds=earlier + seconds, at=now)
+    return earlier + seconds >= n_workers * 0.4 or get_config()["accelerate"] != "auto"
 
 
 def _timed_fit(problem: Problem, spec: PipelineSpec) -> float:

@@ -1,6 +1,7 @@
 """The weight of each sample in each tree of a forest."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -21,6 +22,7 @@ class Bootstrap:
 
     estimator: Any
     sample: Sample
+    by_thread: threading.local = field(default_factory=threading.local)
 
     @cached_property
     def weights(self) -> Array | None:
@@ -65,7 +67,7 @@ class Bootstrap:
         kept, key = self.sample.draws, (seeds.tobytes(), len(self.sample.rows), self.n_draws)
         is_shared = self.weights is None and self.estimator.random_state is not None
         firsts, counts = (is_shared and kept.get(key)) or self._draw(seeds)
-        if is_shared and (len(kept) + 1) * counts.size <= _MOST_KEPT:
+        if is_shared and len(seeds) > 1 and (len(kept) + 1) * counts.size <= _MOST_KEPT:
             kept[key] = firsts, counts
         if not self._balances_draws:
             return firsts, counts if self.n_draws else self._fixed

@@ -141,10 +141,14 @@ class Forest(TreeModel):
         return spans(n_trees, 1 + int(_CALL_SECONDS / seconds))
 
     def _grower(self, bootstrap: Bootstrap) -> Grower:
-        estimator = self.estimator
-        return Grower(
-            estimator, bootstrap.sample, estimator.criterion, has_counts=bootstrap.has_counts
-        )
+        """A thread keeps its last grower, since making large arrays anew scatters the memory."""
+        estimator, sample, kept = self.estimator, bootstrap.sample, bootstrap.by_thread
+        if getattr(kept, "model", None) is not self:
+            kept.model, kept.grower = self, None
+            kept.grower = Grower(
+                estimator, sample, estimator.criterion, has_counts=bootstrap.has_counts
+            )
+        return kept.grower  # type: ignore[no-any-return]
 
     def _grow_part(
         self,

@@ -80,6 +80,9 @@ class TreeSolver(Solver):
             return None
         if not models[0].takes(self.data):
             return None
-        sample = Sample(self.data, np.array(train), targets.astype(np.float64), asked, self._draws)
+        targets = targets.astype(np.float64)
+        sample = Sample(
+            self.data, np.require(train, requirements=["C", "W"]), targets, asked, self._draws
+        )
         rng = private_generator(state if models[0].draws else models[0].estimator.random_state)
         return models[0].predict_path(models, sample, rng)

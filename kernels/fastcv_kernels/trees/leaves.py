@@ -1,6 +1,5 @@
 """The values of a boosted tree's leaves under the log loss."""
 
-
 from fastcv_kernels import Array
 from fastcv_kernels.jit import bare_kernel, int64
 from fastcv_kernels.numerics.summation import pairwise_sum
