@@ -81,6 +81,7 @@ def _compile(function: Function, **options: Any) -> Function:
     # A third of the time to compile goes into entry points, which a private kernel does without.
     options.setdefault("no_cpython_wrapper", function.__name__.startswith("_"))
     options["no_cfunc_wrapper"] = True
+    options.setdefault("_nrt", True)  # Unless it is set, a kernel takes this from its first caller.
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if COMPILER_LOCKS and compiled is not function:  # It is itself under NUMBA_DISABLE_JIT.
         compiled._cache = Cache(function)

@@ -52,9 +52,11 @@ class _WholeLibrary(codegen.JITCodeLibrary):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
+        # The optimiser changes how these are called, so they must have no symbol. An "internal" one
+        # has, and the JIT linker would give it to a later kernel that calls a function of its name.
         for function in self._final_module.functions:
             if not (function.is_declaration or function.name in self._entries):
-                function.linkage = "internal"
+                function.linkage = "private"
         options = binding.create_pipeline_tuning_options(speed_level=2)
         options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
         options.loop_interleaving = False

@@ -80,3 +80,22 @@ def test_processes_that_fill_the_cache_at_once(package):
     assert found == [["4", "3.0"], ["3.0", "4"], ["4", "3.0"]]
     assert run(package, (0.5, 1), **cache) == "3.0 4 loaded"
     assert [own.suffix for own in package.parent.glob("named/*/*")] == 4 * [".kernel"]
+
+
+SHARED_CALLEE = """
+import numpy as np
+from fastcv_kernels.metrics.probability_scores import means
+from fastcv_kernels.trees.leaves import newton_steps
+values, out = np.linspace(0.1, 0.9, 300), np.zeros((2, 1))
+space = np.zeros(2, np.int64), np.empty((3, 300))
+newton_steps(np.zeros(300, np.int32), 2 * values, values, np.ones(300), 1.0, space, out[0])
+means(values[np.newaxis], np.array([[0, 300]]), out[1:])
+expected = values.mean() / (values * (1 - values)).mean(), values.mean()
+np.testing.assert_allclose(out[:, 0], expected, rtol=1e-12)
+"""
+
+
+def test_a_bare_kernel_and_a_later_one_can_call_the_same_kernel(tmp_path):
+    for _ in "compiled", "loaded":
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        subprocess.run([sys.executable, "-c", SHARED_CALLEE], env=environment, check=True)
