@@ -69,7 +69,8 @@ class Certifier(ABC, Generic[Item, Result]):
         family = self.family
         parts = family.problem, family.grid, family.specs
         arguments = self.schedule, *self._extras
-        return partial(_on_a_worker, type(self), parts, family.narrowing, arguments)
+        probed = {"narrowing": family.narrowing, "examples": family.examples}
+        return partial(_on_a_worker, type(self), parts, probed, arguments)
 
     def blas(self, n_threads: int | None = None) -> AbstractContextManager[None]:
         """The block in which so many threads call the solver. BLAS gets the cores left, or one."""
@@ -183,8 +184,8 @@ def _on_threads(certifier: Certifier[Any, Any], evaluation: Evaluation[Any]) -> 
         length = min(rounds.most, length + -(-length // 2))
 
 
-def _on_a_worker(kind: Any, parts: Any, narrowing: float, arguments: Any) -> Callable[[Any], Any]:
-    certifier = kind(replace(Family.of(*parts), narrowing=narrowing), *arguments)
+def _on_a_worker(kind: Any, parts: Any, probed: Any, arguments: Any) -> Callable[[Any], Any]:
+    certifier = kind(replace(Family.of(*parts), **probed), *arguments)
     certifier.prepare()
 
     def solve(item: Any) -> Any:

@@ -120,7 +120,9 @@ class _Shipment:
 
     @cached_property
     def function(self) -> Any:
-        return self.recipe()
+        # Other tasks wait for this. A probe fit that used Dask would yield its thread to one.
+        with joblib.parallel_config(backend="sequential"):
+            return self.recipe()
 
     def __reduce__(self) -> Any:
         return _Shipment, (self.recipe, self.settings)
