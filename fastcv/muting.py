@@ -22,6 +22,8 @@ from fastcv.rng import draws_undone
 
 # The warnings that this thread lets through, or None for all.
 _allowed: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_allowed", default=None)
+# The categories of the warnings that this thread has had suppressed.
+_suppressed: ContextVar[list[type]] = ContextVar("fastcv_suppressed")
 # How many callers need each filter, by its message pattern and its category.
 _users: Counter[tuple[str, type]] = Counter()
 _lock = threading.RLock()
@@ -37,7 +39,11 @@ class _WhileInUse(type):
 
 class _InMutedThread(_WhileInUse):
     def __subclasscheck__(cls, category: type) -> bool:
-        return (allowed := _allowed.get()) is not None and not issubclass(category, allowed)
+        if is_muted := (allowed := _allowed.get()) is not None and not issubclass(
+            category, allowed
+        ):
+            _suppressed.get().append(category)
+        return is_muted
 
 
 class _AnyWarning(Warning, metaclass=_WhileInUse):
@@ -63,14 +69,15 @@ def ignoring_undefined_metrics() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[None]:
-    """Suppress this thread's warnings, except for the categories in `but`."""
-    token = _allowed.set(but)
+def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[list[type]]:
+    """Suppress this thread's warnings, except for the categories in `but`, and list their kinds."""
+    tokens = _allowed.set(but), _suppressed.set([])
     try:
         with _filtered("", _ThisThreads):
-            yield
+            yield _suppressed.get()
     finally:
-        _allowed.reset(token)
+        _allowed.reset(tokens[0])
+        _suppressed.reset(tokens[1])
 
 
 def warnings_may_raise() -> bool:

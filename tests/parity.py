@@ -14,11 +14,12 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 import fastcv
 from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
+from fastcv.models import liblinear
 from fastcv.models.trees import model as trees
 
 _listeners, _raised = [], []
@@ -128,7 +129,11 @@ def tolerance_for(estimator, X=None):
         "float32" in str(kind).lower() for kind in getattr(X, "dtypes", [getattr(X, "dtype", "")])
     ):
         return 1e-4
-    return 1e-6 if isinstance(last_step(estimator), LogisticRegression | SVC | SVR) else 1e-9
+    return (
+        1e-6
+        if isinstance(last_step(estimator), LogisticRegression | SVC | SVR | LinearSVC | LinearSVR)
+        else 1e-9
+    )
 
 
 @contextmanager
@@ -166,6 +171,7 @@ def counted_refits(estimator):
         counted_fits(estimator) as fits,
         uncounted(trial, "_fit"),
         uncounted(trees, "_grows_alike"),
+        uncounted(liblinear, "_trains_as_expected"),
         uncounted(float32, "measured_narrowing"),
     ):
         yield fits

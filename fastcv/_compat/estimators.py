@@ -7,6 +7,9 @@ from fastcv._compat import optional, required
 get_feature_names = required("sklearn.utils.validation._get_feature_names")
 coordinate_descent = optional("sklearn.linear_model._cd_fast.enet_coordinate_descent")
 libsvm = optional("sklearn.svm._libsvm")
+liblinear = optional("sklearn.svm._liblinear")
+liblinear_solver = optional("sklearn.svm._base._get_liblinear_solver_type")
+chosen_dual = optional("sklearn.svm._classes._validate_dual_parameter")
 
 
 def validate_estimator(estimator: Any) -> None:

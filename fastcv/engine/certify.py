@@ -3,6 +3,8 @@
 import numpy as np
 
 from fastcv.engine import float32
+from fastcv.engine.any_metric import score_by_function
+from fastcv.engine.families import Family
 from fastcv.engine.outputs import Outputs
 from fastcv.metrics import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric, Scoring
 from fastcv.muting import warnings_may_raise
@@ -39,7 +41,11 @@ class Warned:
                 self._bits |= int(note)
 
 
-def score_folds(scoring: Scoring, truth: Array, outputs: Outputs) -> FoldScores:
+def score_folds(
+    family: Family, scoring: Scoring, truth: Array, outputs: Outputs, y_index: Array
+) -> FoldScores:
+    if not scoring.has_kernel:
+        return score_by_function(family, scoring, outputs, y_index)
     metric, predicted, bounds = scoring.metric, outputs.predicted, outputs.sets.bounds
     is_clear = np.isfinite(predicted.error_bound).all(axis=2)
     if isinstance(metric, RegressionMetric):

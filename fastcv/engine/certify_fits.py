@@ -169,7 +169,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
     def _score(self, result: FitScores, step: int, side: str, outputs: Outputs) -> None:
         for name, scoring in self.family.scorings.items():
             truth = scoring.metric.truth.take(outputs.sets.rows[0], axis=1)[np.newaxis]
-            scores = score_folds(scoring, truth, outputs)
+            scores = score_folds(self.family, scoring, truth, outputs, self.schedule.y_index)
             scale = np.abs(scores.values)
             if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.
                 scale = np.maximum(scale, np.median(scale, axis=1, keepdims=True))

@@ -3,19 +3,25 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import prod
+from timeit import repeat
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
 from fastcv._compat.inputs import is_foreign_array
-from fastcv._compat.scorers import named_scorers
+from fastcv._compat.scorers import named_scorers, scorer_parts
 from fastcv.config import get_config, least_repaying, use_kernels
 from fastcv.data.folds import count_rows, take_rows
+from fastcv.engine.families import Family
 from fastcv.engine.problem import Problem
 from fastcv.metrics import on_kernels
+from fastcv.metrics.purity import is_pure
 from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
+from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.muting import unseen
 from fastcv.rng import scorer_may_draw
@@ -53,7 +59,7 @@ def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = No
     if spec is None:
         with suppress(UnsupportedError):
             spec = PipelineSpec.of(problem.estimator)
-    if spec is None or (problem.scorer is not None and scorer_may_draw(problem.scorer)):
+    if spec is None or not _may_take_a_solver(problem.scorer):
         return use_kernels(n_fits * _METRIC_SECONDS)
     seconds = n_fits * (real_seconds(problem, spec.model) + _METRIC_SECONDS)
     scoring = "decisions" if is_classifier(spec.model.estimator) else "regression_scores"
@@ -66,6 +72,44 @@ def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = No
             measured = min(measured, n_fits * _timed_fit(problem, spec))
         seconds = max(seconds, measured)
     return use_kernels(seconds, needs)
+
+
+def _may_take_a_solver(scorer: Any) -> bool:
+    if scorer is None or not scorer_may_draw(scorer):
+        return True
+    members = named_scorers(scorer).values()
+    parts = [scorer_parts(member) for member in members if scorer_may_draw(member)]
+    return all(part and is_pure(part[0], part[2]) for part in parts)
+
+
+def check_metrics(family: Family) -> None:
+    """Raise `UnsupportedError` if calling a metric twice costs more than a real fit saves."""
+    problem, model = family.problem, family.spec.model
+    scorings = family.scorings.values()
+    reads_classes = is_classifier(model.estimator) and all(
+        s.has_kernel or s.methods == "predict" for s in scorings
+    )
+    if (
+        family.has_kernels
+        or model.is_exact
+        or reads_classes
+        or get_config()["accelerate"] == "always"
+    ):
+        return
+    rows = probe_rows(family.data.targets.values[0], family.data.targets.n_classes, _TIMED_ROWS)
+    tested = rows[np.arange(len(rows)) % 5 < 1 + (len(rows) < 50)]
+    with unseen(may_draw=family.spec.may_draw), suppress(Exception):
+        started, fitted = time.perf_counter(), problem.fitted_on(family.spec.estimator, rows)
+        responses = [scoring.respond(fitted, take_rows(problem.X, tested)) for scoring in scorings]
+        fit_seconds, y = time.perf_counter() - started, take_rows(problem.y, tested)
+        calls = [
+            partial(s.function, y, found, **s.keywords)
+            for s, found in zip(scorings, responses, strict=True)
+            if not s.has_kernel
+        ]
+        if sum(min(repeat(call, number=1, repeat=2)) for call in calls) < fit_seconds:
+            return
+    raise UnsupportedError("The metric takes longer than a fit, and a solver would call it twice.")
 
 
 def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:

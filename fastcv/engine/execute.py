@@ -61,7 +61,7 @@ class Certifier(ABC, Generic[Item, Result]):
 
     @property
     def is_threadable(self) -> bool:
-        return self.solver.is_threadable(self.schedule.folds)
+        return self.family.has_kernels and self.solver.is_threadable(self.schedule.folds)
 
     @property
     def recipe(self) -> Callable[[], Callable[[Item], Result]]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from sklearn.base import is_classifier
 
-from fastcv._compat.inputs import is_foreign_array, num_samples
+from fastcv._compat.inputs import is_foreign_array, num_samples, routing_enabled
 from fastcv._compat.scorers import named_scorers
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.problem import Problem
@@ -17,6 +18,7 @@ from fastcv.metrics import (
     RegressionMetric,
     Scoring,
     recognise_scorer,
+    scoring_by_function,
 )
 from fastcv.models.base import Model
 from fastcv.models.data import Data, UnsupportedError
@@ -85,7 +87,15 @@ class Family:
         stages, data, is_narrow = spec.read(problem.X, y, params, keeps_index=keeps_index)
         for other in specs.values():
             other.model.check(data)
-        return cls(problem, grid, specs, scorings, stages, data, is_narrow)
+        family = cls(problem, grid, specs, scorings, stages, data, is_narrow)
+        if is_narrow and not family.has_kernels:
+            raise UnsupportedError("In float32, the solver needs each metric to have a kernel.")
+        return family
+
+    @property
+    def has_kernels(self) -> bool:
+        """Whether no metric is called in Python."""
+        return all(scoring.has_kernel for scoring in self.scorings.values())
 
     @property
     def spec(self) -> PipelineSpec:
@@ -115,18 +125,24 @@ def _step_params(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]
 
 
 def scorings_of(problem: Problem, estimator: Any) -> dict[str, Scoring]:
-    """The kernel for each metric. Raises `UnsupportedError` if one has none."""
+    """The parts of each scorer. Raises `UnsupportedError` if one needs a real estimator."""
     if problem.scorer is None:
         return {}
-    if problem.score_params:
-        given = ", ".join(problem.score_params)
-        raise UnsupportedError(f"The metric kernels take no parameters, and got {given}.")
+    is_weighted = problem.score_params.get("sample_weight") is not None
+    if problem.score_params and (len(problem.score_params) > is_weighted or routing_enabled()):
+        raise UnsupportedError(
+            "The solvers pass no parameter to a scorer but a search's sample_weight, without "
+            f"metadata routing, and got {', '.join(problem.score_params)}."
+        )
     if is_foreign_array(problem.X) or not num_samples(problem.X):
         raise UnsupportedError("The metric kernels need NumPy arrays with at least one row.")
     scorings = {}
     for name, scorer in named_scorers(problem.scorer).items():
-        if isinstance(scoring := recognise_scorer(scorer, estimator, problem.y), str):
-            raise UnsupportedError(scoring)
+        scoring = "" if is_weighted else recognise_scorer(scorer, estimator, problem.y)
+        if isinstance(scoring, str) and problem.scored_groups is None:
+            scoring = scoring_by_function(scorer, estimator, problem.y, is_weighted)
+        if isinstance(scoring, str):
+            raise UnsupportedError(scoring or "Scores by group take no sample_weight.")
         scorings[name] = scoring
     return scorings
 
@@ -138,14 +154,25 @@ def _check_outputs(scorings: dict[str, Scoring], methods: Sequence[str], model: 
     if lacking := [method for method in methods if method not in offered]:
         raise UnsupportedError(f"The solver has no {lacking[0]}.")
     for scoring in scorings.values():
+        method = scoring.method_among(partial(hasattr, model.estimator))
+        is_lacking = method not in offered or method == "predict_log_proba"
+        if is_lacking and (method or not scoring.has_kernel):
+            raise UnsupportedError(f"The solver has no {method or scoring.methods} to score.")
+        if not scoring.has_kernel:
+            continue
         wanted = next(names for kind, names in _METHODS.items() if isinstance(scoring.metric, kind))
         reads_classes = not isinstance(scoring.metric, RegressionMetric)
-        if reads_classes != classifies or scoring.method_among(offered.__contains__) not in wanted:
+        if reads_classes != classifies or method not in wanted:
             raise UnsupportedError(
                 f"The solvers compute {scoring.function.__name__} only from a "
                 f"{'classifier' if reads_classes else 'regressor'}'s {' or '.join(wanted)}."
             )
     positives = {getattr(scoring.metric, "positive", None) for scoring in scorings.values()}
+    called = [scoring for scoring in scorings.values() if not scoring.has_kernel]
+    for scoring in called if classifies else ():
+        classes = scoring.metric.classes.tolist()  # type: ignore[union-attr]
+        if scoring.methods != "predict" and len(classes) == 2:
+            positives.add(1 if scoring.pos_label is None else classes.index(scoring.pos_label))
     if len(positives - {None}) > 1:
         # scikit-learn gives them all the output that suits the first.
         raise UnsupportedError("The solvers need the metrics to share their pos_label.")

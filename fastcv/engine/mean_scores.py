@@ -44,7 +44,13 @@ def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
         scores, score_errors = folds.values.mean(axis=2), folds.score_errors.mean(axis=2)
         for index, scoring in enumerate(scorings):
             means = FoldScores(scores[:, index], score_errors[:, index], notes[:, index])
-            is_close = is_sure(scoring.metric, means, np.abs(means.values), tolerance)
+            # The folds' scores of an unknown metric may cancel, as correlations do.
+            scale = (
+                np.abs(folds.values[:, index]).mean(axis=1)
+                if not scoring.has_kernel
+                else np.abs(means.values)
+            )
+            is_close = is_sure(scoring.metric, means, scale, tolerance)
             means.score_errors[~is_close] = np.inf
     return Solved(scores, score_errors, notes, folds)
 
@@ -66,7 +72,7 @@ def _fold_scores(family: Family, solver: Solver, batch: Batch) -> FoldScores:
     if pool is not None:
         outputs = Pooled.of(outputs, pool)
         truth = relabelled(metric.truth, batch.y_index, pool.firsts.rows)
-    parts = [score_folds(scoring, truth, outputs) for scoring in scorings]
+    parts = [score_folds(family, scoring, truth, outputs, batch.y_index) for scoring in scorings]
     for part, scoring in zip(parts, scorings, strict=True):
         np.multiply(part.values, scoring.sign, out=part.values)
     return FoldScores.stack(parts)

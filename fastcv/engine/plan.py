@@ -165,6 +165,8 @@ def _family(
     family = Family.of(problem, grid, specs, like.families[0] if like and like.families else None)
     width = family.stages[-1].width if family.stages else family.data.X.shape[1]
     costs.check_shape(problem, spec.model, is_reused, width, family.data.targets.n_outputs)
+    if not like:
+        costs.check_metrics(family)
     # A permutation test has real fits of the observed labels instead, unless the model is exact.
     if not grid.is_permuted or (spec.model.is_exact and not like):
         family = probed(family)

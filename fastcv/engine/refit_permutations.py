@@ -86,7 +86,11 @@ class Refitter:
 
     def _means(self, one: Batch) -> list[Any]:
         y = self.problem.permuted_y(one.y_index[0])
-        if self.scorings and one.folds.n_folds:
+        if (
+            self.scorings
+            and one.folds.n_folds
+            and all(part.has_kernel for part in self.scorings.values())
+        ):
             call = partial(self._score_on_kernels, self.scorings, y, one)
         else:
             call = partial(self.score_pairs, self.clones(), y, one.pairs())

@@ -19,6 +19,7 @@ from fastcv.metrics.scorers import (
     is_several,
     is_unitless,
     recognise_scorer,
+    scoring_by_function,
 )
 from fastcv.metrics.stand_ins import on_kernels
 from fastcv.metrics.thresholds import ThresholdCurve

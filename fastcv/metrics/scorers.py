@@ -21,6 +21,7 @@ from fastcv._compat.scorers import PassthroughScorer, get_response_values, score
 from fastcv.data.targets import read_classes, read_numbers
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
 from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
+from fastcv.metrics.purity import is_pure
 
 Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
 
@@ -61,7 +62,10 @@ _KNOWN = _CLASS_SCORES | _RANKING_SCORES | _PROPER_SCORES | _REGRESSION_SCORES
 
 @dataclass(frozen=True)
 class Scoring:
-    """The parts of a scorer that computes `sign * function(y, estimator.method(X), **keywords)`."""
+    """The parts of a scorer that computes `sign * function(y, estimator.method(X), **keywords)`.
+
+    Without `has_kernel`, the function itself must be called, and `metric` only holds the truth.
+    """
 
     metric: Metric
     function: Callable[..., Any]
@@ -69,6 +73,7 @@ class Scoring:
     keywords: dict[str, Any]
     methods: str | Sequence[str]
     pos_label: Any
+    has_kernel: bool = True
 
     def method_among(self, offered: Callable[[str], bool]) -> str | None:
         """Return the first of the scorer's response methods that `offered` accepts, or None."""
@@ -108,6 +113,34 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
         return f"The kernel for {function.__name__} needs {metric}."
     pos_label = pos_label if is_classifier(estimator) else None
     return Scoring(metric, function, sign, keywords, methods, pos_label)
+
+
+def scoring_by_function(scorer: Any, estimator: Any, y: Any, is_weighted: bool) -> Scoring | str:
+    """The parts of a scorer whose own metric can score a solver's predictions, or why it cannot."""
+    parts = _parts_of(scorer, estimator)
+    if parts is None or replaced_method(type(scorer)):
+        return f"The scorer {scorer!r} needs a real estimator. A name or make_scorer is fast."
+    function, sign, keywords, methods, pos_label = parts
+    name, classifies = getattr(function, "__name__", function), is_classifier(estimator)
+    if not is_pure(function, keywords):
+        return (
+            f"The metric {name} may print, draw or store something, so it is called only as "
+            "scikit-learn would. One that uses just NumPy, SciPy and constants is fast."
+        )
+    if is_weighted and (
+        "sample_weight" in keywords or "sample_weight" not in signature(function).parameters
+    ):
+        return f"The metric {name} takes no sample_weight from the search."
+    if np.ndim(y) != 1 or np.asarray(y).dtype in (np.float32, np.float16):
+        return f"For {name}, the solver needs one column of classes, or of numbers not in float32."
+    metric = (
+        _classification_metric(metrics.accuracy_score, {}, pos_label, y)
+        if classifies
+        else _regression_metric(metrics.mean_squared_error, y)
+    )
+    if isinstance(metric, str):
+        return f"For {name}, the solver needs {metric}."
+    return Scoring(metric, function, sign, keywords, methods, pos_label, has_kernel=False)
 
 
 def default_metric(estimator: Any) -> Any:

@@ -12,6 +12,7 @@ from fastcv.models.params_key import params_key
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
 from fastcv.models.solver import FoldFit, FoldSolver, Predictions, Schedule, Solver
+from fastcv.muting import warnings_may_raise
 from fastcv.rng import SEED_LIMIT
 from fastcv_kernels import Array
 
@@ -70,7 +71,8 @@ class Model:
     is_exact
         Whether all predictions equal the real estimator's, which `check` has made sure of.
     uses_draws
-        Whether what a fit `draws` affects its result.
+        Whether what a fit `draws` affects its result. If so, the function from `fit_fold` also gets
+        each permutation's entry in `Batch.states`.
     """
 
     supported_params: ClassVar[dict[type, dict[str, Any]]]
@@ -88,6 +90,12 @@ class Model:
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         """A subclass raises `UnsupportedError` for whatever `supported_params` cannot rule out."""
         self.estimator, self.scaler = estimator, scaler
+        self._warned: set[int] | None = None if warnings_may_raise() else set()
+
+    @classmethod
+    def family_for(cls, estimator: Any) -> type["Model"]:
+        """This class, unless another one takes the estimator's class with such parameters."""
+        return cls
 
     # Fitting
 
@@ -117,6 +125,16 @@ class Model:
     def solver(self, models: Sequence[Any], data: Data, schedule: Schedule) -> Solver:
         """The solver for `models`, which have this one's `batch_key`."""
         return FoldSolver(models, data, schedule)
+
+    def is_first_to_warn(self, *deserves: bool) -> bool:
+        """Whether a fit must fall back, so that the real one gives any of these kinds of warning.
+
+        That is each fit that deserves one, if a warning may be an error.
+        """
+        kinds = {kind for kind, is_due in enumerate(deserves) if is_due} - (self._warned or set())
+        if self._warned is not None:
+            self._warned |= kinds
+        return bool(kinds)
 
     def fit_whole(self, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> bool:
         """Fit a clone as its own `fit` would, but sooner. Return False if there is no way."""
@@ -155,7 +173,12 @@ class Model:
     @property
     def batch_key(self) -> Hashable:
         """Equal for models that one solver can fit together, given the same preprocessing."""
-        return id(type(self.estimator)), self.response_map, params_key(self.class_weight)
+        return (
+            id(type(self)),
+            id(type(self.estimator)),
+            self.response_map,
+            params_key(self.class_weight),
+        )
 
     @property
     def sort_key(self) -> str:

@@ -5,11 +5,6 @@ from typing import Any
 
 _UNTUNED = "that changes the model: it tunes nothing"
 _NEAREST = {
-    "LinearSVC": (
-        'SVC(kernel="linear")',
-        "that changes the model, to the plain hinge loss with an unpenalised intercept",
-    ),
-    "LinearSVR": ('SVR(kernel="linear")', "that changes the model: its intercept has no penalty"),
     "NuSVC": ("SVC", "that changes the model, unless C is chosen to match nu"),
     "NuSVR": ("SVR", "that changes the model, unless epsilon is chosen to match nu"),
     "SGDClassifier": ("LogisticRegression", "that changes the model's loss and its optimiser"),

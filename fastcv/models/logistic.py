@@ -10,6 +10,7 @@ import fastcv_kernels as kernels
 from fastcv.data.folds import Batch
 from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
+from fastcv.models.liblinear import Liblinear
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import Logits
@@ -46,6 +47,10 @@ class Logistic(Model):
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)
         self.C = _inverse_penalty(estimator.get_params(deep=False))
+
+    @classmethod
+    def family_for(cls, estimator: Any) -> type[Model]:
+        return Liblinear if str(estimator.solver) == "liblinear" else cls
 
     def is_quicker(self, n_rows: int, n_features: int, n_outputs: int, is_reused: bool) -> bool:
         """The solver saves the Python around each iteration, but does twice the arithmetic."""

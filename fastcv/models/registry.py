@@ -5,9 +5,11 @@ from fastcv.models.bayes import NaiveBayes
 from fastcv.models.discriminant import Discriminant
 from fastcv.models.elastic_net import CoordinateDescent
 from fastcv.models.kernel_ridge import KernelRegression
+from fastcv.models.liblinear import Liblinear
 from fastcv.models.linear import Linear
 from fastcv.models.logistic import Logistic
 from fastcv.models.neighbours import Neighbours
+from fastcv.models.pls import PartialLeastSquares
 from fastcv.models.svm import SupportVectors
 from fastcv.models.trees import Boosting, Forest
 from fastcv.models.tuned_ridge import TunedRidge
@@ -17,6 +19,8 @@ FAMILIES: tuple[type[Model], ...] = (
     TunedRidge,
     KernelRegression,
     CoordinateDescent,
+    PartialLeastSquares,
+    Liblinear,
     Logistic,
     SupportVectors,
     Discriminant,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Takes the `Targets.values` of a fold's training rows, as [permutations, outputs, rows]. Gives the
 # predictions [permutations, outputs, test rows] and their error bounds [permutations, outputs], or
 # anything that broadcasts to those shapes.
-FoldFit = Callable[[Array], tuple[Array, Array]]
+FoldFit = Callable[..., tuple[Array, Array]]
 
 # A slab holds at most about this many predictions. Small folds share a slab that lasts this long.
 _LARGEST_SLAB, _SLAB_SECONDS = 2**24, 0.02
@@ -104,11 +104,12 @@ class Schedule:
 
     def batch(self, slab: Slab) -> Batch:
         """The slab's fits of the observed labels."""
-        batch = Batch(self._y_index, self.folds.part(slab.folds), slab.candidates, slab.folds.start)
+        batch = Batch(self.y_index, self.folds.part(slab.folds), slab.candidates, slab.folds.start)
         return batch.with_states(self.states, np.ix_(slab.candidates, slab.folds))
 
     @cached_property
-    def _y_index(self) -> Array:
+    def y_index(self) -> Array:
+        """That of the observed labels."""
         return Batch.real(self.folds).y_index
 
 
@@ -179,7 +180,12 @@ class FoldSolver(Solver):
         return [Slab(folds, one) for folds in fold_spans(self) for one in candidates]
 
     def predict(self, batch: Batch) -> list[Predictions]:
-        by_model = [self._sides(self.models[index], batch) for index in batch.candidates]
+        by_model = [
+            self._sides(
+                self.models[index], batch.with_states(batch.states, np.s_[place * len(batch) :])
+            )
+            for place, index in enumerate(batch.candidates)
+        ]
         return [Predictions.stack(side) for side in zip(*by_model, strict=True)]
 
     def _sides(self, model: "Model", batch: Batch) -> list[Predictions]:
@@ -187,11 +193,15 @@ class FoldSolver(Solver):
             return [self._fit(model, batch)]
         found: list[Predictions] = []
         test, everything = batch.folds.test[0], batch.folds.training_rows(0)
-        for train in (everything[:size] for size in self.schedule.training_sizes(batch.first_fold)):
-            sides = [test, train][: 1 + self.schedule.on_training]
+        for step, size in enumerate(self.schedule.training_sizes(batch.first_fold)):
+            sides = [test, train := everything[:size]][: 1 + self.schedule.on_training]
             for rows in [np.concatenate(sides)] if model.predicts_rows_alone else sides:
                 folds = Folds(batch.folds.n_rows, RowSets.of([rows]), RowSets.of([train]), False)
-                found.append(self._fit(model, Batch(batch.y_index, folds)))
+                found.append(
+                    self._fit(
+                        model, Batch(batch.y_index, folds).with_states(batch.states, (..., [step]))
+                    )
+                )
             if model.predicts_rows_alone and self.schedule.on_training:
                 both = found.pop()
                 values = map(np.ascontiguousarray, np.split(both.values, [len(test)], axis=2))
@@ -224,9 +234,10 @@ class FoldSolver(Solver):
             whole = [np.bincount(codes[0], minlength=targets.n_classes).all() for codes in trained]
             chosen, trained = chosen[whole], trained[whole]
         if len(chosen):
+            states = [None] * len(chosen) if batch.states is None else batch.states[chosen, fold, 0]
             with suppress(np.linalg.LinAlgError):
-                span = folds.test.span(fold)
-                out.values[chosen, :, span], out.error_bound[chosen, fold] = fit(trained)
+                found = fit(trained, states) if model.uses_draws else fit(trained)
+                out.values[chosen, :, folds.test.span(fold)], out.error_bound[chosen, fold] = found
 
     def _start(self, model: "Model", folds: Folds, fold: int) -> tuple[Array, FoldFit | None]:
         train, test, fit = folds.training_rows(fold), folds.test[fold], None
@@ -238,15 +249,13 @@ class FoldSolver(Solver):
         return train, fit
 
 
-def one_by_one(
-    fit: Callable[[Array], tuple[Array, float] | None], shape: tuple[int, int]
-) -> FoldFit:
+def one_by_one(fit: Callable[..., tuple[Array, float] | None], shape: tuple[int, int]) -> FoldFit:
     """A `FoldFit` from a `fit` of one permutation's first output, whose values have this shape."""
 
-    def fit_each(targets: Array) -> tuple[Array, Array]:
+    def fit_each(targets: Array, *extras: Any) -> tuple[Array, Array]:
         values, error_bound = np.zeros((len(targets), *shape)), np.full((len(targets), 1), np.inf)
         for permutation, outputs in enumerate(targets):
-            if found := fit(outputs[0]):
+            if found := fit(outputs[0], *(extra[permutation] for extra in extras)):
                 values[permutation], error_bound[permutation] = found
         return values, error_bound
 

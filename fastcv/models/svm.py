@@ -1,4 +1,4 @@
-"""`SVC` and `SVR`: scikit-learn's own libsvm, on products of rows that are computed once."""
+"""`SVC` and `SVR`: scikit-learn's own libsvm, on a kernel matrix from one matrix product."""
 
 from functools import partial
 from typing import Any, ClassVar
@@ -23,9 +23,9 @@ _SHARED = {
     "kernel": _KERNELS,
     "verbose": (False,),
 }
-# With more rows than these, in all or for each feature, libsvm does better by computing only the
-# products that it needs.
-_MOST_ROWS, _MOST_ROWS_PER_FEATURE = 4096, 50
+# The kernel matrix is made whole for few rows, and for more of them if there are many features.
+# Otherwise libsvm does better by computing only the entries that it needs.
+_FEW_ROWS, _MOST_ROWS, _MOST_ROWS_PER_FEATURE = 2048, 4096, 50
 _C_SVC, _EPSILON_SVR = 0, 3
 # libsvm gives a decision of exactly 0 to the second class, so even an exact tie falls back.
 _TINY = 1e-300
@@ -37,7 +37,7 @@ class SupportVectors(Model):
             **_SHARED,
             **dict.fromkeys(("break_ties", "class_weight", "random_state"), ANY),
             "decision_function_shape": ("ovr",),
-            "probability": ("deprecated", False),
+            "probability": ("deprecated", False, True),
         },
         SVR: {**_SHARED, "epsilon": ANY},
     }
@@ -61,6 +61,8 @@ class SupportVectors(Model):
             raise UnsupportedError("This scikit-learn does not let fastcv call libsvm.")
         if not data.targets.n_classes and data.targets.n_outputs > 1:
             raise UnsupportedError("SVR takes one column of y.")
+        if self.estimator.probability is True and self.estimator.max_iter != -1:
+            raise UnsupportedError("With max_iter, the fits behind probability=True may warn.")
         if data.has_zero_weight:
             raise UnsupportedError("The solver needs an SVM's weights to be above 0.")
 
@@ -87,7 +89,7 @@ class SupportVectors(Model):
         else:
             rule = _KERNELS.index(model.kernel), gamma, float(model.coef0), int(model.degree)
             rows = np.concatenate([train, test])
-            make = partial(_matrix, rule, dots, rows, len(train))
+            make = partial(_matrix, rule, data.table, dots, rows, len(train))
             both = data.keep_latest((rule, len(train), rows.tobytes()), make)
             trained, tested, form["kernel"] = both[: len(train)], both[len(train) :], "precomputed"
         names = "C", "tol", "shrinking", "cache_size", "max_iter", "epsilon"
@@ -134,22 +136,19 @@ class SupportVectors(Model):
         return float(ROUNDING * size)
 
 
-def _matrix(rule: tuple[int, float, float, int], dots: Array, rows: Array, n_train: int) -> Array:
+def _matrix(
+    rule: tuple[int, float, float, int], X: Array, dots: Array, rows: Array, n_train: int
+) -> Array:
     """The kernel between some rows and the first of them."""
     out = np.empty((len(rows), n_train))
-    kernels.support_vectors.matrix(rule, dots, rows, rows[:n_train], out)
+    kernels.support_vectors.matrix(rule, X, dots, rows, out)
     return out
 
 
 def _repays_products(n_rows: int, n_features: int) -> bool:
-    return n_rows <= min(_MOST_ROWS, _MOST_ROWS_PER_FEATURE * n_features)
+    return n_rows <= max(_FEW_ROWS, min(_MOST_ROWS, _MOST_ROWS_PER_FEATURE * n_features))
 
 
 def _products(data: Data) -> Any:
-    def compute() -> Array:
-        dots = np.empty((len(data.X),) * 2)
-        kernels.support_vectors.products(data.table, dots)
-        return dots
-
     repays = data.pairs_repay and _repays_products(*data.X.shape)
-    return data.keep(SupportVectors, compute) if repays else None
+    return data.keep(SupportVectors, lambda: data.table @ data.table.T) if repays else None

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from fastcv_kernels.models import (
         bayes,
         discriminant,
+        dual_descent,
         features,
         held_out,
         logistic,
@@ -64,6 +65,7 @@ __all__ = [
     "column_ranks",
     "decisions",
     "discriminant",
+    "dual_descent",
     "features",
     "folds",
     "gather",

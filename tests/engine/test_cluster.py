@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from unittest import mock
 
 import joblib
@@ -55,8 +56,8 @@ class Watcher(WorkerPlugin):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-@pytest.fixture(scope="module")
-def cluster():
+@contextmanager
+def started_cluster():
     options = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Or it takes port 8787.
     with (
@@ -66,10 +67,20 @@ def cluster():
         yield client
 
 
+def working_on(client):
+    client.wait_for_workers(2, timeout=120)
+    return joblib.parallel_config(backend="dask", client=client, wait_for_workers_timeout=120)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with started_cluster() as client:
+        yield client
+
+
 @pytest.fixture
 def client(cluster):
-    cluster.wait_for_workers(2)
-    with joblib.parallel_config(backend="dask", client=cluster, wait_for_workers_timeout=120):
+    with working_on(cluster):
         yield cluster
 
 
@@ -137,8 +148,10 @@ class Fatal(DecisionTreeRegressor):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def test_work_that_kills_every_worker_is_an_error(client):
-    with pytest.raises((KilledWorker, CancelledError)):
+def test_work_that_kills_every_worker_is_an_error():
+    """The workers may never come back, so no other test can use this cluster."""
+    lost = KilledWorker, CancelledError
+    with started_cluster() as client, working_on(client), pytest.raises(lost):
         fastcv.cross_val_score(Fatal(), X, Y)
 
 

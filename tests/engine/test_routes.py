@@ -11,7 +11,7 @@ from sklearn.linear_model import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import NuSVC
 
 import fastcv
 from tests.parity import assert_evaluations_alike, assert_tests_alike
@@ -38,12 +38,12 @@ class Doubled(Ridge):
         (Ridge(copy_X=False), {}, "copy_X=True does, with the same model"),
         (make_pipeline(StandardScaler(copy=False), Ridge()), {}, "copy=False"),
         (make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()), {}, "sparse_output=False"),
-        (LinearSVC(random_state=0), {"y": y > 100}, 'SVC(kernel="linear") does, but that changes'),
+        (NuSVC(random_state=0), {"y": y > 100}, "SVC does, but that changes"),
         (LogisticRegression(solver="newton-cg"), {"y": y > 100}, "slightly different model"),
         (Ridge(), {"X": sparse.csr_array(X)}, "toarray"),
         (Ridge(), {"X": np.where(X > 0.1, np.nan, X)}, "finite numbers"),
         (Ridge(), {"X": X * 1e-200}, "Rescale"),
-        (Ridge(), {"scoring": "neg_median_absolute_error"}, "has no kernel"),
+        (Ridge(), {"scoring": lambda model, X, y: model.coef_[0]}, "needs a real estimator"),
         (Ridge(), {"params": {"sample_weight": y - 100}}, "at least 0"),
         (Ridge(), {"params": {"weight": y}}, "but sample_weight, and got weight"),
         (make_pipeline(Ridge()), {"params": {"sample_weight": y}}, "does not take these params"),

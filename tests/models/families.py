@@ -3,12 +3,13 @@
 import numpy as np
 from hypothesis import strategies as st
 from sklearn import ensemble, tree
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from tests.parity import IS_BEFORE_1_10
 
@@ -86,7 +87,29 @@ BOOSTING = models(ensemble.GradientBoostingClassifier, **STAGES) | models(
     **STAGES,
     loss=["squared_error", "squared_error", "absolute_error", "huber", "quantile"],
 )
+LIBLINEAR = {
+    "C": [0.01, 1, 20],
+    "fit_intercept": INTERCEPT,
+    "intercept_scaling": [1, 5.0],
+    "max_iter": [1000, 1000, 3],
+    "random_state": [0, 7],
+}
 FAMILIES = {
+    "liblinear": models(
+        LinearSVC,
+        **LIBLINEAR,
+        class_weight=WEIGHTS,
+        dual=["auto", True],
+        loss=["hinge", "squared_hinge"],
+    )
+    | models(LinearSVC, **LIBLINEAR, class_weight=WEIGHTS, penalty=["l1", "l2"])
+    | models(
+        LinearSVR,
+        **LIBLINEAR,
+        epsilon=[0, 0.3],
+        loss=["epsilon_insensitive", "squared_epsilon_insensitive"],
+    ),
+    "pls": models(PLSRegression, n_components=[1, 2, 5], scale=[True, True, False]),
     "forests": FORESTS,
     "boosting": BOOSTING,
     "logistic": models(

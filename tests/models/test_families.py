@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn import model_selection
 from sklearn.base import is_classifier
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
@@ -16,7 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVR
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
@@ -44,7 +45,9 @@ def jobs(draw, models, *, leading=None):
             names += [*CONTINUOUS, "roc_auc_ovr", "roc_auc_ovo_weighted"]
     else:
         y = draw(strategies.numbers_for(X))
-        takes_one = isinstance(model, SVR | ElasticNet) or hasattr(model, "max_depth")
+        takes_one = isinstance(model, SVR | LinearSVR | ElasticNet | PLSRegression) or hasattr(
+            model, "max_depth"
+        )
         y = y[:, 0] if y.ndim > 1 and takes_one else y
     scaler = st.builds(StandardScaler, with_mean=st.booleans(), with_std=st.booleans())
     scalers = st.just([]) | st.tuples(st.builds(StandardScaler) | scaler)

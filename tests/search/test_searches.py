@@ -119,7 +119,7 @@ def test_halving(name, options):
 def test_weights_reach_the_scorer_and_groups_the_splitter():
     fit = {"sample_weight": np.linspace(0.1, 3, 442), "groups": np.arange(442) % 7}
     job, options = ({"alpha": [0.1, 1]}, *DIABETES), {"fit": fit, "cv": fastcv.GroupKFold(2)}
-    assert_searches_alike("GridSearchCV", Ridge(), *job, route="refit", **options)
+    assert_searches_alike("GridSearchCV", Ridge(), *job, route="solver", tolerance=1e-9, **options)
     with sklearn.config_context(enable_metadata_routing=True):
         model = Ridge().set_fit_request(sample_weight=True)
         options["scoring"] = get_scorer("r2").set_score_request(sample_weight=False)

@@ -51,6 +51,7 @@ class PipelineSpec:
         *preprocessing, last = split_steps(estimator)
         if (family := _BY_TYPE.get(type(last))) is None:
             raise UnsupportedError(nearest(last, _BY_TYPE))
+        family = family.family_for(last)
         check_parameters(last, family.supported_params[type(last)])
         check_unpatched(last)
         is_scaled = bool(preprocessing) and type(preprocessing[-1]) is StandardScaler
@@ -62,9 +63,9 @@ class PipelineSpec:
 
     def with_last(self, last: Any) -> "PipelineSpec":
         """The same with another last step of the same class. The others need no second check."""
-        family = type(self.model)
+        family = _BY_TYPE[type(last)].family_for(last)
         check_parameters(last, family.supported_params[type(last)])
-        if family.absorbs_scaler(last) != family.absorbs_scaler(self.model.estimator):
+        if family.absorbs_scaler(last) != self.model.absorbs_scaler(self.model.estimator):
             return PipelineSpec.of(make_pipeline(*self.steps[:-1], last))
         return PipelineSpec(self.preprocessing, family(last, self.model.scaler))
 

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from fastcv import threads
 from fastcv.data.folds import Batch, Folds, RowSets
 from fastcv.models import budget
 from fastcv.models.base import PROBE_FELL_BACK, Model
@@ -158,7 +159,10 @@ class ObservedStages(_Staged):
             schedule = Schedule(one_fold(rows), on_training=on_training, states=states)
             solver = solver_after(self._later, models, data, schedule)
             solver.prepare()
-            by_slab = (solver.predict(schedule.batch(slab)) for slab in solver.slabs())
+            batches = [*map(schedule.batch, solver.slabs())]
+            by_slab = (threads.stream if self.is_threadable(schedule.folds) else map)(
+                solver.predict, batches
+            )
             return [Predictions.stack(side) for side in zip(*by_slab, strict=True)]
 
         # Even the last bits count, since they settle ties between neighbours.

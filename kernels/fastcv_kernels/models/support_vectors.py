@@ -1,25 +1,20 @@
-"""Kernel matrices that equal, bit for bit, those that scikit-learn's libsvm computes.
+"""Kernel matrices on which scikit-learn's libsvm takes the same steps as on its own.
 
-libsvm's solver stops early, and a change in the last bit can change its path. So each dot product
-is one call of the same BLAS routine, and the rest follows the same order of arithmetic.
+libsvm's solver stops early, and a change in one entry can change its path. But it rounds each entry
+to float32, apart from the diagonal. So a quick value serves, unless its error bound reaches across
+to another float32. Such an entry is computed as libsvm would: by one call of the same BLAS routine,
+and then in the same order of arithmetic.
 """
 
 import numpy as np
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
+from fastcv_kernels.numerics.elementary import exp
 
 LINEAR, POLY, RBF, SIGMOID = range(4)
-TILE = 8
-
-
-@kernel
-def products(X: Array, out: Array) -> None:
-    """out[n, n] = X @ X.T, for C-ordered X."""
-    for first in range(0, len(X), TILE):
-        for j in range(min(first + TILE, len(X))):
-            for i in range(max(first, j), min(first + TILE, len(X))):
-                out[i, j] = out[j, i] = np.dot(X[i], X[j])
+EPS = 2.0**-52
+Rule = tuple[int, float, float, int]
 
 
 @kernel
@@ -34,22 +29,57 @@ def _power(base: float, exponent: int) -> float:
 
 
 @kernel
-def matrix(
-    rule: tuple[int, float, float, int], dots: Array, rows: Array, columns: Array, out: Array
-) -> None:
-    """Fill out[rows, columns] from `products`. `rule` is (kind, gamma, coef0, degree)."""
+def _entry(rule: Rule, dot: float, squares: float) -> float:
+    """The kernel of two rows, from their product and the sum of their squared norms."""
     kind, gamma, coef0, degree = rule
+    if kind == LINEAR:
+        return dot
+    if kind == RBF:
+        return np.exp(-gamma * (squares - 2 * dot))  # type: ignore[no-any-return]
+    return _power(gamma * dot + coef0, degree) if kind == POLY else np.tanh(gamma * dot + coef0)
+
+
+@kernel
+def matrix(rule: Rule, X: Array, dots: Array, rows: Array, out: Array) -> None:
+    """Fill out[rows, m] with the kernel between some rows of C-ordered X and the first m of them.
+
+    `rule` is (kind, gamma, coef0, degree), and `dots` is X @ X.T in any order of summation.
+    """
+    (kind, gamma, coef0, degree), m = rule, out.shape[1]
+    squares, norms, errors = np.empty(len(rows)), np.empty(len(rows)), np.empty(m)
     for i, row in enumerate(rows):
-        line = out[i]
-        for j, column in enumerate(columns):
-            line[j] = dots[row, column]
+        squares[i] = np.dot(X[row], X[row])
+        norms[i] = np.sqrt(squares[i])
+    for i, row in enumerate(rows):
+        line, products, square = out[i], dots[row], squares[i]
+        # Two sums of the same p products differ by at most this, times the other row's norm.
+        reach = (X.shape[1] + 2) * EPS * norms[i]
+        for j in range(m):
+            line[j], errors[j] = products[rows[j]], reach * norms[j]
         if kind == RBF:
-            for j, column in enumerate(columns):
-                line[j] = np.exp(-gamma * (dots[row, row] + dots[column, column] - 2 * line[j]))
+            for j in range(m):
+                line[j] = exp(-gamma * (square + squares[j] - 2 * line[j]))
+                errors[j] = line[j] * (
+                    2 * gamma * (errors[j] + 4 * EPS * (square + squares[j])) + 8 * EPS
+                )
         elif kind != LINEAR:
-            for j in range(len(columns)):
-                inner = gamma * line[j] + coef0
-                line[j] = _power(inner, degree) if kind == POLY else np.tanh(inner)
+            for j in range(m):
+                error = gamma * errors[j] + 4 * EPS * (gamma * abs(line[j]) + abs(coef0))
+                if kind == POLY:
+                    error *= degree * _power(
+                        abs(gamma * line[j] + coef0) + error, max(degree - 1, 0)
+                    )
+                line[j] = _entry(rule, line[j], 0.0)
+                errors[j] = error + 4 * EPS * abs(line[j])
+        if i >= m:  # These rows are only predicted.
+            continue
+        n_doubted = 0
+        for j in range(m):
+            n_doubted += np.float32(line[j] - errors[j]) != np.float32(line[j] + errors[j])
+        for j in range(m if n_doubted else 0):
+            if np.float32(line[j] - errors[j]) != np.float32(line[j] + errors[j]):
+                line[j] = _entry(rule, np.dot(X[row], X[rows[j]]), square + squares[j])
+        line[i] = _entry(rule, square, square + square)
 
 
 @kernel
