@@ -159,11 +159,14 @@ def test_work_that_kills_every_worker_is_an_error():
 @pytest.mark.parametrize("seed", [0, None])
 @pytest.mark.slow
 def test_forests_are_grown_on_the_workers(client, name, seed):
-    model, found = RandomForestRegressor(2, max_depth=4, random_state=seed), []
+    model = RandomForestRegressor(2, max_depth=4, random_state=seed)
     assert fastcv.explain(model, X, Y).route == "solver"
     with mock.patch.object(Grower, "grow", autospec=True, side_effect=Grower.grow) as local:
-        for module, options in ((fastcv, {}), (model_selection, {"n_jobs": 1})):
-            np.random.seed(0)
-            found.append(getattr(module, name)(model, X, Y, **CALLS[name], **options))
+        np.random.seed(0)
+        ours = getattr(fastcv, name)(model, X, Y, **CALLS[name])
+    # Under Dask's backend, scikit-learn would fit on the workers even with n_jobs=1.
+    with joblib.parallel_config(backend="sequential"):
+        np.random.seed(0)
+        theirs = getattr(model_selection, name)(model, X, Y, **CALLS[name])
     assert local.call_count == 5 * (name == "permutation_test_score")
-    assert_same_values(*found, exact=True)
+    assert_same_values(ours, theirs, exact=True)

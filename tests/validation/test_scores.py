@@ -137,7 +137,8 @@ def test_all_fits_fail_or_one_raises():
 
 
 def test_a_failing_metric_leaves_the_others_alone():
-    assert_refitted(RidgeClassifier(), X, y, scoring=["accuracy", "f1"])
+    options = {"route": "solver", "exact": True, "scoring": ["accuracy", "f1"]}
+    assert assert_evaluations_alike("cross_validate", RidgeClassifier(), X, y, **options) == 1
     with pytest.warns(UserWarning, match="Scoring failed"):
         results = fastcv.cross_validate(RidgeClassifier(), X, y, scoring=["accuracy", "f1"])
     assert np.isnan(results["test_f1"]).all()
