@@ -15,6 +15,7 @@ HOT = {
     "indices": ["write_rows"],
     "lbfgs": ["dot", "_direct"],
     "logistic_loss": ["_decide", "_project", "_binary", "_multinomial"],
+    "pair_descent": ["_highest", "_partner", "_last", "_step"],
     "moving_folds": ["_update", "_training_sums", "_predict"],
     "regression_scores": ["estimate"],
     "shuffle": ["_advance", "_temper"],

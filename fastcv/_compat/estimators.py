@@ -44,3 +44,21 @@ def pipeline_fit_params(pipeline: Any, params: dict[str, Any]) -> dict[str, dict
         name: {**step.get("fit", {}), **step.get("fit_transform", {}), **step.get("transform", {})}
         for name, step in routed.items()
     }
+
+
+def count_and_decide(bayes: Any, trained: Any, indicators: Any, tested: Any) -> Any:
+    """Fit a discrete naive Bayes model on checked input, and return the test rows' log-likelihoods.
+
+    `indicators` is [rows, classes], and holds each row's weight in the column of its class.
+    """
+    bayes.classes_ = range(indicators.shape[1])
+    bayes._init_counters(indicators.shape[1], trained.shape[1])
+    bayes._count(trained, indicators)
+    smooth_again(bayes)
+    bayes._update_class_log_prior(bayes.class_prior)
+    return bayes._joint_log_likelihood(tested)
+
+
+def search_tree(neighbours: Any) -> Any:
+    """The `KDTree` of a fitted nearest-neighbours model, or None if it has none."""
+    return neighbours._tree if neighbours._fit_method == "kd_tree" else None

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from math import prod
 from timeit import repeat
 from typing import Any
 
@@ -50,8 +49,8 @@ TOO_SMALL = (
 
 def real_seconds(problem: Problem, model: Model) -> float:
     """A low guess at scikit-learn's time for one fit and score."""
-    width = prod(getattr(problem.X, "shape", ())[1:]) or 1
-    return problem.fit_seconds + model.real_seconds(count_rows(problem.X), width)
+    n_rows = count_rows(problem.X)
+    return problem.fit_seconds + model.real_seconds(n_rows, problem.size // max(1, n_rows) or 1)
 
 
 def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = None) -> bool:
@@ -100,7 +99,8 @@ def check_metrics(family: Family) -> None:
     tested = rows[np.arange(len(rows)) % 5 < 1 + (len(rows) < 50)]
     with unseen(may_draw=family.spec.may_draw), suppress(Exception):
         started, fitted = time.perf_counter(), problem.fitted_on(family.spec.estimator, rows)
-        responses = [scoring.respond(fitted, take_rows(problem.X, tested)) for scoring in scorings]
+        X = problem.features(fitted, tested, rows)
+        responses = [scoring.respond(fitted, X) for scoring in scorings]
         fit_seconds, y = time.perf_counter() - started, take_rows(problem.y, tested)
         calls = [
             partial(s.function, y, found, **s.keywords)
@@ -141,7 +141,7 @@ def check_table(problem: Problem, model: Model, splits: Splits | None, repeats: 
 
     Each fold is fitted `repeats` times.
     """
-    size, share = prod(getattr(problem.X, "shape", (0,))), 1.0
+    size, share = problem.size, 1.0
     if size < _LARGE_TABLE or get_config()["accelerate"] == "always":
         return
     if splits and (shares := splits.shares_used()).size:
@@ -181,6 +181,7 @@ def _timed_fit(problem: Problem, spec: PipelineSpec) -> float:
     rows = np.linspace(0, n_rows - 1, min(n_rows * 4 // 5, _TIMED_ROWS)).astype(np.intp)
     with unseen(may_draw=spec.may_draw), suppress(Exception):
         started = time.perf_counter()
-        problem.fitted_on(spec.estimator, rows).predict(take_rows(problem.X, rows[::4]))
+        fitted = problem.fitted_on(spec.estimator, rows)
+        fitted.predict(problem.features(fitted, rows[::4], rows))
         return time.perf_counter() - started + _METRIC_SECONDS
     return 0.0

@@ -65,9 +65,9 @@ class Certifier(ABC, Generic[Item, Result]):
 
     @property
     def recipe(self) -> Callable[[], Callable[[Item], Result]]:
-        """What a worker needs to build this certifier for itself. Only the user's data travel."""
+        """What a worker needs to build this certifier for itself. No solver travels."""
         family = self.family
-        parts = family.problem, family.grid, family.specs
+        parts = family.problem, family.grid, family.specs, None, family.stages
         arguments = self.schedule, *self._extras
         probed = {"narrowing": family.narrowing, "examples": family.examples}
         return partial(_on_a_worker, type(self), parts, probed, arguments)

@@ -1,7 +1,7 @@
 """A family: the candidates that one solver fits, with their data and their metrics' kernels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -72,10 +72,12 @@ class Family:
         grid: FitGrid,
         specs: dict[int, PipelineSpec],
         like: "Family | None" = None,
+        stages: list[Stage] | None = None,
     ) -> "Family":
         """Raises `UnsupportedError` unless the solver takes the data, the scorer and the methods.
 
         `like` is the same family on another X, whose reading of y and of the scorer serves again.
+        `stages` are those of this very family, if they have been planned already.
         """
         position, spec = next(iter(specs.items()))
         estimator = problem.with_candidate(grid.candidates[position])
@@ -84,10 +86,12 @@ class Family:
         _check_outputs(scorings, grid.methods, spec.model)
         params = _step_params(estimator, problem.fit_params)
         keeps_index = problem.policy.keeps_index
-        stages, data, is_narrow = spec.read(problem.X, y, params, keeps_index=keeps_index)
+        stages, data, is_narrow = spec.read(problem.X, y, params, stages, keeps_index=keeps_index)
+        family = cls(problem, grid, specs, scorings, stages, data, is_narrow)
         for other in specs.values():
             other.model.check(data)
-        family = cls(problem, grid, specs, scorings, stages, data, is_narrow)
+            if family.is_sparse:
+                other.model.check_sparse(replace(data, dtype=stages[-1].dtype) if stages else data)
         if is_narrow and not family.has_kernels:
             raise UnsupportedError("In float32, the solver needs each metric to have a kernel.")
         return family
@@ -96,6 +100,11 @@ class Family:
     def has_kernels(self) -> bool:
         """Whether no metric is called in Python."""
         return all(scoring.has_kernel for scoring in self.scorings.values())
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the model gets a sparse matrix."""
+        return self.stages[-1].is_sparse if self.stages else self.data.is_sparse
 
     @property
     def spec(self) -> PipelineSpec:

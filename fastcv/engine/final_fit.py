@@ -5,7 +5,7 @@ from typing import Any
 from fastcv.engine.problem import Problem
 from fastcv.models.base import Model
 from fastcv.models.parameters import has_wrapped_fit, params_by_step, split_steps
-from fastcv.models.pipeline.real import transform
+from fastcv.models.pipeline.real import fit_step
 
 
 def fit_on_all_rows(problem: Problem, candidate: dict[str, Any], model: Model | None) -> Any:
@@ -17,7 +17,7 @@ def fit_on_all_rows(problem: Problem, candidate: dict[str, Any], model: Model | 
         return estimator
     *preprocessing, last = split_steps(estimator)
     for step in preprocessing:
-        [X] = transform(step, [X], y)
+        [X], y = fit_step(step, [X], y)
     params = problem.fit_params and params_by_step(estimator, problem.fit_params)[-1]
     if not model.fit_whole(last, X, y, params):
         last.fit(X, y, **params)

@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 
 import fastcv_kernels as kernels
 from fastcv._compat.inputs import num_samples
-from fastcv.data.folds import Batch, take_rows
+from fastcv.data.folds import Batch
 from fastcv.engine.families import FLOAT32_TOLERANCE, Family
 from fastcv.metrics import RegressionMetric
 from fastcv.models.data import UnsupportedError
@@ -50,7 +50,10 @@ def measured_narrowing(family: Family) -> float:
     train, test = batch.folds.pair(0)
     try:
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
-            fitted, tested = problem.fitted_on(estimator, train), take_rows(problem.X, test)
+            fitted, tested = (
+                problem.fitted_on(estimator, train),
+                problem.features(estimator, test, train),
+            )
             # A stage notes that it has given a warning, and these warnings are held back.
             family = replace(family, stages=[copy(stage) for stage in family.stages])
             [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fastcv._compat.inputs import is_foreign_array
 from fastcv.config import get_config
@@ -15,6 +16,7 @@ from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.probe import probed
 from fastcv.engine.problem import Problem, steps_of
+from fastcv.engine.same_bits import with_same_bits_if_needed
 from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
@@ -159,15 +161,17 @@ def _family(
     """The checks that load no kernel and copy no data come first."""
     spec, shape = next(iter(specs.values())), list(getattr(problem.X, "shape", ()))
     is_reused = not splits or splits.expected * len(specs) >= _MANY_FITS
-    if spec.keeps_width and len(shape) == 2:
+    if spec.keeps_width and len(shape) == 2 and not issparse(problem.X):
         costs.check_shape(problem, spec.model, is_reused, shape[1])
     costs.check_table(problem, spec.model, splits, len(specs))
     family = Family.of(problem, grid, specs, like.families[0] if like and like.families else None)
     width = family.stages[-1].width if family.stages else family.data.X.shape[1]
-    costs.check_shape(problem, spec.model, is_reused, width, family.data.targets.n_outputs)
+    if not family.is_sparse:
+        costs.check_shape(problem, spec.model, is_reused, width, family.data.targets.n_outputs)
     if not like:
         costs.check_metrics(family)
     # A permutation test has real fits of the observed labels instead, unless the model is exact.
     if not grid.is_permuted or (spec.model.is_exact and not like):
         family = probed(family)
+    family = with_same_bits_if_needed(family)
     return float32.calibrated(family) if family.is_narrow else family

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 
 from fastcv._compat.fitting import check_method_params, score_fitted
+from fastcv._compat.pipelines import is_pipeline, is_sampler
 from fastcv.data.folds import take_rows
 from fastcv.engine.grid import RealFit, Record, Task
 from fastcv.engine.paths import path_of, size_of_trees
@@ -21,7 +21,7 @@ from fastcv.engine.problem import steps_of
 from fastcv.engine.refit import Fit, Fitter, print_fit
 from fastcv.engine.shared_work import Shares
 from fastcv.engine.staleness import sample_outputs
-from fastcv.models.pipeline.real import size_of, transform
+from fastcv.models.pipeline.real import fit_step, size_of, transform
 from fastcv.rng import starting_from, stream_position
 
 # Outputs kept for later fits may take this many bytes. A single step's are kept at any size.
@@ -65,11 +65,16 @@ def places_of(task: Task, counts: tuple[int, int] | None) -> tuple[Any, Any]:
 
 
 class _Progress(NamedTuple):
-    """The steps fitted so far, the parts of X that they output, and the time that they took."""
+    """The steps fitted so far, their output of X and of the training labels, and their time."""
 
     steps: list[Any]
     parts: list[Any]
+    labels: Any
     seconds: float = 0.0
+
+    def copied(self) -> "_Progress":
+        """A later step may write in place."""
+        return self._replace(parts=deepcopy(self.parts), labels=deepcopy(self.labels))
 
 
 @dataclass
@@ -135,13 +140,13 @@ class SharingFitter:
         estimator = problem.with_candidate(fit.candidate)
         sides = {"test": fit.test, "train": fit.train} if grid.on_training else {"test": fit.test}
         try:
-            steps, parts, seconds = self._fit(estimator, fit, shares, fold, shelf)
+            steps, parts, _, seconds = self._fit(estimator, fit, shares, fold, shelf)
         except _UnrepeatableError:
             shelf.unshared.add(shares.numbers[0])
             return None
         except Exception:
             return None
-        if self.reads_outputs or type(estimator) is not Pipeline:
+        if self.reads_outputs or not is_pipeline(estimator):
             estimator = steps[-1]
         else:
             steps = [*deepcopy(steps[:-1]), steps[-1]]  # Using a step may change it.
@@ -161,42 +166,47 @@ class SharingFitter:
 
     def _fit(self, estimator: Any, fit: Fit, shares: Shares, fold: int, shelf: _Shelf) -> _Progress:
         """Return all the fitted steps, with the input of the last one."""
-        problem, is_pipeline = self.plain.problem, type(estimator) is Pipeline
+        problem, has_steps = self.plain.problem, is_pipeline(estimator)
         *preprocessing, last = steps_of(estimator)
         keys = [(fold, number) for number in shares.numbers]
         if found := next((shelf.kept[key] for key in keys[::-1] if key in shelf.kept), None):
-            done = found._replace(parts=deepcopy(found.parts))  # A later step may write in place.
+            done = found.copied()
         else:
             sides = [fit.test, fit.train][: 1 + self.plain.grid.on_training]
             rows = [fit.train, *sides] if self.reads_outputs else [fit.train]
-            done = _Progress([], [take_rows(problem.X, side) for side in rows])
+            done = _Progress(
+                [], [take_rows(problem.X, side) for side in rows], self._labels(fit.train)
+            )
         position = stream_position()
 
-        def advance(step: Any, parts: list[Any], number: int | None, started: float) -> _Progress:
+        def advance(
+            step: Any, output: tuple[Any, Any], number: int | None, started: float
+        ) -> _Progress:
             seconds = done.seconds + time.perf_counter() - started
-            progress = _Progress([*done.steps, step], parts, seconds)
+            progress = _Progress([*done.steps, step], *output, seconds)
             is_sure = number is not None and position == stream_position()
             if is_sure and shelf.offer((fold, number), progress):  # type: ignore[arg-type]
-                return progress._replace(parts=deepcopy(parts))
+                return progress.copied()
             return progress
 
         for index in range(len(done.steps), len(preprocessing)):
-            started, step, parts = time.perf_counter(), preprocessing[index], done.parts
+            started, step, output = time.perf_counter(), preprocessing[index], done[1:3]
             if not (step is None or isinstance(step, str)):
-                parts = _repeatably(step, parts, self._labels(fit.train))
+                output = _repeatably(step, *output)
             number = shares.heads[index] if index < len(shares.heads) else None
-            done = advance(step, parts, number, started)
+            done = advance(step, output, number, started)
         path, wanted = shares.source and path_of(last), last
         if len(done.steps) == len(preprocessing):
             started, params = time.perf_counter(), self._sliced(problem.fit_params, fit.train)
-            params = {name.split("__", is_pipeline)[-1]: param for name, param in params.items()}
+            params = {name.split("__", has_steps)[-1]: param for name, param in params.items()}
             if path and shares.source:
                 path.prepare(last := clone(last), shares.source[1])
-            last.fit(done.parts[0], self._labels(fit.train), **params)
-            done = advance(last, [[], *done.parts[1:]], shares.source and shares.source[0], started)
+            last.fit(done.parts[0], done.labels, **params)
+            output = [[], *done.parts[1:]], None
+            done = advance(last, output, shares.source and shares.source[0], started)
         if path:
             derived, share = path.derive(done.steps[-1], wanted)
-            return _Progress([*done.steps[:-1], derived], done.parts, done.seconds * share)
+            return _Progress([*done.steps[:-1], derived], done.parts, None, done.seconds * share)
         return done
 
     def _labels(self, rows: Any) -> Any:
@@ -211,12 +221,14 @@ class _UnrepeatableError(Exception):
     """A step draws while it transforms, so its output depends on how often it is asked."""
 
 
-def _repeatably(step: Any, parts: list[Any], y: Any) -> list[Any]:
+def _repeatably(step: Any, parts: list[Any], y: Any) -> tuple[list[Any], Any]:
+    if is_sampler(step):
+        return fit_step(step, parts, y)
     [train] = transform(step, parts[:1], y)
     before, sides = _generator_states(step), list(map(step.transform, parts[1:]))
     if before != _generator_states(step):
         raise _UnrepeatableError
-    return [train, *sides]
+    return [train, *sides], y
 
 
 def _generator_states(value: Any) -> list[bytes]:

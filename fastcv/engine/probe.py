@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
+from sklearn.utils import check_array, get_tags
 
 from fastcv._compat.fitting import check_method_params
 from fastcv._compat.patches import wrapped_fit
@@ -21,7 +21,7 @@ from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import has_wrapped_fit, params_by_step, split_steps
 from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.probe import probe_rows
-from fastcv.models.pipeline.real import transform
+from fastcv.models.pipeline.real import fit_step
 from fastcv.muting import unseen
 from fastcv.rng import draws_undone
 from fastcv_kernels import Array
@@ -61,8 +61,8 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
     split_steps(estimator)[-1].set_params(**family.specs[position].model.probe_params)
     for count in _ROWS:
         rows = probe_rows(targets.values[0], targets.n_classes, count)
-        X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)
         try:
+            X, y = problem.features(estimator, rows, rows), take_rows(problem.y, rows)
             with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
                 params = check_method_params(problem.X, problem.fit_params, rows)
                 data = X, y, params and params_by_step(estimator, params)[-1]
@@ -84,8 +84,9 @@ def _fit(steps: list[Any], X: Any, y: Any, params: dict[str, Any]) -> tuple[Any,
     The last step gets only a few columns, since its time may grow with the cube of their number.
     """
     for step in steps[:-1]:
-        [X] = transform(step, [X], y)
-    X = check_array(X, accept_sparse="csr", ensure_all_finite=False)[:, :_COLUMNS]
+        [X], y = fit_step(step, [X], y)
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
+    X = X if get_tags(steps[-1]).input_tags.pairwise else X[:, :_COLUMNS]
     steps[-1].fit(X, y, **params)
     return steps[-1], X
 

@@ -9,10 +9,11 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 
-from fastcv._compat.fitting import check_method_params
+from fastcv._compat.fitting import check_method_params, safe_split
+from fastcv._compat.pipelines import is_pipeline
 from fastcv.data.folds import count_rows, take_labels, take_rows
 from fastcv.inner_folds import InnerFolds
 from fastcv.metrics import ClassColumns
@@ -77,7 +78,12 @@ class Problem:
     def fitted_on(self, estimator: Any, rows: Array) -> Any:
         """Fit a clone of `estimator` on some of the rows."""
         params = check_method_params(self.X, self.fit_params, rows)
-        return clone(estimator).fit(take_rows(self.X, rows), take_rows(self.y, rows), **params)
+        X, y = self.features(estimator, rows, rows), take_rows(self.y, rows)
+        return clone(estimator).fit(X, y, **params)
+
+    def features(self, estimator: Any, rows: Array, train: Array) -> Any:
+        """Some rows of X. Those of a precomputed kernel have only the training rows' columns."""
+        return safe_split(estimator, self.X, None, rows, train)[0]
 
     def with_candidate(self, candidate: dict[str, Any] | None) -> Any:
         """A clone with the candidate's parameters, or the estimator itself for None."""
@@ -91,7 +97,7 @@ class Problem:
         """
         kind = type(self.estimator)
         sets_plainly = getattr(kind, "set_params", None) is BaseEstimator.set_params
-        if kind is Pipeline or (sets_plainly and kind.__module__.startswith("sklearn.")):
+        if is_pipeline(self.estimator) or (sets_plainly and kind.__module__.startswith("sklearn.")):
             with suppress(Exception):
                 return _varied(self.estimator, candidate or {})
         return None
@@ -114,12 +120,18 @@ class Problem:
     @property
     def fit_seconds(self) -> float:
         """A low guess at scikit-learn's time for one fit and score, from the size of X alone."""
-        return 6e-4 + 1e-8 * float(prod(getattr(self.X, "shape", None) or [count_rows(self.X)]))
+        return 6e-4 + 1e-8 * self.size
+
+    @property
+    def size(self) -> int:
+        """How many entries X stores."""
+        shape = getattr(self.X, "shape", None) or [count_rows(self.X)]
+        return int(self.X.nnz if issparse(self.X) else prod(shape))
 
 
 def steps_of(estimator: Any) -> list[Any]:
     """A pipeline's own steps, or any other estimator as its only step."""
-    return [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
+    return [step for _, step in estimator.steps] if is_pipeline(estimator) else [estimator]
 
 
 def _with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:
@@ -129,7 +141,7 @@ def _with_candidate(estimator: Any, candidate: dict[str, Any] | None) -> Any:
 
 
 def _varied(estimator: Any, candidate: dict[str, Any]) -> Any:
-    if type(estimator) is Pipeline:
+    if is_pipeline(estimator):
         changes: dict[str, dict[str, Any]] = {name: {} for name, _ in estimator.steps}
         keys = [key.partition("__") for key in candidate]
         if all(name in changes and inner for name, _, inner in keys):

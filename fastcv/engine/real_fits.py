@@ -7,9 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
 from fastcv._compat.inputs import is_foreign_array
+from fastcv._compat.pipelines import is_pipeline
 from fastcv._compat.scorers import reads_only_outputs
 from fastcv.config import get_config
 from fastcv.engine.costs import with_metric_kernels
@@ -80,7 +79,7 @@ class RealFits:
             if given is candidate and self._whole_fit:
                 (fitted, seconds), wanted = self._whole_fit, steps_of(estimator)[-1]
                 last, share = _path(estimator).derive(steps_of(fitted)[-1], wanted)
-                if type(fitted) is not Pipeline:
+                if not is_pipeline(fitted):
                     return last, seconds * share
                 fitted.steps[-1] = fitted.steps[-1][0], last
                 return fitted, seconds * share

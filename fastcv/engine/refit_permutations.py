@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import sklearn
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastcv._compat.fitting import check_method_params, safe_split
+from fastcv._compat.pipelines import is_pipeline, pipeline_of
 from fastcv._compat.scorers import scorer_calls
 from fastcv.data.folds import Batch, Folds, RowSets, relabelled, take_rows
 from fastcv.engine.problem import Problem
@@ -166,7 +166,7 @@ def _score_folds(scoring: Scoring, y: Any, one: Batch, responses: list[Any]) -> 
 
 def is_plain(estimator: Any) -> bool:
     """Whether only scikit-learn's own code runs, on parameters that are the same at every fit."""
-    if type(estimator) is Pipeline:
+    if is_pipeline(estimator):
         return all(step in (None, "passthrough") or is_plain(step) for _, step in estimator.steps)
     return type(estimator).__module__.startswith("sklearn.") and all(
         value is None or isinstance(value, str | int | float) for value in vars(estimator).values()
@@ -183,7 +183,7 @@ class Head:
     @classmethod
     def of(cls, problem: Problem, folds: Folds) -> "Head | None":
         """Return None unless the first steps are sure to give one output for all permutations."""
-        if type(problem.estimator) is not Pipeline or problem.fit_params or problem.inner_folds:
+        if not is_pipeline(problem.estimator) or problem.fit_params or problem.inner_folds:
             return None
         try:
             steps = split_steps(problem.estimator)
@@ -191,11 +191,10 @@ class Head:
             return None
         if get_tags(problem.estimator).input_tags.pairwise:
             return None
-        if (found := unsupervised_outputs(steps[:-1], problem.X, folds)) is None:
+        if (found := unsupervised_outputs(steps[:-1], problem.X, problem.y, folds)) is None:
             return None
         count, inputs = found
-        rest = [(str(place), step) for place, step in enumerate(steps[count:])]
-        return cls(rest[0][1] if len(rest) == 1 else Pipeline(rest), inputs)
+        return cls(pipeline_of(steps[count:]), inputs)
 
     def fits(self, clones: Callable[[], Any], y: Any, one: Batch) -> Iterator[tuple[Any, ...]]:
         """Fit a clone of the rest on each fold, and yield it with its test input and rows."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastcv._compat.inputs import routing_enabled
+from fastcv._compat.pipelines import is_pipeline
 from fastcv.data.folds import count_rows
 from fastcv.engine.grid import Task
 from fastcv.engine.paths import path_of
@@ -84,7 +84,7 @@ def spread(
 
 def _steps(problem: Problem, estimator: Any) -> list[Any]:
     """A pipeline's own steps, if fitting them one by one is sure to be the same as fitting it."""
-    if type(estimator) is not Pipeline:
+    if not is_pipeline(estimator):
         return [estimator]
     try:
         last = split_steps(estimator)[-1]

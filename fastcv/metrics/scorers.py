@@ -17,6 +17,7 @@ import fastcv_kernels as kernels
 from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import routing_enabled
 from fastcv._compat.patches import is_scikit_learns, replaced_method
+from fastcv._compat.pipelines import is_pipeline
 from fastcv._compat.scorers import PassthroughScorer, get_response_values, scorer_parts
 from fastcv.data.targets import read_classes, read_numbers
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
@@ -145,7 +146,7 @@ def scoring_by_function(scorer: Any, estimator: Any, y: Any, is_weighted: bool) 
 
 def default_metric(estimator: Any) -> Any:
     """Return the metric function that `estimator.score` computes, or None if that is unknown."""
-    while type(estimator) is Pipeline and estimator.steps:
+    while is_pipeline(estimator) and estimator.steps:
         if replaced_method(Pipeline) or (routing_enabled() and not _can_route_score(estimator)):
             return None
         estimator = estimator.steps[-1][1]

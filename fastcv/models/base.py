@@ -1,7 +1,6 @@
 """All that a new model writes: a subclass of `Model`."""
 
 from collections.abc import Hashable, Sequence
-from math import inf
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -62,10 +61,11 @@ class Model:
         The modules of `fastcv_kernels` of which a fit needs at least one.
     tolerance
         The parity contract's bound on a continuous result's error, as a share of its scale.
-    follows_blas_from
-        From this many features on, the real answer depends on the number of BLAS threads.
     predicts_rows_alone
         Whether a row's prediction is the same whichever rows are predicted with it.
+    rounds_rows_alike
+        Whether equal rows of a dense X get equal predictions wherever they lie among the test rows.
+        In a matrix product they may not.
     copies
         How many float64 copies of X the solver holds.
     is_exact
@@ -77,20 +77,20 @@ class Model:
 
     supported_params: ClassVar[dict[type, dict[str, Any]]]
     examples: ClassVar[Sequence[Any]]
-    input_tags: ClassVar[InputTags] = InputTags()
     path_params: ClassVar[tuple[str, ...]] = ()
-    kernels: ClassVar[tuple[str, ...]] = ()
-    tolerance: ClassVar[float] = 1e-9
-    follows_blas_from: ClassVar[float] = inf
-    predicts_rows_alone: ClassVar[bool] = True
-    copies: ClassVar[int] = 1
-    is_exact: ClassVar[bool] = False
-    uses_draws: ClassVar[bool] = False
+    input_tags = InputTags()
+    kernels: tuple[str, ...] = ()
+    tolerance = 1e-9
+    predicts_rows_alone = True
+    rounds_rows_alike = False
+    copies = 1
+    is_exact = False
+    uses_draws = False
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         """A subclass raises `UnsupportedError` for whatever `supported_params` cannot rule out."""
         self.estimator, self.scaler = estimator, scaler
-        self._warned: set[int] | None = None if warnings_may_raise() else set()
+        self.warnings_may_raise, self._warned = warnings_may_raise(), set[int]()
 
     @classmethod
     def family_for(cls, estimator: Any) -> type["Model"]:
@@ -101,6 +101,20 @@ class Model:
 
     def check(self, data: Data) -> None:
         """Raise `UnsupportedError` for targets or weights that the model does not take."""
+
+    def check_sparse(self, data: Data) -> None:
+        """Make any further checks for a model that will get a sparse matrix."""
+
+    def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
+        """False if it must run where a real fit would: in joblib's workers, with BLAS as it is."""
+        return True
+
+    def with_same_bits(self, *, has_failed: bool) -> "Model | None":
+        """A slower model for data on which this one's fits fall back, if there is one.
+
+        `has_failed` is whether this very candidate has fallen back in a trial.
+        """
+        return None
 
     def prepare(self, data: Data) -> None:
         """Do any work on all rows that needs BLAS to be as the real estimator has it."""
@@ -131,8 +145,8 @@ class Model:
 
         That is each fit that deserves one, if a warning may be an error.
         """
-        kinds = {kind for kind, is_due in enumerate(deserves) if is_due} - (self._warned or set())
-        if self._warned is not None:
+        kinds = {kind for kind, is_due in enumerate(deserves) if is_due} - self._warned
+        if not self.warnings_may_raise:
             self._warned |= kinds
         return bool(kinds)
 
@@ -181,7 +195,7 @@ class Model:
         )
 
     @property
-    def sort_key(self) -> str:
+    def sort_key(self) -> Any:
         """A solver takes its models in the order of this."""
         params = vars(self.estimator) if self.path_params else {}
         return repr([value for name, value in params.items() if name not in self.path_params])
@@ -206,7 +220,8 @@ class Model:
 
     def cost(self, data: Data, folds: Folds) -> float:
         """About how many seconds one permutation with such folds takes."""
-        return folds.n_folds * (self.seconds_again if folds.shared else self.seconds)(*data.X.shape)
+        each = self.seconds_again if folds.shared else self.seconds
+        return folds.n_folds * each(*data.dense_shape)
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         """About how many numbers the matrices of one fit hold at once, besides copies of X."""

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
@@ -74,6 +75,11 @@ class Targets:
         return np.asarray(self.given).dtype in (np.float32, np.float16)
 
     @cached_property
+    def classes(self) -> Array:
+        """The label that each code stands for."""
+        return np.unique(np.asarray(self.given))
+
+    @cached_property
     def numbers(self) -> Array:
         """float64[outputs, n] to regress on."""
         return self.as_numbers(self.values)
@@ -100,10 +106,11 @@ class Targets:
         given = self.class_weight
         return given if isinstance(given, np.ndarray) else np.ones(self.n_classes)
 
-    def class_factors(self, codes: Array) -> Array:
+    def class_factors(self, codes: Array, weights: Array | None = None) -> Array:
         """Each class's weight in a fit on rows with these codes, which include every class."""
         if self.is_balanced:
-            return len(codes) / (self.n_classes * np.bincount(codes))
+            sizes = np.bincount(codes, weights)
+            return sizes.sum() / (self.n_classes * sizes)  # type: ignore[no-any-return]
         return self.fixed_factors
 
     def take(self, rows: Array) -> "Targets":
@@ -118,7 +125,7 @@ class Data:
     Attributes
     ----------
     X : float64[n, p]
-        Or any container, where the first stage fits real steps.
+        Or a CSR matrix, for a model that takes one. Or any container, if the first stage does.
     weight, scaler_weight : float64[n] or None
         The `sample_weight` of the model, and of a scaler that it absorbs.
     dtype
@@ -146,6 +153,10 @@ class Data:
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
     _lock: Any = field(default_factory=threading.RLock, init=False)
 
+    def __reduce__(self) -> Any:
+        """What has been kept stays behind."""
+        return Data, tuple(getattr(self, item.name) for item in fields(self) if item.init)
+
     def keep(self, key: Any, make: Callable[[], Kept]) -> Kept:
         """Do some work on `X` once, for all threads and for all models that ask by this key."""
         with self._lock:
@@ -170,6 +181,22 @@ class Data:
         return bool(self.dtype == np.float32)
 
     @property
+    def n_targets(self) -> int:
+        return int(self.targets.values.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(issparse(self.X))
+
+    @property
+    def dense_shape(self) -> tuple[int, int]:
+        """The shape of a dense table that would take about as long to read."""
+        n_rows, n_features = self.X.shape
+        return n_rows, 1 + (
+            4 * self.X.nnz + 8 * n_features
+        ) // n_rows if self.is_sparse else n_features
+
+    @property
     def rounding(self) -> float:
         """The error of one rounding in the type of `X`, with a factor of safety."""
         return ROUNDING * (NARROWING if self.is_narrow else 1)
@@ -180,7 +207,9 @@ class Data:
 
     @property
     def table(self) -> Array:
-        """`X` in the one form that kernels are compiled for."""
+        """`X` in the one form that kernels are compiled for, unless it is sparse."""
+        if self.is_sparse:
+            return self.X  # type: ignore[no-any-return]
         return self.keep("table", lambda: np.require(self.X, requirements=["C", "A", "W", "E"]))
 
     def feature_summation_error(self, *, is_scaled: bool) -> Array:
@@ -230,7 +259,7 @@ class Data:
 
     @property
     def row_weights(self) -> Array:
-        return np.ones(len(self.X)) if self.weight is None else self.weight
+        return np.ones(self.X.shape[0]) if self.weight is None else self.weight
 
 
 def read_row_weights(given: Any, n_rows: int) -> Array | None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -22,7 +23,7 @@ class KernelRegression(Model):
     supported_params: ClassVar = {
         KernelRidge: {
             **dict.fromkeys(("alpha", "coef0", "degree", "gamma", "kernel_params"), ANY),
-            "kernel": ("linear", "poly", "polynomial", "rbf", "laplacian", "cosine"),
+            "kernel": ("linear", "poly", "polynomial", "rbf", "laplacian", "cosine", "precomputed"),
         }
     }
     examples = KernelRidge(), KernelRidge(kernel="rbf")
@@ -36,6 +37,13 @@ class KernelRegression(Model):
         is_definite = estimator.coef0 >= 0 and estimator.degree >= 1 and estimator.degree % 1 == 0
         if estimator.kernel.startswith("poly") and not is_definite:
             raise UnsupportedError("The solver needs a whole degree, and a coef0 of at least 0.")
+
+    def check(self, data: Data) -> None:
+        is_square = type(data.X) is np.ndarray and data.X.shape == data.X.shape[:1] * 2
+        if self.estimator.kernel == "precomputed" and not (is_square and _is_a_kernel(data)):
+            raise UnsupportedError(
+                "The solver needs a precomputed kernel to be symmetric and positive semidefinite."
+            )
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 3 * n_rows**2
@@ -76,6 +84,8 @@ class KernelRegression(Model):
                 *tables, metric=self.estimator.kernel, filter_params=True, **self._form
             )
 
+        if self.estimator.kernel == "precomputed":
+            return data.table[np.ix_(rows, columns)]
         if len(data.X) > _MOST_KEPT_ROWS or not data.pairs_repay:
             return between(data.table[rows], data.table[columns])
         key = KernelRegression, self.estimator.kernel, *self._form.values()
@@ -87,3 +97,16 @@ class KernelRegression(Model):
             return float(self.estimator.degree) if self.estimator.kernel.startswith("poly") else 1.0
         gamma = 1 / data.X.shape[1] if self.estimator.gamma is None else self.estimator.gamma
         return float(1 + gamma * np.einsum("ij,ij->i", data.table, data.table).max())
+
+
+def _is_a_kernel(data: Data) -> bool:
+    """Whether that holds to within rounding, as the error bound supposes."""
+
+    def decide() -> bool:
+        matrix, size = data.table, np.linalg.norm(data.table)
+        raised = matrix + 1e-13 * size * np.eye(len(matrix))
+        return bool(
+            np.linalg.norm(matrix - matrix.T) <= ROUNDING * size / 4 and not dpotrf(raised)[1]
+        )
+
+    return data.keep(_is_a_kernel, decide)

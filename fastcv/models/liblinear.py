@@ -5,16 +5,17 @@ from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC, LinearSVR
 
 from fastcv._compat.estimators import chosen_dual, liblinear, liblinear_solver
 from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
+from fastcv.models.decisions import TestedRows
 from fastcv.models.dual_svm import follow_dual, row_products
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import Logits, ResponseMap
-from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import FoldFit, one_by_one
 from fastcv.rng import SEED_LIMIT, private_generator
 from fastcv_kernels import Array
@@ -46,11 +47,9 @@ class Liblinear(Model):
         },
     }
     examples = LinearSVC(random_state=0), LinearSVR(C=9, random_state=0)
-    input_tags = InputTags(float32="widens", sample_weight="float64")
+    input_tags = InputTags(float32="widens", sparse=True, sample_weight="float64")
     tolerance = 1e-6
     uses_draws = True
-    # liblinear has one generator for the whole process, so its calls cannot overlap on threads.
-    follows_blas_from = 0
     copies = 2
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
@@ -81,6 +80,10 @@ class Liblinear(Model):
                 "The solver needs weights above 0, and one output unless in LinearSVC."
             )
 
+    def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
+        """liblinear has one generator for the whole process, so its calls cannot overlap."""
+        return False
+
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 1e-4 + 5e-8 * n_rows * n_features
 
@@ -89,20 +92,17 @@ class Liblinear(Model):
 
     def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
         trained, tested, targets = data.table[train], data.table[test], data.targets
-        weights, magnitudes = data.row_weights[train], np.abs(tested)
-        if trained.max() > _LARGEST:
-            return None
-
-        follow, dots = (
-            partial(follow_dual, self.estimator),
-            cache(lambda: row_products(self.estimator, trained, tested)),
+        weights, rows = (
+            data.row_weights[train],
+            TestedRows(tested, classifies=targets.n_classes > 0),
         )
+        if (trained.data if data.is_sparse else trained).max(initial=0) > _LARGEST:
+            return None
+        follow = partial(follow_dual, self.estimator)
+        dots = cache(lambda: row_products(self.estimator, trained, tested))
 
         def fit(y: Array, state: Any) -> tuple[Array, float] | None:
-            factors = targets.fixed_factors
-            if targets.is_balanced:
-                sizes = np.bincount(y, weights)
-                factors = sizes.sum() / (len(sizes) * sizes)
+            factors = targets.class_factors(y, weights)
             seed = private_generator(state or self.estimator.random_state or 0).randint(SEED_LIMIT)
             try:
                 if self._is_dual(trained) and (found := follow(dots(), y, weights, factors, seed)):
@@ -110,11 +110,7 @@ class Liblinear(Model):
                 slopes, levels, n_iter = self.train(trained, y, weights, factors, seed)
             except ValueError:  # The parameters do not go together.
                 return None
-            if self._must_warn(n_iter):
-                return None
-            sizes = magnitudes @ np.abs(slopes.T) + np.abs(levels) * slopes.any(axis=1)
-            size = sizes.max(initial=0) if targets.n_classes else np.linalg.norm(sizes)
-            return (tested @ slopes.T + levels).T, 4 * ROUNDING * size
+            return None if self._must_warn(n_iter) else rows.predict(slopes, levels)
 
         return one_by_one(fit, (targets.n_outputs, len(test)))
 
@@ -123,7 +119,7 @@ class Liblinear(Model):
 
     def _is_dual(self, X: Array) -> bool:
         """Whether liblinear would use the descent that `follow_dual` follows more quickly."""
-        is_wide = len(X) <= min(_MOST_ROWS, 2 * X.shape[1])
+        is_wide = not issparse(X) and len(X) <= min(_MOST_ROWS, 2 * X.shape[1])
         return is_wide and self._solver(X) in _DUAL_SVC
 
     def _solver(self, X: Array) -> Any:
@@ -137,7 +133,13 @@ class Liblinear(Model):
         rule = solver, model.tol, bias, model.C, factors, model.max_iter
         liblinear.set_verbosity_wrap(0)
         found, n_iter = liblinear.train_wrap(
-            X, y.astype(np.float64), False, *rule, seed, getattr(model, "epsilon", 0.1), weights
+            X,
+            y.astype(np.float64),
+            issparse(X),
+            *rule,
+            seed,
+            getattr(model, "epsilon", 0.1),
+            weights,
         )
         levels = bias * found[:, -1] if model.fit_intercept else np.zeros(len(found))
         return found[:, : X.shape[1]], levels, n_iter.max()

@@ -7,20 +7,27 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import fastcv_kernels as kernels
+from fastcv._compat.optimiser import warn_of
 from fastcv.data.folds import Batch
+from fastcv.models import budget
 from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
+from fastcv.models.decisions import TestedRows
 from fastcv.models.liblinear import Liblinear
+from fastcv.models.logistic_scipy import fit_logistic, fits_as_expected
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import summation_error_of_rows
-from fastcv.models.solver import Predictions
+from fastcv.models.solver import FoldFit, Predictions, one_by_one
 from fastcv_kernels import Array
 
 # SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
 _MOST_ITERATIONS = 500
 _LARGEST_QUICKER = 10**6
+# The kernel keeps about so many vectors of coefficients.
+_VECTORS = 60
+_NO_ENTRIES: Any = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0)
 # scikit-learn 1.10 replaces `C` and `penalty` with `alpha`, and changes some defaults.
 _DEFAULT = LogisticRegression()
 
@@ -40,7 +47,7 @@ class Logistic(Model):
     }
     tolerance = 1e-6
     examples = (LogisticRegression(),)
-    input_tags = InputTags(float32="unstable", sample_weight="any")
+    input_tags = InputTags(float32="unstable", sparse=True, sample_weight="any")
     kernels = ("logistic",)
     response_map = Logits()
 
@@ -51,6 +58,14 @@ class Logistic(Model):
     @classmethod
     def family_for(cls, estimator: Any) -> type[Model]:
         return Liblinear if str(estimator.solver) == "liblinear" else cls
+
+    @property
+    def sort_key(self) -> float:
+        """The weakest penalty comes first. Its fits take longest, and fall back most."""
+        return -self.C
+
+    def with_same_bits(self, *, has_failed: bool) -> Model | None:
+        return LogisticByScipy(self.estimator, tries_kernel=not has_failed)
 
     def is_quicker(self, n_rows: int, n_features: int, n_outputs: int, is_reused: bool) -> bool:
         """The solver saves the Python around each iteration, but does twice the arithmetic."""
@@ -65,25 +80,82 @@ class Logistic(Model):
     def seconds(self, n_rows: int, n_features: int) -> float:
         return 5e-5 + 2e-8 * n_rows * (n_features + 20)
 
-    def fit_batch(self, data: Data, batch: Batch) -> Predictions:
-        return self.fit_prepared(Preparation(), data, batch)
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
+        return self._on_kernel(Preparation(), data, batch)
 
-    def fit_prepared(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions:
+    def fit_prepared(
+        self, preparation: Preparation, data: Data, batch: Batch
+    ) -> Predictions | None:
+        return self._on_kernel(preparation, data, batch)
+
+    def _on_kernel(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions:
         model, targets, (n, p) = self.estimator, data.targets, data.X.shape
-        limits = self.C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
-        features = data.table, np.empty((0, 0))
-        if data.is_reused and p > 2 * n and preparation == Preparation():
-            features = data.keep(Logistic, lambda: _rotated(data.table))
-        summation_error = data.keep("row summation error", lambda: summation_error_of_rows(data.X))
         out = Predictions.unsolved(len(batch), targets.n_outputs, batch.folds)
+        if 8 * _VECTORS * targets.n_outputs * p > budget.BYTES:
+            return out
+        limits = self.C, float(model.tol), int(min(model.max_iter, _MOST_ITERATIONS))
+        table, basis, entries = data.table, np.empty((0, 0)), _NO_ENTRIES
+        if data.is_sparse:
+            entries = table.indptr.astype(np.int64), table.indices.view(np.uint32), table.data
+            table, entries = np.empty((n, 0)), tuple(np.require(a, None, "CW") for a in entries)
+        elif data.is_reused and p > 2 * n and preparation == Preparation():
+            table, basis = data.keep(Logistic, lambda: _rotated(data.table))
+        summation_error = data.keep("row summation error", lambda: summation_error_of_rows(data.X))
         kernels.logistic.predict(
             (*limits, bool(model.fit_intercept), targets.is_balanced, summation_error),
-            (*features, preparation.steps(data)),
+            (table, entries, table.shape[1] or p, basis, preparation.steps(data)),
             (targets.values[0], batch.y_index, data.row_weights, targets.fixed_factors),
             batch.folds.arrays,
             (out.values, out.error_bound),
         )
         return out
+
+
+class LogisticByScipy(Logistic):
+    """For data on which rounding decides where fits stop. It `tries_kernel` first, or does not."""
+
+    def __init__(self, estimator: Any, *, tries_kernel: bool) -> None:
+        super().__init__(estimator)
+        self._tries_kernel = tries_kernel
+
+    def check(self, data: Data) -> None:
+        if not fits_as_expected():
+            raise UnsupportedError("This scikit-learn does not let fastcv call its optimiser.")
+
+    def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
+        """The optimiser holds the GIL, and the last bits of a product depend on BLAS's threads."""
+        return False
+
+    def seconds(self, n_rows: int, n_features: int) -> float:
+        return 10 * super().seconds(n_rows, n_features)
+
+    def fit_prepared(self, preparation: Preparation, data: Data, batch: Batch) -> None:
+        return None
+
+    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
+        if out := super().fit_batch(data, batch) if self._tries_kernel else None:
+            out.error_bound[out.error_bound > self.tolerance] = np.inf
+        return out
+
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit:
+        model, targets, trained = self.estimator, data.targets, data.table[train]
+        rows = TestedRows(data.table[test], classifies=True)
+
+        def fit(codes: Array) -> tuple[Array, float] | None:
+            weights = None if data.weight is None else data.weight[train]
+            if targets.class_weight is not None:
+                weights = data.row_weights[train]
+                weights = weights * targets.class_factors(codes, weights)[codes]
+            if weights is not None and not (np.bincount(codes, weights) > 0).all():
+                return None
+            slopes, levels, failure = fit_logistic(model, self.C, trained, codes, weights)
+            if failure and self.warnings_may_raise:
+                return None
+            if failure:
+                warn_of(failure, model.max_iter)
+            return rows.predict(slopes, levels)
+
+        return one_by_one(fit, (targets.n_outputs, len(test)))
 
 
 def _inverse_penalty(params: dict[str, Any]) -> float:

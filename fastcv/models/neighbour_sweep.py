@@ -1,5 +1,6 @@
 """Any number of values of `n_neighbors`, and both weightings, from one search a fold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,11 +9,15 @@ import numpy as np
 
 from fastcv.data.folds import Batch
 from fastcv.models.solver import FoldSolver, Predictions, Solver
+from fastcv.models.tied_neighbours import tied_votes
 from fastcv_kernels import Array
+
+# So few models with ties each do as well with a real search of their own.
+_FEW_TIED = 2
 
 
 class NeighbourSweep(Solver):
-    """Fits `Neighbours` that have one distance. Any that meets a tie makes its own search."""
+    """Fits `Neighbours` that have one distance. Those that meet a tie share a second search."""
 
     def predict(self, batch: Batch) -> list[Predictions]:
         models = [self.models[index] for index in batch.candidates]
@@ -51,4 +56,14 @@ class NeighbourSweep(Solver):
                 if is_apart[done - 1]:
                     out.values[at] = sums / totals
                     out.error_bound[at] = models[at].error_bound(data, doubt, len(rows))
+        tied = defaultdict(list)
+        for at in sorted(usable, key=lambda at: -models[at].k):
+            if data.dtype == np.float64 and not np.isfinite(out.error_bound[at]).all():
+                tied[models[at].search_key(len(train))].append(at)
+        for chosen in (places for key, places in tied.items() if key and len(places) > _FEW_TIED):
+            if (values := tied_votes([models[at] for at in chosen], data, train, rows)) is not None:
+                out.values[chosen] = values
+                out.error_bound[chosen, 0] = [
+                    models[at].error_bound(data, 0.0, len(rows)) for at in chosen
+                ]
         return out

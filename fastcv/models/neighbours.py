@@ -79,6 +79,18 @@ class Neighbours(Model):
             return NeighbourSweep(models, data, schedule)
         return super().solver(models, data, schedule)
 
+    @property
+    def search_options(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in self.estimator.get_params().items() if name != "weights"
+        }
+
+    def search_key(self, n_train: int) -> Hashable:
+        """Equal for Euclidean models whose real searches visit the rows in one order, else None."""
+        model = self.estimator
+        is_many = self.k >= n_train // 2  # scikit-learn then uses no tree.
+        return (model.algorithm, model.leaf_size, is_many) if self._is_euclidean else None
+
     def nearest(self, data: Data, train: Array, test: Array, depth: int) -> tuple[Array, ...]:
         """As `_candidates`, by this model's distance."""
         if self._is_euclidean:
@@ -163,9 +175,11 @@ class Neighbours(Model):
         return (rows[:, :k], np.sqrt(squares[:, :k]), doubt) if is_sure else None
 
     def _search_for_real(self, data: Data, train: Array, test: Array) -> _Found | None:
-        k, tested = self.k, data.X[test].astype(data.dtype, copy=False)
-        options = self.estimator.get_params()
-        del options["weights"]
+        k, tested, options = (
+            self.k,
+            data.X[test].astype(data.dtype, copy=False),
+            self.search_options,
+        )
         try:
             fitted = NearestNeighbors(**options).fit(data.X[train].astype(data.dtype, copy=False))
             distances, rows = fitted.kneighbors(tested)

@@ -12,6 +12,7 @@ from fastcv._compat.estimators import (
     validate_steps,
 )
 from fastcv._compat.patches import replaced_method, wrapped_fit
+from fastcv._compat.pipelines import is_pipeline
 from fastcv.models.data import UnsupportedError
 from fastcv.models.hints import remedy
 
@@ -29,7 +30,7 @@ _PIPELINE = {
 
 def split_steps(estimator: Any) -> list[Any]:
     """The steps that do something, with nested pipelines opened. The last one may be idle."""
-    if type(estimator) is not Pipeline:
+    if not is_pipeline(estimator):
         return [estimator]
     check_parameters(estimator, _PIPELINE)
     check_unpatched(estimator)
@@ -48,7 +49,7 @@ def split_steps(estimator: Any) -> list[Any]:
 
 def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
     """The keywords that each of `split_steps` gets for `fit`. What a pipeline refuses raises."""
-    if type(estimator) is not Pipeline:
+    if not is_pipeline(estimator):
         return [params]
     steps = [(name, step) for name, step in estimator.steps if step not in (None, "passthrough")]
     routed = pipeline_fit_params(estimator, params)

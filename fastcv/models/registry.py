@@ -2,6 +2,7 @@
 
 from fastcv.models.base import Model
 from fastcv.models.bayes import NaiveBayes
+from fastcv.models.discrete_bayes import DiscreteBayes
 from fastcv.models.discriminant import Discriminant
 from fastcv.models.elastic_net import CoordinateDescent
 from fastcv.models.kernel_ridge import KernelRegression
@@ -25,6 +26,7 @@ FAMILIES: tuple[type[Model], ...] = (
     SupportVectors,
     Discriminant,
     NaiveBayes,
+    DiscreteBayes,
     Neighbours,
     Forest,
     Boosting,

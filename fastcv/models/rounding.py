@@ -7,6 +7,7 @@ quarters of a unit in the last place.
 """
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fastcv_kernels import Array
 
@@ -50,8 +51,10 @@ def summation_error_of_products(X: Array, targets: Array | None = None) -> float
 
 def summation_error_of_rows(table: Array) -> float:
     """Return the summation error factor for a mean of terms that each depend on a whole row."""
-    if len(table) <= _COVERED:
+    if table.shape[0] <= _COVERED:
         return 1.0
+    if issparse(table):  # Equal rows have equal sums.
+        table = table @ np.random.default_rng(0).random((table.shape[1], 1))
     counts = np.unique(_sample(table), axis=0, return_counts=True)[1]
     return float(_factor(len(table), counts @ (counts - 1) / 2))
 

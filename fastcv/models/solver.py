@@ -142,8 +142,8 @@ class Solver(ABC):
         return self.models[0].cost(self.data, folds)
 
     def is_threadable(self, folds: Folds) -> bool:
-        """False if it must run where a real fit would: in joblib's workers, with BLAS as it is."""
-        return bool(self.data.X.shape[1] < self.models[0].follows_blas_from)
+        """As `Model.is_threadable`."""
+        return self.models[0].is_threadable(self.data.X.shape[1], self.data.is_sparse)
 
     def fallback_reason(self) -> str | None:
         """Why most fits on these data are likely to fall back, if they are."""
@@ -154,7 +154,7 @@ def fold_spans(solver: Solver) -> list[range]:
     """The folds of each slab: one, or several if there are many and each is quick."""
     n_folds, step = solver.schedule.folds.n_folds, 1
     if solver.schedule.is_plain and n_folds > 16:
-        step = max(1, int(_SLAB_SECONDS / solver.models[0].seconds(*solver.data.X.shape)))
+        step = max(1, int(_SLAB_SECONDS / solver.models[0].seconds(*solver.data.dense_shape)))
     return spans(n_folds, step)
 
 

@@ -14,11 +14,15 @@ from fastcv.models.features import REPAYS_A_KERNEL, read_only
 from fastcv_kernels import Array
 
 
-def read_table(X: Any, *, has_gaps: bool = False, keeps_type: bool = False) -> tuple[Array, Any]:
+def read_table(
+    X: Any, *, has_gaps: bool = False, keeps_type: bool = False, takes_sparse: bool = False
+) -> tuple[Any, Any]:
     """X as float64 unless it `keeps_type`, and its type. It is finite, or with `has_gaps` NaN."""
     if issparse(X):
+        if takes_sparse:
+            return _read_sparse(X.tocsr())
         raise UnsupportedError(
-            "The solvers need dense X; X.toarray() gives that, if it fits in memory."
+            "This solver needs dense X; X.toarray() gives that, if it fits in memory."
         )
     try:
         get_feature_names(X)
@@ -40,8 +44,20 @@ def read_table(X: Any, *, has_gaps: bool = False, keeps_type: bool = False) -> t
     return table, given.dtype
 
 
+def _read_sparse(X: Any) -> tuple[Any, Any]:
+    """Each row's entries keep their order, which is the order of the real estimator's sums."""
+    if X.ndim != 2 or 0 in X.shape or X.indices.dtype != np.int32:
+        raise UnsupportedError("The solvers need a sparse X to be a table with 32-bit indices.")
+    dtype = read_table(np.append(X.data, X.dtype.type(0))[:, np.newaxis])[1]
+    if dtype == np.float32 and not X.has_canonical_format:
+        raise UnsupportedError(
+            "In float32, the solvers need X.sum_duplicates() to be called first."
+        )
+    return X if dtype == np.float64 else X.copy().astype(np.float64), dtype
+
+
 def is_by_column(table: Array) -> bool:
-    return table.strides[0] < table.strides[1]
+    return not issparse(table) and table.strides[0] < table.strides[1]
 
 
 def check_sizes(magnitudes: Array) -> None:

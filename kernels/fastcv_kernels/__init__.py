@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastcv_kernels.metrics import (
         class_scores,
         decisions,
+        order_scores,
         pooling,
         probability_scores,
         ranking_scores,
@@ -38,11 +39,14 @@ if TYPE_CHECKING:
         moving_folds,
         neighbours,
         normal_equations,
+        pair_descent,
         preprocessing,
         ridge,
         support_vectors,
+        tied_neighbours,
+        wide_descent,
     )
-    from fastcv_kernels.numerics import gather
+    from fastcv_kernels.numerics import alignment, gather
     from fastcv_kernels.splitting import (
         balancing,
         folds,
@@ -58,6 +62,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Array",
+    "alignment",
     "balancing",
     "bayes",
     "bootstrap",
@@ -81,6 +86,8 @@ __all__ = [
     "multilabel",
     "neighbours",
     "normal_equations",
+    "order_scores",
+    "pair_descent",
     "pooling",
     "preprocessing",
     "probability_scores",
@@ -93,6 +100,8 @@ __all__ = [
     "strings",
     "support_vectors",
     "tables",
+    "tied_neighbours",
+    "wide_descent",
 ]
 
 _TOPICS = "splitting", "models", "metrics", "numerics", "trees"

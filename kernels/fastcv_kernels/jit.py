@@ -48,6 +48,11 @@ def reordering_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """As `reordering_kernel`, for one that makes no arrays, and so need not count references."""
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)
+
+
 def inner_kernel(function: Function) -> Function:
     """Compile for use inside a loop that is to be vectorised. Only products may fuse."""
     return _compile(function, fastmath={"contract"}, forceinline=True)

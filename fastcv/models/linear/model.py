@@ -14,6 +14,7 @@ from fastcv.models.data import Data, UnsupportedError
 from fastcv.models.linear.design import MANY_PENALTIES, Rule
 from fastcv.models.linear.fits import LinearFits
 from fastcv.models.linear.from_scratch import FromScratch
+from fastcv.models.linear.sparse import SparseRidge
 from fastcv.models.linear.sweep import LinearSweep
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
@@ -39,7 +40,7 @@ class Linear(Model):
         RidgeClassifier(),
         RidgeClassifier(class_weight="balanced"),
     )
-    input_tags = InputTags(sample_weight="any")
+    input_tags = InputTags(sparse=True, sample_weight="any")
     kernels = "normal_equations", "ridge"
     copies = 0
     response_map = ResponseMap(bounds_each=False)
@@ -82,6 +83,12 @@ class Linear(Model):
                 "With weights and a scaler that centres, the solver needs fit_intercept=True."
             )
 
+    def check_sparse(self, data: Data) -> None:
+        SparseRidge(self.estimator, self.scaler).check(data)
+
+    def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
+        return not is_sparse
+
     def fit_prepared(
         self, preparation: Preparation, data: Data, batch: Batch
     ) -> Predictions | None:
@@ -91,6 +98,9 @@ class Linear(Model):
         return self._fits(data).predict(batch)
 
     def solver(self, models: Sequence["Linear"], data: Data, schedule: Schedule) -> Solver:
+        if data.is_sparse:
+            sparse = [SparseRidge(model.estimator, model.scaler) for model in models]
+            return FoldSolver(sparse, data, schedule)
         if schedule.is_permuted:
             return super().solver(models, data, schedule)
         shared = LinearSweep(models, data, schedule, self._fits(data).new_design(is_shuffled=False))

@@ -1,6 +1,6 @@
-"""The base class for fast preprocessing steps, and the fast imputer and scaler.
+"""The base class for fast preprocessing steps, and the fast imputer and scalers.
 
-The scaler here is for models that do not include the scaling in their own algebra.
+The standard scaler here is for models that do not include the scaling in their own algebra.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from fastcv._compat.patches import replaced_method
 from fastcv.models.data import Data, Targets
@@ -87,3 +89,34 @@ class Imputing(_Preparing):
     @property
     def preparation(self) -> Preparation:
         return Preparation(self.step.strategy)
+
+
+class Ranging(FastForm):
+    """`MinMaxScaler`."""
+
+    supported_params: ClassVar = {"clip": ANY, "copy": (True,), "feature_range": ANY}
+
+    @classmethod
+    def takes(cls, step: Any, targets: Targets, dtype: Any) -> bool:
+        return dtype != np.float32 and super().takes(step, targets, dtype)
+
+    def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
+        low, high = self.step.feature_range
+        for fit in fits:
+            values = data.table[fit.rows]
+            least = values[: len(fit.train)].min(axis=0, initial=np.inf)
+            spread = values[: len(fit.train)].max(axis=0, initial=-np.inf) - least
+            factors = (high - low) / np.where(spread < 10 * 2.0**-52, 1.0, spread)
+            values *= factors
+            values += low - least * factors
+            if self.step.clip:
+                values.clip(low, high, out=values)
+            yield Table(values, np.float64, data.by_column) if len(fit.train) else None
+
+
+# The fast forms that treat each column by itself, and ignore y.
+BY_COLUMN: dict[type, type[FastForm]] = {
+    StandardScaler: Scaling,
+    MinMaxScaler: Ranging,
+    SimpleImputer: Imputing,
+}

@@ -1,7 +1,8 @@
 """Try a pipeline's preprocessing on some rows, to find what would keep a solver from it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -9,21 +10,31 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest, SelectPercentile
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
 from fastcv import rng as seeds
-from fastcv.data.folds import take_rows
+from fastcv._compat.pipelines import is_sampler
+from fastcv.data.folds import count_rows, take_labels, take_rows
 from fastcv.models.data import Targets, UnsupportedError
-from fastcv.models.pipeline.real import transform
+from fastcv.models.pipeline.real import fit_step
 from fastcv.models.pipeline.unsupervised import is_unsupervised
-from fastcv.muting import unseen
+from fastcv.muting import muted, unseen
 from fastcv.rng import stream_position
 from fastcv_kernels import Array
 
 # Steps that treat any number of rows alike.
-_PLAIN = SimpleImputer, StandardScaler, SelectKBest, SelectPercentile
+_PLAIN = SimpleImputer, StandardScaler, MinMaxScaler, SelectKBest, SelectPercentile
 FEW_ROWS, MANY_ROWS = 32, 2048
+
+
+class Probe(NamedTuple):
+    """Some `rows`, as each step gets them and as the last one gives them; and the fitted first step."""
+
+    rows: Array
+    inputs: list[Any]
+    first_step: Any
+    has_warned: bool
 
 
 def probe_rows(targets: Array, n_classes: int, count: int) -> Array:
@@ -63,11 +74,11 @@ def steps_may_draw(steps: Sequence[Any]) -> bool:
 
 
 def _is_known(step: Any) -> bool:
-    return is_unsupervised(step) or type(step) in _PLAIN
+    return is_unsupervised(step, on_trust=False) or type(step) in _PLAIN
 
 
-def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
-    """Some rows, as each step gets them and as the last one gives them.
+def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> Probe:
+    """Fit the steps on some rows.
 
     Whether a step draws or gives a sparse matrix may depend on the number of rows.
     """
@@ -81,30 +92,29 @@ def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> list[Any]:
         rows = probe_rows(targets.values[0], targets.n_classes, count)
         y = take_rows(targets.given, rows)
         try:
-            inputs = _run(steps, take_rows(X, rows), y, are_known)
+            return _run(steps, rows, take_rows(X, rows), y, are_known)
         except UnsupportedError:
             raise
         except Exception as error:
             cause = f"The leading steps fail on {len(rows):,} of the rows: {error!r}"
-            continue
-        _check_output(steps, inputs[-1])
-        return inputs
     raise UnsupportedError(cause)
 
 
-def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
-    """Fit the steps in turn, and return each one's input and then the last output.
+def _run(steps: Sequence[Any], rows: Array, X: Any, y: Any, are_known: bool) -> Probe:
+    """Fit the steps in turn.
 
     scikit-learn transforms a test set once for each response method. So an unknown step is checked
     to leave its input alone, and to give the same output each time.
     """
-    inputs, may_draw = [X], steps_may_draw(steps)
-    with unseen(may_draw=may_draw):
-        for step in clone(list(steps)):
+    inputs, may_draw, fitted = [X], steps_may_draw(steps), clone(list(steps))
+    with unseen(may_draw=may_draw), muted() as warned:
+        for step in fitted:
             name, position = type(step).__name__, stream_position()
             before = are_known or joblib.hash(inputs[-1])
-            inputs += transform(step, inputs[-1:], y)
-            again = {joblib.hash(step.transform(inputs[-2])) for _ in range(0 if are_known else 2)}
+            [output], y = fit_step(step, inputs[-1:], y)
+            inputs.append(output)
+            n_repeats = 0 if are_known or is_sampler(step) else 2
+            again = {joblib.hash(step.transform(inputs[-2])) for _ in range(n_repeats)}
             if may_draw and position != stream_position():
                 raise UnsupportedError(
                     f"{name} draws random numbers. An integer random_state is fast, and fixes one "
@@ -116,14 +126,32 @@ def _run(steps: Sequence[Any], X: Any, y: Any, are_known: bool) -> list[Any]:
                 )
             if len(again) > 1:
                 raise UnsupportedError(f"{name} transforms the same rows differently each time.")
-    return inputs
+    return Probe(rows, inputs, fitted[0], bool(warned))
 
 
-def _check_output(steps: Sequence[Any], output: Any) -> None:
+def check_declarations(steps: Sequence[Any], X: Any, y: Any) -> None:
+    """Raise `UnsupportedError` if steps that are said to ignore y give another output for another."""
+    steps = list(takewhile(is_unsupervised, steps))
+    if all(is_unsupervised(step, on_trust=False) for step in steps):
+        return
+    rows, digests = probe_rows(np.arange(count_rows(X)), 0, MANY_ROWS), set()
+    for donors in (rows, np.random.default_rng(0).permutation(rows)):
+        labels = take_labels(y, donors, rows)
+        try:
+            digests.add(
+                joblib.hash(_run(steps, rows, take_rows(X, rows), labels, False).inputs[-1])
+            )
+        except Exception as error:
+            raise UnsupportedError(f"The leading steps fail on some rows: {error!r}") from None
+    if len(digests) > 1:
+        raise UnsupportedError("A step has fastcv_ignores_y = True, but its output depends on y.")
+
+
+def check_dense(steps: Sequence[Any], output: Any) -> None:
     if issparse(output):
         has_encoder = any(type(value) is OneHotEncoder for _, value in _parameters(steps))
         raise UnsupportedError(
-            "The leading steps give a sparse matrix, and the solvers need a dense one. "
+            "The leading steps give a sparse matrix, and this solver needs a dense one. "
             + ("OneHotEncoder(sparse_output=False)" if has_encoder else "A step that densifies")
             + " gives that, if it fits in memory. The model is the same, though scikit-learn may "
             "then fit it by another algorithm."

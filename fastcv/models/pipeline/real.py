@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from itertools import takewhile
 from math import prod
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfTransformer
 
-from fastcv.data.folds import take_labels, take_rows
+from fastcv._compat.pipelines import is_sampler
+from fastcv.data.folds import count_rows, take_labels, take_rows
 from fastcv.models import budget
 from fastcv.models.data import Data
 from fastcv.models.pipeline.stage import Fit, Stage, Table
@@ -29,6 +31,14 @@ def transform(step: Any, parts: Parts, y: Any) -> Parts:
     return [train, *map(step.transform, sides)]
 
 
+def fit_step(step: Any, parts: Parts, y: Any) -> tuple[Parts, Any]:
+    """As `transform`, for any step. Also return the training labels, which a sampler changes."""
+    if is_sampler(step):
+        train, y = step.fit_resample(parts[0], y)
+        return [train, *parts[1:]], y
+    return transform(step, parts, y), y
+
+
 def labels_of(data: Data, fit: Fit) -> Any:
     targets = data.targets
     rows = fit.train if targets.keeps_index else None
@@ -42,46 +52,79 @@ def size_of(parts: Parts) -> int:
     return sum(12 * part.nnz if issparse(part) else 8 * size for part, size in sizes)
 
 
+class Source(Protocol):
+    """A quick way to the output of a pipeline's first step, which has read all of X beforehand."""
+
+    def parts(self, fit: Fit) -> Parts | None:
+        """The step's output, or None if the real step would fail or warn."""
+
+
 class RealSteps(Stage):
-    """A stage that fits the real preprocessing steps.
+    """A stage that fits the real preprocessing steps, but for the first if it has a `source`.
 
     If a later step depends on y, the unsupervised steps before it are fitted only once for each
-    fold that several fits share.
+    fold that several fits share. `output` is that of a probe, and `has_gaps` is whether it may hold NaN.
     """
 
     takes_containers = True
 
-    def __init__(self, steps: Sequence[Any], width: int, *, has_gaps: bool) -> None:
-        self._has_gaps = has_gaps
+    def __init__(
+        self, steps: Sequence[Any], source: Source | None, output: Any, *, has_gaps: bool
+    ) -> None:
+        self._source, self._has_gaps, steps = source, has_gaps, steps[bool(source) :]
         self._shared = list(takewhile(is_unsupervised, steps))
         self._rest = list(steps[len(self._shared) :])
-        self.is_unsupervised, self.width = not self._rest, width
+        self.is_unsupervised, self.is_sparse, self.width = (
+            not self._rest,
+            issparse(output),
+            np.shape(output)[-1],
+        )
+        self._row_size = 1 + 2 * output.nnz // output.shape[0] if self.is_sparse else self.width
+        self.runs_real_steps = any(type(step) is not TfidfTransformer for step in steps)
         self._kept: dict[int, Parts] = {}
         self._room, self._errors = budget.BYTES, np.geterr()
+
+    @property
+    def row_size(self) -> int:
+        return int(self._row_size)
 
     def tables(self, data: Data, fits: Sequence[Fit]) -> Iterator[Table | None]:
         rest = clone(self._rest)
         for fit in fits:
-            rest, position = rest if fit.follows else clone(self._rest), stream_position()
+            rest = rest if fit.follows else clone(self._rest)
+            position = self.runs_real_steps and stream_position()
             try:
                 with np.errstate(**self._errors):
-                    parts = self._after_shared_steps(data, fit)
-                    for step in rest:
-                        parts = transform(step, parts, labels_of(data, fit))
-                table = Table.joined(parts, has_gaps=self._has_gaps)
-                is_whole = list(map(len, parts)) == [len(fit.train), *map(len, fit.sides)]
+                    table = self._table(data, fit, rest)
             except Exception:
                 # The real pipeline will raise the same error, or will accept this kind of output.
-                is_whole = False
-            yield table if is_whole and position == stream_position() else None
+                table = None
+            yield table if not position or position == stream_position() else None
 
-    def _after_shared_steps(self, data: Data, fit: Fit) -> Parts:
+    def _table(self, data: Data, fit: Fit, rest: Sequence[Any]) -> Table | None:
+        if (parts := self._after_shared_steps(data, fit)) is None:
+            return None
+        y, codes = labels_of(data, fit) if rest else None, None
+        for step in rest:
+            parts, y = fit_step(step, parts, y)
+        if any(map(is_sampler, rest)):
+            found, codes = np.unique(np.asarray(y), return_inverse=True)
+            if not np.array_equal(found, data.targets.classes):
+                return None
+        sizes = [len(fit.train if codes is None else codes), *map(len, fit.sides)]
+        table = Table.joined(parts, has_gaps=self._has_gaps, takes_sparse=self.is_sparse)
+        return table._replace(resampled=codes) if list(map(count_rows, parts)) == sizes else None
+
+    def _after_shared_steps(self, data: Data, fit: Fit) -> Parts | None:
         if fit.fold in self._kept:
             return deepcopy(self._kept[fit.fold])  # The later steps may write in place.
-        parts = [take_rows(data.X, rows.astype(np.intp)) for rows in (fit.train, *fit.sides)]
+        if self._source is None:
+            parts = [take_rows(data.X, rows.astype(np.intp)) for rows in (fit.train, *fit.sides)]
+        elif (parts := self._source.parts(fit)) is None:  # type: ignore[assignment]
+            return None
         for step in clone(self._shared):
             parts = transform(step, parts, labels_of(data, fit))
-        if fit.fold is not None and self._shared and self._rest:
+        if fit.fold is not None and (self._source or self._shared) and self._rest:
             self._room -= size_of(parts)
             if self._room >= 0:
                 self._kept[fit.fold] = deepcopy(parts)

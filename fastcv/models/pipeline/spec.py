@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import is_classifier
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 from sklearn.utils.validation import FLOAT_DTYPES
 
 from fastcv._compat.inputs import num_samples
+from fastcv._compat.pipelines import is_sampler, pipeline_of
 from fastcv.data.folds import take_rows
 from fastcv.models import budget
 from fastcv.models.base import Model
 from fastcv.models.data import Data, Targets, UnsupportedError, read_row_weights
 from fastcv.models.hints import nearest
+from fastcv.models.one_vs_rest import around
 from fastcv.models.parameters import (
     check_parameters,
     check_unpatched,
@@ -28,9 +29,10 @@ from fastcv.models.parameters import (
     split_steps,
 )
 from fastcv.models.params_key import params_key
-from fastcv.models.pipeline.fast import Scaling
+from fastcv.models.pipeline.fast import BY_COLUMN, Scaling
 from fastcv.models.pipeline.planning import FAST_FORMS, plan_stages
 from fastcv.models.pipeline.probe import steps_may_draw
+from fastcv.models.pipeline.reshaping import flattened
 from fastcv.models.pipeline.stage import Stage
 from fastcv.models.registry import FAMILIES
 from fastcv.models.tables import check_sizes, is_by_column, read_table
@@ -49,24 +51,25 @@ class PipelineSpec:
     def of(cls, estimator: Any) -> "PipelineSpec":
         """Raises `UnsupportedError` unless a family takes the last step."""
         *preprocessing, last = split_steps(estimator)
-        if (family := _BY_TYPE.get(type(last))) is None:
-            raise UnsupportedError(nearest(last, _BY_TYPE))
-        family = family.family_for(last)
-        check_parameters(last, family.supported_params[type(last)])
+        family, inner = _family_of(last)
         check_unpatched(last)
+        if inner is not last:
+            check_unpatched(inner, inside=True)
+        if getattr(inner, "kernel", None) == "precomputed" and preprocessing:
+            raise UnsupportedError("The solvers take a precomputed kernel with no steps before it.")
         is_scaled = bool(preprocessing) and type(preprocessing[-1]) is StandardScaler
-        is_absorbed = is_scaled and family.absorbs_scaler(last)
+        is_absorbed = is_scaled and family.absorbs_scaler(inner)
         if is_absorbed and has_known_parameters(preprocessing[-1], Scaling.supported_params):
             check_unpatched(preprocessing[-1])
-            return cls(preprocessing[:-1], family(last, preprocessing[-1]))
-        return cls(preprocessing, family(last))
+            return cls(preprocessing[:-1], around(last, family(inner, preprocessing[-1])))
+        return cls(preprocessing, around(last, family(inner)))
 
     def with_last(self, last: Any) -> "PipelineSpec":
         """The same with another last step of the same class. The others need no second check."""
-        family = _BY_TYPE[type(last)].family_for(last)
-        check_parameters(last, family.supported_params[type(last)])
-        if family.absorbs_scaler(last) != self.model.absorbs_scaler(self.model.estimator):
-            return PipelineSpec.of(make_pipeline(*self.steps[:-1], last))
+        family, inner = _family_of(last)
+        is_alike = family.absorbs_scaler(last) == self.model.absorbs_scaler(self.model.estimator)
+        if inner is not last or not is_alike or getattr(last, "kernel", None) == "precomputed":
+            return PipelineSpec.of(pipeline_of([*self.steps[:-1], last]))
         return PipelineSpec(self.preprocessing, family(last, self.model.scaler))
 
     @property
@@ -77,7 +80,7 @@ class PipelineSpec:
     @property
     def estimator(self) -> Any:
         """An estimator that makes the same fit."""
-        return make_pipeline(*self.steps) if len(self.steps) > 1 else self.model.estimator
+        return pipeline_of(self.steps)
 
     @property
     def has_real_steps(self) -> bool:
@@ -87,7 +90,7 @@ class PipelineSpec:
     @property
     def keeps_width(self) -> bool:
         """Whether the model gets about as many features as X has."""
-        return all(type(step) in (StandardScaler, SimpleImputer) for step in self.preprocessing)
+        return all(type(step) in BY_COLUMN for step in self.preprocessing)
 
     @property
     def name(self) -> str:
@@ -113,21 +116,35 @@ class PipelineSpec:
         return targets
 
     def read(
-        self, X: Any, y: Any, params: Sequence[dict[str, Any]], *, keeps_index: bool
+        self,
+        X: Any,
+        y: Any,
+        params: Sequence[dict[str, Any]],
+        stages: list[Stage] | None,
+        *,
+        keeps_index: bool,
     ) -> tuple[list[Stage], Data, bool]:
         """The stages before the model, their data, and whether the real model works in float32.
 
         `y` may be the `Targets` of an earlier call, and `params` is each step's keywords for `fit`.
+        `stages` may be those of an earlier call on the same data.
         """
         model, n_rows, tags = self.model, num_samples(X), self.model.input_tags
         targets = replace(self._targets(y), keeps_index=keeps_index)
         weights = self._weights(params, n_rows)
-        stages = plan_stages(self.preprocessing, X, targets, passes_gaps=tags.nan)
+        steps = self.preprocessing
+        if steps and (flat := flattened(steps[0], X, targets)) is not None:
+            X, steps = flat, steps[1:]
+        if any(map(is_sampler, steps)) and not self._follows_samplers(targets, weights):
+            raise UnsupportedError(
+                "After a sampler, the solvers need a classifier with a seed and no sample_weight."
+            )
+        stages = plan_stages(steps, X, targets, tags) if stages is None else stages
         if stages and stages[0].takes_containers:
             data = Data(X, targets, *weights)
-        elif tags.sparse and issparse(X) and not stages:
-            read_table(X.tocsr().data[:, np.newaxis], has_gaps=tags.nan)
-            data = Data(X.tocsr().astype(np.float64), targets, *weights, X.dtype)
+        elif issparse(X):
+            table, dtype = read_table(X, takes_sparse=tags.sparse and not stages)
+            data = Data(table, targets, *weights, dtype)
         else:
             has_gaps = stages[0].fills_gaps if stages else tags.nan
             keeps_type = tags.float32 == "narrows" and not stages
@@ -140,12 +157,18 @@ class PipelineSpec:
         is_narrow = (stages[-1].dtype if stages else data.dtype) == np.float32
         if is_narrow and tags.float32 == "unstable":
             raise UnsupportedError(
-                f"In float32, rounding decides where {type(model.estimator).__name__} stops. X in "
+                f"In float32, rounding decides what {type(model.estimator).__name__} gives. X in "
                 "float64 is fast, though it may give a slightly different model."
             )
         shape = n_rows, stages[-1].width if stages else data.X.shape[1]
-        budget.require_room(model.workspace(*shape), *shape)
+        if not (stages[-1] if stages else data).is_sparse:
+            budget.require_room(model.workspace(*shape), *shape)
         return stages, data, is_narrow and tags.float32 == "close"
+
+    def _follows_samplers(self, targets: Targets, weights: tuple[Any, Any]) -> bool:
+        """A model's draws are made ahead, and may depend on how many rows the sampler gives."""
+        is_unseeded = self.model.draws and self.model.uses_draws
+        return bool(targets.n_classes) and not is_unseeded and all(w is None for w in weights)
 
     def _weights(self, params: Sequence[dict[str, Any]], n_rows: int) -> tuple[Any, Any]:
         """The `sample_weight` of the model and of its scaler."""
@@ -163,3 +186,13 @@ class PipelineSpec:
         if not weights:
             return None, None
         return weights[-1], None if self.model.scaler is None else weights[-2]
+
+
+def _family_of(last: Any) -> tuple[type[Model], Any]:
+    """The family of a last step, or of the estimator inside it; and whichever of the two that is."""
+    inner = last.estimator if type(last) is OneVsRestClassifier else last
+    if (family := _BY_TYPE.get(type(inner))) is None:
+        raise UnsupportedError(nearest(inner, _BY_TYPE))
+    family = family.family_for(inner)
+    check_parameters(inner, family.supported_params[type(inner)])
+    return family, inner

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from fastcv.models.data import Data
 from fastcv.models.preparation import Preparation
@@ -39,18 +40,22 @@ class Fit(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A stage's output for a fit's `rows`, as float64. The other fields are as in `Data`."""
+    """A stage's output for a fit's `rows`, as float64. The next two fields are as in `Data`.
 
-    values: Array
+    If the training rows have been resampled, then `resampled` has the new ones' class codes.
+    """
+
+    values: Any
     dtype: Any
     by_column: bool
+    resampled: Array | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence[Any], *, has_gaps: bool = False) -> "Table":
-        """Stack the outputs of real steps into one table."""
-        values, (dtype, *_) = zip(
-            *(read_table(part, has_gaps=has_gaps) for part in parts), strict=True
-        )
+    def joined(cls, parts: Sequence[Any], **accepted: bool) -> "Table":
+        """Stack the outputs of real steps into one table. The keywords are for `read_table`."""
+        values, (dtype, *_) = zip(*(read_table(part, **accepted) for part in parts), strict=True)
+        if sparse.issparse(values[0]):
+            return cls(sparse.vstack(values, "csr"), dtype, by_column=False)
         return cls(np.concatenate(values), dtype, is_by_column(values[0]))
 
 
@@ -63,7 +68,11 @@ class Stage(ABC):
         Whether the output is known to depend only on the rows, and not on y, randomness or earlier
         fits.
     takes_containers : bool
-        Whether it runs real steps on X as the user gave it. Only the first stage can.
+        Whether it reads X as the user gave it. Only the first stage can.
+    runs_real_steps : bool
+        Whether it fits steps that must run where a real fit would.
+    is_sparse : bool
+        Whether the output may be a CSR matrix.
     fills_gaps : bool
         Whether it accepts NaN.
     width : int
@@ -73,9 +82,14 @@ class Stage(ABC):
     """
 
     is_unsupervised = True
-    takes_containers = fills_gaps = False
+    takes_containers = runs_real_steps = fills_gaps = is_sparse = False
     width: int
     dtype: Any = None
+
+    @property
+    def row_size(self) -> int:
+        """About how many numbers a row of the output takes to hold."""
+        return self.width
 
     @property
     def preparation(self) -> Preparation | None:

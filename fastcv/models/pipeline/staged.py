@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -47,21 +48,25 @@ class _Staged(Solver):
         if folds.shared and self._kept is not None:
             solvers = (solver for _, solver in self._kept.values())
             return all(solver.is_threadable(solver.schedule.folds) for solver in solvers)
-        return not self._stage.takes_containers and self._width < self.models[0].follows_blas_from
+        is_sparse = [self._stage, *self._later][-1].is_sparse
+        return not self._stage.runs_real_steps and self.models[0].is_threadable(
+            self._width, is_sparse
+        )
 
     def cost(self, folds: Folds) -> float:
         if folds.shared and self._kept is not None:
             solvers = (solver for _, solver in self._kept.values())
             return sum(solver.cost(solver.schedule.folds) for solver in solvers) or 1e-3
         each = 2e-3 if self._stage.takes_containers else 1e-4
-        each += 2e-9 * folds.n_rows * self._stage.width
-        return folds.n_folds * (each + self.models[0].seconds(folds.n_rows, self._width))
+        each += 2e-9 * folds.n_rows * self._stage.row_size
+        row_size = [self._stage, *self._later][-1].row_size
+        return folds.n_folds * (each + self.models[0].seconds(folds.n_rows, row_size))
 
     def fallback_reason(self) -> str | None:
         fit = _fit(Batch.usual(self.schedule.folds.n_rows), 0, 0)
         if not (len(fit.train) and (table := next(self._stage.tables(self.data, [fit])))):
             return PROBE_FELL_BACK
-        data = _on_table(self.data, fit.rows, table, is_relabelled=False)
+        data = _on_table(self.data, fit, table, is_relabelled=False)
         return solver_after(self._later, self.models, data, self.schedule).fallback_reason()
 
 
@@ -71,7 +76,7 @@ class PermutedStages(_Staged):
     def prepare(self) -> None:
         folds = self.schedule.folds
         # A table is held about three times over by the time that a model has prepared it.
-        size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.width
+        size = 24 * (folds.training_sizes.sum() + folds.test.rows.size) * self._stage.row_size
         if not (folds.shared and self._stage.is_unsupervised and size <= budget.BYTES):
             return
         self._kept, batch = {}, Batch.real(folds)
@@ -86,10 +91,14 @@ class PermutedStages(_Staged):
         folds, count = batch.folds, len(batch)
         out = Predictions.unsolved(len(batch.candidates) * count, self._n_outputs, folds)
 
-        def fill(permutation: int | None, fold: int, rows: Array, solver: Solver) -> None:
+        def fill(permutation: int | None, fold: int, rows: Any, solver: Solver) -> None:
             """Fit one fold under one permutation or, for None, under all of them."""
             chosen = slice(None) if permutation is None else slice(permutation, None, count)
-            y_index = batch.y_index[chosen].take(rows, axis=1)
+            y_index = (
+                solver.schedule.y_index
+                if rows is None
+                else batch.y_index[chosen].take(rows, axis=1)
+            )
             some = Batch(y_index, solver.schedule.folds, batch.candidates)
             [found] = solver.predict(some.with_states(batch.states, (chosen, [fold])))
             out.values[chosen, :, folds.test.span(fold, permutation or 0)] = found.values
@@ -116,12 +125,13 @@ class PermutedStages(_Staged):
                     fill(*place, *self._table_solver(fit, table, is_reused=False))
         return [out]
 
-    def _table_solver(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Array, Solver]:
-        """The table's rows in X, and a solver for its one fold."""
-        rows = fit.rows
-        test = RowSets.of([np.arange(len(fit.train), len(rows), dtype=np.uint32)])
-        data = _on_table(self.data, rows, table, is_relabelled=True, is_reused=is_reused)
-        folds = Folds(len(rows), test, None, is_partition=False, shared=is_reused)
+    def _table_solver(self, fit: Fit, table: Table, *, is_reused: bool) -> tuple[Any, Solver]:
+        """The table's rows in X, or None if it has labels of its own; and a solver for its fold."""
+        rows = fit.rows if table.resampled is None else None
+        count = table.values.shape[0]
+        test = RowSets.of([np.arange(count - len(fit.sides[0]), count, dtype=np.uint32)])
+        data = _on_table(self.data, fit, table, is_relabelled=True, is_reused=is_reused)
+        folds = Folds(count, test, None, is_partition=False, shared=is_reused)
         return rows, solver_after(self._later, self.models, data, Schedule(folds, is_permuted=True))
 
 
@@ -144,7 +154,8 @@ class ObservedStages(_Staged):
     def _fit_table(
         self, fit: Fit, table: Table | None, models: Sequence[Model], states: Array | None
     ) -> list[Predictions]:
-        ends = np.cumsum([len(fit.train), *map(len, fit.sides)])
+        trained = fit.train if table is None or table.resampled is None else table.resampled
+        ends = np.cumsum([len(trained), *map(len, fit.sides)])
         train, test, *again = np.split(np.arange(ends[-1], dtype=np.uint32), ends[:-1])
 
         def one_fold(rows: Array) -> Folds:
@@ -153,7 +164,7 @@ class ObservedStages(_Staged):
         if table is None:
             sides = map(one_fold, [test, train] if self.schedule.on_training else [test])
             return [Predictions.unsolved(len(models), self._n_outputs, folds) for folds in sides]
-        data = _on_table(self.data, fit.rows, table, is_relabelled=False)
+        data = _on_table(self.data, fit, table, is_relabelled=False)
 
         def predict(rows: Array, on_training: bool = False) -> list[Predictions]:
             schedule = Schedule(one_fold(rows), on_training=on_training, states=states)
@@ -166,7 +177,8 @@ class ObservedStages(_Staged):
             return [Predictions.stack(side) for side in zip(*by_slab, strict=True)]
 
         # Even the last bits count, since they settle ties between neighbours.
-        if again and not np.array_equal(table.values[train], table.values[again[0]]):
+        is_plain = table.resampled is None and not data.is_sparse
+        if again and not (is_plain and np.array_equal(table.values[train], table.values[again[0]])):
             return predict(test) + predict(again[0])
         return predict(test, self.schedule.on_training)
 
@@ -184,14 +196,19 @@ def _fit(batch: Batch, b: int, k: int) -> Fit:
 
 
 def _on_table(
-    data: Data, rows: Array, table: Table, *, is_relabelled: bool, is_reused: bool = False
+    data: Data, fit: Fit, table: Table, *, is_relabelled: bool, is_reused: bool = False
 ) -> Data:
-    """Return the `Data` for a stage's table of these rows.
+    """Return the `Data` for a stage's table.
 
     With `is_relabelled`, all targets are kept, because each batch's `y_index` picks among them.
     """
-    targets, count = data.targets, data.targets.values.shape[1]
-    if not is_relabelled:
+    targets, count, rows = data.targets, data.targets.values.shape[1], fit.rows
+    if table.resampled is not None:
+        codes = np.append(table.resampled, targets.values[0, fit.order[rows[len(fit.train) :]]])
+        targets = replace(
+            targets, given=targets.classes[codes], values=codes.astype(np.int32)[None]
+        )
+    elif not is_relabelled:
         targets = targets.take(rows)
     elif len(rows) > count:  # The split repeats rows, and solvers expect a target for each.
         targets = targets.take(np.arange(len(rows)) % count)

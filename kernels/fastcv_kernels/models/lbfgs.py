@@ -2,27 +2,29 @@
 
 The state of a run is `vectors` (float64[ROWS, size]) and `numbers` (float64[NUMBERS]), which both
 start at zero. The caller evaluates the gradient at vectors[POINT], writes it to vectors[GRADIENT],
-and calls `advance`.
+and calls `advance`. The size is a multiple of `lanes.WIDTH`.
 """
 
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import reordering_kernel
+from fastcv_kernels.jit import borrowing_kernel, inner_kernel, int64
 from fastcv_kernels.models import line_search
 from fastcv_kernels.models.line_search import FOUND, GOING, LOST, SIZE, STEP, VALUE, begin
+from fastcv_kernels.numerics.lanes import WIDTH, double_total, double_zeros, load, store
 
 MEMORY = 10
-POINT, GRADIENT, START, START_GRADIENT, DIRECTION, STEPS = range(6)
+POINT, GRADIENT, START, START_GRADIENT, DIRECTION, ZERO, STEPS = range(7)
 CHANGES, ROWS = STEPS + MEMORY, STEPS + 2 * MEMORY
-STARTED, ITERATIONS, CURVATURES = range(SIZE, SIZE + 3)
-SHARES, NUMBERS = CURVATURES + MEMORY, CURVATURES + 2 * MEMORY
+# INVERSES are those of the curvature along each remembered step.
+STARTED, ITERATIONS, INVERSES = range(SIZE, SIZE + 3)
+SHARES, NUMBERS = INVERSES + MEMORY, INVERSES + 2 * MEMORY
 TESTS = 5
 LEAST_DECREASE = 64 * 2.0**-52
 __all__ = ["FOUND", "GOING", "LOST"]
 
 
-@reordering_kernel
+@borrowing_kernel
 def dot(one: Array, other: Array) -> float:
     total = 0.0
     for i in range(len(one)):
@@ -30,46 +32,53 @@ def dot(one: Array, other: Array) -> float:
     return total
 
 
-@reordering_kernel
-def _combine(out: Array, one: Array, factor: float, other: Array) -> None:
-    for i in range(len(out)):
-        out[i] = one[i] + factor * other[i]
+@inner_kernel
+def _product(vectors: Array, one: int, other: int) -> float:
+    """vectors[one] @ vectors[other]"""
+    size, sums = vectors.shape[1], double_zeros()
+    for i in range(0, size, WIDTH):
+        sums = sums + load(vectors, one * size + i) * load(vectors, other * size + i)
+    return double_total(sums)
 
 
-@reordering_kernel
-def _add(out: Array, factor: float, other: Array) -> None:
-    for i in range(len(out)):
-        out[i] += factor * other[i]
+@inner_kernel
+def _combine(vectors: Array, out: int, one: int, factor: float, other: int) -> None:
+    """vectors[out] = vectors[one] + factor * vectors[other]"""
+    size = vectors.shape[1]
+    for i in range(0, size, WIDTH):
+        added = load(vectors, other * size + i) * factor
+        store(vectors, out * size + i, load(vectors, one * size + i) + added)
 
 
-@reordering_kernel
+@borrowing_kernel
 def _direct(vectors: Array, numbers: Array) -> None:
     """Remember the last step, and find the next direction by the two-loop recursion."""
-    count, direction = int(numbers[ITERATIONS]), vectors[DIRECTION]
+    count, direction, zero = int(numbers[ITERATIONS]), int64(DIRECTION), int64(ZERO)
+    point, gradient, start, old = int64(POINT), int64(GRADIENT), int64(START), int64(START_GRADIENT)
     newest, scale = (count - 1) % MEMORY, 1.0
     if count:
-        change = vectors[CHANGES + newest]
-        _combine(change, vectors[GRADIENT], -1.0, vectors[START_GRADIENT])
-        for i in range(len(direction)):
-            vectors[STEPS + newest, i] = numbers[STEP] * direction[i]
-        numbers[CURVATURES + newest] = dot(change, vectors[STEPS + newest])
-        scale = numbers[CURVATURES + newest] / dot(change, change)
-    for i in range(len(direction)):
-        vectors[START, i], vectors[START_GRADIENT, i] = vectors[POINT, i], vectors[GRADIENT, i]
-        direction[i] = -vectors[GRADIENT, i]
+        change, step = CHANGES + newest, STEPS + newest
+        _combine(vectors, change, gradient, -1.0, old)
+        _combine(vectors, step, zero, numbers[STEP], direction)
+        curvature = _product(vectors, change, step)
+        numbers[INVERSES + newest] = 1 / curvature
+        scale = curvature / _product(vectors, change, change)
+    _combine(vectors, start, zero, 1.0, point)
+    _combine(vectors, old, zero, 1.0, gradient)
+    _combine(vectors, direction, zero, -1.0, gradient)
     for at in range(count - 1, max(0, count - MEMORY) - 1, -1):
         slot = at % MEMORY
-        numbers[SHARES + slot] = dot(vectors[STEPS + slot], direction) / numbers[CURVATURES + slot]
-        _add(direction, -numbers[SHARES + slot], vectors[CHANGES + slot])
-    for i in range(len(direction)):
-        direction[i] *= scale
+        share = _product(vectors, STEPS + slot, direction) * numbers[INVERSES + slot]
+        numbers[SHARES + slot] = share
+        _combine(vectors, direction, direction, -share, CHANGES + slot)
+    _combine(vectors, direction, zero, scale, direction)
     for at in range(max(0, count - MEMORY), count):
         slot = at % MEMORY
-        excess = dot(vectors[CHANGES + slot], direction) / numbers[CURVATURES + slot]
-        _add(direction, numbers[SHARES + slot] - excess, vectors[STEPS + slot])
+        excess = _product(vectors, CHANGES + slot, direction) * numbers[INVERSES + slot]
+        _combine(vectors, direction, direction, numbers[SHARES + slot] - excess, STEPS + slot)
 
 
-@reordering_kernel
+@borrowing_kernel
 def advance(
     vectors: Array, numbers: Array, value: float, excess: float, max_iter: int, tests: Array
 ) -> int:
@@ -80,9 +89,9 @@ def advance(
     receives the numbers whose signs decided which branches were taken.
     """
     tests[:] = 1.0
-    status = FOUND
+    status, gradient, direction = FOUND, int64(GRADIENT), int64(DIRECTION)
     if numbers[STARTED]:
-        slope = dot(vectors[GRADIENT], vectors[DIRECTION])
+        slope = _product(vectors, gradient, direction)
         status = line_search.advance(numbers, value, slope, tests)
         numbers[ITERATIONS] += status == FOUND
     if status == LOST or numbers[ITERATIONS] >= max_iter:
@@ -94,11 +103,11 @@ def advance(
         if tests[3] <= 0 or tests[4] <= 0:
             return FOUND
         _direct(vectors, numbers)
-        slope = dot(vectors[GRADIENT], vectors[DIRECTION])
+        slope = _product(vectors, gradient, direction)
         step = 1.0 if numbers[STARTED] else 1 / np.sqrt(-slope)
         if not (slope < 0 and step < line_search.LONGEST):
             return LOST
         begin(numbers[:SIZE], step, value, slope)
         numbers[STARTED] = 1.0
-    _combine(vectors[POINT], vectors[START], numbers[STEP], vectors[DIRECTION])
+    _combine(vectors, int64(POINT), int64(START), numbers[STEP], direction)
     return GOING

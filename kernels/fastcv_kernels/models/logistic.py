@@ -15,14 +15,20 @@ from typing import Any
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import reordering_kernel
+from fastcv_kernels.jit import borrowing_kernel, reordering_kernel
 from fastcv_kernels.models import lbfgs
 from fastcv_kernels.models.fold_rows import Folds, tested_rows, training_rows
 from fastcv_kernels.models.lbfgs import FOUND, GOING, GRADIENT, POINT, dot
-from fastcv_kernels.models.logistic_loss import CHUNK, add_losses
+from fastcv_kernels.models.logistic_loss import CHUNK, Rows, Sparse, add_losses
+from fastcv_kernels.models.logistic_rows import gather, transpose, weigh
 from fastcv_kernels.models.preprocessing import Steps, prepare
+from fastcv_kernels.numerics.alignment import aligned_zeros, padded
 
 Rule = tuple[float, float, int, bool, bool, float]
+# One fit's C, tol, max_iter, numbers of features and of rows, and factor for the summation error.
+FoldRule = tuple[float, float, int, int, int, float]
+# For both fits: the coefficients, their gradient and loss, and the optimiser's and loss's space.
+Work = tuple[Array, Array, Array, Array, Array, Array, Array]
 EPS = 2.0**-52
 NOISE = 32
 # One perturbed fit may stay close by luck, so its difference is multiplied by SAFETY. If the fit is
@@ -31,10 +37,11 @@ NOISE = 32
 SAFETY, SECOND_SAFETY, SMALL_ERROR = 32.0, 4.0, 1e-6
 # Above this error, the difference between the fits is no longer proportional to the perturbation.
 LARGEST_ERROR = 1e-4
-DRAWS = np.random.default_rng(0).uniform(-2, 2, 4096) * EPS
+N_DRAWS = 4096
+DRAWS = np.random.default_rng(0).uniform(-2, 2, (2, N_DRAWS)) * EPS
 
 
-@reordering_kernel
+@borrowing_kernel
 def _excess(gradient: Array, d: int, q: int, basis: Array, tol: float) -> float:
     """Return the gradient's largest absolute entry minus tol, capped at tol / 4.
 
@@ -51,7 +58,7 @@ def _excess(gradient: Array, d: int, q: int, basis: Array, tol: float) -> float:
     return min(largest, enough) - tol
 
 
-@reordering_kernel
+@borrowing_kernel
 def _distance(one: Array, other: Array) -> float:
     total = 0.0
     for i in range(len(one)):
@@ -59,7 +66,7 @@ def _distance(one: Array, other: Array) -> float:
     return np.sqrt(total)  # type: ignore[no-any-return]
 
 
-@reordering_kernel
+@borrowing_kernel
 def _growth(n: int, summation_error: float) -> float:
     """Return the ratio of a long sum's rounding error to a short sum's.
 
@@ -70,44 +77,53 @@ def _growth(n: int, summation_error: float) -> float:
 
 
 @reordering_kernel
+def _workspace(outputs: int, q: int) -> Work:
+    size = outputs * q
+    vectors = aligned_zeros(2 * lbfgs.ROWS * size).reshape(2, lbfgs.ROWS, size)
+    space = aligned_zeros(2 * (outputs + 2) * CHUNK).reshape(2, outputs + 2, CHUNK)
+    points, gradients = np.empty((2, size)), np.empty((2, size))
+    tests, numbers = np.empty((2, lbfgs.TESTS)), np.empty((2, lbfgs.NUMBERS))
+    return points, gradients, np.empty(2), tests, vectors, numbers, space
+
+
+@borrowing_kernel
 def _optimise(
-    rule: Rule, rows: tuple[Array, Array, Array], basis: Array, d: int, seed: int, points: Array
+    rule: FoldRule, rows: Rows, basis: Array, noises: Array, seed: int, work: Work
 ) -> bool:
     """Run the plain and the perturbed fit, and return whether the result is accepted.
 
-    `points` receives the coefficients of both, and `seed` selects the perturbation. The weights in
-    `rows` sum to 1, and C has been scaled to match.
+    `seed` selects the perturbation, and `noises` holds its size for each entry of an output's
+    gradient. The weights in `rows` sum to 1, and C has been scaled to match.
     """
-    (C, tol, max_iter, _, _, summation_error), (q, n), size = rule, rows[0].shape, points.shape[1]
-    vectors, numbers = np.zeros((2, lbfgs.ROWS, size)), np.zeros((2, lbfgs.NUMBERS))
-    gradients, losses, tests = np.empty((2, size)), np.empty(2), np.empty((2, lbfgs.TESTS))
-    space = np.empty((2, size // q + 2, CHUNK))
-    noises = np.empty(q)
+    C, tol, max_iter, d, n, summation_error = rule
+    points, gradients, losses, tests, vectors, numbers, space = work
+    size, q = points.shape[1], len(noises)
+    vectors[:], numbers[:] = 0.0, 0.0
     status = GOING
-    draw = 701 * seed
+    draw, strength = 701 * seed, 1 / C
     safety = SECOND_SAFETY if seed else SAFETY
-    # A change of basis spreads the largest column's rounding error over all columns.
-    for j in range(q):
-        noises[j] = NOISE * np.sqrt(dot(rows[0][j], rows[0][j])) / n
-    if basis.size:
-        noises[:d] = noises[:d].max()
     # At the start, all rows of a class have the same residual.
     growth = _growth(n, np.sqrt(n) / NOISE)
     while status == GOING:
-        gradients[:], losses[:], draw = 0.0, 0.0, (draw + 1237) % len(DRAWS)
+        losses[:], draw = 0.0, (draw + 1237) % N_DRAWS
         for start in range(0, size, q):
-            for i in range(start, start + q):
-                vectors[1, POINT, i] *= 1 + NOISE * DRAWS[(draw + i) % len(DRAWS)]
-                gradients[1, i] = growth * noises[i - start] * DRAWS[(draw + i + 2048) % len(DRAWS)]
+            for j in range(q):
+                i = np.uint64(start + j)
+                place = np.uint64((draw + start + j) % N_DRAWS)
+                vectors[1, POINT, i] *= 1 + NOISE * DRAWS[0, place]
+                gradients[0, i], gradients[1, i] = 0.0, growth * noises[j] * DRAWS[1, place]
                 points[0, i], points[1, i] = vectors[0, POINT, i], vectors[1, POINT, i]
         add_losses(rows, points, gradients, losses, space)
         excess, growth = 0.0, _growth(n, summation_error)
         for run in range(2):
+            penalty = 0.0
             for start in range(0, size, q):
-                for i in range(start, start + q):
-                    pull = points[run, i] / C if i < start + d else 0.0
-                    losses[run] += pull * points[run, i] / 2
+                for j in range(q):
+                    i = np.uint64(start + j)
+                    pull = points[run, i] * strength if j < d else 0.0
+                    penalty += pull * points[run, i]
                     vectors[run, GRADIENT, i] = gradients[run, i] + pull
+            losses[run] += penalty / 2
             if run == 0:
                 excess = _excess(vectors[0, GRADIENT], d, q, basis, tol)
             else:  # In any coordinates, no entry of the gradients differs by more than this.
@@ -126,37 +142,29 @@ def _optimise(
     return status == FOUND
 
 
-@reordering_kernel
-def _weigh(codes: Array, weights: Array, factors: Array, is_balanced: bool) -> float:
-    """Multiply `weights` by the class factors, and scale them to sum to 1.
+@borrowing_kernel
+def _decide(dense: Array, sparse: Sparse, points: Array, values: Array, start: int) -> float:
+    """Fill values[:, start:] with some rows' decisions. Return their gap to the perturbed fit.
 
-    Returns their sum before scaling, or 0 if some class has no weight.
+    If the rows are `sparse`, then `dense` has as many rows, but no columns.
     """
-    totals = np.zeros(len(factors))
-    for i in range(len(codes)):
-        totals[codes[i]] += weights[i]
-    if not totals.min() > 0:
-        return 0.0
-    factors = totals.mean() / totals if is_balanced else factors
-    total = dot(factors, totals)
-    for i in range(len(codes)):
-        weights[i] *= factors[codes[i]] / total
-    return total
-
-
-@reordering_kernel
-def _decide(rows: Array, points: Array, q: int, values: Array, start: int) -> float:
-    """Fill values[:, start:] with the rows' decisions. Return their gap to the perturbed fit."""
-    d = rows.shape[1]
+    (starts, places, entries), d, q = sparse, dense.shape[1], points.shape[1] // len(values)
     error: Any = 0.0
     for t in range(len(values)):
         first, perturbed = points[0, t * q :], points[1, t * q :]
-        for i in range(len(rows)):
-            value, gap, size = first[d], first[d] - perturbed[d], abs(first[d])
+        for i in range(len(dense)):
+            value = gap = size = 0.0
+            if len(starts):
+                for at in range(starts[i], starts[i + 1]):
+                    term = entries[at] * first[places[at]]
+                    gap += entries[at] * (first[places[at]] - perturbed[places[at]])
+                    value, size = value + term, size + abs(term)
+            else:
+                value, gap, size = first[d], first[d] - perturbed[d], abs(first[d])
             for j in range(d):
-                value += rows[i, j] * first[j]
-                gap += rows[i, j] * (first[j] - perturbed[j])
-                size += abs(rows[i, j] * first[j])
+                value += dense[i, j] * first[j]
+                gap += dense[i, j] * (first[j] - perturbed[j])
+                size += abs(dense[i, j] * first[j])
             values[t, start + i] = value
             if not size < np.inf:
                 return np.inf
@@ -167,7 +175,7 @@ def _decide(rows: Array, points: Array, q: int, values: Array, start: int) -> fl
 @reordering_kernel
 def predict(
     rule: Rule,
-    features: tuple[Array, Array, Steps],
+    features: tuple[Array, Sparse, int, Array, Steps],
     labels: tuple[Array, Array, Array, Array],
     folds: Folds,
     out: tuple[Array, Array],
@@ -175,37 +183,46 @@ def predict(
     """Fit every fold of every permutation, and predict its test rows.
 
     `out` is (values, error_bound). For each fit that is accepted, it receives the decision values
-    and a bound on the error of each. `features` is (the feature table, basis, the preprocessing to
-    run for each fit), and `labels` is (codes, y_index, row weights, class factors).
+    and a bound on the error of each. `labels` is (codes, y_index, row weights, class factors).
+
+    `features` is (a dense table, a sparse one, the number of features, basis, the preprocessing to
+    run for each fit). A table that is not used has no entries.
     """
-    (X, basis, steps), (classes, y_index, loads, factors), (values, error_bound) = (
-        features,
-        labels,
-        out,
-    )
-    d, outputs = X.shape[1], values.shape[1]
-    q = d // 4 * 4 + 4
-    points = np.empty((2, outputs * q))
+    X, sparse, d, basis, steps = features
+    (classes, y_index, loads, factors), (values, error_bound) = labels, out
+    q, level = padded(d + 1), 1.0 * rule[3]
+    work, width = _workspace(values.shape[1], q), 0 if len(sparse[0]) else d + 1
     for permutation in range(len(y_index)):
         for fold in range(error_bound.shape[1]):
             train = training_rows(folds, permutation, fold, len(X))
             test, start = tested_rows(folds, permutation, fold)
-            n, table = len(train), np.empty((len(train) + len(test), d))
-            if not (n and prepare(steps, X, train, test, table)):
+            n, count = len(train), padded(len(train))
+            table, squares = np.empty((n + len(test), X.shape[1])), np.zeros(q)
+            columns = aligned_zeros(width * count).reshape(width, count)
+            trained = tested = sparse
+            if not width:
+                trained = gather(sparse, train, count, d, level)
+                tested = gather(sparse, test, len(test), d, level)
+                for at in range(len(trained[1])):
+                    squares[trained[1][at]] += trained[2][at] * trained[2][at]
+            elif n and prepare(steps, X, train, test, table):
+                transpose(table, n, level, columns, squares)
+            else:
                 continue
-            columns, weights, codes = np.zeros((q, n)), np.empty(n), np.empty(n, np.int32)
+            squares[d] = n * level
+            noises = NOISE * np.sqrt(squares) / n
+            if basis.size:  # It spreads the largest column's rounding error over all columns.
+                noises[:d] = noises[:d].max()
+            weights, codes = np.zeros(count), np.zeros(count, np.int32)
             for i, row in enumerate(train):
                 codes[i], weights[i] = classes[y_index[permutation, row]], loads[row]
-                for j in range(d):
-                    columns[j, i] = table[i, j]
-                columns[d, i] = rule[3]
-            total = _weigh(codes, weights, factors, rule[4])
-            fold_rule = (rule[0] * total, rule[1], rule[2], rule[3], rule[4], rule[5])
-            error = 0.0 if total else np.inf
+            total = weigh(codes, weights, factors, rule[4])
+            fold_rule = (rule[0] * total, rule[1], rule[2], d, n, rule[5])
+            error, rows = 0.0 if total else np.inf, (columns, trained, codes, weights)
             for seed in range(4 if total else 0):
                 gap = np.inf
-                if _optimise(fold_rule, (columns, codes, weights), basis, d, seed, points):
-                    gap = _decide(table[n:], points, q, values[permutation], start)
+                if _optimise(fold_rule, rows, basis, noises, seed, work):
+                    gap = _decide(table[n:], tested, work[0], values[permutation], start)
                 error = max(gap * (SECOND_SAFETY if seed else SAFETY), error if seed > 1 else 0.0)
                 if not error < LARGEST_ERROR if seed else error < SMALL_ERROR:
                     break

@@ -1,52 +1,67 @@
 """The logistic and multinomial losses with their gradients, at two points in one pass.
 
-`columns` is float64[q, n] and holds one feature in each row, where q is a multiple of 4. A point is
-float64[outputs * q] and holds the coefficients of one output after another. Two classes have one
-output.
+A point is float64[outputs * q], and holds the coefficients of one output after another. Two classes
+have one output. An output's d features are followed by its intercept, and q is a multiple of WIDTH.
+
+`Rows` describes the training rows as (columns, sparse, each row's class, each row's weight). Dense
+features are in `columns`, float64[d + 1, n], whose last feature is 1 for an intercept and otherwise
+0. Sparse ones are given as in a CSR matrix, with that feature at the end of each row. The form that
+is not used is empty. Rows of weight 0 make n a multiple of WIDTH.
 """
 
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import reordering_kernel
+from fastcv_kernels.jit import borrowing_kernel
 from fastcv_kernels.numerics.elementary import exp, log
+from fastcv_kernels.numerics.lanes import WIDTH, double_total, double_zeros, load, store
 
+# Where each row starts (int64), and each entry's column (uint32) and value.
+Sparse = tuple[Array, Array, Array]
+Rows = tuple[Array, Sparse, Array, Array]
 # This many rows are processed at once, so that their data stay in the cache.
 CHUNK = 512
 
 
-@reordering_kernel
-def _decide(columns: Array, start: int, u: Array, v: Array, by_u: Array, by_v: Array) -> None:
-    """by_u = u @ columns[:, start:] and by_v likewise, for as many rows as they hold."""
-    by_u[:], by_v[:], stop = 0.0, 0.0, start + len(by_u)
-    for j in range(0, len(u), 4):
-        a, b = columns[j, start:stop], columns[j + 1, start:stop]
-        c, d = columns[j + 2, start:stop], columns[j + 3, start:stop]
-        ua, ub, uc, ud = u[j], u[j + 1], u[j + 2], u[j + 3]
-        va, vb, vc, vd = v[j], v[j + 1], v[j + 2], v[j + 3]
-        for i in range(len(by_u)):
-            ai, bi, ci, di = a[i], b[i], c[i], d[i]
-            by_u[i] += ua * ai + ub * bi + uc * ci + ud * di
-            by_v[i] += va * ai + vb * bi + vc * ci + vd * di
+@borrowing_kernel
+def _decide(rows: Rows, start: int, u: Array, v: Array, by_u: Array, by_v: Array) -> None:
+    """by_u = X[start:] @ u and by_v likewise, for as many rows as they hold."""
+    columns, (starts, places, entries) = rows[:2]
+    for i in range(len(by_u) if len(starts) else 0):
+        first = second = 0.0
+        for at in range(np.uint64(starts[start + i]), np.uint64(starts[start + i + 1])):
+            first += entries[at] * u[places[at]]
+            second += entries[at] * v[places[at]]
+        by_u[i], by_v[i] = first, second
+    for i in range(0, 0 if len(starts) else len(by_u), WIDTH):
+        firsts = seconds = double_zeros()
+        for j in range(len(columns)):
+            values = load(columns, j * columns.shape[1] + start + i)
+            firsts, seconds = firsts + values * u[j], seconds + values * v[j]
+        store(by_u, i, firsts)
+        store(by_v, i, seconds)
 
 
-@reordering_kernel
-def _project(columns: Array, start: int, r: Array, s: Array, on_r: Array, on_s: Array) -> None:
-    """on_r += columns[:, start:] @ r, and on_s likewise."""
-    stop = start + len(r)
-    for j in range(0, len(on_r), 4):
-        a, b = columns[j, start:stop], columns[j + 1, start:stop]
-        c, d = columns[j + 2, start:stop], columns[j + 3, start:stop]
-        ra = rb = rc = rd = sa = sb = sc = sd = 0.0
-        for i in range(len(r)):
-            ra, rb, rc, rd = ra + r[i] * a[i], rb + r[i] * b[i], rc + r[i] * c[i], rd + r[i] * d[i]
-            sa, sb, sc, sd = sa + s[i] * a[i], sb + s[i] * b[i], sc + s[i] * c[i], sd + s[i] * d[i]
-        for k, (by_r, by_s) in enumerate(((ra, sa), (rb, sb), (rc, sc), (rd, sd))):
-            on_r[j + k] += by_r
-            on_s[j + k] += by_s
+@borrowing_kernel
+def _project(rows: Rows, start: int, r: Array, s: Array, on_r: Array, on_s: Array) -> None:
+    """on_r += r @ X[start:], and on_s likewise."""
+    columns, (starts, places, entries) = rows[:2]
+    for i in range(len(r) if len(starts) else 0):
+        first, second = r[i], s[i]
+        for at in range(np.uint64(starts[start + i]), np.uint64(starts[start + i + 1])):
+            place, entry = places[at], entries[at]
+            on_r[place] += first * entry
+            on_s[place] += second * entry
+    for j in range(len(columns)):
+        firsts = seconds = double_zeros()
+        for i in range(0, len(r), WIDTH):
+            values = load(columns, j * columns.shape[1] + start + i)
+            firsts, seconds = firsts + values * load(r, i), seconds + values * load(s, i)
+        on_r[j] += double_total(firsts)
+        on_s[j] += double_total(seconds)
 
 
-@reordering_kernel
+@borrowing_kernel
 def _binary(
     z: Array, z_near: Array, small: Array, codes: Array, weights: Array
 ) -> tuple[float, float]:
@@ -70,7 +85,7 @@ def _binary(
     return loss, loss + change
 
 
-@reordering_kernel
+@borrowing_kernel
 def _multinomial(z: Array, codes: Array, weights: Array) -> float:
     """One weighted loss, for z[classes + 2, rows], whose last two rows are scratch space."""
     n, n_classes, loss = len(codes), len(z) - 2, 0.0
@@ -96,21 +111,19 @@ def _multinomial(z: Array, codes: Array, weights: Array) -> float:
     return loss
 
 
-@reordering_kernel
-def add_losses(
-    rows: tuple[Array, Array, Array], points: Array, gradients: Array, losses: Array, space: Array
-) -> None:
+@borrowing_kernel
+def add_losses(rows: Rows, points: Array, gradients: Array, losses: Array, space: Array) -> None:
     """Evaluate both of points[2, size], and add the results to losses[2] and gradients[2, size].
 
-    `rows` is (columns, each row's class, each row's weight); `space` is [2, outputs + 2, CHUNK].
+    `space` is float64[2, outputs + 2, CHUNK].
     """
-    (columns, codes, weights), outputs = rows, space.shape[1] - 2
-    q, n = columns.shape
+    (codes, weights), outputs = rows[2:], space.shape[1] - 2
+    q, n = points.shape[1] // outputs, len(codes)
     for start in range(0, n, CHUNK):
         size = min(CHUNK, n - start)
         for t in range(outputs):
             u, v = points[0, t * q : (t + 1) * q], points[1, t * q : (t + 1) * q]
-            _decide(columns, start, u, v, space[0, t, :size], space[1, t, :size])
+            _decide(rows, start, u, v, space[0, t, :size], space[1, t, :size])
         labels = codes[start : start + size], weights[start : start + size]
         if outputs == 1:
             both = _binary(space[0, 0], space[1, 0], space[0, 1], *labels)
@@ -119,4 +132,4 @@ def add_losses(
         losses[0], losses[1] = losses[0] + both[0], losses[1] + both[1]
         for t in range(outputs):
             u, v = gradients[0, t * q : (t + 1) * q], gradients[1, t * q : (t + 1) * q]
-            _project(columns, start, space[0, t, :size], space[1, t, :size], u, v)
+            _project(rows, start, space[0, t, :size], space[1, t, :size], u, v)

@@ -1,4 +1,4 @@
-"""Kernel matrices on which scikit-learn's libsvm takes the same steps as on its own.
+"""Kernel matrices that lead to the same steps as those of scikit-learn's libsvm.
 
 libsvm's solver stops early, and a change in one entry can change its path. But it rounds each entry
 to float32, apart from the diagonal. So a quick value serves, unless its error bound reaches across
@@ -40,18 +40,26 @@ def _entry(rule: Rule, dot: float, squares: float) -> float:
 
 
 @kernel
-def matrix(rule: Rule, X: Array, dots: Array, rows: Array, out: Array) -> None:
-    """Fill out[rows, m] with the kernel between some rows of C-ordered X and the first m of them.
+def _dot(X: Array, dots: Array, one: int, other: int) -> float:
+    return np.dot(X[one], X[other]) if X.size else dots[one, other]  # type: ignore[no-any-return]
 
-    `rule` is (kind, gamma, coef0, degree), and `dots` is X @ X.T in any order of summation.
+
+@kernel
+def matrix(rule: Rule, X: Array, dots: Array, rows: Array, out: tuple[Array, Array, Array]) -> None:
+    """Compute the kernel between some rows of C-ordered X and the first m of them.
+
+    `out` is float32[m, m], its diagonal in float64, and float64[rows - m, m]. `rule` is (kind,
+    gamma, coef0, degree), and `dots` is X @ X.T in any order of summation. If X has no columns,
+    `dots` is exactly what libsvm would compute.
     """
-    (kind, gamma, coef0, degree), m = rule, out.shape[1]
-    squares, norms, errors = np.empty(len(rows)), np.empty(len(rows)), np.empty(m)
+    (kind, gamma, coef0, degree), (trained, diagonal, tested), m = rule, out, len(out[0])
+    squares, norms = np.empty(len(rows)), np.empty(len(rows))
+    scratch, errors = np.empty(m), np.empty(m)
     for i, row in enumerate(rows):
-        squares[i] = np.dot(X[row], X[row])
-        norms[i] = np.sqrt(squares[i])
+        squares[i] = _dot(X, dots, row, row)
+        norms[i] = np.sqrt(abs(squares[i]))
     for i, row in enumerate(rows):
-        line, products, square = out[i], dots[row], squares[i]
+        line, products, square = scratch if i < m else tested[i - m], dots[row], squares[i]
         # Two sums of the same p products differ by at most this, times the other row's norm.
         reach = (X.shape[1] + 2) * EPS * norms[i]
         for j in range(m):
@@ -78,8 +86,10 @@ def matrix(rule: Rule, X: Array, dots: Array, rows: Array, out: Array) -> None:
             n_doubted += np.float32(line[j] - errors[j]) != np.float32(line[j] + errors[j])
         for j in range(m if n_doubted else 0):
             if np.float32(line[j] - errors[j]) != np.float32(line[j] + errors[j]):
-                line[j] = _entry(rule, np.dot(X[row], X[rows[j]]), square + squares[j])
-        line[i] = _entry(rule, square, square + square)
+                line[j] = _entry(rule, _dot(X, dots, row, rows[j]), square + squares[j])
+        line[i] = diagonal[i] = _entry(rule, square, square + square)
+        for j in range(m):
+            trained[i, j] = line[j]
 
 
 @kernel

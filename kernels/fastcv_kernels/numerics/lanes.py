@@ -2,7 +2,7 @@
 
 Each operation is a plain Python function on NumPy arrays, which documents it and runs when the JIT
 is switched off. In a kernel it becomes a few LLVM instructions, which any processor can run.
-Vectors hold int32, float32 or flags. They take arithmetic and comparison operators, and a number
+Vectors hold int32, floats or flags. They take arithmetic and comparison operators, and a number
 beside a vector stands for 16 copies of itself.
 """
 
@@ -37,6 +37,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 INTEGERS, FLOATS, FLAGS = map(Vector, (types.int32, types.float32, types.boolean))
+DOUBLES = Vector(types.float64)
 
 
 def _lowered(returns: Any, emit: Any) -> Callable[[Function], Function]:
@@ -78,7 +79,7 @@ def _copies(builder: Any, value: Any) -> Any:
 
 
 def _is_float(vector: Any) -> bool:
-    return isinstance(vector.type.element, ir.FloatType)
+    return isinstance(vector.type.element, ir.FloatType | ir.DoubleType)
 
 
 def _arithmetic(on_integers: str, on_floats: str) -> Any:
@@ -169,6 +170,11 @@ def zeros() -> Array:
     return np.zeros(WIDTH, np.int32)
 
 
+@_lowered(lambda: DOUBLES, lambda builder: ir.VectorType(ir.DoubleType(), WIDTH)(None))
+def double_zeros() -> Array:
+    return np.zeros(WIDTH)
+
+
 @_lowered(
     lambda _: FLOATS,
     lambda builder, vector: builder.sitofp(vector, ir.VectorType(ir.FloatType(), WIDTH)),
@@ -234,6 +240,11 @@ def largest(vector: Array) -> Any:
 @_folding(lambda builder, left, right: builder.add(left, right))
 def total(integers: Array) -> int:
     return int(integers.sum())
+
+
+@_folding(lambda builder, left, right: builder.fadd(left, right))
+def double_total(doubles: Array) -> float:
+    return float(doubles.sum())
 
 
 def _emit_running_sums(builder: Any, vector: Any, before: Any) -> Any:

@@ -1,0 +1,46 @@
+"""Try a solver on one fold, to choose between its quick arithmetic and the real estimator's."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from fastcv.data.folds import Batch, count_rows
+from fastcv.engine.families import Family
+from fastcv.models.data import UnsupportedError
+from fastcv.models.solver import Schedule
+from fastcv.muting import unseen
+
+# A permutation test tries so many permutations, and needs most of them solved.
+_PERMUTATIONS = 3
+
+
+def with_same_bits_if_needed(family: Family) -> Family:
+    """The family with each model's `with_same_bits`, if that exists and the first one falls back."""
+    if (slower := family.spec.model.with_same_bits(has_failed=True)) is None:
+        return family
+    # Real steps keep such fits off the threads in any case, so there is nothing to lose.
+    is_tried = family.grid.is_permuted or not any(s.runs_real_steps for s in family.stages)
+    if is_tried and _is_solved(family):
+        return family
+    try:
+        slower.check(family.data)
+    except UnsupportedError:
+        return family
+    specs = {}
+    for position, spec in family.specs.items():
+        model = spec.model.with_same_bits(has_failed=is_tried and spec is family.spec)
+        specs[position] = replace(spec, model=model or spec.model)
+    return replace(family, specs=specs)
+
+
+def _is_solved(family: Family) -> bool:
+    batch = Batch.usual(count_rows(family.problem.X))
+    if family.grid.is_permuted:
+        y_index = batch.y_index.repeat(_PERMUTATIONS, axis=0)
+        batch = replace(batch, y_index=np.random.default_rng(0).permuted(y_index, axis=1))
+    # A stage notes that it has given a warning, and these warnings are held back.
+    family = replace(family, stages=[copy(stage) for stage in family.stages])
+    with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
+        [found] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
+    return bool(np.median(found.error_bound.max(axis=2)) <= family.tolerance)
