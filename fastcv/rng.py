@@ -172,4 +172,7 @@ def members_of(estimator: Any) -> dict[str, Any]:
 
 def _is_from_a_library(value: Any) -> bool:
     module = getattr(value, "__module__", None) or type(value).__module__
-    return module.partition(".")[0] in ("sklearn", "imblearn", "numpy", "builtins")
+    return (
+        module.partition(".")[0] in ("sklearn", "imblearn", "numpy", "builtins")
+        or module == "fastcv.metrics.names"
+    )

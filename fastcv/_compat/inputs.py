@@ -22,16 +22,23 @@ get_namespace_and_device = required("sklearn.utils._array_api.get_namespace_and_
 move_to = required("sklearn.utils._array_api.move_to")
 
 
+def with_more_scorers(rules: dict[str, Any]) -> dict[str, Any]:
+    """The rules for some arguments, where `scoring` may also be one of fastcv's own names."""
+    if "scoring" not in rules:
+        return rules
+    return rules | {"scoring": [*rules["scoring"], StrOptions({"pearson_r", "spearman_r"})]}
+
+
 def validated_like(namesake: Any, **extra: list[Any]) -> Callable[[Any], Any]:
     """Return a decorator that checks arguments by a scikit-learn function's rules and `extra`."""
-    rules = namesake._skl_parameter_constraints | extra
+    rules = with_more_scorers(namesake._skl_parameter_constraints) | extra
     decorator: Callable[[Any], Any] = validate_params(rules, prefer_skip_nested_validation=False)
     return decorator
 
 
 def validate_arguments(namesake: Any, arguments: dict[str, Any]) -> None:
     """Raise what one of scikit-learn's functions would for an argument that is out of range."""
-    rules = namesake._skl_parameter_constraints
+    rules = with_more_scorers(namesake._skl_parameter_constraints)
     validate_parameter_constraints(rules, arguments, caller_name=namesake.__name__)
 
 

@@ -11,8 +11,8 @@ from sklearn.model_selection import BaseShuffleSplit
 
 from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.assessment.dataset import Dataset, read_labels
-from fastcv.assessment.row_hashes import hash_rows
 from fastcv.data.labels import Labels
+from fastcv.engine.row_hashes import hash_rows
 from fastcv.inner_folds import Structure, labels_for
 from fastcv.muting import ignoring
 from fastcv.splitters.resolve import check_grouped_cv

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
-from sklearn.metrics import check_scoring
 
 from fastcv._compat.scorers import explicit_requests
 from fastcv.assessment.design import Design
@@ -18,6 +17,7 @@ from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, with_folds_by_row
+from fastcv.metrics import check_scoring
 from fastcv.muting import ignoring
 from fastcv_kernels import Array
 

@@ -20,9 +20,9 @@ from fastcv.assessment.checks.run import holds_classes
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.measure import Measure, Score
 from fastcv.assessment.reporter import require_one_label_a_group
-from fastcv.assessment.row_hashes import hash_rows
 from fastcv.data.folds import take_rows
 from fastcv.data.targets import sample_of
+from fastcv.engine.row_hashes import hash_rows
 from fastcv.engine.store import opened_store
 from fastcv.metrics import ByGroup, Condition, is_several
 from fastcv.rendering import plain

@@ -5,11 +5,9 @@ from inspect import signature
 from numbers import Real
 from typing import Any
 
-from sklearn import metrics
-
 from fastcv._compat.scorers import PassthroughScorer, named_scorers, scorer_parts
 from fastcv.fingerprints import fingerprint
-from fastcv.metrics import default_scoring, is_several
+from fastcv.metrics import check_scoring, default_scoring, is_several
 
 _RESPONSES = "predict", "predict_proba", "decision_function"
 
@@ -25,7 +23,7 @@ class Measure:
     def all_of(cls, estimator: Any, scoring: Any) -> list["Measure"]:
         """Return a measure for each metric. The default metric is named if it is a known one."""
         scoring = default_scoring(estimator) if scoring is None else scoring
-        scorer = metrics.check_scoring(estimator, scoring)
+        scorer = check_scoring(estimator, scoring)
         if is_several(scoring):
             return [cls(*item) for item in named_scorers(scorer).items()]
         return [cls(scoring if isinstance(scoring, str) else _name(scorer), scorer)]

@@ -138,6 +138,8 @@ class Rescorer:
             return None
         metric, response = self._scoring.metric, self.predictions.respond(self._scoring)
         if isinstance(metric, RegressionMetric):
+            if not metric.is_of_sums:
+                return None
             return metric, metric.truth, np.asarray(response, float).reshape(len(response), -1).T
         is_float32 = response.dtype == np.float32 and isinstance(metric, RankingMetric)
         predicted = metric.read(response.astype(float) if is_float32 else response)

@@ -4,6 +4,7 @@ Exact values and certain classes are scored once. Other values are scored twice,
 then the other by more than their error. The mean of the two is the score, and their distance
 gives its error. A value that chance has put near a threshold then shows as a large error. But the
 effects of several such values may cancel, so a fit falls back at once if it shows a sign of those.
+Values that nearly tie are put in the order of their targets, in the opposite order, and level.
 """
 
 from collections.abc import Iterator
@@ -34,27 +35,25 @@ def score_by_function(
     values, errors, is_clear = _responses(scoring, outputs)
     out = FoldScores.blank(values, sets.bounds)
     out.values[:], out.score_errors[:], out.notes[:] = np.nan, np.inf, 0
-    weights = problem.score_params.get("sample_weight")
-    is_of_classes = isinstance(scoring.metric, OnClasses)
+    weights, is_of_classes = scoring.weights, isinstance(scoring.metric, OnClasses)
     with muted() as warned, np.errstate(all="warn", under="ignore"):
         for fit, fold in np.argwhere(is_clear).tolist():
             span = sets.span(fold, fit)
             rows = sets.rows[fit % len(sets.rows), span].astype(np.intp)
             donors = y_index[fit % len(y_index), rows].astype(np.intp)
             found, scores = (values[fit, ..., span].T, errors[fit, ..., span].T), []
-            truth = None if is_of_classes else scoring.metric.truth[0, donors]
-            if found[1].any() and _may_lie_on_a_jump(*found, truth):
+            truth = scoring.metric.truth[0, donors]
+            if found[1].any() and _may_lie_on_a_jump(*found, None if is_of_classes else truth):
                 continue
             warned.clear()
-            for response in _perturbed(*found):
+            for response in _perturbed(*found, truth):
                 y = take_labels(problem.y, donors, rows if problem.policy.keeps_index else None)
                 given = {} if weights is None else {"sample_weight": take_rows(weights, rows)}
                 scores.append(_call(scoring, y, response, given))
             low, high = scores[0], scores[-1]
             out.values[fit, fold] = low if low == high else (low + high) / 2
-            out.score_errors[fit, fold] = (
-                abs(high - low) / (2 * _USUAL_STEP) if np.isfinite([low, high]).all() else np.inf
-            )
+            error = abs(high - low) / (2 * _USUAL_STEP) if len(scores) < 3 else np.ptp(scores) / 2
+            out.score_errors[fit, fold] = error if np.isfinite(scores).all() else np.inf
             out.notes[fit, fold] = _WARNED * bool(warned)
     return out
 
@@ -92,23 +91,36 @@ def _responses(scoring: Scoring, outputs: Outputs) -> tuple[Array, Array, Array]
 
 
 def _may_lie_on_a_jump(response: Array, errors: Array, truth: Array | None) -> bool:
-    """Whether a value is within its error of another one, of a round number, or of its target."""
-    reach = 2 * errors.max()
-    gaps = [np.diff(np.sort(response, axis=0), axis=0), response - response.round(3)]
-    gaps += [] if truth is None else [response - truth]
-    return any((np.abs(gap) <= reach).any() for gap in gaps)
+    """Whether a value is within its error of a round number, or of its target.
+
+    Among several columns, a near tie with another row's value counts too.
+    """
+    gaps = [response - response.round(3)] + ([] if truth is None else [response - truth])
+    gaps += [np.diff(np.sort(response, axis=0), axis=0)] if response.ndim > 1 else []
+    return any((np.abs(gap) <= 2 * errors.max()).any() for gap in gaps)
 
 
-def _perturbed(response: Array, errors: Array) -> Iterator[Array]:
+def _perturbed(response: Array, errors: Array, truth: Array) -> Iterator[Array]:
     if not errors.any():
         yield response.copy()
         return
-    steps = errors * np.resize(_steps(), response.shape)
-    yield from (np.ascontiguousarray(response + sign * steps) for sign in (1, -1))
+    steps, signs = errors * np.resize(_steps(), response.shape), [1, -1]
+    order = response.argsort() if response.ndim == 1 else np.arange(0)
+    is_new = np.diff(response[order].ravel(), prepend=-np.inf) > 2 * errors.max()
+    if not is_new.all():
+        runs, starts, response = is_new.cumsum() - 1, np.flatnonzero(is_new), response.copy()
+        response[order], sizes = response[order[starts[runs]]], np.bincount(runs)[runs]
+        by_truth, places = (
+            order[np.lexsort((truth[order], runs))],
+            np.arange(len(runs)) - starts[runs],
+        )
+        spread = _USUAL_STEP * errors.max() * (2 * places + 1 - sizes) / sizes
+        steps[by_truth[sizes > 1]], signs = spread[sizes > 1], [1, 0, -1]
+    yield from (np.ascontiguousarray(response + sign * steps) for sign in signs)
 
 
 @cache
 def _steps() -> Array:
-    """Factors of 2 to 8 in size. They are distinct, so that tied rows change places."""
+    """Factors of 2 to 8 in size."""
     rng = np.random.default_rng(0)
     return rng.permutation(np.linspace(2, 8, 4099)) * rng.choice([-1, 1], 4099)  # type: ignore[no-any-return]

@@ -6,15 +6,22 @@ from fastcv.engine import float32
 from fastcv.engine.any_metric import score_by_function
 from fastcv.engine.families import Family
 from fastcv.engine.outputs import Outputs
-from fastcv.metrics import ClassMetric, FoldScores, Metric, RankingMetric, RegressionMetric, Scoring
+from fastcv.engine.twins import with_twins
+from fastcv.metrics import (
+    ClassMetric,
+    FoldScores,
+    RankingMetric,
+    RegressionMetric,
+    Rows,
+    Scoring,
+)
 from fastcv.muting import warnings_may_raise
 from fastcv_kernels import Array
 
 
-def is_sure(metric: Metric, scores: FoldScores, scale: Array, tolerance: float) -> Array:
+def is_sure(scoring: Scoring, scores: FoldScores, scale: Array, tolerance: float) -> Array:
     """Return which scores match the real estimator's, within `tolerance` times `scale`."""
-    unit = metric.unit if isinstance(metric, RegressionMetric) else 1.0
-    allowed = tolerance * np.fmax(scale, unit)
+    allowed = tolerance * np.fmax(scale, scoring.unit)
     is_close = np.isfinite(scores.values) & (scores.score_errors <= allowed)
     # A score that is undefined whatever the predictions is NaN for the real estimator too.
     is_undefined = np.isnan(scores.values) & (scores.notes != 0) & np.isfinite(scores.score_errors)
@@ -46,32 +53,43 @@ def score_folds(
 ) -> FoldScores:
     if not scoring.has_kernel:
         return score_by_function(family, scoring, outputs, y_index)
+    rows = Rows()
+    if scoring.weights is not None:
+        rows = Rows(np.asarray(scoring.weights, np.float64)[outputs.sets.rows])
+    folds = _score_on_kernel(scoring, truth, outputs, rows)
+    is_in_doubt = (folds.score_errors != 0) & np.isfinite(outputs.predicted.error_bound).all(axis=2)
+    if scoring.ranks and is_in_doubt.any() and (found := with_twins(family, outputs)):
+        folds = _score_on_kernel(scoring, truth, found[0], rows._replace(twins=found[1]))
+    return folds
+
+
+def _score_on_kernel(scoring: Scoring, truth: Array, outputs: Outputs, rows: Rows) -> FoldScores:
     metric, predicted, bounds = scoring.metric, outputs.predicted, outputs.sets.bounds
     is_clear = np.isfinite(predicted.error_bound).all(axis=2)
     if isinstance(metric, RegressionMetric):
         is_exact = not predicted.error_bound[is_clear].any()
         folds = metric.score(
-            truth, predicted.values, bounds, None if is_exact else predicted.error_bound
+            truth, predicted.values, bounds, rows, None if is_exact else predicted.error_bound
         )
         if outputs.narrowing != 1 and metric.unit:
             is_clear &= float32.can_measure_spread(metric, truth, bounds)
     elif isinstance(metric, ClassMetric):
         codes, is_clear = outputs.classes
-        folds = metric.score(truth, codes[:, np.newaxis], bounds)
+        folds = metric.score(truth, codes[:, np.newaxis], bounds, rows)
     elif scoring.method_among(outputs.response_map.methods.__contains__) == "decision_function":
         assert isinstance(metric, RankingMetric)
         # The ranking kernel must not meet a NaN. A fit that has one has no finite error bound.
         scores = predicted.values if is_clear.all() else np.nan_to_num(predicted.values)
         ties = np.where(outputs.ties == 0, -1.0, outputs.ties)  # Exact values may tie.
-        folds = metric.score(truth, scores if metric.positive else -scores, bounds, ties)
+        folds = metric.score(truth, scores if metric.positive else -scores, bounds, rows, ties)
     else:
         wanted = [metric.positive] if len(metric.classes) == 2 else slice(None)
         assert outputs.known is not None
         is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
         shares, errors = (np.ascontiguousarray(array[:, wanted]) for array in outputs.probabilities)
         if isinstance(metric, RankingMetric):
-            folds = metric.score(truth, shares, bounds, 0.0, errors)
+            folds = metric.score(truth, shares, bounds, rows, 0.0, errors)
         else:
-            folds = metric.score(truth, shares, bounds, errors)
+            folds = metric.score(truth, shares, bounds, rows, errors)
     folds.score_errors[~is_clear] = np.inf
     return folds

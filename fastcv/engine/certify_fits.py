@@ -173,7 +173,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
             scale = np.abs(scores.values)
             if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.
                 scale = np.maximum(scale, np.median(scale, axis=1, keepdims=True))
-            is_open = ~is_sure(scoring.metric, scores, scale, self.family.tolerance)
+            is_open = ~is_sure(scoring, scores, scale, self.family.tolerance)
             is_open |= result.is_open[:, :, step].T
             self._warned[name].open_firsts(scores.notes, is_open)
             result.columns[f"{side}_{name}"][:, :, step] = scoring.sign * scores.values.T

@@ -155,9 +155,8 @@ def execute(evaluation: Evaluation[Result]) -> Iterator[Result]:
             if n_fallbacks := sum(len(result.fallbacks) for result in results):
                 size = max(min(evaluation.size, _TELLING_SIZE), sum(r.size for r in results))
                 seconds = n_fallbacks * evaluation.real_seconds
-                evaluation.refit(
-                    certifier, results, workers.for_fallbacks(n_fallbacks, size, seconds)
-                )
+                with workers.for_fallbacks(n_fallbacks, size, seconds) as chosen:
+                    evaluation.refit(certifier, results, chosen)
                 evaluation.advance(n_fallbacks)
             yield from results
     for result in evaluation.refit_rest():

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.metrics import check_scoring
 
 from fastcv._compat.inputs import num_samples
 from fastcv.data.folds import Batch, aligned
@@ -16,6 +15,7 @@ from fastcv.engine.metadata import route_params
 from fastcv.engine.plan import Explanation, plan
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds
+from fastcv.metrics import check_scoring
 from fastcv.models.solver import Schedule
 from fastcv.muting import unseen
 from fastcv.splitters import check_cv

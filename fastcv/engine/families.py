@@ -8,7 +8,8 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from fastcv._compat.inputs import is_foreign_array, num_samples, routing_enabled
-from fastcv._compat.scorers import named_scorers
+from fastcv._compat.pipelines import is_pipeline
+from fastcv._compat.scorers import named_scorers, passed_through_to, scorer_calls
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.problem import Problem
 from fastcv.metrics import (
@@ -19,6 +20,7 @@ from fastcv.metrics import (
     Scoring,
     recognise_scorer,
     scoring_by_function,
+    takes_weights,
 )
 from fastcv.models.base import Model
 from fastcv.models.data import Data, UnsupportedError
@@ -137,23 +139,43 @@ def scorings_of(problem: Problem, estimator: Any) -> dict[str, Scoring]:
     """The parts of each scorer. Raises `UnsupportedError` if one needs a real estimator."""
     if problem.scorer is None:
         return {}
-    is_weighted = problem.score_params.get("sample_weight") is not None
-    if problem.score_params and (len(problem.score_params) > is_weighted or routing_enabled()):
+    if problem.score_params.keys() - {"sample_weight"}:
         raise UnsupportedError(
-            "The solvers pass no parameter to a scorer but a search's sample_weight, without "
-            f"metadata routing, and got {', '.join(problem.score_params)}."
+            "The solvers pass no parameter to a scorer but sample_weight, and got "
+            f"{', '.join(problem.score_params)}."
         )
     if is_foreign_array(problem.X) or not num_samples(problem.X):
         raise UnsupportedError("The metric kernels need NumPy arrays with at least one row.")
     scorings = {}
     for name, scorer in named_scorers(problem.scorer).items():
-        scoring = "" if is_weighted else recognise_scorer(scorer, estimator, problem.y)
-        if isinstance(scoring, str) and problem.scored_groups is None:
-            scoring = scoring_by_function(scorer, estimator, problem.y, is_weighted)
+        weights = _weights_of(problem, name, estimator)
+        scoring = recognise_scorer(scorer, estimator, problem.y, weights)
+        if problem.scored_groups is not None:
+            scoring = scoring if weights is None else "Scores by group take no sample_weight."
+        elif isinstance(scoring, str) or not _suits(scoring, estimator):
+            scoring = scoring_by_function(scorer, estimator, problem.y, weights)
         if isinstance(scoring, str):
-            raise UnsupportedError(scoring or "Scores by group take no sample_weight.")
+            raise UnsupportedError(scoring)
         scorings[name] = scoring
     return scorings
+
+
+def _weights_of(problem: Problem, name: str, estimator: Any) -> Any:
+    """The `sample_weight` that scikit-learn would pass to one of the scorers."""
+    scorer, weights = named_scorers(problem.scorer)[name], problem.score_params.get("sample_weight")
+    if weights is None or not routing_enabled():
+        return weights if weights is None or takes_weights(scorer, estimator) else None
+    if passed_through_to(scorer) is not None and is_pipeline(estimator):
+        raise UnsupportedError("A pipeline's own score routes the weights. A scorer name is fast.")
+    return scorer_calls(problem.scorer, problem.score_params)[name].keywords.get("sample_weight")  # type: ignore[attr-defined]
+
+
+def _suits(scoring: Scoring, estimator: Any) -> bool:
+    """Whether the metric's kernel reads the kind of output that the scorer asks for."""
+    wanted = next(names for kind, names in _METHODS.items() if isinstance(scoring.metric, kind))
+    reads_classes = not isinstance(scoring.metric, RegressionMetric)
+    method = scoring.method_among(partial(hasattr, estimator))
+    return reads_classes == is_classifier(estimator) and method in wanted
 
 
 def _check_outputs(scorings: dict[str, Scoring], methods: Sequence[str], model: Model) -> None:
@@ -165,17 +187,10 @@ def _check_outputs(scorings: dict[str, Scoring], methods: Sequence[str], model: 
     for scoring in scorings.values():
         method = scoring.method_among(partial(hasattr, model.estimator))
         is_lacking = method not in offered or method == "predict_log_proba"
-        if is_lacking and (method or not scoring.has_kernel):
+        if is_lacking:
             raise UnsupportedError(f"The solver has no {method or scoring.methods} to score.")
-        if not scoring.has_kernel:
-            continue
-        wanted = next(names for kind, names in _METHODS.items() if isinstance(scoring.metric, kind))
-        reads_classes = not isinstance(scoring.metric, RegressionMetric)
-        if reads_classes != classifies or method not in wanted:
-            raise UnsupportedError(
-                f"The solvers compute {scoring.function.__name__} only from a "
-                f"{'classifier' if reads_classes else 'regressor'}'s {' or '.join(wanted)}."
-            )
+        if scoring.has_kernel and not _suits(scoring, model.estimator):
+            raise UnsupportedError(f"{scoring.function.__name__} does not suit this estimator.")
     positives = {getattr(scoring.metric, "positive", None) for scoring in scorings.values()}
     called = [scoring for scoring in scorings.values() if not scoring.has_kernel]
     for scoring in called if classifies else ():

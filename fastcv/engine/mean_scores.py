@@ -50,7 +50,7 @@ def solve(family: Family, solver: Solver, batch: Batch) -> Solved:
                 if not scoring.has_kernel
                 else np.abs(means.values)
             )
-            is_close = is_sure(scoring.metric, means, scale, tolerance)
+            is_close = is_sure(scoring, means, scale, tolerance)
             means.score_errors[~is_close] = np.inf
     return Solved(scores, score_errors, notes, folds)
 

@@ -119,9 +119,11 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
     def confirm(self, candidates: Iterable[int]) -> None:
         """Have the real estimator make those of these candidates' fits that are not exact."""
         tasks = [task for task in self._tasks(candidates) if "margins" in self._records[task]]
-        workers = self.workers.for_fallbacks(len(tasks), self.size, len(tasks) * self.real_seconds)
-        for fit in self._make(tasks, self._pairs, workers, verbose=0):
-            self._keep(*fit)
+        with self.workers.for_fallbacks(
+            len(tasks), self.size, len(tasks) * self.real_seconds
+        ) as workers:
+            for fit in self._make(tasks, self._pairs, workers, verbose=0):
+                self._keep(*fit)
 
     def refitted(self, candidate: dict[str, Any]) -> tuple[Any, float]:
         """A search's winner fitted on all rows, and the time that this took."""

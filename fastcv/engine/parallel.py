@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,12 +11,14 @@ from typing import Any, Generic, TypeVar
 
 import joblib
 import sklearn
+from joblib.parallel import LokyBackend
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastcv._compat.boosters import fixed_threads
 from fastcv._compat.parallel import is_loss, reporting_losses
 from fastcv.config import config_context, get_config
 from fastcv.rng import members_of
+from fastcv.threads import limited_blas
 
 Item = TypeVar("Item")
 
@@ -61,13 +64,24 @@ class Workers:
         """Return whether a solver runs on these workers, instead of on this process's threads."""
         return self.is_cluster or (self.count > 1 and not is_threadable)
 
-    def for_fallbacks(self, n_fallbacks: int, n_fits: int, seconds: float) -> "Workers":
-        """Return these workers if the fallbacks repay starting them, and otherwise a single one.
+    @contextmanager
+    def for_fallbacks(self, n_fallbacks: int, n_fits: int, seconds: float) -> Iterator["Workers"]:
+        """Give these workers if the fallbacks repay starting them, and otherwise a single one.
 
-        `seconds` is how long the fallbacks would take in all.
+        `seconds` is how long the fallbacks would take in all. In the place of a worker, this
+        process has as few BLAS threads as that would.
         """
         is_many = 2 * self.count * n_fallbacks > n_fits or seconds > _REPAYS_WORKERS_SECONDS
-        return self if is_many and n_fallbacks > 1 else Workers(1)
+        if is_many and n_fallbacks > 1:
+            yield self
+        else:
+            is_pooled = n_fallbacks and self.count > 1 and isinstance(_backend(), LokyBackend)
+            with (
+                limited_blas(max(1, joblib.cpu_count() // self.count))
+                if is_pooled
+                else nullcontext()
+            ):
+                yield Workers(1)
 
     def map(
         self, setup: Callable[[], Callable[[Item], Any]], items: Iterator[Item], batch_size: Any = 1

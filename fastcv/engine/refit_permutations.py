@@ -89,7 +89,7 @@ class Refitter:
         if (
             self.scorings
             and one.folds.n_folds
-            and all(part.has_kernel for part in self.scorings.values())
+            and all(part.has_kernel and part.weights is None for part in self.scorings.values())
         ):
             call = partial(self._score_on_kernels, self.scorings, y, one)
         else:

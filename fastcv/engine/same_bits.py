@@ -16,7 +16,7 @@ _PERMUTATIONS = 3
 
 
 def with_same_bits_if_needed(family: Family) -> Family:
-    """The family with each model's `with_same_bits`, if that exists and the first one falls back."""
+    """The family with each model's `with_same_bits`, if it has one and a trial falls back."""
     if (slower := family.spec.model.with_same_bits(has_failed=True)) is None:
         return family
     # Real steps keep such fits off the threads in any case, so there is nothing to lose.
@@ -43,4 +43,4 @@ def _is_solved(family: Family) -> bool:
     family = replace(family, stages=[copy(stage) for stage in family.stages])
     with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
         [found] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
-    return bool(np.median(found.error_bound.max(axis=2)) <= family.tolerance)
+    return bool(np.isfinite(found.error_bound).all(axis=2).mean() > 0.5)

@@ -9,8 +9,10 @@ from fastcv.metrics.families import (
     OnClasses,
     RankingMetric,
     RegressionMetric,
+    Rows,
     count_classes,
 )
+from fastcv.metrics.names import check_scoring, resolved
 from fastcv.metrics.probabilities import ProbabilityMetric
 from fastcv.metrics.scorers import (
     Metric,
@@ -20,6 +22,7 @@ from fastcv.metrics.scorers import (
     is_unitless,
     recognise_scorer,
     scoring_by_function,
+    takes_weights,
 )
 from fastcv.metrics.stand_ins import on_kernels
 from fastcv.metrics.thresholds import ThresholdCurve

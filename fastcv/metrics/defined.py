@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from fastcv._compat.fitting import BaseSearchCV
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import passed_through_to, scorer_parts
+from fastcv.metrics.names import CORRELATIONS
 from fastcv.metrics.scorers import spelt_out
 from fastcv_kernels import Array
 
@@ -25,6 +26,7 @@ _AGAINST_THE_SPREAD = (
     metrics.d2_tweedie_score,
     metrics.explained_variance_score,
     metrics.r2_score,
+    *CORRELATIONS,
 )
 _RELATIVE = metrics.mean_absolute_percentage_error
 RANKING_METRICS = metrics.average_precision_score, metrics.roc_auc_score

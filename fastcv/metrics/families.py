@@ -7,7 +7,7 @@ along the last axis, and `bounds` says where each fold starts and ends.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,23 @@ class FoldScores:
         return cls(*(np.stack(arrays, axis=1) for arrays in fields))
 
 
+class Rows(NamedTuple):
+    """What else is known of the rows to score. Each is [permutations or 1, m], or has no columns.
+
+    Attributes
+    ----------
+    weights : float64, above 0
+    twins : int64
+        Equal for rows of a fold whose real predictions are sure to be equal.
+    """
+
+    weights: Array = np.empty((1, 0))
+    twins: Array = np.empty((1, 0), np.int64)
+
+
+PLAIN = Rows()
+
+
 @dataclass(frozen=True)
 class OnClasses:
     truth: Array
@@ -67,18 +84,22 @@ class OnClasses:
 
 @dataclass(frozen=True)
 class ClassMetric(OnClasses):
-    """A metric of predicted classes. `kernels.class_scores.score` describes `recipe`."""
+    """A metric of predicted classes. `kernels.class_scores` describes `recipe`."""
 
-    recipe: tuple[int, int, int, float]
+    recipe: tuple[int, int, int, float, float]
 
     def read(self, response: Any) -> Array | None:
         """Return predictions as codes of shape [1, m], or None unless all are classes of y."""
         return self.read_truth(response)
 
-    def score(self, truth: Array, predicted: Array, bounds: Array) -> FoldScores:
+    def score(
+        self, truth: Array, predicted: Array, bounds: Array, rows: Rows = PLAIN
+    ) -> FoldScores:
         out = FoldScores.blank(predicted, bounds)
         truth, predicted = (np.ascontiguousarray(codes[:, 0]) for codes in (truth, predicted))
-        kernels.class_scores.score(self.recipe, truth, predicted, bounds, out.values, out.notes)
+        kernels.class_scores.score(
+            self.recipe, truth, predicted, rows.weights, bounds, out.values, out.notes
+        )
         return out
 
     def score_counts(self, counts: Array) -> tuple[Array, Array]:
@@ -87,7 +108,7 @@ class ClassMetric(OnClasses):
         The three counts of a class are its true positives, its true rows and its predicted rows.
         """
         values, notes = np.empty(len(counts)), np.empty(len(counts), np.uint8)
-        counts = np.ascontiguousarray(counts, np.int64)
+        counts = np.ascontiguousarray(counts, np.float64)
         kernels.class_scores.score_counts(self.recipe, counts, values, notes)
         return values, notes
 
@@ -107,18 +128,21 @@ class RankingMetric(OnClasses):
         return response.astype(np.float64)[np.newaxis] if np.isfinite(response).all() else None
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, tie: Any = None, errors: Any = None
+        self,
+        truth: Array,
+        predicted: Array,
+        bounds: Array,
+        rows: Rows = PLAIN,
+        ties: Any = -1.0,
+        errors: Any = None,
     ) -> FoldScores:
         """Score each fold.
 
-        A fold gets an infinite score error if two of its predictions are within `tie` of each
-        other, after allowing for their error bounds in `errors`.
+        The order of two predictions is in doubt if they are within `ties` of each other, after
+        allowing for their error bounds in `errors`.
         """
-        error = None if errors is None else errors[:, 0]
-        out, gaps = rank(self.kind, truth[:, 0] == self.positive, predicted[:, 0], bounds, error)
-        if tie is not None:
-            out.score_errors[~(gaps > tie)] = np.inf
-        return out
+        error, positive = None if errors is None else errors[:, 0], truth[:, 0] == self.positive
+        return rank(self.kind, positive, predicted[:, 0], bounds, rows, ties, error)
 
 
 @dataclass(frozen=True)
@@ -142,7 +166,12 @@ class RegressionMetric:
         return response.reshape(1, -1) if np.isfinite(response).all() else None
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, error_bound: Array | None = None
+        self,
+        truth: Array,
+        predicted: Array,
+        bounds: Array,
+        rows: Rows = PLAIN,
+        error_bound: Array | None = None,
     ) -> FoldScores:
         """Score each fold.
 
@@ -152,28 +181,66 @@ class RegressionMetric:
         out = FoldScores.blank(predicted, bounds)
         module, is_open = kernels.regression_scores, np.ones(out.values.shape, bool)
         arrays = out.values, out.score_errors, out.notes, is_open
+        is_quick = error_bound is not None and not rows.weights.size
         if error_bound is None:
             error_bound = np.zeros((*out.values.shape, len(self.truth)))
-        elif self.kind in (module.R2, module.MSE, module.RMSE):
+        if not self.is_of_sums and self.kind != module.MAPE:
+            sides = (
+                np.ascontiguousarray(array)
+                for array in (truth[:, 0], predicted[:, 0], error_bound[..., 0])
+            )
+            return _by_order(self.kind, bounds, rows.twins, *sides)
+        if is_quick and self.kind in (module.R2, module.MSE, module.RMSE):
             module.estimate(self.kind, truth, predicted, bounds, error_bound, arrays)
         if is_open.any():
-            module.score(self.kind, truth, predicted, bounds, error_bound, arrays)
+            module.score(self.kind, truth, predicted, rows.weights, bounds, error_bound, arrays)
         return out
+
+    @property
+    def is_of_sums(self) -> bool:
+        """Whether the score follows from sums of the targets, the errors and their squares."""
+        return self.kind <= kernels.regression_scores.MAE
+
+
+def _by_order(
+    kind: int, bounds: Array, twins: Array, truth: Array, predicted: Array, error_bound: Array
+) -> FoldScores:
+    out, kinds, module = (
+        FoldScores.blank(predicted, bounds),
+        kernels.regression_scores,
+        kernels.order_scores,
+    )
+    if kind == kinds.MEDIAN_AE:
+        misses = np.abs(predicted - truth)
+        module.medians(misses, misses.argsort(), bounds, out.values)
+        errors = error_bound + 2 * module.EPS * out.values * (error_bound > 0)
+        return FoldScores(out.values, errors, np.zeros_like(out.notes))
+    if kind == kinds.SPEARMAN:
+        ranked, gaps = np.empty((2, *predicted.shape)), np.empty_like(out.values)
+        for values, ranks in zip((truth, np.nan_to_num(predicted)), ranked, strict=True):
+            module.ranks(values, values.argsort(), twins, bounds, ranks, gaps)
+        is_sure = (gaps > 2 * error_bound) | (error_bound == 0)
+        (truth, predicted), error_bound = ranked, np.where(is_sure, 0.0, np.inf)
+    module.correlations(
+        truth, predicted, bounds, error_bound, (out.values, out.score_errors, out.notes)
+    )
+    return out
 
 
 def rank(
-    kind: int, positive: Array, scores: Array, bounds: Array, errors: Any, order: Any = None
-) -> tuple[FoldScores, Array]:
-    """Call `kernels.ranking_scores.score`, and return each fold's score and its smallest gap.
-
-    `order` holds the indices that sort `scores`. It is computed if it is not given.
-    """
+    kind: int, positive: Array, scores: Array, bounds: Array, rows: Rows, ties: Any, errors: Any
+) -> FoldScores:
+    """Call `kernels.ranking_scores.score`."""
     out, scores = FoldScores.blank(scores, bounds), np.ascontiguousarray(scores)
     errors = np.empty((0, 0)) if errors is None else np.ascontiguousarray(errors)
-    order = scores.argsort() if order is None else np.ascontiguousarray(order)
-    gaps, given = np.empty_like(out.values), (positive.astype(np.int8), scores, errors, order)
-    kernels.ranking_scores.score(kind, *given, bounds, out.values, out.notes, gaps)
-    return out, gaps
+    # Weights are added up from the highest score down, and equal ones in the order of the rows.
+    order = (
+        (-scores).argsort(stable=True)[:, ::-1].copy() if rows.weights.size else scores.argsort()
+    )
+    ranking = scores, order, errors, np.full(out.values.shape, ties, np.float64)
+    arrays = out.values, out.score_errors, out.notes
+    kernels.ranking_scores.score(kind, (positive.astype(np.int8), *rows), ranking, bounds, arrays)
+    return out
 
 
 def count_classes(codes: Array, bounds: Array, n_classes: int) -> Array:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import fastcv_kernels as kernels
-from fastcv.metrics.families import FoldScores, OnClasses, count_classes, rank
+from fastcv.metrics.families import PLAIN, FoldScores, OnClasses, Rows, count_classes, rank
 from fastcv_kernels import Array
 
 
@@ -35,7 +35,12 @@ class ProbabilityMetric(OnClasses):
         return np.ascontiguousarray(response.T) if is_summed_alike and is_whole else None
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
+        self,
+        truth: Array,
+        predicted: Array,
+        bounds: Array,
+        rows: Rows = PLAIN,
+        errors: Array | None = None,
     ) -> FoldScores:
         """Score each fold.
 
@@ -58,7 +63,12 @@ class ProperScore(ProbabilityMetric):
     takes_one_class: bool
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
+        self,
+        truth: Array,
+        predicted: Array,
+        bounds: Array,
+        rows: Rows = PLAIN,
+        errors: Array | None = None,
     ) -> FoldScores:
         out, codes = FoldScores.blank(predicted, bounds), np.ascontiguousarray(truth[:, 0])
         codes = 1 - codes if self.positive == 0 else codes
@@ -67,8 +77,12 @@ class ProperScore(ProbabilityMetric):
         scores, both = kernels.probability_scores, np.empty((2, *shares.shape[::2]))
         scores.terms(self.kind, codes, shares, errors, both)
         losses = -np.log(both[0]) if self.kind == scores.LOG_LOSS else both[0]
-        scores.means(losses, bounds, out.values)
-        scores.means(both[1] + 64 * scores.EPS * losses * errors.any(), bounds, out.score_errors)
+        doubts, sizes = both[1] + 64 * scores.EPS * losses * errors.any(), np.empty_like(out.values)
+        weights = rows.weights if rows.weights.size else np.ones((1, 1))
+        terms = losses * weights, doubts * weights, np.ones_like(losses) * weights
+        for values, sums in zip(terms, (out.values, out.score_errors, sizes), strict=True):
+            scores.sums(values, bounds, sums)
+        out = FoldScores(out.values / sizes, out.score_errors / sizes, out.notes)
         counts = count_classes(codes, bounds, len(self.classes))
         return self._require_every_class(out, counts + self.takes_one_class)
 
@@ -79,17 +93,22 @@ class MulticlassAuc(ProbabilityMetric):
     is_weighted: bool
 
     def score(
-        self, truth: Array, predicted: Array, bounds: Array, errors: Array | None = None
+        self,
+        truth: Array,
+        predicted: Array,
+        bounds: Array,
+        rows: Rows = PLAIN,
+        errors: Array | None = None,
     ) -> FoldScores:
         out, codes = FoldScores.blank(predicted, bounds), np.ascontiguousarray(truth[:, 0])
         counts = count_classes(codes, bounds, len(self.classes))
-        order = predicted.transpose(1, 0, 2).argsort()
 
         def area(code: int, positive: Array) -> Array:
-            error = None if errors is None else errors[:, code]
+            error, tie = (None, -1.0) if errors is None else (errors[:, code], 0.0)
             kind = kernels.ranking_scores.ROC_AUC
-            found, gaps = rank(kind, positive, predicted[:, code], bounds, error, order[code])
-            out.score_errors[~(gaps > 0) & (errors is not None)] = np.inf
+            found = rank(kind, positive, predicted[:, code], bounds, rows, tie, error)
+            # The mean of the areas moves no further than the one that moves most.
+            np.maximum(out.score_errors, found.score_errors, out=out.score_errors)
             return found.values
 
         def against(one: int, other: int) -> Array:

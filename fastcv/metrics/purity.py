@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from fastcv.metrics.names import CORRELATIONS
+
 _LIBRARIES = "math", "numpy", "pandas", "scipy", "sklearn", "statistics", "functools", "warnings"
 _STORES = "STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"
 # These names are of functions, modules or methods that draw, print, write or run other code.
@@ -24,7 +26,7 @@ _EFFECTS = """bootstrap default_rng permutation permutation_test rand randn rand
 
 def is_pure(function: Any, keywords: dict[str, Any]) -> bool:
     """Whether it, and all that it calls, uses only numerical libraries and constants."""
-    if _is_from_a_library(function):
+    if _is_from_a_library(function) or any(function is known for known in CORRELATIONS):
         return True
     return all(_is_constant(value, set()) for value in (function, *keywords.values()))
 

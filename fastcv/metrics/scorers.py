@@ -1,6 +1,7 @@
 """Recognise the scorers that a metric kernel can replace."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -21,8 +22,10 @@ from fastcv._compat.pipelines import is_pipeline
 from fastcv._compat.scorers import PassthroughScorer, get_response_values, scorer_parts
 from fastcv.data.targets import read_classes, read_numbers
 from fastcv.metrics.families import ClassMetric, RankingMetric, RegressionMetric
+from fastcv.metrics.names import CORRELATIONS, pearson_r, resolved, spearman_r
 from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric, ProperScore
 from fastcv.metrics.purity import is_pure
+from fastcv.muting import muted
 
 Metric = ClassMetric | RankingMetric | ProbabilityMetric | RegressionMetric
 
@@ -40,7 +43,9 @@ _CLASS_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.matthews_corrcoef: ("MCC", {}),
     metrics.precision_score: ("PRECISION", _RATIO),
     metrics.recall_score: ("RECALL", _RATIO),
-    metrics.f1_score: ("F1", _RATIO),
+    metrics.f1_score: ("F_BETA", _RATIO),
+    metrics.fbeta_score: ("F_BETA", _RATIO),
+    metrics.cohen_kappa_score: ("KAPPA", {"labels": (None,), "weights": (None,)}),
 }
 _RANKING_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.roc_auc_score: ("ROC_AUC", _AUC),
@@ -56,7 +61,18 @@ _REGRESSION_SCORES: dict[Any, tuple[str, dict[str, Any]]] = {
     metrics.mean_squared_error: ("MSE", _REGRESSION),
     metrics.root_mean_squared_error: ("RMSE", _REGRESSION),
     metrics.mean_absolute_error: ("MAE", _REGRESSION),
+    metrics.mean_absolute_percentage_error: ("MAPE", _REGRESSION),
+    metrics.median_absolute_error: ("MEDIAN_AE", _REGRESSION),
+    pearson_r: ("PEARSON", {}),
+    spearman_r: ("SPEARMAN", {}),
 }
+_OF_ONE_OUTPUT = metrics.median_absolute_error, *CORRELATIONS
+_NEVER_WEIGHTED = (
+    *_OF_ONE_OUTPUT,
+    metrics.balanced_accuracy_score,
+    metrics.cohen_kappa_score,
+    metrics.matthews_corrcoef,
+)
 _DEFAULT_NAMES = {metrics.accuracy_score: "accuracy", metrics.r2_score: "r2"}
 _KNOWN = _CLASS_SCORES | _RANKING_SCORES | _PROPER_SCORES | _REGRESSION_SCORES
 
@@ -66,6 +82,8 @@ class Scoring:
     """The parts of a scorer that computes `sign * function(y, estimator.method(X), **keywords)`.
 
     Without `has_kernel`, the function itself must be called, and `metric` only holds the truth.
+    `weights` is the `sample_weight` that it gets, for all rows. `unit` is the score's natural
+    scale, or 0 if it has none.
     """
 
     metric: Metric
@@ -75,6 +93,13 @@ class Scoring:
     methods: str | Sequence[str]
     pos_label: Any
     has_kernel: bool = True
+    weights: Any = None
+    unit: float = 1.0
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the metric is one of those known to depend only on the order of the rows."""
+        return any(self.function is known for known in (*_RANKING_SCORES, spearman_r))
 
     def method_among(self, offered: Callable[[str], bool]) -> str | None:
         """Return the first of the scorer's response methods that `offered` accepts, or None."""
@@ -90,21 +115,22 @@ class Scoring:
         return get_response_values(estimator, X, self.methods, self.pos_label)[0]
 
 
-def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
+def recognise_scorer(scorer: Any, estimator: Any, y: Any, weights: Any = None) -> Scoring | str:
     """Return the scorer's parts if a kernel supports it for this `y`, or the reason why not."""
     parts = _parts_of(scorer, estimator)
     has_kernel = parts is not None and any(parts[0] is known for known in _KNOWN)
     if not has_kernel or replaced_method(type(scorer)):
-        return (
-            f"The scorer {scorer!r} has no kernel. Accuracy, balanced accuracy, precision, recall, "
-            "F1, MCC, ROC AUC, average precision, log loss, the Brier score, R2, explained "
-            "variance, MSE, RMSE and MAE do."
-        )
+        return f"The scorer {scorer!r} has no kernel."
     function, sign, keywords, methods, pos_label = parts
     for name, value in keywords.items():
         known = _KNOWN[function][1].get(name, ())
         is_label = name == "pos_label" and name in signature(function).parameters
-        if not (is_label or (np.ndim(value) == 0 and value in known)):
+        is_beta = name == "beta" and function is metrics.fbeta_score and type(value) in (int, float)
+        if not (
+            is_label
+            or (is_beta and 1e-50 < value < 1e50)
+            or (np.ndim(value) == 0 and value in known)
+        ):
             return f"The kernel for {function.__name__} does not take {name}={value!r}."
     if function in _REGRESSION_SCORES:
         metric = _regression_metric(function, y)
@@ -112,11 +138,24 @@ def recognise_scorer(scorer: Any, estimator: Any, y: Any) -> Scoring | str:
         metric = _classification_metric(function, keywords, pos_label, y)
     if isinstance(metric, str):
         return f"The kernel for {function.__name__} needs {metric}."
-    pos_label = pos_label if is_classifier(estimator) else None
-    return Scoring(metric, function, sign, keywords, methods, pos_label)
+    if function is metrics.fbeta_score and "beta" not in keywords:
+        return "F-beta needs a beta."
+    if weights is not None and not _takes_weights(function, keywords, metric, weights):
+        return f"The kernel for {function.__name__} does not take these weights."
+    pos_label, unit = pos_label if is_classifier(estimator) else None, getattr(metric, "unit", 1.0)
+    return Scoring(metric, function, sign, keywords, methods, pos_label, True, weights, unit)
 
 
-def scoring_by_function(scorer: Any, estimator: Any, y: Any, is_weighted: bool) -> Scoring | str:
+def _takes_weights(function: Any, keywords: dict[str, Any], metric: Metric, weights: Any) -> bool:
+    if function in _NEVER_WEIGHTED or keywords.get("average") == "micro":
+        return False
+    given = np.asarray(weights)
+    is_plain = given.shape == metric.truth.shape[1:] and given.dtype in (np.int64, np.float64)
+    is_plain = is_plain and len(metric.truth) == 1 and not isinstance(metric, MulticlassAuc)
+    return bool(is_plain and given.min() > 1e-50 and given.max() < 1e9)
+
+
+def scoring_by_function(scorer: Any, estimator: Any, y: Any, weights: Any = None) -> Scoring | str:
     """The parts of a scorer whose own metric can score a solver's predictions, or why it cannot."""
     parts = _parts_of(scorer, estimator)
     if parts is None or replaced_method(type(scorer)):
@@ -128,10 +167,8 @@ def scoring_by_function(scorer: Any, estimator: Any, y: Any, is_weighted: bool) 
             f"The metric {name} may print, draw or store something, so it is called only as "
             "scikit-learn would. One that uses just NumPy, SciPy and constants is fast."
         )
-    if is_weighted and (
-        "sample_weight" in keywords or "sample_weight" not in signature(function).parameters
-    ):
-        return f"The metric {name} takes no sample_weight from the search."
+    if weights is not None and ("sample_weight" in keywords or np.shape(weights) != (len(y),)):
+        return f"The metric {name} needs one sample_weight, with a number for each row."
     if np.ndim(y) != 1 or np.asarray(y).dtype in (np.float32, np.float16):
         return f"For {name}, the solver needs one column of classes, or of numbers not in float32."
     metric = (
@@ -141,7 +178,23 @@ def scoring_by_function(scorer: Any, estimator: Any, y: Any, is_weighted: bool) 
     )
     if isinstance(metric, str):
         return f"For {name}, the solver needs {metric}."
-    return Scoring(metric, function, sign, keywords, methods, pos_label, has_kernel=False)
+    unit = float(classifies or _is_scale_free(function, keywords))
+    return Scoring(metric, function, sign, keywords, methods, pos_label, False, weights, unit)
+
+
+def _is_scale_free(function: Any, keywords: dict[str, Any]) -> bool:
+    """Whether a regressor's metric is the same in any unit of y, as a correlation is."""
+    y = np.arange(1.0, 21)
+    with muted(), suppress(Exception):
+        scores = [function(unit * y, unit * (y + np.sin(y) / 2), **keywords) for unit in (1, 1024)]
+        return bool(abs(scores[0] - scores[1]) < 1e-12 and abs(scores[0]) > 1e-3)
+    return False
+
+
+def takes_weights(scorer: Any, estimator: Any) -> bool:
+    """Whether a search passes its `sample_weight` to this scorer, if its metric is known."""
+    parts = _parts_of(scorer, estimator)
+    return not parts or "sample_weight" in signature(parts[0]).parameters
 
 
 def default_metric(estimator: Any) -> Any:
@@ -188,7 +241,7 @@ def spelt_out(scorer: Any, estimator: Any) -> Any:
     if type(scorer) is not PassthroughScorer:
         return scorer
     try:
-        return metrics.get_scorer(default_scoring(estimator)) or scorer
+        return metrics.get_scorer(resolved(default_scoring(estimator))) or scorer
     except (ValueError, KeyError, IndexError):  # The estimator's own fit or score will say why.
         return scorer
 
@@ -201,7 +254,8 @@ def is_unitless(scorer: Any, estimator: Any) -> bool:
     """Whether a scorer is known to be one of those whose best value is 1."""
     parts = _parts_of(scorer, estimator)
     name = getattr(parts[0], "__name__", "") if parts else ""
-    return name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
+    is_known = name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
+    return is_known or any(parts and parts[0] is function for function in CORRELATIONS)
 
 
 def _parts_of(scorer: Any, estimator: Any) -> Any:
@@ -224,9 +278,13 @@ def _regression_metric(function: Callable[..., Any], y: Any) -> Metric | str:
     truth = read_numbers(y)
     if truth is None:
         return "y to be finite numbers"
+    if function in _OF_ONE_OUTPUT and len(truth) > 1:
+        return "one column of y"
     name, keywords = _REGRESSION_SCORES[function]
     kind = getattr(kernels.regression_scores, name)
-    return RegressionMetric(truth, kind, unit=1.0 if keywords is _NORMALISED else 0.0)
+    return RegressionMetric(
+        truth, kind, unit=float(keywords is _NORMALISED or function in CORRELATIONS)
+    )
 
 
 def _classification_metric(
@@ -259,7 +317,13 @@ def _classification_metric(
     if function in _RANKING_SCORES:
         return RankingMetric(*shared, getattr(kernels.ranking_scores, name), code)
     undefined = float(keywords.get("zero_division") == 1)
-    recipe = getattr(kernels.class_scores, name), len(values), code, undefined
+    recipe = (
+        getattr(kernels.class_scores, name),
+        len(values),
+        code,
+        undefined,
+        float(keywords.get("beta", 1) ** 2),
+    )
     return ClassMetric(*shared, recipe)
 
 

@@ -63,9 +63,9 @@ class Model:
         The parity contract's bound on a continuous result's error, as a share of its scale.
     predicts_rows_alone
         Whether a row's prediction is the same whichever rows are predicted with it.
-    rounds_rows_alike
-        Whether equal rows of a dense X get equal predictions wherever they lie among the test rows.
-        In a matrix product they may not.
+    equal_rows
+        Whether the real estimator treats equal test rows "alike", or predicts them in one matrix
+        "product" with its coefficients, where some may be rounded otherwise.
     copies
         How many float64 copies of X the solver holds.
     is_exact
@@ -82,7 +82,7 @@ class Model:
     kernels: tuple[str, ...] = ()
     tolerance = 1e-9
     predicts_rows_alone = True
-    rounds_rows_alike = False
+    equal_rows: Literal["alike", "product", "unknown"] = "unknown"
     copies = 1
     is_exact = False
     uses_draws = False

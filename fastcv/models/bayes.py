@@ -18,7 +18,7 @@ class NaiveBayes(Model):
     supported_params: ClassVar = {GaussianNB: {"priors": ANY, "var_smoothing": ANY}}
     examples = (GaussianNB(),)
     kernels = ("bayes",)
-    rounds_rows_alike = True
+    equal_rows = "alike"
     response_map = Logits(("predict", "predict_proba", "predict_log_proba"))
 
     @staticmethod

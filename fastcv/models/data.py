@@ -206,10 +206,10 @@ class Data:
         return self.keep(Features, lambda: Features(self.X))
 
     @property
-    def table(self) -> Array:
+    def table(self) -> Any:
         """`X` in the one form that kernels are compiled for, unless it is sparse."""
         if self.is_sparse:
-            return self.X  # type: ignore[no-any-return]
+            return self.X
         return self.keep("table", lambda: np.require(self.X, requirements=["C", "A", "W", "E"]))
 
     def feature_summation_error(self, *, is_scaled: bool) -> Array:

@@ -29,6 +29,7 @@ class DiscreteBayes(Model):
         ComplementNB: {**_SHARED, "norm": ANY},
         BernoulliNB: {**_SHARED, "binarize": ANY},
     }
+    equal_rows = "product"
     examples = (BernoulliNB(),)
     input_tags = InputTags(float32="unstable", sparse=True)
     response_map = Logits(("predict", "predict_proba", "predict_log_proba"))

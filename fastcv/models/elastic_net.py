@@ -34,6 +34,7 @@ class CoordinateDescent(Model):
     """The descent stops early, so only the same steps give the same answer."""
 
     supported_params: ClassVar = {Lasso: _SHARED, ElasticNet: {**_SHARED, "l1_ratio": ANY}}
+    equal_rows = "product"
     examples = Lasso(0.1), ElasticNet(0.1, positive=True, random_state=0)
     input_tags = InputTags(float32="unstable")
     path_params = "alpha", "l1_ratio"
@@ -81,24 +82,35 @@ class CoordinateDescent(Model):
             bool(model.positive),
         )
 
+        unconverged: list[Array] = []
+
         def fit(y: Array) -> tuple[Array, float] | None:
             level = y.mean() * centres
             found = (
                 wide.descend(rule, y - level) if wide and self._n_missed < _MOST_MISSES else None
             )
             if found is None or found[1] > self.tolerance / 8 * y.std() * np.sqrt(len(test)):
-                self._n_missed, found = self._n_missed + 1, _descend(table, y - level, model)
+                self._n_missed += 1
+                found = _descend(table, y - level, model)
             else:
                 self._n_missed = 0
             weights, error, has_converged = found
-            if self.is_first_to_warn(not has_converged):
-                return None
+            if not has_converged:
+                unconverged[:] = [y - level]
+                if self.warnings_may_raise:
+                    return None
             # BLAS may add up long sums in another order than it would for the real estimator.
             size = sizes @ np.abs(weights) + np.sqrt(len(test)) * abs(level)
             return tested @ weights + (level - means @ weights), error + 16 * ROUNDING * size
 
-        # The first fit that does not converge falls back, and it is the real one that warns.
-        return muted()(one_by_one(fit, (1, len(test))))
+        def fit_and_warn(targets: Array) -> tuple[Array, Array]:
+            with muted():
+                found = one_by_one(fit, (1, len(test)))(targets)
+            if unconverged and not self.warnings_may_raise and self.is_first_to_warn(True):
+                _descend(table, unconverged[0], model)  # It gives scikit-learn's warning.
+            return found
+
+        return fit_and_warn
 
 
 def _penalties(model: Any, n_rows: int) -> tuple[float, float]:

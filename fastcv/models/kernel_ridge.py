@@ -85,7 +85,7 @@ class KernelRegression(Model):
             )
 
         if self.estimator.kernel == "precomputed":
-            return data.table[np.ix_(rows, columns)]
+            return data.table[np.ix_(rows, columns)]  # type: ignore[no-any-return]
         if len(data.X) > _MOST_KEPT_ROWS or not data.pairs_repay:
             return between(data.table[rows], data.table[columns])
         key = KernelRegression, self.estimator.kernel, *self._form.values()

@@ -46,6 +46,7 @@ class Liblinear(Model):
             "solver": ("liblinear",),
         },
     }
+    equal_rows = "product"
     examples = LinearSVC(random_state=0), LinearSVR(C=9, random_state=0)
     input_tags = InputTags(float32="widens", sparse=True, sample_weight="float64")
     tolerance = 1e-6

@@ -46,6 +46,7 @@ class Logistic(Model):
         }
     }
     tolerance = 1e-6
+    equal_rows = "product"
     examples = (LogisticRegression(),)
     input_tags = InputTags(float32="unstable", sparse=True, sample_weight="any")
     kernels = ("logistic",)
@@ -97,7 +98,10 @@ class Logistic(Model):
         table, basis, entries = data.table, np.empty((0, 0)), _NO_ENTRIES
         if data.is_sparse:
             entries = table.indptr.astype(np.int64), table.indices.view(np.uint32), table.data
-            table, entries = np.empty((n, 0)), tuple(np.require(a, None, "CW") for a in entries)
+            table, entries = (
+                np.empty((n, 0)),
+                tuple(np.require(a, None, ["C", "W"]) for a in entries),
+            )
         elif data.is_reused and p > 2 * n and preparation == Preparation():
             table, basis = data.keep(Logistic, lambda: _rotated(data.table))
         summation_error = data.keep("row summation error", lambda: summation_error_of_rows(data.X))

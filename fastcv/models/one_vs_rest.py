@@ -65,7 +65,7 @@ class OneVsRest(Model):
         OneVsRestClassifier: {"estimator": ANY, "n_jobs": ANY, "verbose": (0,)}
     }
 
-    def __init__(self, estimator: Any, inner: Model) -> None:  # type: ignore[override]
+    def __init__(self, estimator: Any, inner: Model) -> None:
         super().__init__(estimator, inner.scaler)
         check_parameters(estimator, self.supported_params[OneVsRestClassifier])
         if not is_classifier(inner.estimator) or (
@@ -74,7 +74,7 @@ class OneVsRest(Model):
             raise UnsupportedError("The solver needs a classifier inside, and a seed with n_jobs.")
         self.inner, self.uses_draws = inner, inner.draws
         self.input_tags = inner.input_tags._replace(sample_weight="none")
-        for name in ("kernels", "tolerance", "predicts_rows_alone", "rounds_rows_alike", "copies"):
+        for name in ("kernels", "tolerance", "predicts_rows_alone", "equal_rows", "copies"):
             setattr(self, name, getattr(inner, name))
         for name in ("is_threadable", "is_quicker", "seconds", "real_seconds", "workspace"):
             setattr(self, name, getattr(inner, name))

@@ -54,7 +54,7 @@ class SupportVectors(Model):
     input_tags = InputTags(float32="widens", sparse=True, sample_weight="any")
     path_params = "C", "epsilon", "tol", "max_iter"
     kernels = ("pair_descent",)
-    rounds_rows_alike = True
+    equal_rows = "alike"
 
     def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
         """OpenBLAS shares out a longer product among its threads."""

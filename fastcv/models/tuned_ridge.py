@@ -26,6 +26,7 @@ class TunedRidge(Model):
         RidgeCV: {**_SHARED, "gcv_mode": ANY, "alpha_per_target": (False,)},
         RidgeClassifierCV: {**_SHARED, "class_weight": ANY},
     }
+    equal_rows = "product"
     examples = RidgeCV(), RidgeClassifierCV()
     input_tags = InputTags(sample_weight="any")
     response_map = ResponseMap(bounds_each=False)

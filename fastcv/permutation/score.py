@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from fastcv._compat import model_selection
@@ -21,6 +20,7 @@ from fastcv.engine.parallel import Workers
 from fastcv.engine.permutations import Permutations
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds
+from fastcv.metrics import check_scoring
 from fastcv.splitters import check_cv
 from fastcv.splitters.plans import Splitting
 from fastcv.splitters.splits import Splits

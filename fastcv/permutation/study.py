@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
 from fastcv._compat import model_selection
@@ -24,6 +23,7 @@ from fastcv.engine.permutations import PermutationBatches
 from fastcv.engine.problem import ErrorPolicy, Problem
 from fastcv.engine.refit_permutations import Observed
 from fastcv.inner_folds import InnerFolds, Structure, follow_study, labels_for
+from fastcv.metrics import check_scoring
 from fastcv.muting import ignoring, ignoring_undefined_metrics, unseen
 from fastcv.permutation.cautions import exchange_cautions, time_cautions, weight_cautions
 from fastcv.permutation.exchanges import Exchange

@@ -31,6 +31,7 @@ from fastcv.engine.problem import Problem
 from fastcv.engine.store import Store, opened_store
 from fastcv.engine.ties import settle_ties
 from fastcv.inner_folds import InnerFolds
+from fastcv.metrics import resolved
 from fastcv.search.results import tabulate_results
 from fastcv.search.rules import one_std_rule
 from fastcv.splitters import check_cv
@@ -46,6 +47,7 @@ class Search(BaseSearchCV):
 
     checkpoint: Any = None
     refit: Any
+    scoring: Any
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Evaluate the candidates, choose one, and fit it on all rows if `refit` says so.
@@ -102,6 +104,10 @@ class Search(BaseSearchCV):
         if isinstance(self.refit, one_std_rule) and self.refit.metric is not None:
             (twin := copy(self)).refit = self.refit.metric
         return super(Search, twin).score(X, y, **params)
+
+    def _get_scorers(self) -> Any:
+        (twin := copy(self)).scoring = resolved(self.scoring)
+        return super(Search, twin)._get_scorers()
 
     def _store(self) -> Any:
         if self.checkpoint is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from fastcv._compat import fitting, model_selection
 from fastcv._compat.fitting import BaseSuccessiveHalving
+from fastcv._compat.inputs import with_more_scorers
 from fastcv.search.base import Search
 from fastcv.search.rules import one_std_rule
 
@@ -98,7 +99,9 @@ def _with_checkpoint(kind: Any) -> Any:
     parameters = [*inherited.parameters.values(), added]
     kind.__init__ = __init__
     kind.__init__.__signature__ = inherited.replace(parameters=parameters)
-    kind._parameter_constraints = kind._parameter_constraints | {added.name: [str, PathLike, None]}
+    kind._parameter_constraints = with_more_scorers(kind._parameter_constraints) | {
+        added.name: [str, PathLike, None]
+    }
     _document_parameters(kind)
     return kind
 

@@ -7,7 +7,6 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, indexable
 
 from fastcv._compat import model_selection
@@ -18,6 +17,7 @@ from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.refit import fit_incrementally
+from fastcv.metrics import check_scoring
 from fastcv.validation.describe import NO_FOLDS, check_fits, describe
 from fastcv.validation.traps import warn_of_sorted_classes
 from fastcv_kernels import Array

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import check_scoring
 
 from fastcv._compat import model_selection
 from fastcv._compat.inputs import validated_like
@@ -11,6 +10,7 @@ from fastcv.engine.grid import FitGrid
 from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
+from fastcv.metrics import check_scoring
 from fastcv.validation.describe import check_fits, describe
 from fastcv.validation.predictions import in_row_order, require_partition
 from fastcv_kernels import Array

@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 
 import fastcv
 from fastcv import check_splits
-from fastcv.assessment.row_hashes import hash_rows
+from fastcv.engine.row_hashes import hash_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))

@@ -11,8 +11,8 @@ from fastcv.assessment.checks.leaks import Shared
 from fastcv.assessment.dataset import read_labels
 from fastcv.assessment.design import Design
 from fastcv.assessment.display import counted
-from fastcv.assessment.row_hashes import hash_cells, hash_rows, multipliers, tables_of
 from fastcv.data.folds import take_rows
+from fastcv.engine.row_hashes import hash_cells, hash_rows, multipliers, tables_of
 from fastcv_kernels import Array
 
 _SAMPLE_ROWS, _FEW_VALUES = 2000, 10

@@ -31,6 +31,7 @@ class Discriminant(Model):
             "solver": ("svd", "lsqr"),
         }
     }
+    equal_rows = "product"
     examples = LinearDiscriminantAnalysis(), LinearDiscriminantAnalysis("lsqr", "auto")
     kernels = ("discriminant",)
     response_map = Logits()

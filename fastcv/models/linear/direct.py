@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,10 +12,31 @@ import fastcv_kernels as kernels
 from fastcv.models.linear.design import MANY_PENALTIES, Design, Moments
 from fastcv_kernels import Array
 
-# A solved fit is its `maps`, their error in roundings, and a bound on |weights| / |y|.
-_Solved = tuple[tuple[Array, ...], float, float]
 # LAPACK's SVD and eigendecomposition treat anything up to this many roundings as zero.
 _SVD_ROUNDINGS, _EIGEN_ROUNDINGS = 16, 4
+# The errors of many entries average out, so each needs less of a safety factor than one sum does.
+_ENTRIES_PER_ROUNDING = 4
+
+
+class _Spectrum(NamedTuple):
+    """A ridge whose first map gives the dual coefficients, in the basis of its kernel's `values`.
+
+    Its error, in roundings, is at most by_dual * |duals| + by_slope * |slopes| + by_target * |y|.
+    """
+
+    values: Array
+    by_dual: float
+    by_slope: float
+    by_target: float
+
+
+class _Solved(NamedTuple):
+    """A fit's `maps`, their error in roundings, and a bound on |weights| / |y|."""
+
+    maps: tuple[Array, ...]
+    gain: float
+    largest_weight: float
+    spectrum: _Spectrum | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +50,7 @@ class DirectFit:
     maps: tuple[Array, ...]
     shares: Array
     by_target: float
+    spectrum: _Spectrum | None
 
     @property
     def nbytes(self) -> int:
@@ -38,6 +61,17 @@ class DirectFit:
         mapped: Array = reduce(np.matmul, self.maps, trained)
         mapped += trained @ self.shares[:, np.newaxis]
         return mapped
+
+    def error_bound(self, trained: Array, norms: Array) -> Array:
+        """For these very targets, whereas `by_target` must allow for the worst ones."""
+        if self.spectrum is None:
+            return self.by_target * norms
+        (values, by_dual, by_slope, by_target), squares = (
+            self.spectrum,
+            (trained @ self.maps[0]) ** 2,
+        )
+        found = by_dual * np.sqrt(squares.sum(axis=1)) + by_slope * np.sqrt(squares @ values)
+        return np.minimum(self.by_target * norms, found + by_target * norms)  # type: ignore[no-any-return]
 
 
 def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator[DirectFit | None]:
@@ -67,7 +101,7 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
     growth = np.max(scaler.columns[1] * units**2 / scaler.total, initial=1) if rule.with_std else 1
     solutions: Iterable[_Solved | None]
     if rule.is_ridge:
-        solutions = _ridge(features, roots, designs)
+        solutions = _ridge(features, roots, designs, float(offset), float(growth))
     else:
         level = float(np.linalg.norm((sums + design.features.shift) * units))
         solutions = [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
@@ -76,7 +110,7 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
         if solved is None:
             yield None
             continue
-        (first, *maps), gain, largest_weight = solved
+        (first, *maps), gain, largest_weight, spectrum = solved
         first = first * roots[:, np.newaxis]
         # This has the same effect as centring y.
         first -= shares[:, np.newaxis] * first.sum(axis=0)
@@ -85,7 +119,7 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
         reach = np.sqrt(len(test)) + tested * largest_weight
         moved = np.sqrt(max(n, model.total)) * offset * largest_weight * reach
         by_target = (growth * gain + np.sqrt(len(test)) + moved) * max(1.0, roots.max())
-        yield DirectFit(train, (first, *maps), shares, float(by_target))
+        yield DirectFit(train, (first, *maps), shares, float(by_target), spectrum)
 
 
 def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[Moments, Moments]:
@@ -104,7 +138,9 @@ def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[M
     return weighted(loads), weighted(unit * design.weights.rows[train]) if unit else plain
 
 
-def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator[_Solved | None]:
+def _ridge(
+    features: Array, roots: Array, designs: Sequence[Design], offset: float, growth: float
+) -> Iterator[_Solved | None]:
     """Solve a ridge for each design, through the kernel matrix of `features`.
 
     The training rows come first in `features`, and their weights are roots**2.
@@ -120,17 +156,29 @@ def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator
         kernel += trace / (n * (roots @ roots)) * np.outer(roots, roots)
     if is_spectral := len(designs) >= MANY_PENALTIES:
         values, vectors = np.linalg.eigh(kernel)
-        across = vectors.T @ across
+        across, spectrum = vectors.T @ across, values.clip(0)
+        # The typical error of one entry of the kernel, from the decomposition or from its own sum.
+        noise = (values[-1] / np.sqrt(n) + kernel.diagonal().max()) / _ENTRIES_PER_ROUNDING
         lengths = np.einsum("ij,ij->i", across, across)
     for alpha in (design.rule.alpha for design in designs):
         if not alpha > 1e-12 * trace:
             yield None
             continue
         maps: tuple[Array, ...]
+        sharper = None
         if is_spectral:
             norm, inverse_norm = _EIGEN_ROUNDINGS * (values[-1] + alpha), 1 / (values[0] + alpha)
             maps = (vectors / (values + alpha), across)
             size = np.sqrt(lengths @ (values + alpha) ** -2)
+            through = np.sqrt((lengths * spectrum) @ (values + alpha) ** -2)
+            by_dual = noise * size + np.sqrt(noise) * reach + offset * through
+            by_slope = growth * (reach + np.sqrt(values[-1]) * size)
+            by_slope += offset * (np.sqrt(len(tested)) + np.sqrt(n + roots @ roots) * size)
+            # Without an intercept, an error in the offsets moves all the slopes at once.
+            by_dual += (not designs[0].rule.fit_intercept) * offset * np.sqrt(n) * (reach + through)
+            sharper = _Spectrum(
+                spectrum, by_dual, by_slope, (size + np.sqrt(len(tested))) * max(1, roots.max())
+            )
         else:
             matrix = kernel + alpha * np.eye(n)
             norm = np.abs(matrix).sum(axis=0).max()
@@ -141,7 +189,8 @@ def _ridge(features: Array, roots: Array, designs: Sequence[Design]) -> Iterator
             inverse_norm = min(1 / alpha, 1 / (lapack.dpocon(lower, norm, uplo="L")[0] * norm))
             maps = (lapack.dpotrs(lower, across, lower=True)[0],)
             size = np.linalg.norm(maps[0])
-        yield maps, inverse_norm * (norm * size + np.sqrt(norm) * reach), np.sqrt(inverse_norm)
+        gain = inverse_norm * (norm * size + np.sqrt(norm) * reach)
+        yield _Solved(maps, gain, np.sqrt(inverse_norm), sharper)
 
 
 def _least_squares(
@@ -163,4 +212,4 @@ def _least_squares(
     inside /= values[:rank, np.newaxis]
     gap = least - (values[rank] if rank < len(values) else 0.0)
     gain = _SVD_ROUNDINGS * values[0] / gap * (2 * np.linalg.norm(inside) + outside / least)
-    return (np.ascontiguousarray(left[:, :rank]), inside), gain, 1 / least
+    return _Solved((np.ascontiguousarray(left[:, :rank]), inside), gain, 1 / least)

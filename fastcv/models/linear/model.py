@@ -34,6 +34,7 @@ class Linear(Model):
         Ridge: _RIDGE,
         RidgeClassifier: {**_RIDGE, "class_weight": ANY},
     }
+    equal_rows = "product"
     examples = (
         LinearRegression(),
         Ridge(),

@@ -62,8 +62,8 @@ class SparseRidge(Model):
                     values, error_bound = rows.predict(slopes, levels)
                     size = 0.0 if means is None else np.max(np.abs(slopes) @ np.abs(means))
                     found.append((values, [error_bound + ROUNDING * size * len(test) ** 0.5]))
-            values, error_bound = map(np.array, zip(*found, strict=True))
-            return values, error_bound
+            every, bounds = zip(*found, strict=True)
+            return np.array(every), np.array(bounds)
 
         return fit
 

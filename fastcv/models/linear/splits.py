@@ -103,8 +103,10 @@ class SplitFits:
         self, designs: Sequence[Design], train: Array, test: Array, parts: list[Predictions]
     ) -> None:
         predicted = np.concatenate([test, train][: len(parts)])
+        trained = self._targets[:, train]
         for at, fit in enumerate(fit_direct(designs, train, predicted)):
             if fit is not None:
-                sides = np.split(fit.predict(self._targets[:, train]), [len(test)], axis=1)
+                sides = np.split(fit.predict(trained), [len(test)], axis=1)
+                error_bound = fit.error_bound(trained, self._norms)
                 for part, values in zip(parts, sides, strict=False):
-                    part.values[at], part.error_bound[at] = values, fit.by_target * self._norms
+                    part.values[at], part.error_bound[at] = values, error_bound

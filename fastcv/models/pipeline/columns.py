@@ -1,4 +1,4 @@
-"""A `ColumnTransformer` of imputers, scalers and one-hot encoders, from columns that are read once."""
+"""A `ColumnTransformer` of imputers, scalers and one-hot encoders, which reads X only once."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -27,7 +27,7 @@ _ENCODER = {
     **dict.fromkeys(("max_categories", "min_frequency"), (None,)),
     "categories": ("auto",),
     "drop": (None, "first", "if_binary"),
-    "dtype": (np.float64, float),
+    "dtype": ANY,
 }
 _IMPUTER = {
     **dict.fromkeys(("fill_value", "keep_empty_features", "missing_values"), ANY),

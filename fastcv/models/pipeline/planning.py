@@ -16,7 +16,7 @@ from fastcv.data.folds import Folds, take_rows
 from fastcv.models import budget
 from fastcv.models.base import InputTags
 from fastcv.models.data import Targets
-from fastcv.models.pipeline.fast import BY_COLUMN
+from fastcv.models.pipeline.fast import BY_COLUMN, FastForm
 from fastcv.models.pipeline.probe import check_declarations, check_dense, check_steps, probe_steps
 from fastcv.models.pipeline.real import RealSteps, size_of, transform
 from fastcv.models.pipeline.selecting import Selecting
@@ -28,7 +28,11 @@ from fastcv.muting import unseen
 from fastcv.rng import stream_position
 from fastcv_kernels import Array
 
-FAST_FORMS = {**BY_COLUMN, SelectKBest: Selecting, SelectPercentile: Selecting}
+FAST_FORMS: dict[type, type[FastForm]] = {
+    **BY_COLUMN,
+    SelectKBest: Selecting,
+    SelectPercentile: Selecting,
+}
 
 
 def plan_stages(steps: Sequence[Any], X: Any, targets: Targets, tags: InputTags) -> list[Stage]:

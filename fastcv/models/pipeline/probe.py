@@ -29,7 +29,7 @@ FEW_ROWS, MANY_ROWS = 32, 2048
 
 
 class Probe(NamedTuple):
-    """Some `rows`, as each step gets them and as the last one gives them; and the fitted first step."""
+    """Some `rows` as each step gets them and as the last gives them, and the fitted first step."""
 
     rows: Array
     inputs: list[Any]
@@ -130,7 +130,7 @@ def _run(steps: Sequence[Any], rows: Array, X: Any, y: Any, are_known: bool) -> 
 
 
 def check_declarations(steps: Sequence[Any], X: Any, y: Any) -> None:
-    """Raise `UnsupportedError` if steps that are said to ignore y give another output for another."""
+    """Raise `UnsupportedError` if the output of steps that are said to ignore y depends on it."""
     steps = list(takewhile(is_unsupervised, steps))
     if all(is_unsupervised(step, on_trust=False) for step in steps):
         return

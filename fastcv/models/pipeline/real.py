@@ -63,7 +63,8 @@ class RealSteps(Stage):
     """A stage that fits the real preprocessing steps, but for the first if it has a `source`.
 
     If a later step depends on y, the unsupervised steps before it are fitted only once for each
-    fold that several fits share. `output` is that of a probe, and `has_gaps` is whether it may hold NaN.
+    fold that several fits share.
+    `output` is that of a probe, and `has_gaps` is whether it may hold NaN.
     """
 
     takes_containers = True
@@ -111,6 +112,8 @@ class RealSteps(Stage):
             found, codes = np.unique(np.asarray(y), return_inverse=True)
             if not np.array_equal(found, data.targets.classes):
                 return None
+        if issparse(parts[0]) != self.is_sparse:
+            return None
         sizes = [len(fit.train if codes is None else codes), *map(len, fit.sides)]
         table = Table.joined(parts, has_gaps=self._has_gaps, takes_sparse=self.is_sparse)
         return table._replace(resampled=codes) if list(map(count_rows, parts)) == sizes else None

@@ -189,7 +189,7 @@ class PipelineSpec:
 
 
 def _family_of(last: Any) -> tuple[type[Model], Any]:
-    """The family of a last step, or of the estimator inside it; and whichever of the two that is."""
+    """The step itself, or the estimator inside a `OneVsRestClassifier`, after its family."""
     inner = last.estimator if type(last) is OneVsRestClassifier else last
     if (family := _BY_TYPE.get(type(inner))) is None:
         raise UnsupportedError(nearest(inner, _BY_TYPE))

@@ -72,7 +72,7 @@ class Stage(ABC):
     runs_real_steps : bool
         Whether it fits steps that must run where a real fit would.
     is_sparse : bool
-        Whether the output may be a CSR matrix.
+        Whether the output is a CSR matrix.
     fills_gaps : bool
         Whether it accepts NaN.
     width : int

@@ -33,12 +33,13 @@ class Texts:
         self._weighting = is_weighted and {name: getattr(fitted, name) for name in self._WEIGHTING}
         numbers: dict[Any, int] = defaultdict(count().__next__)
         terms, counts, ends = list[int](), list[int](), [0]
-        for tally in map(Counter, map(fitted.build_analyzer(), X)):
+        for tokens in map(fitted.build_analyzer(), X):
+            tally = Counter(tokens)
             terms += map(numbers.__getitem__, tally)
             counts += tally.values()
             ends.append(len(terms))
         ranks = np.argsort([numbers[term] for term in sorted(numbers)]).astype(np.int32)
-        entries = np.array(counts).clip(max=1 if fitted.binary else None).astype(fitted.dtype)
+        entries = (np.sign(counts) if fitted.binary else np.array(counts)).astype(fitted.dtype)
         # Each row has its terms in the order in which its text first uses them.
         arrays = entries, ranks[terms], np.array(ends, np.int32)
         self._counts = csr_array(arrays, (len(ends) - 1, len(ranks)))
@@ -62,7 +63,7 @@ class Texts:
     def _vocabulary(self, trained: Any) -> Array:
         """The terms that are kept, in alphabetical order."""
         (*shares, limit), (n_texts, n_terms) = self._limits, trained.shape
-        low, high = (share if isinstance(share, Integral) else share * n_texts for share in shares)
+        low, high = (share * (1 if isinstance(share, Integral) else n_texts) for share in shares)
         n_users = np.bincount(trained.indices, minlength=n_terms)
         kept = np.flatnonzero((n_users >= max(1, low)) & (n_users <= high))
         if limit is None or len(kept) <= limit:

@@ -36,7 +36,7 @@ _MOST_ROWS, _LARGEST_VALUE = 2**25, 2**53
 class TreeModel(Model):
     """A subclass writes `predict_path` and `add_trees`."""
 
-    kernels: ClassVar = ("growth",)
+    kernels = ("growth",)
     is_exact = uses_draws = True
     # The parameters that decide which parts of the kernel run.
     probed_params: ClassVar[tuple[str, ...]]

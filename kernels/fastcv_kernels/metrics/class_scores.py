@@ -1,8 +1,8 @@
 """Classification scores from counts of predicted classes, in scikit-learn's order of arithmetic.
 
-`counts` is int64[3, classes]. For each class it holds the number of correct predictions, of rows
-that truly belong to the class, and of rows predicted as the class. A `note` is a bit mask with one
-bit for each warning that scikit-learn would give.
+`counts` is float64[3, classes]. For each class it holds the number or the weight of correct
+predictions, of rows that truly belong to the class, and of rows predicted as the class. A `note` is
+a bit mask with one bit for each warning that scikit-learn would give.
 """
 
 import numpy as np
@@ -11,10 +11,13 @@ from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
 from fastcv_kernels.numerics.summation import pairwise_sum
 
-ACCURACY, BALANCED_ACCURACY, MCC, PRECISION, RECALL, F1 = range(6)
+ACCURACY, BALANCED_ACCURACY, MCC, KAPPA, PRECISION, RECALL, F_BETA = range(7)
 MICRO, MACRO, WEIGHTED = -1, -2, -3
 HITS, TRUE, PREDICTED = range(3)
 ZERO_DIVISION, ONE_LABEL, UNSEEN_PREDICTION = 1, 2, 4
+# The kind of score, the number of classes, the kind of average (or else the code of the one class
+# to score), the value of a ratio whose denominator is zero, and beta squared.
+Recipe = tuple[int, int, int, float, float]
 
 
 @kernel
@@ -36,6 +39,43 @@ def _tally(truth: Array, predicted: Array, counts: Array) -> None:
         counts[HITS, truth[i]] += truth[i] == predicted[i]
         counts[TRUE, truth[i]] += 1
         counts[PREDICTED, predicted[i]] += 1
+
+
+@kernel
+def _weigh(truth: Array, predicted: Array, weights: Array, counts: Array) -> None:
+    counts[:] = 0.0
+    for i in range(len(truth)):
+        counts[HITS, truth[i]] += weights[i] if truth[i] == predicted[i] else 0.0
+        counts[TRUE, truth[i]] += weights[i]
+        counts[PREDICTED, predicted[i]] += weights[i]
+    for code in range(counts.shape[1]):
+        for side in (TRUE, PREDICTED):  # scikit-learn goes by way of the misses.
+            counts[side, code] = counts[side, code] - counts[HITS, code] + counts[HITS, code]
+
+
+@kernel
+def _weighted_accuracy(truth: Array, predicted: Array, weights: Array) -> float:
+    hits = np.empty(len(truth))
+    for i in range(len(truth)):
+        hits[i] = weights[i] if truth[i] == predicted[i] else 0.0
+    return pairwise_sum(hits, 0, len(hits)) / pairwise_sum(weights, 0, len(hits))
+
+
+@kernel
+def _kappa(counts: Array, n: float, hits: float) -> tuple[float, int]:
+    """One minus the misses over those that chance would give."""
+    present, found = np.empty(counts.shape[1], np.int64), 0
+    for code in range(counts.shape[1]):
+        present[found] = code
+        found += counts[TRUE, code] + counts[PREDICTED, code] > 0
+    if found < 2:
+        return np.nan, ONE_LABEL
+    terms = np.zeros(found * found)
+    for i in range(found):
+        for j in range(found):
+            expected = counts[PREDICTED, present[i]] * counts[TRUE, present[j]] / n
+            terms[i * found + j] = expected if i != j else 0.0
+    return 1 - (n - hits) / pairwise_sum(terms, 0, len(terms)), 0
 
 
 @kernel
@@ -65,37 +105,36 @@ def _mcc(counts: Array, n: float, hits: float) -> tuple[float, int]:
 
 
 @kernel
-def _ratio(kind: int, counts: Array, code: int, undefined: float) -> tuple[float, int]:
-    """One class's precision, recall or F1."""
+def _ratio(recipe: Recipe, counts: Array, code: int) -> tuple[float, int]:
+    """One class's precision, recall or F-score."""
+    kind, _, _, undefined, square = recipe
     hits, true, predicted = counts[HITS, code], counts[TRUE, code], counts[PREDICTED, code]
-    whole = predicted if kind == PRECISION else true if kind == RECALL else true + predicted
+    whole = (
+        predicted if kind == PRECISION else true if kind == RECALL else square * true + predicted
+    )
     if whole == 0:
         return undefined, ZERO_DIVISION
-    return (2 * hits if kind == F1 else hits) / whole, 0
+    return ((1 + square) * hits if kind == F_BETA else hits) / whole, 0
 
 
 @kernel
-def _mean_ratio(
-    kind: int, counts: Array, weighted: bool, undefined: float, terms: Array
-) -> tuple[float, int]:
+def _mean_ratio(recipe: Recipe, counts: Array, terms: Array) -> tuple[float, int]:
     """Average `_ratio` over the classes that occur in the true or the predicted labels."""
-    found = weights = notes = 0
+    found = notes = 0
     for code in range(counts.shape[1]):
         if counts[TRUE, code] or counts[PREDICTED, code]:
-            ratio, note = _ratio(kind, counts, code, undefined)
-            weight = counts[TRUE, code] if weighted else 1
-            terms[found] = ratio * weight
+            ratio, note = _ratio(recipe, counts, code)
+            weight = counts[TRUE, code] if recipe[2] == WEIGHTED else 1.0
+            terms[found], terms[recipe[1] + found] = ratio * weight, weight
             found += 1
-            weights += weight
             notes |= note
-    return pairwise_sum(terms, 0, found) / weights, notes
+    return pairwise_sum(terms, 0, found) / pairwise_sum(terms, recipe[1], found), notes
 
 
 @kernel
-def _of_counts(
-    recipe: tuple[int, int, int, float], counts: Array, terms: Array
-) -> tuple[float, int]:
-    kind, n_classes, average, undefined = recipe
+def _of_counts(recipe: Recipe, counts: Array, terms: Array) -> tuple[float, int]:
+    """`terms` is scratch space for two numbers a class."""
+    kind, n_classes, average, _, square = recipe
     hits = n = 0.0
     for code in range(n_classes):
         hits += counts[HITS, code]
@@ -104,18 +143,23 @@ def _of_counts(
         return _balanced_accuracy(counts, terms)
     if kind == MCC:
         return _mcc(counts, n, hits)
+    if kind == KAPPA:
+        return _kappa(counts, n, hits)
+    if kind == F_BETA and average == MICRO:
+        return (1 + square) * hits / (square * n + n), 0
     if kind == ACCURACY or average == MICRO:
         return hits / n, 0
     if average < 0:
-        return _mean_ratio(kind, counts, average == WEIGHTED, undefined, terms)
-    return _ratio(kind, counts, average, undefined)
+        return _mean_ratio(recipe, counts, terms)
+    return _ratio(recipe, counts, average)
 
 
 @kernel
 def score(
-    recipe: tuple[int, int, int, float],
+    recipe: Recipe,
     truth: Array,
     predicted: Array,
+    weights: Array,
     bounds: Array,
     values: Array,
     notes: Array,
@@ -125,24 +169,28 @@ def score(
     `truth` and `predicted` are int32[permutations, m]. The results go to `values` (float64) and
     `notes` (uint8), both [permutations, folds].
 
-    `recipe` holds the kind of score, the number of classes, the kind of average (or else the code
-    of the one class to score), and the value to use for a ratio whose denominator is zero.
+    `weights` is empty, or float64 like `truth`. Only accuracy and the ratios take them, and not
+    with the micro average.
     """
-    n_classes = recipe[1]
-    counts, terms = np.empty((3, n_classes), np.int64), np.empty(n_classes)
+    counts, terms = np.empty((3, recipe[1])), np.empty(2 * recipe[1])
     for permutation in range(len(predicted)):
         edges, true = bounds[permutation % len(bounds)], truth[permutation % len(truth)]
         for fold in range(len(edges) - 1):
             start, stop = edges[fold], edges[fold + 1]
-            _tally(true[start:stop], predicted[permutation, start:stop], counts)
-            values[permutation, fold], notes[permutation, fold] = _of_counts(recipe, counts, terms)
+            sides = true[start:stop], predicted[permutation, start:stop]
+            if weights.size:
+                _weigh(*sides, weights[permutation % len(weights), start:stop], counts)
+            else:
+                _tally(*sides, counts)
+            value, notes[permutation, fold] = _of_counts(recipe, counts, terms)
+            if weights.size and recipe[0] == ACCURACY:
+                value = _weighted_accuracy(*sides, weights[permutation % len(weights), start:stop])
+            values[permutation, fold] = value
 
 
 @kernel
-def score_counts(
-    recipe: tuple[int, int, int, float], counts: Array, values: Array, notes: Array
-) -> None:
+def score_counts(recipe: Recipe, counts: Array, values: Array, notes: Array) -> None:
     """Like `score`, but start from any number of `counts` tables, stacked along a first axis."""
-    terms = np.empty(recipe[1])
+    terms = np.empty(2 * recipe[1])
     for at in range(len(counts)):
         values[at], notes[at] = _of_counts(recipe, counts[at], terms)

@@ -41,10 +41,10 @@ def terms(kind: int, truth: Array, shares: Array, errors: Array, out: Array) -> 
 
 
 @kernel
-def means(values: Array, bounds: Array, out: Array) -> None:
-    """Fill out[permutations, folds] with each fold's mean of values[permutations, m]."""
+def sums(values: Array, bounds: Array, out: Array) -> None:
+    """Fill out[permutations, folds] with each fold's sum of values[permutations, m]."""
     for permutation in range(len(values)):
         edges = bounds[permutation % len(bounds)]
         for fold in range(len(edges) - 1):
             size = edges[fold + 1] - edges[fold]
-            out[permutation, fold] = pairwise_sum(values[permutation], edges[fold], size) / size
+            out[permutation, fold] = pairwise_sum(values[permutation], edges[fold], size)

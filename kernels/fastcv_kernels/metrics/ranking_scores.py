@@ -1,8 +1,8 @@
 """Areas under the ROC and precision-recall curves, in scikit-learn's order of arithmetic.
 
-Two int64[points + 1] arrays describe a curve. `hits` counts the positive rows, and `misses` the
-negative rows, at or above each distinct score. They start with the point (0, 0), and then go from
-the highest score down.
+Two float64[points + 1] arrays describe a curve. `hits` counts or weighs the positive rows, and
+`misses` the negative rows, at or above each distinct score. They start with the point (0, 0), and
+then go from the highest score down.
 """
 
 import numpy as np
@@ -26,8 +26,8 @@ def _roc_auc(hits: Array, misses: Array, points: int, terms: Array) -> tuple[flo
     for i in range(1, points + 1):
         if (
             1 < i < points
-            and hits[i - 1] + hits[i + 1] == 2 * hits[i]
-            and misses[i - 1] + misses[i + 1] == 2 * misses[i]
+            and hits[i + 1] - hits[i] == hits[i] - hits[i - 1]
+            and misses[i + 1] - misses[i] == misses[i] - misses[i - 1]
         ):
             continue
         next_x, next_y = misses[i] / negatives, hits[i] / positives
@@ -50,7 +50,7 @@ def _average_precision(hits: Array, misses: Array, points: int, terms: Array) ->
 
 
 @kernel
-def _rank_within_folds(
+def rank_within_folds(
     order: Array, edges: Array, folds: Array, cursors: Array, ranked: Array
 ) -> None:
     """Copy each position in `order` to its fold's slice of `ranked`, filling it from the end."""
@@ -67,52 +67,65 @@ def _rank_within_folds(
 @kernel
 def score(
     kind: int,
-    positive: Array,
-    scores: Array,
-    errors: Array,
-    y_index: Array,
+    rows: tuple[Array, Array, Array],
+    ranking: tuple[Array, Array, Array, Array],
     bounds: Array,
-    values: Array,
-    notes: Array,
-    gaps: Array,
+    out: tuple[Array, Array, Array],
 ) -> None:
     """Compute the area under the curve for each fold of each permutation.
 
-    The outputs are `values`, `notes` (uint8) and `gaps`, all [permutations, folds]. A gap is the
-    smallest difference between two of a fold's scores.
+    `rows` is (int8: 1 for a positive row, 0, or -1 for one to leave out; the weights; int64 numbers
+    that are equal for rows that are sure to tie). Each is [permutations or 1, m], but the last two
+    may be empty. `ranking` is (the scores [permutations, m]; their argsort; their errors, or an
+    empty array; how close two scores of each fold may be before their order is in doubt).
 
-    `positive` (int8: 1, 0, or -1 for a row to leave out), `scores` (float64) and their argsort
-    `y_index` are [permutations, m]. `errors` has that shape too, or is empty. If errors are given,
-    both scores' errors are subtracted from their difference, and a pair of scores that are both
-    exact does not count towards the gap.
+    `out` is (values, score errors, notes as uint8), all [permutations, folds]. A score error allows
+    for any order within each run of scores that are in doubt.
     """
-    m = scores.shape[1]
+    (positive, weights, twins), (scores, order, errors, ties), m = (
+        rows,
+        ranking,
+        ranking[0].shape[1],
+    )
     folds, ranked = np.empty(m, np.int64), np.empty(m, np.int64)
     cursors = np.empty(bounds.shape[1], np.int64)
-    hits, misses, terms = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64), np.empty(m)
-    hits[0] = misses[0] = 0
-    for permutation in range(len(scores)):
-        edges, wanted = bounds[permutation % len(bounds)], positive[permutation % len(positive)]
-        _rank_within_folds(y_index[permutation], edges, folds, cursors, ranked)
+    hits, misses, terms = np.zeros(m + 1), np.zeros(m + 1), np.empty(m)
+    for b in range(len(scores)):
+        edges, wanted = bounds[b % len(bounds)], positive[b % len(positive)]
+        rank_within_folds(order[b], edges, folds, cursors, ranked)
         for fold in range(len(edges) - 1):
-            points = found = seen = 0
-            above, least, last_error = np.inf, np.inf, 0.0
+            points, above, last_error, last_twin = 0, np.inf, 0.0, -1
+            # The weight of the rows before this run, and of those before these equal rows.
+            found = missed = before_run = before_equals = doubt = 0.0
             for i in range(edges[fold], edges[fold + 1]):
-                value, hit = scores[permutation, ranked[i]], wanted[ranked[i]]
-                if hit < 0:
+                row = ranked[i]
+                if wanted[row] < 0:
                     continue
-                error = errors[permutation, ranked[i]] if errors.size else 0.0
-                if error or last_error or not errors.size:
-                    least = min(least, above - value - error - last_error)
+                value, error = scores[b, row], errors[b, row] if errors.size else 0.0
+                weight = weights[b % len(weights), row] if weights.size else 1.0
+                twin = twins[b % len(twins), row] if twins.size else row
+                is_exact = errors.size > 0 and error + last_error == 0
+                if twin != last_twin and not (is_exact and value == above):
+                    before_equals = found + missed
+                    if is_exact or above - value - error - last_error > ties[b, fold]:
+                        before_run = before_equals
+                if before_equals > before_run:
+                    doubt += (
+                        weight
+                        * (before_equals - before_run)
+                        / (1 if kind == ROC_AUC else before_run)
+                    )
                 points += value != above
-                above, last_error, found, seen = value, error, found + hit, seen + 1
-                hits[points], misses[points] = found, seen - found
+                above, last_error, last_twin = value, error, twin
+                found, missed = found + weight * wanted[row], missed + weight * (1 - wanted[row])
+                hits[points], misses[points] = found, missed
             if kind == ROC_AUC:
                 area, note = _roc_auc(hits, misses, points, terms)
             else:
                 area, note = _average_precision(hits, misses, points, terms)
-            values[permutation, fold], notes[permutation, fold] = area, note
-            gaps[permutation, fold] = least
+            pairs = found * missed if kind == ROC_AUC else found / 2
+            out[0][b, fold], out[2][b, fold] = area, note
+            out[1][b, fold] = doubt / pairs if doubt else 0.0
 
 
 @kernel

@@ -153,7 +153,9 @@ def _decide(dense: Array, sparse: Sparse, points: Array, values: Array, start: i
     for t in range(len(values)):
         first, perturbed = points[0, t * q :], points[1, t * q :]
         for i in range(len(dense)):
-            value = gap = size = 0.0
+            value: Any = 0.0
+            gap: Any = 0.0
+            size: Any = 0.0
             if len(starts):
                 for at in range(starts[i], starts[i + 1]):
                     term = entries[at] * first[places[at]]

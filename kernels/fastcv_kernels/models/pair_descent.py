@@ -10,6 +10,8 @@ variables that are still active come first. Searches compare the bits of floats 
 LLVM vectorises the maximum of those only.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastcv_kernels import Array
@@ -24,8 +26,8 @@ CACHED = 2**17
 
 
 @kernel
-def _in_order(bits: int) -> int:
-    """Turn a float's bits into an integer that has the same order as the float, or back again."""
+def _in_order(bits: Any) -> Any:
+    """Turn a float's bits into an integer that has the same order as the float."""
     return bits ^ ((bits >> 63) & (2**63 - 1))
 
 
@@ -53,7 +55,8 @@ def _highest(state: Array, count: int, keys: Array) -> int:
 def _partner(state: Array, count: int, i: int, line: Array, tol: float, keys: Array) -> int:
     """The variable to lower as variable i rises, or -1 if the solution is good enough."""
     top, own = state[RESIDUAL, i] - state[CAN_RISE, i], state[DIAGONAL, i]
-    best = widest = -1
+    best: Any = -1
+    widest: Any = -1
     for k in range(count):
         gap = top - (state[RESIDUAL, k] + state[CAN_FALL, k])
         curvature = own + state[DIAGONAL, k] - 2.0 * line[k]

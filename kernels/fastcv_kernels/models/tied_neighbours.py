@@ -42,7 +42,7 @@ def _offer(heap: Array, k: int, rows: Array, start: int, stop: int) -> None:
 
 @kernel
 def _vote(record: Array, ends: Array, votes: Votes, out: tuple[Array, Array], i: int) -> None:
-    """Replay test row i's record. Each part up to one of `ends` was a thread's, with its own heap."""
+    """Replay test row i's record. Each part between `ends` had a thread and a heap of its own."""
     (counts, by_distance, targets), (values, neighbours) = votes, out
     heap, merged = np.empty((2, counts[0])), np.empty((2, counts[0]))
     for model, k in enumerate(counts):

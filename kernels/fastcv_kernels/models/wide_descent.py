@@ -23,8 +23,9 @@ from fastcv_kernels.numerics.lanes import WIDTH, double_total, double_zeros, loa
 # l1, l2, tol, max_iter, and whether the weights must be positive.
 Rule = tuple[float, float, float, int, bool]
 # For each column. One at zero stays there until the residual's path is WAKES_AT long. PARTNER is
-# the column that was last visited just before it, and OVERLAP is their product.
-WEIGHT, SQUARE, NORM, INVERSE, WAKES_AT, IS_DROPPED, PARTNER, OVERLAP, SLOPE, FIELDS = range(10)
+# the column that was last visited just before it, and OVERLAP is their product. A dropped column
+# never wakes, and cannot affect the gap until the path is MATTERS_AT long.
+WEIGHT, SQUARE, NORM, INVERSE, WAKES_AT, PARTNER, OVERLAP, SLOPE, MATTERS_AT, FIELDS = range(10)
 # The residual's distance from where a pass began is measured after so many visits.
 VISITS_PER_MEASURE = 32
 
@@ -56,21 +57,44 @@ def _distance(one: Array, other: Array) -> float:
 
 
 @borrowing_kernel
+def _list_awake(state: Array, first: int, path: float, awake: Array) -> int:
+    """List and count the columns from `first` on that a path of this length wakes."""
+    count = 0
+    for j in range(first, state.shape[1]):
+        awake[count] = j
+        count += path >= state[WAKES_AT, j]
+    return count
+
+
+@borrowing_kernel
 def _sweep(
-    rule: Rule, columns: Array, state: Array, residual: Array, start: Array, path: float
+    rule: Rule,
+    columns: Array,
+    state: Array,
+    work: tuple[Array, Array, Array],
+    path: float,
+    expected: float,
 ) -> tuple[float, float, float, int]:
     """Make one pass. Return the path's new length, the largest step and weight, and the steps.
 
-    The path joins the residuals at the ends of the passes. `start` is scratch space.
+    The path joins the residuals at the ends of the passes. `work` is the residual, and scratch
+    space for a copy of it and for a list of columns. The residual is `expected` to move so far.
     """
-    l1, floor, n = rule[0], 0.0 if rule[4] else -np.inf, len(residual)
+    (residual, start, awake), l1, floor = work, rule[0], 0.0 if rule[4] else -np.inf
+    n = len(residual)
     for i in range(n):
         start[i] = residual[i]
-    last = older = n_visits = 0
+    last = older = n_visits = at = 0
     last_step = older_step = distance = longest = heaviest = 0.0
-    for j in range(len(columns)):
-        if path + distance < state[WAKES_AT, j]:
-            continue
+    count, allowed, j = 0, -1.0, -1
+    while True:
+        # A list spares the processor from guessing which column is next.
+        if distance > allowed:
+            allowed = 4 * distance + expected
+            count, at = _list_awake(state, j + 1, path + allowed, awake), 0
+        if at == count:
+            break
+        j, at = awake[at], at + 1
         if state[PARTNER, j] != last:
             state[PARTNER, j], state[OVERLAP, j] = last, _dot(columns, j * n, columns, last * n, n)
         old = state[WEIGHT, j]
@@ -92,7 +116,7 @@ def _sweep(
 
 @borrowing_kernel
 def _check(
-    rule: Rule, columns: Array, y: Array, state: Array, residual: Array
+    rule: Rule, columns: Array, y: Array, state: Array, residual: Array, path: float
 ) -> tuple[bool, float, float]:
     """Return whether the gap is small enough, and otherwise drop what it rules out.
 
@@ -101,12 +125,16 @@ def _check(
     (l1, l2, tol, _, is_positive), n = rule, len(y)
     steepest = absolutes = squares = widest = moved = 0.0
     for j in range(len(columns)):
+        if path < state[MATTERS_AT, j]:
+            continue
         weight = state[WEIGHT, j]
         slope = state[SLOPE, j] = _dot(columns, j * n, residual, 0 * j, n) - l2 * weight
         steepest, widest = (
             max(steepest, slope if is_positive else abs(slope)),
             max(widest, state[NORM, j]),
         )
+        if state[WAKES_AT, j] == np.inf:
+            state[MATTERS_AT, j] = path + (l1 - abs(slope)) / state[NORM, j]
         absolutes, squares = absolutes + abs(weight), squares + weight * weight
     zero, steepest = 0 * n, max(steepest, l1)
     loss, total = _dot(residual, zero, residual, zero, n) + l2 * squares, _dot(y, zero, y, zero, n)
@@ -119,7 +147,7 @@ def _check(
         return True, closest, moved
     radius, reach = np.sqrt(2 * gap) / l1, (2 + reach / np.sqrt(2 * gap)) / l1
     for j in range(len(columns)):
-        if state[IS_DROPPED, j]:
+        if state[WAKES_AT, j] == np.inf:
             continue
         excess = (1 - abs(state[SLOPE, j]) / steepest) * np.sqrt(state[INVERSE, j]) - radius
         closest = min(closest, abs(excess) / reach)
@@ -127,7 +155,7 @@ def _check(
             if state[WEIGHT, j]:
                 _add_then_dot(columns, residual, j, state[WEIGHT, j], j)
                 moved += abs(state[WEIGHT, j]) * state[NORM, j]
-            state[WEIGHT, j], state[IS_DROPPED, j], state[WAKES_AT, j] = 0.0, 1.0, np.inf
+            state[WEIGHT, j], state[WAKES_AT, j] = 0.0, np.inf
     return False, closest, moved
 
 
@@ -145,18 +173,20 @@ def descend(rule: Rule, columns: Array, squares: Array, y: Array, out: Array) ->
         if square:
             narrowest = min(narrowest, np.sqrt(square + rule[1]))
         else:
-            state[IS_DROPPED, j], state[WAKES_AT, j] = 1.0, np.inf
-    residual, start = aligned_zeros(len(y)), aligned_zeros(len(y))
+            state[WAKES_AT, j] = np.inf
+    residual, expected = aligned_zeros(len(y)), 0.0
+    work = residual, aligned_zeros(len(y)), np.empty(len(columns), np.int64)
     for i in range(len(y)):
         residual[i] = y[i]
-    is_done, closest, path = _check(rule, columns, y, state, residual)
+    is_done, closest, path = _check(rule, columns, y, state, residual, 0.0)
     n_passes = n_steps = 0
     while not is_done and n_passes < rule[3]:
-        path, longest, heaviest, n_visits = _sweep(rule, columns, state, residual, start, path)
+        end, longest, heaviest, n_visits = _sweep(rule, columns, state, work, path, expected)
+        path, expected = end, 8 * (end - path)
         n_passes, n_steps = n_passes + 1, n_steps + n_visits
         closest = min(closest, abs(longest - rule[2] * heaviest) * narrowest / 2)
         if longest <= rule[2] * heaviest or n_passes == rule[3]:
-            is_done, margin, moved = _check(rule, columns, y, state, residual)
+            is_done, margin, moved = _check(rule, columns, y, state, residual, path)
             closest, path = min(closest, margin), path + moved
     for j in range(len(out)):
         out[j] = state[WEIGHT, j]
