@@ -181,11 +181,25 @@ JOBS = {
         4, XGBClassifier(n_jobs=1, **SEED), large, searching(ROUNDS, scoring="f1"), 1.6, 2.2
     ),
     "logistic, permutations": Job(
-        4, scaled(Logistic()), clinic, partial(permuted, **AUC), count=1000, sample=100
+        4,
+        scaled(Logistic()),
+        clinic,
+        partial(permuted, **AUC),
+        count=1000,
+        sample=100,
+        floor=35,
+        goal=80,
     ),
-    "logistic, unscaled": Job(5, Logistic(max_iter=1000), table, scoring(cv=REPEATS)),
+    "logistic, unscaled": Job(
+        5, Logistic(max_iter=1000), table, scoring(cv=REPEATS), floor=2, goal=4
+    ),
     "logistic, columns, grid": Job(
-        5, after(COLUMNS, Logistic(max_iter=1000)), mixed, searching(PENALTIES, **AUC)
+        5,
+        after(COLUMNS, Logistic(max_iter=1000)),
+        mixed,
+        searching(PENALTIES, **AUC),
+        floor=5,
+        goal=15,
     ),
     "logistic, L1": Job(
         3,
@@ -194,25 +208,56 @@ JOBS = {
         permuted,
         count=1000,
         sample=100,
+        floor=5,
+        goal=20,
     ),
     "logistic, texts": Job(
-        2, after(TfidfVectorizer(), Logistic(max_iter=1000)), texts, searching(PENALTIES)
+        2,
+        after(TfidfVectorizer(), Logistic(max_iter=1000)),
+        texts,
+        searching(PENALTIES),
+        floor=3.5,
+        goal=8,
     ),
     "SVC, grid": Job(
-        4, scaled(svm.SVC()), table, searching(COSTS | {"model__gamma": ["scale", 0.01, 0.001]})
+        4,
+        scaled(svm.SVC()),
+        table,
+        searching(COSTS | {"model__gamma": ["scale", 0.01, 0.001]}),
+        floor=2,
+        goal=5,
     ),
     "SVC, linear, wide": Job(
-        3, scaled(svm.SVC(kernel="linear")), wide, permuted, count=300, sample=30
+        3, scaled(svm.SVC(kernel="linear")), wide, permuted, count=300, sample=30, floor=3, goal=10
     ),
-    "SVC, probability": Job(3, scaled(svm.SVC(probability=True, **SEED)), table, scoring(cv=10)),
+    "SVC, probability": Job(
+        3, scaled(svm.SVC(probability=True, **SEED)), table, scoring(cv=10), floor=5, goal=12
+    ),
     "SVR, grid": Job(
-        1, scaled(svm.SVR()), amounts, searching(COSTS | {"model__epsilon": [0.01, 0.1, 1]})
+        1,
+        scaled(svm.SVR()),
+        amounts,
+        searching(COSTS | {"model__epsilon": [0.01, 0.1, 1]}),
+        floor=2,
+        goal=5,
     ),
     "LinearSVC, wide": Job(
-        3, scaled(svm.LinearSVC(C=0.01, **SEED)), wide, permuted, count=300, sample=30
+        3,
+        scaled(svm.LinearSVC(C=0.01, **SEED)),
+        wide,
+        permuted,
+        count=300,
+        sample=30,
+        floor=4,
+        goal=20,
     ),
     "neighbours, grid": Job(
-        4, scaled(KNeighborsClassifier()), table, searching({"model__n_neighbors": range(1, 31)})
+        4,
+        scaled(KNeighborsClassifier()),
+        table,
+        searching({"model__n_neighbors": range(1, 31)}),
+        floor=5,
+        goal=30,
     ),
     "ridge, own scorer": Job(
         2,
@@ -221,17 +266,30 @@ JOBS = {
         partial(permuted, scoring=make_scorer(correlation)),
         count=1000,
         sample=50,
+        floor=5,
+        goal=12,
     ),
     "ridge, grid": Job(
         2,
         scaled(linear_model.Ridge()),
         wide_amounts,
         searching({"model__alpha": np.logspace(-2, 4, 50)}),
+        floor=8,
+        goal=30,
     ),
     "elastic net": Job(
-        3, scaled(linear_model.ElasticNet(0.5)), wide_amounts, permuted, count=200, sample=20
+        3,
+        scaled(linear_model.ElasticNet(0.5)),
+        wide_amounts,
+        permuted,
+        count=200,
+        sample=20,
+        floor=5,
+        goal=20,
     ),
-    "PLS": Job(2, PLSRegression(5), wide_amounts, permuted, count=1000, sample=50),
+    "PLS": Job(
+        2, PLSRegression(5), wide_amounts, permuted, count=1000, sample=50, floor=50, goal=500
+    ),
     "LDA": Job(4, LinearDiscriminantAnalysis(), clinic, permuted, count=1000, sample=200),
     "naive Bayes": Job(2, GaussianNB(), clinic, permuted, count=1000, sample=200),
     "neural network": Job(3, scaled(MLPClassifier(max_iter=50, **SEED)), table, scoring(cv=10)),

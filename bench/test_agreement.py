@@ -55,6 +55,8 @@ def test_agreement(tables, size, toy):
             cases(twist="invalid_candidates"), size(1000), largest
         ),
         "No seeds but the global one": search(cases(twist="unseeded"), size(1000), largest),
+        "Sparse features": search(cases(twist="sparse_features"), size(1000), largest),
+        "Repeated rows": search(cases(twist="repeated_rows"), size(1000), largest),
         "float32": search(cases(twist="narrow_floats"), size(2000), largest),
         "Warnings set to errors": search(cases(twist="warnings_as_errors"), size(1000), largest),
     }

@@ -9,6 +9,7 @@ from sklearn import linear_model
 from sklearn.base import is_classifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -83,6 +84,12 @@ def _fit(rng: Any) -> None:
     # Data frames store their columns one after another.
     X, model = np.asfortranarray(rng.normal(size=(_ROWS, 20))), linear_model.Ridge()
     validation.cross_validate(model, X, X[:, 0], scoring=["r2", "neg_mean_absolute_error"])
+    validation.cross_validate(
+        model, X, X[:, 0], scoring=["spearman_r", "neg_median_absolute_error"]
+    )
+    counts: Any = {"param_name": "n_neighbors", "param_range": range(1, 9)}
+    for table in (X[:, :2] > 0, X > 0):  # Their distances tie, in a tree and without one.
+        validation.validation_curve(KNeighborsRegressor(), 1.0 * table, X[:, 0], **counts)
     for cv in (splitters.LeaveOneOut(), splitters.PredefinedSplit(np.arange(_ROWS) // 2)):
         validation.cross_validate(model, X, X[:, 0], cv=cv, scoring="neg_mean_squared_error")
 

@@ -4,6 +4,7 @@ from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
 import fastcv
+from fastcv.models.discrete_bayes import DiscreteBayes
 from fastcv.models.pipeline import spec
 from fastcv.models.trees import Boosting, Forest
 
@@ -54,4 +55,11 @@ def _lasso_is_refitted(monkeypatch):
 def _trees_are_refitted(monkeypatch):
     """For tests in which a tree stands for any model that has no solver."""
     for kind in (*Forest.supported_params, *Boosting.supported_params):
+        monkeypatch.delitem(spec._BY_TYPE, kind)
+
+
+@pytest.fixture
+def _counts_are_refitted(monkeypatch):
+    """For tests of what naive Bayes models share on the refit route."""
+    for kind in DiscreteBayes.supported_params:
         monkeypatch.delitem(spec._BY_TYPE, kind)

@@ -13,13 +13,15 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 import fastcv
 from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
-from fastcv.models import liblinear
+from fastcv.models import discrete_bayes, liblinear, logistic, svm
+from fastcv.models.linear import sparse as sparse_ridge
 from fastcv.models.trees import model as trees
 
 _listeners, _raised = [], []
@@ -129,10 +131,10 @@ def tolerance_for(estimator, X=None):
         "float32" in str(kind).lower() for kind in getattr(X, "dtypes", [getattr(X, "dtype", "")])
     ):
         return 1e-4
+    model = last_step(estimator)
+    model = model.estimator if isinstance(model, OneVsRestClassifier) else model
     return (
-        1e-6
-        if isinstance(last_step(estimator), LogisticRegression | SVC | SVR | LinearSVC | LinearSVR)
-        else 1e-9
+        1e-6 if isinstance(model, LogisticRegression | SVC | SVR | LinearSVC | LinearSVR) else 1e-9
     )
 
 
@@ -172,6 +174,10 @@ def counted_refits(estimator):
         uncounted(trial, "_fit"),
         uncounted(trees, "_grows_alike"),
         uncounted(liblinear, "_trains_as_expected"),
+        uncounted(logistic, "fits_as_expected"),
+        uncounted(svm, "follows_libsvm"),
+        uncounted(sparse_ridge, "_solves_as_expected"),
+        uncounted(discrete_bayes, "_counts_as_expected"),
         uncounted(float32, "measured_narrowing"),
     ):
         yield fits

@@ -29,7 +29,7 @@ from fastcv.engine.progress import progress_bar, say
 from fastcv.engine.real_fits import RealFits
 from fastcv.engine.refit import Fit, print_fit, refit_as_split, tabulate
 from fastcv.engine.store import Store, opened_store
-from fastcv.models.solver import Schedule, Slab
+from fastcv.models.solver import Schedule, Slab, spans
 from fastcv.rng import saved_draws
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
@@ -156,7 +156,13 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         return Rounds(iter(slabs), n_threads, len(slabs), len(slabs), seconds)
 
     def for_workers(self, certifier: FitCertifier) -> Iterator[Slab]:
-        return iter(certifier.solver.slabs())
+        """The last slabs are cut by their candidates, so that no worker is idle."""
+        slabs, count = certifier.solver.slabs(), self.workers.count
+        n_last = len(slabs) % count
+        yield from slabs[: len(slabs) - n_last]
+        for folds, candidates in slabs[len(slabs) - n_last :]:
+            for some in spans(len(candidates), -(-len(candidates) // (count // n_last))):
+                yield Slab(folds, candidates[some.start : some.stop])
 
     def refit(self, certifier: FitCertifier, results: list[Any], workers: Workers) -> None:
         tasks = [task for result in results for task in result.fallbacks]

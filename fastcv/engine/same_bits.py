@@ -43,4 +43,4 @@ def _is_solved(family: Family) -> bool:
     family = replace(family, stages=[copy(stage) for stage in family.stages])
     with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
         [found] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
-    return bool(np.isfinite(found.error_bound).all(axis=2).mean() > 0.5)
+    return bool(np.median(found.error_bound.max(axis=2)) <= family.tolerance)

@@ -53,7 +53,8 @@ def cross_validate(
         For the splitter, and for any splitter inside the estimator that needs them. With metadata
         routing on, give them in `params`.
     scoring : str, callable, list, tuple or dict, optional
-        One scorer or its name, or several. The default is the estimator's `score`.
+        One scorer or its name, or several. The default is the estimator's `score`. The names are
+        scikit-learn's, "pearson_r" and "spearman_r".
     cv : int, splitter or iterable of (train, test) pairs, optional
         See `check_cv`.
     n_jobs : int, optional

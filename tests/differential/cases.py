@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.linalg import LinAlgWarning
 from sklearn import model_selection
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoLars, LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
@@ -37,6 +39,7 @@ REFITTED = st.one_of(
 )
 MODELS = st.one_of(LINEAR, REFITTED, *FAMILIES.values())
 PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]
+OF_ORDER = ["neg_median_absolute_error", "neg_mean_absolute_percentage_error", "neg_max_error"]
 AXES = {
     "max_depth": [1, 3, None],
     "alpha": [0.01, 1, 30, 1e3],
@@ -45,6 +48,7 @@ AXES = {
     "var_smoothing": [1e-9, 0.1],
     "tol": [1e-4, 0.01],
     "fit_intercept": [True, False],
+    "verbose": [0],
 }
 FUNCTIONS = [
     *2 * ["permutation_test_score"],
@@ -94,7 +98,9 @@ def cases(draw, *, hostile=False, tall=False, twist=None):
         case.X = X.round().astype(_among(rng, [np.int64, np.int32, bool]))
     if twist:
         TWISTS[twist](case, rng)
-    case.X = _among(rng, [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars])(case.X)
+    if not sparse.issparse(case.X):
+        forms = [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars]
+        case.X = _among(rng, forms)(case.X)
     return case
 
 
@@ -134,7 +140,11 @@ def _leading_steps(model, X, rng):
     steps = [SelectKBest(test, k=min(3, X.shape[1])), MinMaxScaler(), PCA(1, svd_solver="full")]
     steps += [SelectPercentile(test, percentile=60), RobustScaler()]
     steps = [own for own in steps if rng.random() < 0.08] + [StandardScaler()] * rng.integers(2)
-    if rng.random() < 0.15:
+    if rng.random() < 0.08:
+        X[:, 0] = rng.integers(4, size=len(X))
+        encoder = OneHotEncoder(handle_unknown=_among(rng, ["ignore", "error"]))
+        steps.insert(0, make_column_transformer((encoder, [0]), remainder=MinMaxScaler()))
+    elif rng.random() < 0.15:
         X[rng.random(X.shape) < 0.1] = np.nan
         steps.insert(0, SimpleImputer(strategy=_among(rng, ["mean", "median"])))
     return steps
@@ -159,7 +169,7 @@ def _folds(draw, case, rng):
 
 
 def _options(case, rng):
-    (step, model), metrics = case.estimator.steps[-1], REGRESSION
+    (step, model), metrics = case.estimator.steps[-1], REGRESSION + OF_ORDER
     if is_classifier(model):
         metrics = MULTICLASS + BINARY * 3 * bool(case.y.max() == 1)
         metrics += PROBABILITIES * 2 * hasattr(model, "predict_proba")
@@ -269,8 +279,7 @@ def invalid_candidates(case, rng):
 def unseeded(case, rng):
     """Whatever can draw from NumPy's global generator may do so. Both sides seed it alike."""
     model, cv = case.estimator[-1], case.keywords["cv"]
-    if "random_state" in model.get_params():
-        model.set_params(random_state=None)
+    model.set_params(**{name: None for name in model.get_params() if name.endswith("random_state")})
     if hasattr(cv, "random_state") and rng.random() < 0.4:
         cv.random_state = None
     if case.name in ("permutation_test_score", "learning_curve") and rng.random() < 0.3:
@@ -282,6 +291,16 @@ def narrow_floats(case, rng):
         case.X = case.X.astype(np.float32)
     if case.y.dtype.kind == "f" and rng.random() < 0.5:
         case.y = case.y.astype(np.float32)
+
+
+def sparse_features(case, rng):
+    case.estimator.steps[:-1] = [("scaler", StandardScaler(with_mean=False))] * rng.integers(2)
+    kept = np.nan_to_num(case.X) * (rng.random(case.X.shape) < 0.6)
+    case.X = _among(rng, [sparse.csr_array, sparse.csr_matrix, sparse.csc_array])(kept)
+
+
+def repeated_rows(case, rng):
+    case.X = case.X[rng.integers(len(case.X) // 2 + 1, size=len(case.X))]
 
 
 def warnings_as_errors(case, rng):
@@ -305,5 +324,12 @@ ODD_AXES = {
 }
 TWISTS = {
     twist.__name__: twist
-    for twist in (invalid_candidates, unseeded, narrow_floats, warnings_as_errors)
+    for twist in (
+        invalid_candidates,
+        unseeded,
+        narrow_floats,
+        warnings_as_errors,
+        sparse_features,
+        repeated_rows,
+    )
 }

@@ -15,6 +15,8 @@ KINDS = {
     "hostile": ({"hostile": True}, 0.1),
     "invalid candidates": ({"twist": "invalid_candidates"}, 0.4),
     "unseeded": ({"twist": "unseeded"}, 0.4),
+    "sparse": ({"twist": "sparse_features"}, 0.15),
+    "repeated rows": ({"twist": "repeated_rows"}, 0.4),
     "float32": ({"twist": "narrow_floats"}, 0.25),
     "warnings as errors": ({"twist": "warnings_as_errors"}, 0.3),
 }

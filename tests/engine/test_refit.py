@@ -21,7 +21,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.svm import SVC
+from sklearn.svm import NuSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
@@ -71,8 +71,8 @@ def test_regressors(target, scoring):
         (TREE, X.tolist()),
         (TREE, pl.DataFrame(X)),
         (MultinomialNB(), X.astype(np.float32)),
-        (SVC(kernel="precomputed"), X @ X.T),
-        (make_pipeline(CountVectorizer(), MultinomialNB()), [f"w{row[2]:.0f} all" for row in X]),
+        (NuSVC(kernel="precomputed"), X @ X.T),
+        (make_pipeline(CountVectorizer(), TREE), [f"w{row[2]:.0f} all" for row in X]),
         (
             make_pipeline(make_column_transformer((OneHotEncoder(), ["wide"])), TREE),
             pd.DataFrame({"wide": np.where(X[:, 1] > 3, "yes", "no")}, index=WEIGHTS),
@@ -129,7 +129,9 @@ def test_metadata_routing():
         estimator = Ridge().set_fit_request(sample_weight="trust")
         scorer = get_scorer("r2").set_score_request(sample_weight=True)
         params = {"trust": WEIGHTS, "sample_weight": WEIGHTS[::-1], "groups": np.arange(150) % 7}
-        assert_refitted(estimator, X, y, scoring=scorer, cv=GroupKFold(), params=params)
+        options = {"scoring": scorer, "cv": GroupKFold(), "params": params}
+        assert assert_tests_alike(estimator, X, y, route="solver", **options) == 0
+        assert_refitted(estimator.set_params(solver="svd"), X, y, **options)
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])

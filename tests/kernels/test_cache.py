@@ -84,13 +84,13 @@ def test_processes_that_fill_the_cache_at_once(package):
 
 SHARED_CALLEE = """
 import numpy as np
-from fastcv_kernels.metrics.probability_scores import means
+from fastcv_kernels.metrics.probability_scores import sums
 from fastcv_kernels.trees.leaves import newton_steps
 values, out = np.linspace(0.1, 0.9, 300), np.zeros((2, 1))
 space = np.zeros(2, np.int64), np.empty((3, 300))
 newton_steps(np.zeros(300, np.int32), 2 * values, values, np.ones(300), 1.0, space, out[0])
-means(values[np.newaxis], np.array([[0, 300]]), out[1:])
-expected = values.mean() / (values * (1 - values)).mean(), values.mean()
+sums(values[np.newaxis], np.array([[0, 300]]), out[1:])
+expected = values.mean() / (values * (1 - values)).mean(), values.sum()
 np.testing.assert_allclose(out[:, 0], expected, rtol=1e-12)
 """
 

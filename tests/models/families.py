@@ -3,11 +3,13 @@
 import numpy as np
 from hypothesis import strategies as st
 from sklearn import ensemble, tree
+from sklearn.base import is_classifier
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, RidgeClassifierCV, RidgeCV
-from sklearn.naive_bayes import GaussianNB
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
@@ -126,6 +128,9 @@ FAMILIES = {
     "discriminant": models(LinearDiscriminantAnalysis, tol=[1e-4, 1e-4, 0.1])
     | models(LinearDiscriminantAnalysis, solver=["lsqr"], shrinkage=[None, "auto", "auto", 0.2, 1]),
     "bayes": models(GaussianNB, var_smoothing=[1e-9, 1e-9, 0.1, 0]),
+    "discrete_bayes": models(
+        BernoulliNB, alpha=[1, 0.01], binarize=[0.0, 0.5], fit_prior=INTERCEPT
+    ),
     "neighbours": models(KNeighborsClassifier, **NEIGHBOURS)
     | models(KNeighborsRegressor, **NEIGHBOURS),
     "kernel_ridge": models(
@@ -137,3 +142,9 @@ FAMILIES = {
     "tuned_ridge": models(RidgeCV, alphas=ALPHAS, fit_intercept=INTERCEPT, gcv_mode=[None, "svd"])
     | models(RidgeClassifierCV, alphas=ALPHAS, fit_intercept=INTERCEPT, class_weight=WEIGHTS),
 }
+FAMILIES["one_vs_rest"] = st.builds(
+    OneVsRestClassifier,
+    st.one_of(
+        *(FAMILIES[name] for name in FAMILIES if name not in ("pls", "elastic_net", "kernel_ridge"))
+    ).filter(is_classifier),
+)

@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, LogisticRegression, RidgeClassifierCV, RidgeCV
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -53,7 +53,7 @@ def jobs(draw, models, *, leading=None):
     scalers = st.just([]) | st.tuples(st.builds(StandardScaler) | scaler)
     estimator = make_pipeline(*draw(scalers if leading is None else leading), model)
     is_weighable = has_fit_parameter(model, "sample_weight") and not isinstance(
-        model, GaussianNB | ElasticNet
+        model, BernoulliNB | GaussianNB | ElasticNet
     )
     if is_weighable and draw(st.integers(0, 3)) == 0:
         params[f"{estimator.steps[-1][0]}__sample_weight"] = draw(strategies.generators).lognormal(

@@ -99,9 +99,9 @@ def test_the_logistic_slack_covers_sorted_rows_that_recur():
     X = (rng.random((500_000, 3)) < [0.5, 0.1, 0.01]).astype(float)
     y = np.where(rng.random(len(X)) < 0.3, rng.integers(3, size=len(X)), X[:, 0])
     train, test = np.lexsort((*X.T, y)), np.arange(200)
-    after, found = Logistic.fit_prepared, []
+    after, found = Logistic.fit_batch, []
     with mock.patch.object(
-        Logistic, "fit_prepared", lambda *own: found.append(after(*own)) or found[-1]
+        Logistic, "fit_batch", lambda *own: found.append(after(*own)) or found[-1]
     ):
         fastcv.cross_val_score(LogisticRegression(), X, y, cv=[(train, test)])
     real = LogisticRegression().fit(X[train], y[train]).decision_function(X[test])

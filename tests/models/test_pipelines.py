@@ -27,6 +27,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC, SVR
 
 import fastcv
+from fastcv.models.base import InputTags
 from fastcv.models.data import Data, Targets
 from fastcv.models.pipeline.fast import FastForm
 from fastcv.models.pipeline.planning import plan_stages
@@ -102,7 +103,12 @@ def test_evaluations_on_awkward_data(data, job):
     assert_some_evaluation_alike(data, job)
 
 
-@given(st.data(), strategies.features(), SCALERS | IMPUTERS | SELECTORS, strategies.generators)
+@given(
+    st.data(),
+    strategies.features(),
+    SCALERS | IMPUTERS | SELECTORS | st.builds(MinMaxScaler),
+    strategies.generators,
+)
 def test_fast_forms_equal_the_real_steps_to_the_last_bit(data, table, step, rng):
     y = data.draw(strategies.classes_for(table))
     table = with_gaps(table, rng) if isinstance(step, SimpleImputer) else table
@@ -115,7 +121,7 @@ def test_fast_forms_equal_the_real_steps_to_the_last_bit(data, table, step, rng)
         lambda: np.vstack([step.fit_transform(parts[0], y[train]), step.transform(parts[1])])
     )
     targets = Targets.of_classes(y, None)
-    stages = outcome(lambda: plan_stages([step], given, targets)).value
+    stages = outcome(lambda: plan_stages([step], given, targets, InputTags())).value
     assume(stages and isinstance(stage := stages[0], FastForm))
     by_column = np.asarray(parts[0]).flags.f_contiguous
     fit = Fit(np.arange(len(y), dtype=np.uint32), train, [test])
@@ -256,7 +262,7 @@ def test_selection_in_float32_keeps_the_real_steps_columns(offset):
     rng = np.random.default_rng(0)
     table, y = (offset + rng.normal(size=(90, 2000))).astype(np.float32), np.arange(90) % 3
     [stage] = plan_stages(
-        [step := SelectKBest(k=200)], table, targets := Targets.of_classes(y, None)
+        [step := SelectKBest(k=200)], table, targets := Targets.of_classes(y, None), InputTags()
     )
     train, data = (
         np.arange(80, dtype=np.uint32),

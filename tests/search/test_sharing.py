@@ -27,7 +27,7 @@ from fastcv.models import neighbours, svm
 from tests.parity import counted_fits
 from tests.search.alike import assert_searches_alike
 
-pytestmark = pytest.mark.usefixtures("_trees_are_refitted")
+pytestmark = pytest.mark.usefixtures("_trees_are_refitted", "_counts_are_refitted")
 
 IRIS, WINE = load_iris(return_X_y=True), load_wine(return_X_y=True)
 TREE, DEPTHS = DecisionTreeClassifier(random_state=0), {"last__max_depth": [1, 2, 4]}
@@ -184,8 +184,9 @@ def test_one_neighbour_search_a_fold(metric):
 
 def test_one_kernel_matrix_for_each_gamma_and_fold():
     grid = {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
+    assert svm.follows_libsvm()
     with (
-        mock.patch.object(svm, "_matrix", wraps=svm._matrix) as made,
+        mock.patch.object(svm.Matrix, "of", wraps=svm.Matrix.of) as made,
         fastcv.config_context(threads=1),
     ):
         alike(SVC(), grid, *IRIS, route="solver")

@@ -16,10 +16,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import NuSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcv
@@ -152,8 +151,8 @@ def test_a_failing_metric_leaves_the_others_alone():
         (TREE, X.tolist()),
         (TREE, pl.DataFrame(X)),
         (TREE, pd.DataFrame(X, index=WEIGHTS)),
-        (SVC(kernel="precomputed"), X @ X.T),
-        (make_pipeline(CountVectorizer(), MultinomialNB()), [f"w{row[2]:.0f} all" for row in X]),
+        (NuSVC(kernel="precomputed"), X @ X.T),
+        (make_pipeline(CountVectorizer(), TREE), [f"w{row[2]:.0f} all" for row in X]),
     ],
 )
 @pytest.mark.parametrize("name", ["cross_validate", "cross_val_predict", "learning_curve"])
@@ -199,8 +198,16 @@ def test_metadata_routing():
         estimator = Ridge().set_fit_request(sample_weight="trust")
         scorer = get_scorer("r2").set_score_request(sample_weight=True)
         params = {"trust": WEIGHTS, "sample_weight": WEIGHTS[::-1], "groups": GROUPS}
-        cv = model_selection.GroupKFold()
-        assert_refitted(estimator, X, y, scoring=scorer, cv=cv, params=params)
+        scoring = {
+            "weighted": scorer,
+            "plain": get_scorer("r2").set_score_request(sample_weight=False),
+        }
+        options = {"scoring": scoring, "cv": model_selection.GroupKFold(), "params": params}
+        assert (
+            assert_evaluations_alike("cross_validate", estimator, X, y, route="solver", **options)
+            == 0
+        )
+        assert_refitted(estimator.set_params(solver="svd"), X, y, **options)
 
 
 @pytest.mark.usefixtures("_every_mode")

@@ -10,8 +10,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.base import clone
+from scipy.sparse import csr_array, diags_array
+from sklearn.base import clone, is_classifier
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
@@ -53,7 +53,7 @@ class SparseRidge(Model):
             scaler = clone(self.scaler)
             trained, tested = scaler.fit_transform(trained), scaler.transform(tested)
         rows, step = TestedRows(tested, classifies=False), _LARGEST_BATCH // max(trained.shape)
-        means = mean_variance_axis(trained, axis=0)[0] if self.estimator.fit_intercept else None
+        trained, means = self.prepared(trained)
 
         def fit(labels: Array) -> tuple[Array, Array]:
             found, numbers = [], targets.as_numbers(labels)
@@ -66,6 +66,15 @@ class SparseRidge(Model):
             return np.array(every), np.array(bounds)
 
         return fit
+
+    def prepared(self, X: Any) -> tuple[Any, Array | None]:
+        """The training rows as the real solver gets them, and their means if it needs those.
+
+        A classifier multiplies the rows by weights of 1, which changes the order of their entries.
+        """
+        ones = np.ones(X.shape[0]) if is_classifier(self.estimator) else None
+        means = mean_variance_axis(X, 0, ones)[0] if self.estimator.fit_intercept else None
+        return X if ones is None else diags_array(ones) @ X, means
 
     def train(self, X: Any, means: Array | None, targets: Array) -> tuple[Array, Array]:
         """The slopes and intercepts for targets[permutations, outputs, rows]."""
@@ -130,8 +139,8 @@ def _solves_as_expected() -> bool:
         for model, dense, y in cases:
             X = csr_array(dense)
             targets = Targets.of_numbers(y) if type(model) is Ridge else Targets.of_classes(y, None)
-            means = mean_variance_axis(X, axis=0)[0]
-            slopes = SparseRidge(model).train(X, means, targets.numbers[np.newaxis])[0]
+            solver = SparseRidge(model)
+            slopes = solver.train(*solver.prepared(X), targets.numbers[np.newaxis])[0]
             if not np.array_equal(slopes.ravel(), model.fit(X, y).coef_.ravel()):
                 return False
         return True

@@ -120,7 +120,7 @@ class PipelineSpec:
         X: Any,
         y: Any,
         params: Sequence[dict[str, Any]],
-        stages: list[Stage] | None,
+        stages: list[Stage] | None = None,
         *,
         keeps_index: bool,
     ) -> tuple[list[Stage], Data, bool]:
