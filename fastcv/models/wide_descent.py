@@ -36,5 +36,7 @@ class WideTable:
             return None
         if 0 < len(used) < len(y):
             least += max(0, np.linalg.eigvalsh(self._columns[used] @ self._columns[used].T)[0])
-        gain = np.sqrt(self._test_squares[used].sum() / least) if len(used) else 0.0
+        if len(used) and not least:
+            return None
+        gain = np.sqrt(self._test_squares[used].sum() / (least or 1))
         return weights, error * gain, closest > 0

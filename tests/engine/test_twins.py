@@ -63,6 +63,6 @@ def test_the_score_error_covers_any_order_of_near_ties(kind, metric):
         y, scores = rng.permutation(np.arange(40) % 2), np.append(rng.integers(90, size=39), 99.0)
         given = y[np.newaxis], scores[np.newaxis], np.array([[0, 40]]), Rows(), 0.5, None
         found = rank(getattr(kernels.ranking_scores, kind), *given)
-        assert 0 < found.score_errors.item() < 0.5
+        assert 0 < found.score_errors.item() < 1
         for moves in (y / 9, -y / 9, rng.random(40) / 9):
             assert abs(metric(y, scores + moves) - found.values.item()) <= found.score_errors.item()

@@ -76,7 +76,7 @@ def test_reports_and_tests(name):
         Ridge(), X, y, n_permutations=9, **options
     ).score == pytest.approx(expected.mean())
     np.testing.assert_allclose(
-        fastcv.cv_report(Ridge(), X, y, n_bootstrap=20, **options).fold_scores, expected
+        fastcv.cv_report(Ridge(), X, y, n_bootstrap=20, **options).scores, expected
     )
 
 

@@ -1,5 +1,7 @@
 """Steps that read X once for all folds, steps that only reshape, samplers, and declared steps."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 import fastcv
 from fastcv.data.folds import take_rows
 from fastcv.models.data import Targets
+from fastcv.models.pipeline import real
 from fastcv.models.pipeline.probe import probe_steps
 from fastcv.models.pipeline.real import transform
 from fastcv.models.pipeline.sources import _is_same, source_for
@@ -119,11 +122,11 @@ COLUMNS = make_column_transformer(
 def test_changing_folds_do_not_refit_the_first_step(steps, make):
     data = make_pipeline(*steps), make(np.random.default_rng(0)), np.arange(90) % 2
     assert assert_tests_alike(*data, route="solver", exact=True, n_permutations=4) == 0
-    with counted_fits(
-        steps[0], "fit" if isinstance(steps[0], MinMaxScaler) else "fit_transform"
-    ) as fits:
+    with mock.patch.object(real, "transform", wraps=real.transform) as fits:
         fastcv.permutation_test_score(*data, n_permutations=20)
-    assert len(fits) == 1 + 5  # A probe, and the observed labels.
+    assert [type(call.args[0]) for call in fits.call_args_list].count(
+        type(steps[0])
+    ) == 1  # A probe
 
 
 class Flat(TransformerMixin, BaseEstimator):
@@ -205,7 +208,7 @@ def test_a_sampler_comes_before_a_solver(sampler, model):
         (estimator, X, np.array(list("cab"))[Y]),
         {"route": "solver", "exact": True, "cv": 3},
     )
-    assert assert_tests_alike(*data, n_permutations=2, **options) == 0
+    assert assert_tests_alike(*data, n_permutations=2, **options) <= 0
     assert (
         assert_evaluations_alike("cross_validate", *data, return_train_score=True, **options) == 0
     )

@@ -67,7 +67,8 @@ class _Staged(Solver):
         if not (len(fit.train) and (table := next(self._stage.tables(self.data, [fit])))):
             return PROBE_FELL_BACK
         data = _on_table(self.data, fit, table, is_relabelled=False)
-        return solver_after(self._later, self.models, data, self.schedule).fallback_reason()
+        schedule = replace(self.schedule, folds=Batch.usual(data.X.shape[0]).folds)
+        return solver_after(self._later, self.models, data, schedule).fallback_reason()
 
 
 class PermutedStages(_Staged):
