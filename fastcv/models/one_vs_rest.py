@@ -92,8 +92,9 @@ class OneVsRest(Model):
 
     def two_class(self, data: Data) -> Data:
         def make() -> Data:
-            labels = (data.targets.numbers > 0).astype(int).ravel()
-            targets = Targets.of_classes(labels, self.inner.class_weight)
+            labels = (data.targets.numbers > 0).astype(np.int32).reshape(1, -1)
+            both = Targets.of_classes(np.arange(2), self.inner.class_weight)
+            targets = replace(both, given=labels[0], values=labels)
             return replace(data, targets=targets, repeats_folds=True)
 
         return data.keep((OneVsRest, self.inner.batch_key), make)

@@ -52,7 +52,7 @@ def judge(case):
 
 
 def _names_a_missing_row(case):
-    n, cv = len(case.X), case.keywords["cv"]
+    n, cv = np.shape(case.X)[0], case.keywords["cv"]
     return isinstance(cv, list) and any(
         len(side) != n if side.dtype == bool else np.any((side >= n) | (side < -n))
         for pair in cv

@@ -163,3 +163,10 @@ def test_one_against_the_rest_makes_each_classs_draws(inner, cv):
         )
         == 0
     )
+
+
+def test_one_against_the_rest_on_a_fold_of_one_class():
+    X, y = np.sin(np.arange(24.0)).reshape(12, 2), np.arange(12) // 9
+    cv = [(np.arange(6), np.arange(6, 9)), (np.arange(1, 11), np.array([0, 11]))]
+    model = scaled(OneVsRestClassifier(SVC(random_state=0)))
+    assert assert_evaluations_alike("cross_val_score", model, X, y, cv=cv, route="solver") == 0.5

@@ -31,6 +31,8 @@ FoldRule = tuple[float, float, int, int, int, float]
 Work = tuple[Array, Array, Array, Array, Array, Array, Array]
 EPS = 2.0**-52
 NOISE = 32
+# SciPy adds up a sparse gradient in one chain, where BLAS keeps several partial sums.
+SPARSE_NOISE = 8 * NOISE
 # One perturbed fit may stay close by luck, so its difference is multiplied by SAFETY. If the fit is
 # then not accepted, or its error exceeds SMALL_ERROR, three more perturbed fits decide, with the
 # smaller factor SECOND_SAFETY.
@@ -212,7 +214,7 @@ def predict(
             else:
                 continue
             squares[d] = n * level
-            noises = NOISE * np.sqrt(squares) / n
+            noises = (NOISE if width else SPARSE_NOISE) * np.sqrt(squares) / n
             if basis.size:  # It spreads the largest column's rounding error over all columns.
                 noises[:d] = noises[:d].max()
             weights, codes = np.zeros(count), np.zeros(count, np.int32)
