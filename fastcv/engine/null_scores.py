@@ -76,7 +76,7 @@ def observe(chosen: ExecutionPlan, batch: Batch, like: Observed | None = None) -
     A solver's exact scores stand if its model is exact, or if real fits on another X have given the
     scores `like`. Otherwise it is real fits that raise scikit-learn's errors and warnings.
     """
-    if batch.states is None and _uses_draws(chosen):
+    if batch.states is None and (_uses_draws(chosen) or (like and chosen.drawing)):
         batch = Draws(chosen).for_batch(batch)
     for family in chosen.families:
         if like or family.spec.model.is_exact:
@@ -95,18 +95,21 @@ def _uses_draws(chosen: ExecutionPlan) -> bool:
 class NullScores(Evaluation[PermutationScores]):
     """Scores permutations. A solver must first reproduce the scores of the observed labels."""
 
+    _takes_turns = False
+
     def __init__(
         self, chosen: ExecutionPlan, folds: FoldPlan, observed: Observed, workers: Workers
     ) -> None:
         self._plan, self._folds, self.observed = chosen, folds, observed
         self.workers = workers.beside(chosen.problem.estimator)
         self._refitter = partial(Refitter, chosen.problem, observed.names, _scorings(chosen))
-        self.real_seconds, self._keeps_states = observed.seconds, _uses_draws(chosen)
+        self.real_seconds, self._keeps_states = observed.seconds, bool(chosen.drawing)
 
     def scores(self, permutations: Permutations, total: int) -> Array:
         """The first metric's scores for `total` permutations."""
         batches = PermutationBatches(lambda: permutations, self._folds, total)
         # Draws that affect no fit are only counted, which is far quicker than keeping their states.
+        self._keeps_states = self._takes_turns or _uses_draws(self._plan)
         draws = bool(self._plan.drawing) and not self._keeps_states
         with draws_undone() if draws else nullcontext(), progress_bar(total, "permutation") as bar:
             parts = list(self.stream(batches, self.observed.scores[:, np.newaxis], bar))
@@ -193,6 +196,8 @@ class InTurn(NullScores):
     and then split and fit one fold at a time. For a solver, only the fits' draws take that turn.
     """
 
+    _takes_turns = True
+
     def __init__(self, chosen: ExecutionPlan, splitting: Splitting, workers: Workers) -> None:
         problem, self._splitting = chosen.problem, splitting
         pairs = problem.watched(splitting.pairs(problem.y))
@@ -204,7 +209,6 @@ class InTurn(NullScores):
         else:
             observed = Observed.of_pairs(problem, pairs)
         super().__init__(chosen, folds, observed, workers)
-        self._keeps_states = True
 
     def _drawn(self, size: int) -> Iterator[Drawn]:
         draws, source = Draws(self._plan), self._batches.begin()

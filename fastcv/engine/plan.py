@@ -142,7 +142,8 @@ def _specs(
             if estimator is None:
                 PipelineSpec.of(problem.estimator)
                 raise UnsupportedError("A candidate's parameters cannot be set.")
-            spec = firsts[key].with_last(steps[-1]) if key in firsts else PipelineSpec.of(estimator)
+            spec = firsts[key].with_last(steps[-1]) if key in firsts else None
+            spec = spec or PipelineSpec.of(estimator)
         except UnsupportedError as error:
             yield position, str(error)
             continue

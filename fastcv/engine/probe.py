@@ -71,6 +71,8 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
                     fit = fitted, features = _fit(split_steps(clone(estimator)), *data)
                 if is_wrapped and not _is_as_unwrapped(estimator, data, *fit):
                     return None
+                if len(getattr(fitted, "classes_", ())) < targets.n_classes:
+                    continue  # A sampler has dropped one.
                 methods = grid.methods or ["predict"]
                 return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}
         except Exception:  # The refit route will meet it too, and treat it as `error_score` says.

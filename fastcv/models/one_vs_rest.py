@@ -57,7 +57,8 @@ class AgainstTheRest(ResponseMap):
         totals = shares.sum(axis=1, keepdims=True)
         shares = shares / np.where(totals, totals, 1)
         errors = errors + shares * errors.sum(axis=1, keepdims=True)
-        return Probabilities(shares, errors / np.where(errors, totals, 1))
+        # A row that no class claims stays at zero, and scikit-learn's metrics object to that.
+        return Probabilities(shares, np.where(totals > 0, errors / totals, np.inf))
 
 
 class OneVsRest(Model):

@@ -229,3 +229,15 @@ def test_float32(model):
         "predict_proba" if hasattr(last_step(estimator), "predict_proba") else "decision_function"
     )
     assert_evaluations_alike("cross_val_predict", estimator, narrow, y, method=method, route=route)
+
+
+def test_an_unseeded_svm_draws_alike_on_both_routes_of_a_permutation_test():
+    draws = set()
+    for mode in ("always", "never"):
+        np.random.seed(0)
+        with fastcv.config_context(accelerate=mode):
+            fastcv.permutation_test(
+                SVC(), *load_iris(return_X_y=True), n_permutations=5, random_state=0
+            )
+        draws.add(np.random.rand())
+    assert len(draws) == 1

@@ -234,3 +234,16 @@ def test_candidates_share_a_seeded_sampler(model, seed):
         counts.append(len(fits))
     assert results[0] == results[1]
     assert counts[0] <= 6 if seed == 0 else counts[0] >= counts[1]
+
+
+def test_a_sampler_that_drops_a_class():
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.repeat([0, 1, 2], [70, 14, 6]))
+    model = pipeline.make_pipeline(
+        under_sampling.EditedNearestNeighbours(sampling_strategy="all"), LogisticRegression()
+    )
+    for spread in (2, 3, 4):
+        table = rng.normal(size=(90, 2)) + spread * y[:, np.newaxis]
+        assert_evaluations_alike(
+            "cross_val_predict", model, table, y, route=None, method="predict_proba"
+        )

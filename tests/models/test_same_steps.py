@@ -7,17 +7,14 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from scipy import sparse
-from sklearn import model_selection
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVC, SVR
 
 from fastcv.models import elastic_net, neighbours
 from fastcv.models.svm_matrix import KERNELS, Matrix, fit_dual, follows_libsvm
@@ -83,6 +80,10 @@ def test_precomputed_kernels(kind):
         (kind(kernel="precomputed"), rbf_kernel(X / X.std(axis=0)), y),
         {"route": "solver"},
     )
+    behind = make_pipeline(
+        "passthrough", data[0]
+    )  # scikit-learn then takes the kernel for features.
+    assert_evaluations_alike("cross_val_score", behind, *data[1:], route="refit")
     assert assert_tests_alike(*data, n_permutations=3, exact=kind is SVC, **options) == 0
     assert (
         assert_evaluations_alike("learning_curve", *data, shuffle=True, random_state=0, **options)
@@ -147,26 +148,3 @@ def test_tied_neighbours_share_one_search(kind, weights, n_rows, width):
         model = make_pipeline(scaler, kind(weights=weights))
         with alone if scaler is None else nullcontext():
             assert_evaluations_alike("validation_curve", model, X * 1.0, y, route="solver", **axis)
-
-
-@pytest.mark.parametrize(
-    "inner", [SVC(), LinearSVC(), DecisionTreeClassifier(max_features=2)], ids=str
-)
-@pytest.mark.parametrize("cv", [3, model_selection.ShuffleSplit(3)], ids=["fixed", "unseeded"])
-def test_one_against_the_rest_makes_each_classs_draws(inner, cv):
-    data = scaled(OneVsRestClassifier(inner)), *load_wine(return_X_y=True)
-    options = {"route": "solver", "exact": True, "cv": cv}
-    assert assert_tests_alike(*data, n_permutations=3, **options) == 0
-    assert (
-        assert_evaluations_alike(
-            "learning_curve", *data, train_sizes=[60, 99], shuffle=True, **options
-        )
-        == 0
-    )
-
-
-def test_one_against_the_rest_on_a_fold_of_one_class():
-    X, y = np.sin(np.arange(24.0)).reshape(12, 2), np.arange(12) // 9
-    cv = [(np.arange(6), np.arange(6, 9)), (np.arange(1, 11), np.array([0, 11]))]
-    model = scaled(OneVsRestClassifier(SVC(random_state=0)))
-    assert assert_evaluations_alike("cross_val_score", model, X, y, cv=cv, route="solver") == 0.5

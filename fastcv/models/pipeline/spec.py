@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_array
+from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import FLOAT_DTYPES
 
 from fastcv._compat.inputs import num_samples
@@ -55,7 +55,9 @@ class PipelineSpec:
         check_unpatched(last)
         if inner is not last:
             check_unpatched(inner, inside=True)
-        if getattr(inner, "kernel", None) == "precomputed" and preprocessing:
+        if getattr(inner, "kernel", None) == "precomputed" and (
+            preprocessing or not get_tags(estimator).input_tags.pairwise
+        ):
             raise UnsupportedError("The solvers take a precomputed kernel with no steps before it.")
         is_scaled = bool(preprocessing) and type(preprocessing[-1]) is StandardScaler
         is_absorbed = is_scaled and family.absorbs_scaler(inner)
@@ -64,13 +66,15 @@ class PipelineSpec:
             return cls(preprocessing[:-1], around(last, family(inner, preprocessing[-1])))
         return cls(preprocessing, around(last, family(inner)))
 
-    def with_last(self, last: Any) -> "PipelineSpec":
-        """The same with another last step of the same class. The others need no second check."""
+    def with_last(self, last: Any) -> "PipelineSpec | None":
+        """The same with another last step of the same class, if the others need no second check."""
         family, inner = _family_of(last)
+        if inner is not last or getattr(last, "kernel", None) == "precomputed":
+            return None
         is_alike = family.absorbs_scaler(last) == self.model.absorbs_scaler(self.model.estimator)
-        if inner is not last or not is_alike or getattr(last, "kernel", None) == "precomputed":
-            return PipelineSpec.of(pipeline_of([*self.steps[:-1], last]))
-        return PipelineSpec(self.preprocessing, family(last, self.model.scaler))
+        return (
+            PipelineSpec(self.preprocessing, family(last, self.model.scaler)) if is_alike else None
+        )
 
     @property
     def steps(self) -> list[Any]:
