@@ -121,6 +121,10 @@ class Evaluation(ABC, Generic[Result]):
     real_seconds: float
     advance: Callable[[int], None]
 
+    def refit_seconds(self, results: list[Result]) -> float:
+        """About how long the fallbacks of these results would take in all."""
+        return self.real_seconds * sum(len(result.fallbacks) for result in results)
+
     @abstractmethod
     def certifiers(self) -> Iterable[Any]:
         """One for each solver that is to run."""
@@ -154,7 +158,7 @@ def execute(evaluation: Evaluation[Result]) -> Iterator[Result]:
         for results in _on_threads(certifier, evaluation):
             if n_fallbacks := sum(len(result.fallbacks) for result in results):
                 size = max(min(evaluation.size, _TELLING_SIZE), sum(r.size for r in results))
-                seconds = n_fallbacks * evaluation.real_seconds
+                seconds = evaluation.refit_seconds(results)
                 with workers.for_fallbacks(n_fallbacks, size, seconds) as chosen:
                     evaluation.refit(certifier, results, chosen)
                 evaluation.advance(n_fallbacks)

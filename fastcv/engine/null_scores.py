@@ -137,6 +137,10 @@ class NullScores(Evaluation[PermutationScores]):
     def certifiers(self) -> list[PermutationCertifier]:
         return [self._certifier] if self._certifier else []
 
+    def refit_seconds(self, results: list[PermutationScores]) -> float:
+        batches = (fallback.batch for result in results for fallback in result.fallbacks.values())
+        return self.real_seconds * sum(b.folds.n_folds for b in batches) / self.observed.n_folds
+
     def for_threads(self, certifier: PermutationCertifier) -> Rounds:
         return certifier.work(self._batches, self._drawn)
 

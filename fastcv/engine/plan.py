@@ -16,7 +16,7 @@ from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid
 from fastcv.engine.probe import probed
 from fastcv.engine.problem import Problem, steps_of
-from fastcv.engine.same_bits import with_same_bits_if_needed
+from fastcv.engine.same_bits import with_same_bits
 from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
@@ -174,5 +174,5 @@ def _family(
     # A permutation test has real fits of the observed labels instead, unless the model is exact.
     if not grid.is_permuted or (spec.model.is_exact and not like):
         family = probed(family)
-    family = with_same_bits_if_needed(family)
+    family = with_same_bits(family)
     return float32.calibrated(family) if family.is_narrow else family

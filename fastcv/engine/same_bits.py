@@ -15,22 +15,24 @@ from fastcv.muting import unseen
 _PERMUTATIONS = 3
 
 
-def with_same_bits_if_needed(family: Family) -> Family:
-    """The family with each model's `with_same_bits`, if it has one and a trial falls back."""
-    if (slower := family.spec.model.with_same_bits(has_failed=True)) is None:
+def with_same_bits(family: Family) -> Family:
+    """The family with each model's `with_same_bits`, if it has that.
+
+    It keeps to threads unless its first candidate falls back in a trial.
+    """
+    if family.spec.model.with_same_bits(tries_first=True, keeps_threads=True) is None:
         return family
-    # Real steps keep such fits off the threads in any case, so there is nothing to lose.
+    # Real steps keep such fits off the threads in any case, so there is nothing to find out.
     is_tried = family.grid.is_permuted or not any(s.runs_real_steps for s in family.stages)
-    if is_tried and _is_solved(family):
-        return family
+    is_solved, specs = is_tried and _is_solved(family), {}
+    for position, spec in family.specs.items():
+        has_failed = is_tried and not is_solved and spec is family.spec
+        model = spec.model.with_same_bits(tries_first=not has_failed, keeps_threads=is_solved)
+        specs[position] = replace(spec, model=model or spec.model)
     try:
-        slower.check(family.data)
+        next(iter(specs.values())).model.check(family.data)
     except UnsupportedError:
         return family
-    specs = {}
-    for position, spec in family.specs.items():
-        model = spec.model.with_same_bits(has_failed=is_tried and spec is family.spec)
-        specs[position] = replace(spec, model=model or spec.model)
     return replace(family, specs=specs)
 
 

@@ -109,10 +109,11 @@ class Model:
         """False if it must run where a real fit would: in joblib's workers, with BLAS as it is."""
         return True
 
-    def with_same_bits(self, *, has_failed: bool) -> "Model | None":
-        """A slower model for data on which this one's fits fall back, if there is one.
+    def with_same_bits(self, *, tries_first: bool, keeps_threads: bool) -> "Model | None":
+        """A model that takes the real estimator's slower steps where this one would fall back.
 
-        `has_failed` is whether this very candidate has fallen back in a trial.
+        It `tries_first` the way of this model, or does not. If it `keeps_threads`, it leaves alone
+        any fit that must run where a real fit would.
         """
         return None
 

@@ -14,7 +14,12 @@ from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
 from fastcv.models.decisions import TestedRows
 from fastcv.models.liblinear import Liblinear
-from fastcv.models.logistic_scipy import fit_logistic, fits_as_expected
+from fastcv.models.logistic_scipy import (
+    fit_logistic,
+    fits_as_expected,
+    ignores_threads_if_small,
+    is_small,
+)
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import Logits
@@ -25,6 +30,8 @@ from fastcv_kernels import Array
 # SciPy gives up after 15,000 evaluations, and a fit this long is decided by rounding in any case.
 _MOST_ITERATIONS = 500
 _LARGEST_QUICKER = 10**6
+# A fit with a larger error bound would probably fall back in any case.
+_LOOSEST = 1e-5
 # The kernel keeps about so many vectors of coefficients.
 _VECTORS = 60
 _NO_ENTRIES: Any = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0)
@@ -65,8 +72,8 @@ class Logistic(Model):
         """The weakest penalty comes first. Its fits take longest, and fall back most."""
         return -self.C
 
-    def with_same_bits(self, *, has_failed: bool) -> Model | None:
-        return LogisticByScipy(self.estimator, tries_kernel=not has_failed)
+    def with_same_bits(self, *, tries_first: bool, keeps_threads: bool) -> Model | None:
+        return LogisticByScipy(self.estimator, tries_first=tries_first, keeps_threads=keeps_threads)
 
     def is_quicker(self, n_rows: int, n_features: int, n_outputs: int, is_reused: bool) -> bool:
         """The solver saves the Python around each iteration, but does twice the arithmetic."""
@@ -116,32 +123,37 @@ class Logistic(Model):
 
 
 class LogisticByScipy(Logistic):
-    """For data on which rounding decides where fits stop. It `tries_kernel` first, or does not."""
+    """Has SciPy's optimiser make the fits that rounding decides. See `Model.with_same_bits`."""
 
-    def __init__(self, estimator: Any, *, tries_kernel: bool) -> None:
+    def __init__(self, estimator: Any, *, tries_first: bool, keeps_threads: bool) -> None:
         super().__init__(estimator)
-        self._tries_kernel = tries_kernel
+        self._tries_first, self._keeps_threads = tries_first, keeps_threads
 
     def check(self, data: Data) -> None:
-        if not fits_as_expected():
-            raise UnsupportedError("This scikit-learn does not let fastcv call its optimiser.")
+        if not fits_as_expected() or (self._keeps_threads and not ignores_threads_if_small()):
+            raise UnsupportedError("fastcv cannot follow this scikit-learn's optimiser.")
 
     def is_threadable(self, n_features: int, is_sparse: bool) -> bool:
         """The optimiser holds the GIL, and the last bits of a product depend on BLAS's threads."""
-        return False
+        return self._keeps_threads
 
     def seconds(self, n_rows: int, n_features: int) -> float:
-        return 10 * super().seconds(n_rows, n_features)
+        return (1 if self._keeps_threads else 10) * super().seconds(n_rows, n_features)
 
-    def fit_prepared(self, preparation: Preparation, data: Data, batch: Batch) -> None:
-        return None
-
-    def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
-        if out := super().fit_batch(data, batch) if self._tries_kernel else None:
-            out.error_bound[out.error_bound > self.tolerance] = np.inf
+    def _on_kernel(self, preparation: Preparation, data: Data, batch: Batch) -> Predictions:
+        if not self._tries_first:
+            return Predictions.unsolved(len(batch), data.targets.n_outputs, batch.folds)
+        out = super()._on_kernel(preparation, data, batch)
+        if self._may_fit(data):
+            out.error_bound[out.error_bound > _LOOSEST] = np.inf
         return out
 
-    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit:
+    def _may_fit(self, data: Data) -> bool:
+        return not self._keeps_threads or is_small(data.X, data.targets.n_outputs)
+
+    def fit_fold(self, data: Data, train: Array, test: Array) -> FoldFit | None:
+        if not self._may_fit(data):
+            return None
         model, targets, trained = self.estimator, data.targets, data.table[train]
         rows = TestedRows(data.table[test], classifies=True)
 

@@ -14,7 +14,11 @@ from sklearn.linear_model import LogisticRegression
 
 from fastcv._compat import optimiser
 from fastcv.muting import unseen
+from fastcv.threads import limited_blas
 from fastcv_kernels import Array
+
+# OpenBLAS shares out among its threads only longer vectors and larger products than these.
+_LONGEST, _LARGEST = 10_000, 2**18
 
 
 def fit_logistic(
@@ -64,3 +68,23 @@ def fits_as_expected() -> bool:
             is_same &= np.array_equal([*slopes.T, levels], [*model.coef_.T, model.intercept_])
         return is_same
     return False
+
+
+def is_small(X: Any, n_outputs: int) -> bool:
+    """Whether BLAS makes all of a fit's products on one thread."""
+    is_short = (X.shape[1] + 1) * n_outputs <= _LONGEST
+    return bool(is_short and (issparse(X) or X.size * n_outputs <= _LARGEST))
+
+
+@cache
+def ignores_threads_if_small() -> bool:
+    """Whether that holds for this BLAS, as far as the bits of the largest such products show."""
+    values = np.sin(np.arange(float(_LARGEST)))
+    X, line = values[: 4093 * 61].reshape(4093, 61), values[: _LONGEST - 1]
+
+    def products() -> Array:
+        return np.hstack([X @ line[:61], line[:4093] @ X, line @ line])
+
+    with limited_blas():
+        alone = products()
+    return np.array_equal(alone, products())

@@ -87,8 +87,8 @@ class OneVsRest(Model):
         targets = self.two_class(data).targets.take(np.arange(data.n_targets))
         self.inner.check_sparse(replace(data, targets=targets))
 
-    def with_same_bits(self, *, has_failed: bool) -> Model | None:
-        inner = self.inner.with_same_bits(has_failed=has_failed)
+    def with_same_bits(self, *, tries_first: bool, keeps_threads: bool) -> Model | None:
+        inner = self.inner.with_same_bits(tries_first=tries_first, keeps_threads=keeps_threads)
         return inner and OneVsRest(self.estimator, inner)
 
     def two_class(self, data: Data) -> Data:

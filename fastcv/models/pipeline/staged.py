@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -113,8 +112,10 @@ class PermutedStages(_Staged):
             models = (self.models[index] for index in batch.candidates)
             fused = [model.fit_prepared(self._preparation, self.data, batch) for model in models]
             if all(fused):
-                return [Predictions.stack([*filter(None, fused)])]
-        places = list(product(range(count), range(folds.n_folds)))
+                out = Predictions.stack([*filter(None, fused)])
+        # What the model's kernel has left gets a table, on which the model may have another way.
+        is_open = ~np.isfinite(out.error_bound).all(axis=2).reshape(-1, count, folds.n_folds)
+        places = [(b, fold) for b, fold in np.argwhere(is_open.any(axis=0)).tolist()]
         size = max(1, _LARGEST_BATCH // (folds.n_rows * folds.n_folds)) * folds.n_folds
         if not self._stage.takes_containers:
             size = min(size, _LARGEST_BATCH // folds.n_rows + 1)

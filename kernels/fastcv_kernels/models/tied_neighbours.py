@@ -13,13 +13,13 @@ model has the largest k.
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import kernel
+from fastcv_kernels.jit import borrowing_kernel, kernel
 
 Votes = tuple[Array, Array, Array]
 DISTANCE, ROW = range(2)
 
 
-@kernel
+@borrowing_kernel
 def _replace_top(heap: Array, k: int, distance: float, row: float) -> None:
     """The new row sinks past each farther one, and goes left between equals."""
     place = 0
@@ -33,35 +33,69 @@ def _replace_top(heap: Array, k: int, distance: float, row: float) -> None:
     heap[DISTANCE, place], heap[ROW, place] = distance, row
 
 
-@kernel
+@borrowing_kernel
 def _offer(heap: Array, k: int, rows: Array, start: int, stop: int) -> None:
     for at in range(start, stop):
         if rows[DISTANCE, at] < heap[DISTANCE, 0]:
             _replace_top(heap, k, rows[DISTANCE, at], rows[ROW, at])
 
 
-@kernel
-def _vote(record: Array, ends: Array, votes: Votes, out: tuple[Array, Array], i: int) -> None:
-    """Replay test row i's record. Each part between `ends` had a thread and a heap of its own."""
+@borrowing_kernel
+def _replay(record: Array, ends: Array, k: int, heap: Array, merged: Array) -> None:
+    """Fill `merged` with k neighbours. Each part between `ends` had a heap of its own."""
+    for j in range(k):
+        merged[DISTANCE, j] = np.inf
+    if len(ends) == 2:
+        _offer(merged, k, record, ends[0], ends[1])
+        return
+    for part in range(1, len(ends)):
+        for j in range(k):
+            heap[DISTANCE, j] = np.inf
+        _offer(heap, k, record, ends[part - 1], ends[part])
+        _offer(merged, k, heap, ends[0], k)
+
+
+@borrowing_kernel
+def _is_settled(nearest: Array, k: int, targets: Array) -> bool:
+    """Whether the first k of some rising neighbours give the same vote, however a tie is broken."""
+    last, first = nearest[DISTANCE, k - 1], int(nearest[ROW, k - 1])
+    if nearest[DISTANCE, nearest.shape[1] - 1] == last:
+        return False
+    for j in range(nearest.shape[1] if nearest[DISTANCE, k] == last else 0):
+        for output in range(len(targets) if nearest[DISTANCE, j] == last else 0):
+            if targets[output, int(nearest[ROW, j])] != targets[output, first]:
+                return False
+    return True
+
+
+@borrowing_kernel
+def _sort(rows: Array, out: Array) -> None:
+    for j in range(rows.shape[1]):
+        place = j
+        while place and out[DISTANCE, place - 1] > rows[DISTANCE, j]:
+            out[DISTANCE, place], out[ROW, place] = out[DISTANCE, place - 1], out[ROW, place - 1]
+            place -= 1
+        out[DISTANCE, place], out[ROW, place] = rows[DISTANCE, j], rows[ROW, j]
+
+
+@borrowing_kernel
+def _vote(
+    record: Array, ends: Array, votes: Votes, out: tuple[Array, Array], i: int, space: Array
+) -> None:
+    """Vote for test row i, given its record. `space` holds three lists of the largest k."""
     (counts, by_distance, targets), (values, neighbours) = votes, out
-    heap, merged = np.empty((2, counts[0])), np.empty((2, counts[0]))
-    for model, k in enumerate(counts):
-        merged[DISTANCE], start = np.inf, ends[0]
-        for stop in ends[1:]:
-            heap[DISTANCE] = np.inf
-            _offer(heap, k, record, start, stop)
-            if len(ends) > 2:
-                _offer(merged, k, heap, ends[0], k)
-            start = stop
-        found, nearest, total = merged if len(ends) > 2 else heap, np.inf, 0.0
+    heap, merged, nearest = space[0], space[1], space[2]
+    for model in range(len(counts)):
+        k, found, total = counts[model], nearest, 0.0
+        if model == 0 or not _is_settled(nearest, k, targets):
+            _replay(record, ends, k, heap, merged)
+            found = merged
+        if model == 0:
+            _sort(merged, nearest)
         for j in range(k):
-            nearest = min(nearest, found[DISTANCE, j])
-        for j in range(k):
-            weight, row = 1.0, int(found[ROW, j])
+            weight, row, square = 1.0, int(found[ROW, j]), found[DISTANCE, j]
             if by_distance[model]:
-                weight = (
-                    1 / np.sqrt(found[DISTANCE, j]) if nearest else 1.0 * (not found[DISTANCE, j])
-                )
+                weight = 1 / np.sqrt(square) if nearest[DISTANCE, 0] else 1.0 * (square == 0)
             for output in range(len(targets)):
                 values[model, output, i] += weight * targets[output, row]
             total += weight
@@ -81,6 +115,7 @@ def by_rows(
     """
     k, ends = votes[0][0], np.zeros(len(parts), np.int64)
     heap, record = np.empty((2, k)), np.empty((2, squares.shape[1]))
+    space = np.empty((3, 2, k))
     for i in range(len(squares)):
         count = 0
         for part in range(1, len(parts)):
@@ -91,7 +126,7 @@ def by_rows(
                     _replace_top(heap, k, squares[i, row], 1.0 * row)
                     count += 1
             ends[part] = count
-        _vote(record, ends, votes, out, first + i)
+        _vote(record, ends, votes, out, first + i, space)
 
 
 @kernel
@@ -112,6 +147,7 @@ def by_tree(tree: tuple[Array, ...], tested: Array, votes: Votes, out: tuple[Arr
     """
     (points, numbers, nodes, boxes), k, ends = tree, votes[0][0], np.zeros(2, np.int64)
     heap, record, waiting = np.empty((2, k)), np.empty((2, len(points))), np.empty((2, 128))
+    space = np.empty((3, 2, k))
     for i in range(len(tested)):
         heap[DISTANCE], waiting[DISTANCE, 0], waiting[ROW, 0] = np.inf, 0.0, 0.0
         point, count, depth = tested[i], 0, 1
@@ -142,4 +178,4 @@ def by_tree(tree: tuple[Array, ...], tested: Array, votes: Votes, out: tuple[Arr
                     _replace_top(heap, k, square, 1.0 * numbers[at])
                     count += 1
         ends[1] = count
-        _vote(record, ends, votes, out, i)
+        _vote(record, ends, votes, out, i, space)
