@@ -111,7 +111,7 @@ def _optimise(
         for start in range(0, size, q):
             for j in range(q):
                 i = np.uint64(start + j)
-                place = np.uint64((draw + start + j) % N_DRAWS)
+                place = (np.uint64(draw) + i) % np.uint64(N_DRAWS)
                 vectors[1, POINT, i] *= 1 + NOISE * DRAWS[0, place]
                 gradients[0, i], gradients[1, i] = 0.0, growth * noises[j] * DRAWS[1, place]
                 points[0, i], points[1, i] = vectors[0, POINT, i], vectors[1, POINT, i]

@@ -12,7 +12,7 @@ is not used is empty. Rows of weight 0 make n a multiple of WIDTH.
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import borrowing_kernel
+from fastcv_kernels.jit import bare_kernel, borrowing_kernel
 from fastcv_kernels.numerics.elementary import exp, log
 from fastcv_kernels.numerics.lanes import WIDTH, double_total, double_zeros, load, store
 
@@ -23,17 +23,34 @@ Rows = tuple[Array, Sparse, Array, Array]
 CHUNK = 512
 
 
-@borrowing_kernel
-def _decide(rows: Rows, start: int, u: Array, v: Array, by_u: Array, by_v: Array) -> None:
+@bare_kernel
+def _decide_sparse(X: Sparse, start: int, u: Array, v: Array, by_u: Array, by_v: Array) -> None:
     """by_u = X[start:] @ u and by_v likewise, for as many rows as they hold."""
-    columns, (starts, places, entries) = rows[:2]
-    for i in range(len(by_u) if len(starts) else 0):
+    starts, places, entries = X
+    for i in range(len(by_u)):
         first = second = 0.0
         for at in range(np.uint64(starts[start + i]), np.uint64(starts[start + i + 1])):
             first += entries[at] * u[places[at]]
             second += entries[at] * v[places[at]]
         by_u[i], by_v[i] = first, second
-    for i in range(0, 0 if len(starts) else len(by_u), WIDTH):
+
+
+@bare_kernel
+def _project_sparse(X: Sparse, start: int, r: Array, s: Array, on_r: Array, on_s: Array) -> None:
+    """on_r += r @ X[start:], and on_s likewise."""
+    starts, places, entries = X
+    for i in range(len(r)):
+        first, second = r[i], s[i]
+        for at in range(np.uint64(starts[start + i]), np.uint64(starts[start + i + 1])):
+            place, entry = places[at], entries[at]
+            on_r[place] += first * entry
+            on_s[place] += second * entry
+
+
+@borrowing_kernel
+def _decide(columns: Array, start: int, u: Array, v: Array, by_u: Array, by_v: Array) -> None:
+    """As `_decide_sparse`."""
+    for i in range(0, len(by_u), WIDTH):
         firsts = seconds = double_zeros()
         for j in range(len(columns)):
             values = load(columns, j * columns.shape[1] + start + i)
@@ -43,15 +60,8 @@ def _decide(rows: Rows, start: int, u: Array, v: Array, by_u: Array, by_v: Array
 
 
 @borrowing_kernel
-def _project(rows: Rows, start: int, r: Array, s: Array, on_r: Array, on_s: Array) -> None:
-    """on_r += r @ X[start:], and on_s likewise."""
-    columns, (starts, places, entries) = rows[:2]
-    for i in range(len(r) if len(starts) else 0):
-        first, second = r[i], s[i]
-        for at in range(np.uint64(starts[start + i]), np.uint64(starts[start + i + 1])):
-            place, entry = places[at], entries[at]
-            on_r[place] += first * entry
-            on_s[place] += second * entry
+def _project(columns: Array, start: int, r: Array, s: Array, on_r: Array, on_s: Array) -> None:
+    """As `_project_sparse`."""
     for j in range(len(columns)):
         firsts = seconds = double_zeros()
         for i in range(0, len(r), WIDTH):
@@ -117,13 +127,16 @@ def add_losses(rows: Rows, points: Array, gradients: Array, losses: Array, space
 
     `space` is float64[2, outputs + 2, CHUNK].
     """
-    (codes, weights), outputs = rows[2:], space.shape[1] - 2
+    (columns, sparse, codes, weights), outputs = rows, space.shape[1] - 2
     q, n = points.shape[1] // outputs, len(codes)
     for start in range(0, n, CHUNK):
         size = min(CHUNK, n - start)
         for t in range(outputs):
             u, v = points[0, t * q : (t + 1) * q], points[1, t * q : (t + 1) * q]
-            _decide(rows, start, u, v, space[0, t, :size], space[1, t, :size])
+            if columns.size:
+                _decide(columns, start, u, v, space[0, t, :size], space[1, t, :size])
+            else:
+                _decide_sparse(sparse, start, u, v, space[0, t, :size], space[1, t, :size])
         labels = codes[start : start + size], weights[start : start + size]
         if outputs == 1:
             both = _binary(space[0, 0], space[1, 0], space[0, 1], *labels)
@@ -132,4 +145,7 @@ def add_losses(rows: Rows, points: Array, gradients: Array, losses: Array, space
         losses[0], losses[1] = losses[0] + both[0], losses[1] + both[1]
         for t in range(outputs):
             u, v = gradients[0, t * q : (t + 1) * q], gradients[1, t * q : (t + 1) * q]
-            _project(rows, start, space[0, t, :size], space[1, t, :size], u, v)
+            if columns.size:
+                _project(columns, start, space[0, t, :size], space[1, t, :size], u, v)
+            else:
+                _project_sparse(sparse, start, space[0, t, :size], space[1, t, :size], u, v)

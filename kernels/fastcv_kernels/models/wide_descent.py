@@ -18,7 +18,7 @@ import numpy as np
 from fastcv_kernels import Array
 from fastcv_kernels.jit import borrowing_kernel, inner_kernel, reordering_kernel
 from fastcv_kernels.numerics.alignment import aligned_zeros
-from fastcv_kernels.numerics.lanes import WIDTH, double_total, double_zeros, load, store
+from fastcv_kernels.numerics.lanes import WIDTH, choose, double_total, double_zeros, load, store
 
 # l1, l2, tol, max_iter, and whether the weights must be positive.
 Rule = tuple[float, float, float, int, bool]
@@ -27,7 +27,7 @@ Rule = tuple[float, float, float, int, bool]
 # never wakes, and cannot affect the gap until the path is MATTERS_AT long.
 WEIGHT, SQUARE, NORM, INVERSE, WAKES_AT, PARTNER, OVERLAP, SLOPE, MATTERS_AT, FIELDS = range(10)
 # The residual's distance from where a pass began is measured after so many visits.
-VISITS_PER_MEASURE = 32
+VISITS_PER_MEASURE = 64
 
 
 @inner_kernel
@@ -80,8 +80,7 @@ def _sweep(
     The path joins the residuals at the ends of the passes. `work` is the residual, and scratch
     space for a copy of it and for a list of columns. The residual is `expected` to move so far.
     """
-    (residual, start, awake), l1, floor = work, rule[0], 0.0 if rule[4] else -np.inf
-    n = len(residual)
+    (residual, start, awake), l1, n = work, rule[0], len(work[0])
     for i in range(n):
         start[i] = residual[i]
     last = older = n_visits = at = 0
@@ -90,7 +89,7 @@ def _sweep(
     while True:
         # A list spares the processor from guessing which column is next.
         if distance > allowed:
-            allowed = 4 * distance + expected
+            allowed = 2 * distance + expected
             count, at = _list_awake(state, j + 1, path + allowed, awake), 0
         if at == count:
             break
@@ -100,13 +99,14 @@ def _sweep(
         old = state[WEIGHT, j]
         pull = _add_then_dot(columns, residual, older, older_step, j) + old * state[SQUARE, j]
         pull += last_step * state[OVERLAP, j]
-        new = max(pull - min(max(pull, -l1), l1), floor) * state[INVERSE, j]
+        excess = (pull if rule[4] else abs(pull)) - l1
+        new = np.copysign(choose(excess > 0, excess, 0.0), pull) * state[INVERSE, j]
         step, n_visits = old - new, n_visits + 1
         if n_visits % VISITS_PER_MEASURE == 0:
             distance = _distance(residual, start) + abs(last_step) * state[NORM, last]
         distance += abs(step) * state[NORM, j]
-        room = (l1 - (pull if rule[4] else abs(pull))) / state[NORM, j]
-        state[WEIGHT, j], state[WAKES_AT, j] = new, path + room - distance if new == 0 else -1.0
+        wakes_at = choose(excess > 0, -1.0, path - excess / state[NORM, j] - distance)
+        state[WEIGHT, j], state[WAKES_AT, j] = new, wakes_at
         longest, heaviest = max(longest, abs(step)), max(heaviest, abs(new))
         older, older_step, last, last_step = last, last_step, j, step
     _add_then_dot(columns, residual, older, older_step, older)
@@ -182,7 +182,7 @@ def descend(rule: Rule, columns: Array, squares: Array, y: Array, out: Array) ->
     n_passes = n_steps = 0
     while not is_done and n_passes < rule[3]:
         end, longest, heaviest, n_visits = _sweep(rule, columns, state, work, path, expected)
-        path, expected = end, 8 * (end - path)
+        path, expected = end, 4 * (end - path)
         n_passes, n_steps = n_passes + 1, n_steps + n_visits
         closest = min(closest, abs(longest - rule[2] * heaviest) * narrowest / 2)
         if longest <= rule[2] * heaviest or n_passes == rule[3]:
