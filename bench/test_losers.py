@@ -12,7 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.naive_bayes import GaussianNB
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -29,6 +30,9 @@ MODELS = {
     "lasso": (linear_model.Lasso(0.1), np.inf),
     "tuned ridge": (linear_model.RidgeCV(), np.inf),
     "logistic": (make_pipeline(StandardScaler(), Logistic()), np.inf),
+    "unscaled logistic": (Logistic(), np.inf),
+    "against the rest": (OneVsRestClassifier(linear_model.RidgeClassifier()), np.inf),
+    "counts": (BernoulliNB(), np.inf),
     "LDA": (LinearDiscriminantAnalysis(), np.inf),
     "naive Bayes": (GaussianNB(), np.inf),
     "neighbours": (KNeighborsClassifier(), 5000),

@@ -17,12 +17,17 @@ from fastcv_kernels import Array
 
 # BLAS may share out a product of more numbers among threads, whose parts' ends are unknown here.
 _LARGEST_PRODUCT, _TRIALS = 2**18, 24
+_LEVEL = 1e-11
 
 
 def with_twins(family: Family, outputs: Outputs) -> tuple[Outputs, Array] | None:
     """The outputs with one value for each set of such rows, and the `twins` of `metrics.Rows`."""
-    hashes = family.data.keep(with_twins, partial(_hashes, family))
-    if hashes is None or type(outputs) is not Outputs:
+    ordered = np.sort(outputs.predicted.values[:, 0])
+    # Hashing all of X is worth while only if some values are as good as equal.
+    are_level = np.diff(ordered) <= _LEVEL * np.abs(ordered[:, 1:])
+    if type(outputs) is not Outputs or not are_level.any():
+        return None
+    if (hashes := family.data.keep(with_twins, partial(_hashes, family))) is None:
         return None
     sets, values, error_bound = (
         outputs.sets,

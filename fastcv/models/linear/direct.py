@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,14 @@ _ENTRIES_PER_ROUNDING = 4
 
 
 class _Spectrum(NamedTuple):
-    """A ridge whose first map gives the dual coefficients, in the basis of its kernel's `values`.
+    """A ridge whose first map leads to the basis of its kernel's `values`.
 
+    The dual coefficients are the targets in that basis, times `inverses`.
     Its error, in roundings, is at most by_dual * |duals| + by_slope * |slopes| + by_target * |y|.
     """
 
     values: Array
+    inverses: Array
     by_dual: float
     by_slope: float
     by_target: float
@@ -66,10 +69,8 @@ class DirectFit:
         """For these very targets, whereas `by_target` must allow for the worst ones."""
         if self.spectrum is None:
             return self.by_target * norms
-        (values, by_dual, by_slope, by_target), squares = (
-            self.spectrum,
-            (trained @ self.maps[0]) ** 2,
-        )
+        values, inverses, by_dual, by_slope, by_target = self.spectrum
+        squares = (trained @ self.maps[0] * inverses) ** 2
         found = by_dual * np.sqrt(squares.sum(axis=1)) + by_slope * np.sqrt(squares @ values)
         return np.minimum(self.by_target * norms, found + by_target * norms)  # type: ignore[no-any-return]
 
@@ -106,20 +107,22 @@ def fit_direct(designs: Sequence[Design], train: Array, test: Array) -> Iterator
         level = float(np.linalg.norm((sums + design.features.shift) * units))
         solutions = [_least_squares(features, n, rule.tol, level, design.rounding)] * len(designs)
     shares, tested = rule.fit_intercept * loads / model.total, np.linalg.norm(features[n:])
+    given = None
     for solved in solutions:
         if solved is None:
             yield None
             continue
         (first, *maps), gain, largest_weight, spectrum = solved
-        first = first * roots[:, np.newaxis]
-        # This has the same effect as centring y.
-        first -= shares[:, np.newaxis] * first.sum(axis=0)
+        if first is not given:  # The penalties may all have the same one.
+            given, centred = first, first * roots[:, np.newaxis]
+            # This has the same effect as centring y.
+            centred -= shares[:, np.newaxis] * centred.sum(axis=0)
         # Rounding errors in the offsets change the test rows directly, and change the coefficients
         # through the training rows.
         reach = np.sqrt(len(test)) + tested * largest_weight
         moved = np.sqrt(max(n, model.total)) * offset * largest_weight * reach
         by_target = (growth * gain + np.sqrt(len(test)) + moved) * max(1.0, roots.max())
-        yield DirectFit(train, (first, *maps), shares, float(by_target), spectrum)
+        yield DirectFit(train, (centred, *maps), shares, float(by_target), spectrum)
 
 
 def _moments(design: Design, train: Array, rows: Array, loads: Array) -> tuple[Moments, Moments]:
@@ -158,7 +161,7 @@ def _ridge(
         values, vectors = np.linalg.eigh(kernel)
         across, spectrum = vectors.T @ across, values.clip(0)
         # The typical error of one entry of the kernel, from the decomposition or from its own sum.
-        noise = (values[-1] / np.sqrt(n) + kernel.diagonal().max()) / _ENTRIES_PER_ROUNDING
+        noise = (spectrum[-1] / np.sqrt(n) + kernel.diagonal().max()) / _ENTRIES_PER_ROUNDING
         lengths = np.einsum("ij,ij->i", across, across)
     for alpha in (design.rule.alpha for design in designs):
         if not alpha > 1e-12 * trace:
@@ -168,16 +171,20 @@ def _ridge(
         sharper = None
         if is_spectral:
             norm, inverse_norm = _EIGEN_ROUNDINGS * (values[-1] + alpha), 1 / (values[0] + alpha)
-            maps = (vectors / (values + alpha), across)
-            size = np.sqrt(lengths @ (values + alpha) ** -2)
-            through = np.sqrt((lengths * spectrum) @ (values + alpha) ** -2)
-            by_dual = noise * size + np.sqrt(noise) * reach + offset * through
-            by_slope = growth * (reach + np.sqrt(values[-1]) * size)
-            by_slope += offset * (np.sqrt(len(tested)) + np.sqrt(n + roots @ roots) * size)
+            inverses = 1 / (values + alpha)
+            maps, squares = (vectors, across * inverses[:, np.newaxis]), lengths * inverses**2
+            size, through = sqrt(squares.sum()), sqrt(squares @ spectrum)
+            by_dual = noise * size + sqrt(noise) * reach + offset * through
+            by_slope = growth * (reach + sqrt(spectrum[-1]) * size)
+            by_slope += offset * (sqrt(len(tested)) + sqrt(n + roots @ roots) * size)
             # Without an intercept, an error in the offsets moves all the slopes at once.
-            by_dual += (not designs[0].rule.fit_intercept) * offset * np.sqrt(n) * (reach + through)
+            by_dual += (not designs[0].rule.fit_intercept) * offset * sqrt(n) * (reach + through)
             sharper = _Spectrum(
-                spectrum, by_dual, by_slope, (size + np.sqrt(len(tested))) * max(1, roots.max())
+                spectrum,
+                inverses,
+                by_dual,
+                by_slope,
+                (size + sqrt(len(tested))) * max(1, roots.max()),
             )
         else:
             matrix = kernel + alpha * np.eye(n)
@@ -188,7 +195,7 @@ def _ridge(
                 continue
             inverse_norm = min(1 / alpha, 1 / (lapack.dpocon(lower, norm, uplo="L")[0] * norm))
             maps = (lapack.dpotrs(lower, across, lower=True)[0],)
-            size = np.linalg.norm(maps[0])
+            size = float(np.linalg.norm(maps[0]))
         gain = inverse_norm * (norm * size + np.sqrt(norm) * reach)
         yield _Solved(maps, gain, np.sqrt(inverse_norm), sharper)
 

@@ -13,6 +13,8 @@ from fastcv_kernels.numerics.summation import pairwise_sum
 
 ROC_AUC, AVERAGE_PRECISION = range(2)
 ONE_CLASS = 1
+# Rounding would make two scores that are further apart equal only by a freak.
+LEVEL = 1e-10
 
 
 @kernel
@@ -95,8 +97,10 @@ def score(
         rank_within_folds(order[b], edges, folds, cursors, ranked)
         for fold in range(len(edges) - 1):
             points, above, last_error, last_twin = 0, np.inf, 0.0, -1
-            # The weight of the rows before this run, and of those before these equal rows.
-            found = missed = before_run = before_equals = doubt = 0.0
+            found = missed = doubt = 0.0
+            # The negative and positive weight before this run, and before these equal rows.
+            before_run = before_equals = 0.0, 0.0
+            may_tie = False
             for i in range(edges[fold], edges[fold + 1]):
                 row = ranked[i]
                 if wanted[row] < 0:
@@ -106,14 +110,25 @@ def score(
                 twin = twins[b % len(twins), row] if twins.size else row
                 is_exact = errors.size > 0 and error + last_error == 0
                 if twin != last_twin and not (is_exact and value == above):
-                    before_equals = found + missed
+                    before_equals = missed, found
+                    may_tie |= weights.size > 0 or above - value <= LEVEL * max(abs(value), 1.0)
                     if is_exact or above - value - error - last_error > ties[b, fold]:
-                        before_run = before_equals
-                if before_equals > before_run:
+                        before_run, may_tie = before_equals, False
+                # Rows of one class and weight can change places to no effect, but must not tie.
+                misses_near, hits_near = (
+                    before_equals[0] - before_run[0],
+                    before_equals[1] - before_run[1],
+                )
+                near = (
+                    misses_near + hits_near
+                    if may_tie
+                    else misses_near
+                    if wanted[row]
+                    else hits_near
+                )
+                if near:
                     doubt += (
-                        weight
-                        * (before_equals - before_run)
-                        / (1 if kind == ROC_AUC else before_run)
+                        weight * near / (1 if kind == ROC_AUC else before_run[0] + before_run[1])
                     )
                 points += value != above
                 above, last_error, last_twin = value, error, twin
