@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from math import prod
 from typing import Any
 
@@ -120,7 +121,17 @@ class Problem:
     @property
     def fit_seconds(self) -> float:
         """A low guess at scikit-learn's time for one fit and score, from the size of X alone."""
-        return 6e-4 + 1e-8 * self.size
+        return 6e-4 + 1e-8 * self.size + 6e-8 * self._n_characters
+
+    @cached_property
+    def _n_characters(self) -> float:
+        """About how long the texts are in all, if X holds one in each row."""
+        is_flat = isinstance(self.X, list | tuple) or len(getattr(self.X, "shape", ())) == 1
+        if not (is_flat and (n_rows := count_rows(self.X)) and isinstance(self.X, Iterable)):
+            return 0.0
+        return n_rows * float(
+            np.mean([len(row) if isinstance(row, str) else 0 for row in islice(self.X, 20)])
+        )
 
     @property
     def size(self) -> int:

@@ -29,7 +29,13 @@ from fastcv.models.pipeline.sources import _is_same, source_for
 from fastcv.models.pipeline.stage import Fit
 from tests import strategies
 from tests.models.families import models
-from tests.parity import assert_evaluations_alike, assert_tests_alike, counted_fits, outcome
+from tests.parity import (
+    assert_evaluations_alike,
+    assert_tests_alike,
+    counted_fits,
+    counted_sweeps,
+    outcome,
+)
 
 X, Y = load_wine(return_X_y=True)
 FIXED = model_selection.KFold(3, shuffle=True, random_state=0)
@@ -247,3 +253,12 @@ def test_a_sampler_that_drops_a_class():
         assert_evaluations_alike(
             "cross_val_predict", model, table, y, route=None, method="predict_proba"
         )
+
+
+def test_a_few_folds_of_long_texts_repay_the_solver():
+    documents = [text * 200 for text in texts(np.random.default_rng(0), 600)]
+    data = make_pipeline(TfidfVectorizer(), MultinomialNB()), documents, np.arange(600) % 2
+    fastcv.cross_val_score(*data, cv=2)
+    with fastcv.config_context(accelerate="auto"), counted_sweeps() as sweeps:
+        fastcv.cross_val_score(*data)
+    assert sweeps.called

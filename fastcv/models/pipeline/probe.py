@@ -26,7 +26,7 @@ from fastcv_kernels import Array
 
 # Steps that treat any number of rows alike.
 _PLAIN = SimpleImputer, StandardScaler, MinMaxScaler, SelectKBest, SelectPercentile
-_OF_TEXT = CountVectorizer, TfidfTransformer, TfidfVectorizer
+OF_TEXT = CountVectorizer, TfidfTransformer, TfidfVectorizer
 FEW_ROWS, MANY_ROWS = 32, 2048
 
 
@@ -87,7 +87,7 @@ def probe_steps(steps: Sequence[Any], X: Any, targets: Targets) -> Probe:
     check_steps(steps)
     states = (value for name, value in _parameters(steps) if name.endswith("random_state"))
     is_unseeded = any(state is None for state in states)
-    are_plain = any(all(type(step) in kinds for step in steps) for kinds in (_PLAIN, _OF_TEXT))
+    are_plain = any(all(type(step) in kinds for step in steps) for kinds in (_PLAIN, OF_TEXT))
     are_known = all(map(_is_known, steps))
     needs_many_rows = is_unseeded or (are_known and not are_plain)
     for count in (MANY_ROWS,) if needs_many_rows else (FEW_ROWS, MANY_ROWS):

@@ -31,7 +31,7 @@ from fastcv.models.parameters import (
 from fastcv.models.params_key import params_key
 from fastcv.models.pipeline.fast import BY_COLUMN, Scaling
 from fastcv.models.pipeline.planning import FAST_FORMS, plan_stages
-from fastcv.models.pipeline.probe import steps_may_draw
+from fastcv.models.pipeline.probe import OF_TEXT, steps_may_draw
 from fastcv.models.pipeline.reshaping import flattened
 from fastcv.models.pipeline.stage import Stage
 from fastcv.models.registry import FAMILIES
@@ -88,8 +88,9 @@ class PipelineSpec:
 
     @property
     def has_real_steps(self) -> bool:
-        """Whether some step has no kernel, so that it is fitted by its own code."""
-        return not all(type(step) in FAST_FORMS for step in self.preprocessing)
+        """Whether some step is likely to be fitted by its own code."""
+        kinds = {type(step) for step in self.preprocessing}
+        return not (kinds <= FAST_FORMS.keys() or kinds <= set(OF_TEXT))
 
     @property
     def keeps_width(self) -> bool:
