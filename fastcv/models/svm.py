@@ -138,7 +138,7 @@ class SupportVectors(Model):
         matrix = data.keep_latest(key, partial(Matrix.of, rule, X, dots, train, test))
 
         def solve(y: Array) -> tuple[Array, Array, Array]:
-            factors = targets.class_factors(y)[y] if targets.n_classes else 1.0
+            factors = 1.0 if targets.class_weight is None else targets.class_factors(y)[y]
             coefficients, levels = fit_dual(model, matrix, y, weights * (float(model.C) * factors))
             return matrix.tested @ coefficients.T + levels, coefficients, levels
 

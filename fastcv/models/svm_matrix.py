@@ -1,9 +1,8 @@
 """Fit an SVM on its whole kernel matrix, by libsvm's own steps."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import combinations
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from fastcv.muting import unseen
 from fastcv_kernels import Array
 
 KERNELS = "linear", "poly", "rbf", "sigmoid"
+_NO_CODES, _NO_TARGETS = np.empty(0, np.int32), np.empty(0)
 
 
 class Matrix(NamedTuple):
@@ -38,25 +38,16 @@ def fit_dual(model: Any, matrix: Matrix, y: Array, costs: Array) -> tuple[Array,
     `y` holds int32 class codes or float64 targets, and `costs` is C times each row's weight. The
     first class of a pair counts as positive. An intercept is NaN if its fit reached `max_iter`.
     """
-    rule, found = (float(model.tol), bool(model.shrinking), int(model.max_iter)), []
-    for rows, signs, targets in _problems(model, y):
-        given, solution = np.array([signs * costs[rows], targets, matrix.diagonal[rows]]), 0 * signs
-        level = kernels.pair_descent.solve(matrix.trained, rows, given, rule, solution)
-        found.append((np.bincount(rows, solution, len(y)), level))
-    coefficients, levels = map(np.array, zip(*found, strict=True))
-    return coefficients, levels
-
-
-def _problems(model: Any, y: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """Yield each dual problem's variables, as their rows, signs and targets."""
-    if y.dtype.kind == "f":
-        signs = np.repeat([1.0, -1.0], len(y))
-        yield np.tile(np.arange(len(y)), 2), signs, np.tile(y, 2) - signs * model.epsilon
-        return
-    members = [np.flatnonzero(y == code) for code in range(y.max() + 1)]
-    for pair in combinations(members, 2):
-        signs = np.repeat([1.0, -1.0], [len(rows) for rows in pair])
-        yield np.concatenate(pair), signs, signs
+    rule, labels, count = (
+        (float(model.tol), bool(model.shrinking), int(model.max_iter)),
+        (_NO_CODES, y),
+        1,
+    )
+    if y.dtype.kind != "f":
+        labels, count = (y, _NO_TARGETS), comb(int(y.max()) + 1, 2)
+    out = np.zeros((count, len(y))), np.empty(count)
+    kernels.pair_descent.solve(matrix[:2], (*labels, float(model.epsilon)), costs, rule, out)
+    return out
 
 
 @cache

@@ -5,7 +5,7 @@ where b sums to zero and each entry lies between zero and its cap, which has the
 A variable's residual is its target minus its entry of Kb. A step raises the variable with the
 largest residual, and lowers the one that then gains most. Of equals, libsvm takes the last.
 
-`state` is float64[FIELDS, variables] and `places` is int64[2, variables], in the same order. The
+`state` is float64[FIELDS, variables], and `rows` has each variable's row in K. In both, the
 variables that are still active come first. Searches compare the bits of floats as integers, since
 LLVM vectorises the maximum of those only.
 """
@@ -19,7 +19,6 @@ from fastcv_kernels.jit import kernel
 
 # CAN_RISE and CAN_FALL are 0 where a variable has room to move that way, and otherwise infinite.
 RESIDUAL, VALUE, CAP, TARGET, DIAGONAL, CAN_RISE, CAN_FALL, FIELDS = range(8)
-ROW, VARIABLE = range(2)
 LEAST_CURVATURE, STEPS_PER_SHRINKING = 1e-12, 1000
 # The rows of K that were last used are kept, in the active variables' order, in so many numbers.
 CACHED = 2**17
@@ -68,17 +67,15 @@ def _partner(state: Array, count: int, i: int, line: Array, tol: float, keys: Ar
 
 
 @kernel
-def _line(
-    K: Array, places: Array, count: int, i: int, cache: Array, owners: Array, busy: int
-) -> int:
+def _line(K: Array, rows: Array, count: int, i: int, cache: Array, owners: Array, busy: int) -> int:
     """Put variable i's row of K into `cache`, but not at the start `busy`, and return its start."""
-    row, n_slots = places[ROW, i], min(len(owners) - 1, CACHED // count + 1)
+    row, n_slots = rows[i], min(len(owners) - 1, CACHED // count + 1)
     slot = row % n_slots
     if owners[slot] != row:
         slot = n_slots if slot * count == busy else slot
         owners[slot], start = row, np.uint64(slot * count)
         for k in range(count):
-            cache[start + np.uint64(k)] = K[row, np.uint64(places[ROW, k])]
+            cache[start + np.uint64(k)] = K[row, np.uint64(rows[k])]
     return slot * count  # type: ignore[no-any-return]
 
 
@@ -122,9 +119,9 @@ def _step(state: Array, count: int, i: int, j: int, one: Array, other: Array) ->
 
 
 @kernel
-def _restore(K: Array, state: Array, places: Array, count: int, of_capped: Array) -> None:
+def _restore(K: Array, state: Array, rows: Array, count: int, of_capped: Array) -> None:
     """Compute the inactive variables' residuals anew. `of_capped` is Kb for the capped ones."""
-    size, n_free, rows = state.shape[1], 0, places[ROW]
+    size, n_free = state.shape[1], 0
     for k in range(count, size):
         state[RESIDUAL, k] = state[TARGET, k] - of_capped[rows[k]]
     for k in range(count):
@@ -155,7 +152,7 @@ def _is_idle(state: Array, k: int, top: float, bottom: float) -> bool:
 
 
 @kernel
-def _shrink(state: Array, places: Array, count: int, top: float, bottom: float) -> int:
+def _shrink(state: Array, rows: Array, count: int, top: float, bottom: float) -> int:
     """Swap each idle variable with the last busy one, and return how many are busy."""
     k = 0
     while k < count:
@@ -166,27 +163,26 @@ def _shrink(state: Array, places: Array, count: int, top: float, bottom: float) 
             count -= 1
             for field in range(FIELDS):
                 state[field, k], state[field, count] = state[field, count], state[field, k]
-            for field in range(2):
-                places[field, k], places[field, count] = places[field, count], places[field, k]
+            rows[k], rows[count] = rows[count], rows[k]
         k += 1
     return count
 
 
 @kernel
-def solve(K: Array, rows: Array, given: Array, rule: tuple[float, bool, int], out: Array) -> float:
-    """Fill out[variables] with the solution. Return the intercept, or NaN at the limit of steps.
+def _solve(K: Array, rows: Array, given: Array, rule: tuple[float, bool, int], out: Array) -> float:
+    """Add the solution to out[n]. Return the intercept, or NaN at the limit of steps.
 
-    K is float32[n, n], and `rows` (int64) has each variable's row in it. `given` holds each one's
-    cap, target and diagonal entry. `rule` is (tol, whether to shrink, the limit or -1).
+    `rows` has each variable's row in K, and `given` its cap, target and diagonal entry.
     """
     (tol, shrinks, max_iter), size = rule, len(rows)
-    state, places = np.zeros((FIELDS, size)), np.empty((2, size), np.int64)
+    state = np.zeros((FIELDS, size))
     for k in range(size):
         for field in range(3):
             state[CAP + field, k] = given[field, k]
-        state[RESIDUAL, k], places[ROW, k], places[VARIABLE, k] = state[TARGET, k], rows[k], k
+        state[RESIDUAL, k] = state[TARGET, k]
         _note_room(state, k)
-    cache, owners = np.empty(CACHED + 2 * size, np.float32), np.full(len(K) + 1, -1)
+    cache = np.empty(min(CACHED, len(K) * size) + 2 * size, np.float32)
+    owners = np.full(len(K) + 1, -1)
     keys, of_capped, period = (
         np.empty(size, np.int64),
         np.zeros(len(K)),
@@ -197,36 +193,69 @@ def solve(K: Array, rows: Array, given: Array, rule: tuple[float, bool, int], ou
         if shrinks and n_steps == due:
             top, bottom = _extremes(state, count)
             if not has_restored and top - bottom <= 10 * tol:
-                _restore(K, state, places, count, of_capped)
+                _restore(K, state, rows, count, of_capped)
                 count, has_restored = size, True
-            count, due = _shrink(state, places, count, top, bottom), due + period
+            count, due = _shrink(state, rows, count, top, bottom), due + period
             owners[:] = -1
         i = j = first = -1
         while True:
             if count:
                 i = _highest(state, count, keys)
-                first = _line(K, places, count, i, cache, owners, -count)
+                first = _line(K, rows, count, i, cache, owners, -count)
                 j = _partner(state, count, i, cache[first:], tol, keys)
             if j >= 0 or count == size:
                 break
-            _restore(K, state, places, count, of_capped)
+            _restore(K, state, rows, count, of_capped)
             count, due, owners[:] = size, n_steps + 1, -1
         if j < 0:
             break
-        second = _line(K, places, count, j, cache, owners, first)
+        second = _line(K, rows, count, j, cache, owners, first)
         _step(state, count, i, j, cache[first:], cache[second:])
         for k in (i, j):
             was_capped = _is_capped(state, k)
             _note_room(state, k)
             if was_capped != _is_capped(state, k):
-                change, row = -state[CAP, k] if was_capped else state[CAP, k], places[ROW, k]
+                change, row = -state[CAP, k] if was_capped else state[CAP, k], rows[k]
                 for other in range(len(K)):
                     of_capped[other] += change * K[row, other]
         n_steps += 1
     total = n_free = 0.0
     for k in range(size):
-        out[places[VARIABLE, k]] = state[VALUE, k]
+        out[rows[k]] += state[VALUE, k]
         if state[CAN_RISE, k] == state[CAN_FALL, k]:
             total, n_free = total + state[RESIDUAL, k], n_free + 1
     top, bottom = _extremes(state, size)
     return np.nan if n_steps == max_iter else total / n_free if n_free else (top + bottom) / 2
+
+
+@kernel
+def solve(
+    matrix: tuple[Array, Array],
+    labels: tuple[Array, Array, float],
+    costs: Array,
+    rule: tuple[float, bool, int],
+    out: tuple[Array, Array],
+) -> None:
+    """Solve the problem of each pair of classes, or the one of a regression.
+
+    `matrix` is K as float32[n, n], and its diagonal. `labels` is (int32 class codes, or none; a
+    regression's targets, or none; its epsilon). `rule` is (tol, whether to shrink, the limit of
+    steps or -1). `out` is (the rows' coefficients [problems, n], which start at 0; the intercepts).
+    """
+    (K, diagonal), (codes, y, epsilon), n = matrix, labels, len(costs)
+    rows, given, first, second = np.empty(2 * n, np.int64), np.empty((3, 2 * n)), 0, 1
+    for problem in range(len(out[1])):
+        size = 0
+        for sign, code in ((1.0, first), (-1.0, second)):
+            for row in range(n):
+                if len(y) or codes[row] == code:
+                    rows[size], given[0, size], given[2, size] = (
+                        row,
+                        sign * costs[row],
+                        diagonal[row],
+                    )
+                    given[1, size] = y[row] - sign * epsilon if len(y) else sign
+                    size += 1
+        out[1][problem] = _solve(K, rows[:size], given, rule, out[0][problem])
+        is_last = len(y) or second == codes.max()
+        first, second = (first + 1, first + 2) if is_last else (first, second + 1)
