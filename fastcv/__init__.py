@@ -34,7 +34,7 @@ _NAMES = {
         compare cv_report leakage_gap plot_splits read_history""",
     "config": "config_context get_config set_config",
     "engine": "Explanation explain",
-    "permutation": """PermutationMap PermutationTest permutation_map permutation_test
+    "permutation": """Cluster PermutationMap PermutationTest permutation_map permutation_test
         permutation_test_score""",
     "search": """GridSearchCV HalvingGridSearchCV HalvingRandomSearchCV RandomizedSearchCV
         TunedThresholdClassifierCV one_std_rule""",

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 import fastcv
+from fastcv._compat.fitting import BaseSearchCV
 from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
 from fastcv.models import discrete_bayes, liblinear, logistic, svm
@@ -125,13 +126,19 @@ def last_step(estimator):
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
+def innermost(estimator):
+    """The last step, or that of the estimator inside a search."""
+    last = last_step(estimator)
+    return innermost(last.estimator) if isinstance(last, BaseSearchCV) else last
+
+
 def tolerance_for(estimator, X=None):
     """The contract's: float32 and iterative solvers have more room."""
     if any(
         "float32" in str(kind).lower() for kind in getattr(X, "dtypes", [getattr(X, "dtype", "")])
     ):
         return 1e-4
-    model = last_step(estimator)
+    model = innermost(estimator)
     model = model.estimator if isinstance(model, OneVsRestClassifier) else model
     return (
         1e-6 if isinstance(model, LogisticRegression | SVC | SVR | LinearSVC | LinearSVR) else 1e-9
@@ -140,8 +147,8 @@ def tolerance_for(estimator, X=None):
 
 @contextmanager
 def counted_fits(estimator, method="fit"):
-    """A list that grows by one at each real fit of the estimator's last step, in this process."""
-    kind = type(last_step(estimator))
+    """A list that grows by one at each real fit of the `innermost` estimator, in this process."""
+    kind = type(innermost(estimator))
     fit, fits = getattr(kind, method), []
 
     @wraps(fit)

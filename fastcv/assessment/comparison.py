@@ -31,8 +31,8 @@ class Comparison(Shown):
     ranking : list
         The names, from the highest mean to the lowest. Ties keep the given order.
     ranked_by : {"mean", "pooled_score"}
-        What `ranking` is based on. It is "pooled_score" if the metric gives a meaningless number on
-        some fold, as balanced accuracy does on a fold with one class.
+        What `ranking` is based on. It is "pooled_score" with `score_by="pooled"`, or if the metric
+        gives a meaningless number on some fold, as balanced accuracy does on a fold with one class.
     tests : dict of columns
         A row for each pair of models, with the `pvalue` of the corrected t-test, and `pvalue_holm`,
         which is adjusted for testing all pairs.
@@ -99,10 +99,9 @@ class Comparison(Shown):
     def _verdict(self) -> list[str]:
         best, others = self.reports[self.best], len(self.ranking) - 1
         if self.ranked_by == "pooled_score":
-            return [
-                f"Best by pooled score: {self.best}. Some folds have no score, so no difference "
-                "can be tested."
-            ]
+            is_chosen = best.protocol["score_by"] == "pooled"
+            cause = "Each model has one score" if is_chosen else "Some folds have no score"
+            return [f"Best by pooled score: {self.best}. {cause}, so no difference can be tested."]
         if len(best.scores) == 1:
             return [
                 f"Best: {self.best}, {number(best.mean)}.",
@@ -132,6 +131,7 @@ def compare(
     random_state: Any = 0,
     n_jobs: int | None = None,
     params: dict[str, Any] | None = None,
+    confounds: Any = None,
 ) -> Comparison:
     """Cross-validate several models on the same folds, and say which differences count.
 
@@ -139,7 +139,7 @@ def compare(
     ----------
     estimators : dict
         The models, by name. Either all of them are classifiers, or none is.
-    X, y, groups, cv, scoring, time, score_by, n_bootstrap, random_state, n_jobs, params
+    X, y, groups, cv, scoring, time, score_by, n_bootstrap, random_state, n_jobs, params, confounds
         As in `cv_report`, with one metric. The splitter is called once.
 
     Returns
@@ -164,10 +164,11 @@ def compare(
         raise ValueError(
             "The models must be all classifiers or none, and share a metric. Name one in `scoring`."
         )
-    data = Dataset.of(X, y, groups, time)
+    data = Dataset.of(X, y, groups, time, confounds=confounds)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     design = Design.of(data, cv, has_classes=kinds.pop())
-    reporter, scored, ranked_by = Reporter(design, options), {}, "mean"
+    reporter, scored = Reporter(design, options), {}
+    ranked_by = "pooled_score" if score_by == "pooled" else "mean"
     for name, estimator in estimators.items():
         try:
             fitted = fit_folds(estimator, design, measures[:1], options)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from fastcv._compat.inputs import is_foreign_array, num_samples, on_host
+from fastcv.data.columns import take_columns
+from fastcv.data.confounds import as_features
 from fastcv.data.folds import aligned
 from fastcv.data.labels import Labels, encode
 from fastcv.data.targets import refuse_missing_targets, sample_of
@@ -27,24 +28,23 @@ class Dataset:
     groups: Any
     time: Any
     grouped_by: str | None
+    confounds: Any = None
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, groups: Any, time: Any = None, *, unused: Iterable[Any] = ()
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        time: Any = None,
+        *,
+        confounds: Any = None,
+        unused: Iterable[Any] = (),
     ) -> "Dataset":
         """Read the arguments, and drop from X each column that they or `unused` name."""
-        given = {"y": y, "groups": groups, "time": time}
-        names = {role: _column_names(X, value, role) for role, value in given.items()}
-        left_out = [column for value in unused for column in _column_names(X, value, "groups")]
-        if left_out := list(dict.fromkeys(sum(names.values(), left_out))):
-            frame = nw.from_native(X, eager_only=True)
-            for role, columns in names.items():
-                if len(columns) == 1:
-                    given[role] = frame.get_column(columns[0]).to_native()
-                elif columns:
-                    given[role] = frame.select(nw.col(columns)).to_native()
-            X = frame.drop(left_out).to_native()
-        n_rows = num_samples(X)
+        given = {"y": y, "groups": groups, "time": time, "confounds": confounds}
+        X, given, names = take_columns(X, given, unused)
+        n_rows, confounds = num_samples(X), given.pop("confounds")
         if not n_rows:
             raise ValueError("X has no rows.")
         for role, value in given.items():
@@ -52,9 +52,9 @@ class Dataset:
                 raise ValueError(f"{role} has {length:,} rows, but X has {n_rows:,}.")
         title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
         name = None if groups is None else str(title)
-        X, y, groups, time = aligned(X, *given.values())
+        X, y, groups, time = aligned(X if confounds is None else as_features(X), *given.values())
         refuse_missing_targets(y)
-        return cls(X, y, groups, time, name)
+        return cls(X, y, groups, time, name, confounds)
 
     @property
     def n_rows(self) -> int:
@@ -98,21 +98,3 @@ def label_values(values: Any, labels: Labels) -> Array:
     if found.ndim == 1 or found.shape[1] == 1:
         return found.ravel()  # type: ignore[no-any-return]
     return np.array([", ".join(map(str, row)) for row in found.tolist()], object)
-
-
-def _column_names(X: Any, value: Any, role: str) -> list[Any]:
-    """Return the columns that an argument names. A list as long as X holds labels, not names."""
-    is_frame = nw.dependencies.is_into_dataframe(X)
-    if isinstance(value, str | int):
-        if not is_frame:
-            raise TypeError(f"{role}={value!r} names a column, so X must be a data frame.")
-        names = [value]
-    elif is_frame and isinstance(value, list | tuple) and len(value) != len(X):
-        is_text = all(isinstance(item, str) for item in value)
-        names = list(value) if is_text and len(set(value)) == len(value) else []
-    else:
-        return []
-    columns = nw.from_native(X, eager_only=True).columns
-    if missing := [name for name in names if name not in columns]:
-        raise ValueError(f"{role} names {missing[0]!r}, but the columns of X are {columns}.")
-    return names

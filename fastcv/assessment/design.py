@@ -1,6 +1,7 @@
 """The folds of a data set, which are computed once, and a description of how they were made."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
+from fastcv._compat.inputs import on_host
 from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.assessment.dataset import Dataset, read_labels
+from fastcv.data.confounds import Confounds
 from fastcv.data.labels import Labels
 from fastcv.engine.row_hashes import hash_rows
 from fastcv.inner_folds import Structure, labels_for
@@ -55,6 +58,25 @@ class Design:
         """The constraints that these folds put on any cross-validation inside the estimator."""
         data = self.data
         return Structure.of_study(data.groups, data.time, self.splitter, self.splits.pairs())
+
+    @cached_property
+    def confounds(self) -> Confounds | None:
+        if (data := self.data).confounds is None:
+            return None
+        found = Confounds.of(
+            data.confounds, data.y, data.group_labels, has_classes=self.has_classes
+        )
+        found.require_rows(int(self.training_sizes.min()))
+        return found
+
+    def tested_targets(self) -> Array:
+        """The y of the test rows, fold after fold, less whatever the confounds explain."""
+        y, confounds = on_host(self.data.y), self.confounds
+        if confounds is None or self.has_classes:
+            return y[self.tested]  # type: ignore[no-any-return]
+        return np.concatenate(
+            [confounds.from_y(y, train)[test] for train, test in self.splits.pairs()]
+        )
 
     @cached_property
     def test_sizes(self) -> Array:
@@ -110,12 +132,14 @@ class Design:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of y and of each fold's rows, whatever the order of the rows in a fold.
+        """A digest of y, of any confounds' names, and of each fold's rows in any order.
 
         History files store it, so the way it is computed must not change.
         """
         digest, y = hashlib.sha256(), self.data.y
         digest.update(b"" if y is None else hash_rows(y).astype("<u8").tobytes())
+        if self.confounds:
+            digest.update(json.dumps(sorted(self.confounds.names)).encode())
         for train, test in self.folds():
             is_rest = train is None or len(train) + len(test) == self.data.n_rows
             if train is not None and is_rest:

@@ -28,6 +28,7 @@ def cv_report(
     random_state: Any = 0,
     n_jobs: int | None = None,
     params: dict[str, Any] | None = None,
+    confounds: Any = None,
 ) -> Any:
     """Cross-validate, and give the score with its spread, its context and the checks of its folds.
 
@@ -50,8 +51,9 @@ def cv_report(
     time : array-like or column name, optional
         The time of each row. It is used to check that no fold trains on the future, to split with a
         `GroupTimeSeriesSplit`, and for `pooled_interval`, which then resamples dates.
-    score_by : {"row", "group"}, default="row"
-        Whether to score each row or each group's mean prediction, as in `permutation_test`.
+    score_by : {"row", "group", "pooled"}, default="row"
+        Whether each fold scores its rows or its groups' mean predictions, or all folds have one
+        score together, as in `permutation_test`.
     label : str, optional
         The model's name in the report and in a history. The default is made from its class.
     n_bootstrap : int, default=1000
@@ -60,6 +62,9 @@ def cv_report(
         The seed of the bootstrap.
     n_jobs, params
         As in `cross_validate`. Sample weights are used for fitting, but not for scoring.
+    confounds : table, column name or list of column names, optional
+        Numbers and categories that each fit regresses out of X, and out of a numeric y, on its
+        training rows. The score is then that of what they leave, as in `permutation_test`.
 
     Returns
     -------
@@ -75,7 +80,8 @@ def cv_report(
     >>> report.mean, report.pooled_score
     (nan, 1.0)
     """
-    data, measures = Dataset.of(X, y, groups, time), Measure.all_of(estimator, scoring)
+    data = Dataset.of(X, y, groups, time, confounds=confounds)
+    measures = Measure.all_of(estimator, scoring)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     reporter = Reporter(Design.of(data, cv, has_classes=is_classifier(estimator)), options)
     fitted = fit_folds(estimator, reporter.design, measures, options)

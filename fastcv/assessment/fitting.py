@@ -1,6 +1,6 @@
 """Cross-validate one estimator on a design, for its scores and its held-out predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,15 @@ from sklearn.base import is_classifier, is_regressor
 from fastcv._compat.scorers import explicit_requests
 from fastcv.assessment.design import Design
 from fastcv.assessment.measure import Measure
-from fastcv.assessment.nesting import Choice, choice_of, is_tuned
 from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv.engine.grid import FitGrid, Fits
 from fastcv.engine.metadata import route_grouped
+from fastcv.engine.nested.choices import Choice, searches_in
 from fastcv.engine.observed import fit_grid
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import InnerFolds, Structure, Unfollowed, follow_study, with_folds_by_row
-from fastcv.metrics import check_scoring
+from fastcv.metrics import check_scoring, methods_read
 from fastcv.muting import ignoring
 from fastcv_kernels import Array
 
@@ -32,6 +32,7 @@ _MUTED_WARNINGS = (
     "No positive class found",
     "ill-defined.*no true (nor predicted )?samples",
     "Number of classes in training fold",
+    "correlation is not defined",
 )
 _CLASS_SCORES = "predict_proba", "decision_function"
 
@@ -83,12 +84,13 @@ def fit_folds(
     methods = ["predict"] * (is_classifier(estimator) or is_regressor(estimator))
     if methods and options.score_by == "group" and design.has_classes:
         methods += [name for name in _CLASS_SCORES if hasattr(estimator, name)]
-    methods += [name for measure in measures for name in measure.methods(estimator)]
-    inspect = choice_of if is_tuned(estimator) else None
-    grid = FitGrid(methods=list(dict.fromkeys(methods)), skips_lacking=True, inspect=inspect)
+    methods += [name for measure in measures for name in methods_read(measure.scorer, estimator)]
+    methods, is_tuned = list(dict.fromkeys(methods)), bool(searches_in(estimator))
+    grid = FitGrid(methods=methods, skips_lacking=True, lists_choices=is_tuned)
 
     def attempt(inner_folds: InnerFolds | None) -> Fits:
         problem = Problem(estimator, data.X, data.y, scorer, routed.fit, inner_folds=inner_folds)
+        problem = replace(problem, confounds=design.confounds)
         with ignoring(*_MUTED_WARNINGS):
             fits = fit_grid(problem, design.splits, grid, Workers(options.n_jobs))
         if fits.errors:
@@ -103,5 +105,5 @@ def fit_folds(
     scores = {m.name: np.asarray(fits.columns[f"test_{m.name}"], float) for m in measures}
     predictions = OutOfFold.blank(design)
     predictions = predictions.filled(fits.predictions) if fits.predictions else predictions
-    choices = list(fits.columns.get("inspected", ()))
+    choices = list(fits.columns.get("choice", ()))
     return Fitted(scores, predictions, choices, list(inner_folds.unfollowed.values()))

@@ -9,8 +9,6 @@ from fastcv._compat.scorers import PassthroughScorer, named_scorers, scorer_part
 from fastcv.fingerprints import fingerprint
 from fastcv.metrics import check_scoring, default_scoring, is_several
 
-_RESPONSES = "predict", "predict_proba", "decision_function"
-
 
 @dataclass(frozen=True)
 class Measure:
@@ -44,14 +42,6 @@ class Measure:
         changed = [name for name in keywords if repr(keywords[name]) != repr(defaults.get(name))]
         return _function_name(function, sign, {name: keywords[name] for name in changed})
 
-    def methods(self, estimator: Any) -> list[str]:
-        """The estimator's methods whose output the scorer reads, or may read."""
-        if not (parts := scorer_parts(self.scorer)):
-            return [method for method in _RESPONSES if hasattr(estimator, method)]
-        wanted = [parts[3]] if isinstance(parts[3], str) else parts[3]
-        # A meta-estimator may gain methods when it is fitted.
-        return [method for method in wanted if hasattr(estimator, method)][:1] or list(wanted)
-
 
 class Score(float):
     """A holdout score that remembers its metric. Pickling and arithmetic give a plain float."""
@@ -73,7 +63,7 @@ class Score(float):
             is_same = self.measure.identity == identity
         else:
             is_same = name in (self.measure.name, self.measure.identity)
-        if not is_same or score_by != self.score_by:
+        if not is_same or (score_by == "group") != (self.score_by == "group"):
             raise ValueError(
                 f"This report's metric is {name!r} by {score_by}, but the holdout was scored with "
                 f"{self.measure.name!r} by {self.score_by}. Give Holdout.score the report's "

@@ -1,17 +1,16 @@
 """Held-out predictions, of the real model or of a dummy, which any scorer can score again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import with_classes
 from fastcv.assessment.design import Design
 from fastcv.engine.grid import Response
-from fastcv.metrics import ByGroup, Scoring
+from fastcv.metrics import ByGroup, NoFeatures, Replay, Scoring
 from fastcv.muting import muted
 from fastcv_kernels import Array
 
@@ -38,10 +37,10 @@ class OutOfFold:
 
     @classmethod
     def blank(cls, design: Design) -> "OutOfFold":
-        y, rows, sizes = on_host(design.data.y), design.tested, design.test_sizes
+        y, sizes = design.tested_targets(), design.test_sizes
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        classes = np.unique(y) if design.has_classes else None
-        return cls(rows, np.arange(len(sizes)).repeat(sizes), y[rows], {}, classes)
+        classes = np.unique(on_host(design.data.y)) if design.has_classes else None
+        return cls(design.tested, np.arange(len(sizes)).repeat(sizes), y, {}, classes)
 
     def filled(self, responses: Sequence[Response]) -> "OutOfFold":
         """Return a copy with the outputs of each method that returned an array on every fold."""
@@ -65,23 +64,23 @@ class OutOfFold:
     def by_group(self, groups: Array) -> "OutOfFold":
         """Average the predictions of each group in each fold, as `permutation_test` does."""
         cells = self.folds * (int(groups.max()) + 1) + groups[self.rows]
-        pooled, X = ByGroup(self.estimator, cells), _NoFeatures(len(cells))
+        pooled, X = ByGroup(self.estimator, cells), NoFeatures(len(cells))
         outputs = {method: getattr(pooled, method)(X) for method in self.outputs}
         return replace(self.take(pooled.firsts), outputs=outputs)
 
     @property
-    def estimator(self) -> "_Replay":
-        return _Replay(self.outputs, self.classes)
+    def estimator(self) -> Replay:
+        return Replay(self.outputs, self.classes)
 
     def score(self, scorer: Any) -> float:
         """Score all entries at once. This raises if the scorer needs the real model or X."""
         scorer = with_classes(scorer, self.classes)  # The entries may lack some classes.
         with muted():  # The fits have already warned, or the report says "undefined".
-            return float(scorer(self.estimator, _NoFeatures(len(self.y)), self.y))
+            return float(scorer(self.estimator, NoFeatures(len(self.y)), self.y))
 
     def respond(self, scoring: Scoring) -> Any:
         """Return the predictions that the scorer would ask the estimator for."""
-        return scoring.respond(self.estimator, _NoFeatures(len(self.y)))
+        return scoring.respond(self.estimator, NoFeatures(len(self.y)))
 
     def score_or_nan(self, scorer: Any) -> float:
         try:
@@ -100,6 +99,8 @@ def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
     y = on_host(design.data.y).reshape(design.data.n_rows, *like.y.shape[1:])
     if y.ndim > 1 if design.has_classes else y.dtype.kind not in "biuf":
         return None
+    if design.confounds and not design.has_classes:  # Residuals have a training mean of zero.
+        return replace(like, outputs={"predict": np.zeros(like.y.shape)})
     if design.has_classes:
         codes, count = like.classes.searchsorted(y), len(like.classes)
 
@@ -124,38 +125,3 @@ def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
 
 def _is_array(value: Any) -> bool:
     return hasattr(value, "__array_namespace__") or hasattr(value, "__array__")
-
-
-class _NoFeatures:
-    """A placeholder for X. A scorer that reads features fails on it instead of scoring wrongly."""
-
-    def __init__(self, count: int) -> None:
-        self._count = count
-
-    def __len__(self) -> int:
-        return self._count
-
-
-class _Replay(BaseEstimator):
-    """An estimator whose methods give stored outputs."""
-
-    def __init__(self, outputs: dict[str, Array], classes: Any) -> None:
-        self.outputs, self.classes, self.classes_ = outputs, classes, classes
-        for method in outputs:
-            setattr(self, method, self._method(method))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.classes is None else "classifier"
-        return tags
-
-    def _method(self, name: str) -> Callable[[Any], Array]:
-        outputs = self.outputs
-
-        def method(X: Any) -> Array:
-            if not isinstance(X, _NoFeatures):
-                raise TypeError("Only the held-out rows have stored predictions.")
-            return outputs[name]
-
-        method.__name__ = name
-        return method

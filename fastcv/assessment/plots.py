@@ -13,17 +13,20 @@ _MOST_LABELS = 30
 
 def plot_report(report: Any, ax: Any) -> Any:
     [ax], mean, std = axes_for(ax), report.mean, report.std
-    ax.plot(report.scores, "o", color=MAIN, label="fold", zorder=3)
-    if np.isfinite(mean):
+    scores, is_pooled = report.by_fold["score"], report.protocol["score_by"] == "pooled"
+    ax.plot(scores, "o", color=MAIN, label="fold", zorder=3)
+    if np.isfinite(mean) and not is_pooled:
         ax.axhline(mean, color=MAIN, linewidth=1, label=f"mean {number(mean)}")
         band = f"± 1 std ({number(std)})"
         ax.axhspan(mean - std, mean + std, color=MAIN, alpha=0.15, linewidth=0, label=band)
     elif report.pooled_score is not None:
-        pooled = f"pooled {number(report.pooled_score)} (some folds are undefined)"
+        pooled = f"pooled {number(report.pooled_score)}" + " (some folds are undefined)" * (
+            not is_pooled
+        )
         ax.axhline(report.pooled_score, color=MAIN, linewidth=1, label=pooled)
     if report.holdout_score is not None:
         ax.axhline(report.holdout_score, color=ACCENT, linestyle="--", label="holdout")
-    ax.set_xlim(-0.5, len(report.scores) - 0.5)
+    ax.set_xlim(-0.5, len(scores) - 0.5)
     ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     ax.set_xlabel(f"Fold of {plain(report.label)}", **LITERAL)
     ax.set_ylabel(plain(report.metric), **LITERAL)
@@ -68,7 +71,8 @@ def plot_history(history: Sequence[Any], settings: Sequence[tuple[str, ...]], ax
                 for place, index in enumerate(shown)
                 if settings[index] == setting
             ]
-            label = f"folds {plain(setting[2][:6])}{', by group' * (setting[1] == 'group')}"
+            label = f"folds {plain(setting[2][:6])}"
+            label += {"group": ", by group", "pooled": ", pooled"}.get(setting[1], "")
             panel.errorbar(*np.transpose(points), fmt="o-", capsize=3, label=label)
         places = range(0, len(shown), -(-len(shown) // _MOST_LABELS))
         records = [history[shown[place]] for place in places]

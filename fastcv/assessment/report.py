@@ -30,10 +30,11 @@ class Report(Shown):
     fingerprint : str
         A digest that is equal for reports with the same y and the same folds.
     scores : ndarray
-        The score of each fold. Higher is better, and NaN means that the metric is undefined.
+        The score of each fold. Higher is better, and NaN means that the metric is undefined. With
+        `score_by="pooled"` it holds the pooled score alone, and `by_fold` has those of the folds.
     predictions : ndarray or None
         The prediction for each row, from the fit that held it out, or NaN if no fold tests the row.
-        It is None if the test sets overlap.
+        It is None if the test sets overlap. With confounds, a regressor predicts what they leave.
     pooled_score : float or None
         The metric over all held-out predictions at once.
     pooled_interval : (float, float) or None
@@ -115,7 +116,7 @@ class Report(Shown):
     @property
     def weighted_mean(self) -> float:
         """The mean of the fold scores, weighted by each fold's number of test rows."""
-        return float(np.average(self.scores, weights=self.by_fold["test_rows"]))
+        return float(np.average(self.scores, weights=self.by_fold["test_rows"][: len(self.scores)]))
 
     @property
     def best_overstates_by(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from fastcv.assessment.display import Block, Bullets, Title, counted, number
 
 _HARDEST = 3
+_SCORED_BY = {"row": "", "group": ", one prediction a group", "pooled": ", pooled over the folds"}
 
 
 def blocks(report: Any) -> Iterator[Block]:
@@ -30,10 +31,12 @@ def protocol(report: Any) -> str:
     if given["grouped_by"] is not None:
         verb = "not kept whole by" if _has(report, "shared_groups") else "grouped by"
         groups = f"{verb} {given['grouped_by']} ({counted(given['n_groups'], 'group')})"
-    each = ", one prediction a group" * (given["score_by"] == "group")
+    each = _SCORED_BY[given["score_by"]]
+    removed = ", ".join(given.get("confounds", ()))
+    removed = removed and f" Regressed out on each fold's training rows: {removed}."
     return (
         f"Protocol: {folds} ({given['splitter']}) of {counted(given['n_rows'], 'row')}, {groups}. "
-        f"Metric: {report.metric}{each}, higher is better."
+        f"Metric: {report.metric}{each}, higher is better.{removed}"
     )
 
 
@@ -59,7 +62,7 @@ def coverage(report: Any) -> str:
     )
 
 
-def _scores(report: Any) -> Iterator[str]:
+def _fold_scores(report: Any) -> Iterator[str]:
     count, undefined = len(report.scores), int(np.isnan(report.scores).sum())
     if undefined:
         yield f"The metric is undefined on {undefined:,} of {counted(count, 'fold')}, so no mean."
@@ -75,6 +78,11 @@ def _scores(report: Any) -> Iterator[str]:
             f"{number(report.scores.max())}. Picking the best would overstate the score by "
             f"{number(report.best_overstates_by)}."
         )
+
+
+def _scores(report: Any) -> Iterator[str]:
+    if report.protocol["score_by"] != "pooled":
+        yield from _fold_scores(report)
     if report.pooled_score is not None:
         text = f"Pooled over all held-out predictions: {number(report.pooled_score)}"
         if report.pooled_interval:

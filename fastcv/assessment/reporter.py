@@ -34,7 +34,8 @@ validated = validated_like(
     y=["array-like", str, Integral],
     groups=["array-like", str, Integral, dict, None],
     time=["array-like", str, Integral, None],
-    score_by=[StrOptions({"row", "group"})],
+    score_by=[StrOptions({"row", "group", "pooled"})],
+    confounds=["array-like", str, Integral, dict, None],
     n_bootstrap=[Interval(Integral, 0, 10**8, closed="both")],
     random_state=["random_state"],
 )
@@ -85,12 +86,14 @@ class Reporter:
         has_resamples = self.options.n_bootstrap and self.bootstrap.n_units > 1
         resampled = self.bootstrap.inside(rescorer) if rescorer and has_resamples else np.empty(0)
         pooled = rescorer.pooled() if rescorer else None
+        by_fold = Table(fold=np.arange(len(scores)), score=scores.copy())
+        if is_pooled := self.options.score_by == "pooled":
+            scores = _pooled_scores(fitted, measure, rescorer)
         findings = (
             *undefined_scores(scores, measure, flaw),
-            *pooling_bias(self._dummy_or_blank, measure, scores, pooled),
+            *pooling_bias(self._dummy_or_blank, measure, None if is_pooled else scores, pooled),
             *inner_folds(fitted.unfollowed),
         )
-        by_fold = Table(fold=np.arange(len(scores)), score=scores.copy())
         by_fold |= {"test_rows": design.test_sizes, "training_rows": design.training_sizes}
         if design.data.groups is not None:
             by_fold["test_groups"] = design.test_group_counts
@@ -120,12 +123,12 @@ class Reporter:
         scores, parts = fitted.scores[measure.name].copy(), scorer_parts(measure.scorer)
         if np.isnan(scores).all() and parts:
             fitted.predictions.score(measure.scorer)  # Raises if the scorer does not suit y.
-        if self.options.score_by == "group":
-            if rescorer is None:
-                raise ValueError(
-                    'score_by="group" needs a scorer that reads only predictions, and '
-                    f"{measure.name} needs the model or X. Name a metric, or use make_scorer."
-                )
+        if self.options.score_by != "row" and rescorer is None:
+            raise ValueError(
+                f'score_by="{self.options.score_by}" needs a scorer that reads only predictions, '
+                f"and {measure.name} needs the model or X. Name a metric, or use make_scorer."
+            )
+        if rescorer and self.options.score_by == "group":
             scores = rescorer.by_fold(len(scores))
         elif (lacks_a_class := ~self.design.trains_on_every_class).any():
             # A fit that missed a class outputs one column less, so the scorer may have read the
@@ -153,11 +156,11 @@ class Reporter:
             "n_groups": labels and labels.n_labels,
             "n_models": 1,
             "n_candidates": max((choice.n_candidates for choice in fitted.choices), default=1),
-        }
+        } | ({"confounds": list(design.confounds.names)} if design.confounds else {})
 
     def _as_scored(self, predictions: OutOfFold) -> OutOfFold:
         groups = self.design.data.group_codes
-        is_by_row = self.options.score_by == "row"
+        is_by_row = self.options.score_by != "group"
         return predictions if is_by_row or groups is None else predictions.by_group(groups)
 
     @cached_property
@@ -168,7 +171,10 @@ class Reporter:
     def _baseline(self, measure: Measure) -> float | None:
         if measure.name not in self._baselines:
             rescorer = _rescorer(self._dummy_or_blank, measure)
-            mean = float(rescorer.by_fold(len(self.design.test_sizes)).mean()) if rescorer else None
+            if rescorer is None or self.options.score_by == "pooled":
+                mean = rescorer.pooled() if rescorer else None
+            else:
+                mean = float(rescorer.by_fold(len(self.design.test_sizes)).mean())
             self._baselines[measure.name] = mean
         return self._baselines[measure.name]
 
@@ -222,6 +228,17 @@ def _rescorer(predictions: OutOfFold, measure: Measure) -> Rescorer | None:
     except Exception:
         return None
     return Rescorer(predictions, measure.scorer)
+
+
+def _pooled_scores(fitted: Fitted, measure: Measure, rescorer: Rescorer | None) -> Array:
+    """The one score of all folds together, or an error that says why there is none."""
+    assert rescorer is not None
+    if np.isfinite(score := rescorer.pooled()):
+        return np.array([score])
+    fitted.predictions.score(measure.scorer)  # This raises the scorer's own error, if it has one.
+    condition = rescorer.condition
+    cause = f" The rows {condition.flaw}." if condition and not condition.holds_for() else ""
+    raise ValueError(f"{measure.name} is undefined on the pooled predictions.{cause}")
 
 
 def _chosen(fitted: Fitted) -> Iterator[tuple[str, list[Any]]]:

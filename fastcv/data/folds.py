@@ -63,6 +63,16 @@ class RowSets:
         """One permutation's sets, as copies that keep no larger array alive."""
         return RowSets(self.rows[[permutation]], self.bounds[[permutation]])
 
+    def take(self, permutations: range) -> "RowSets":
+        return RowSets(self.rows[permutations], self.bounds[permutations])
+
+    def repeated(self, count: int, step: int = 0) -> "RowSets":
+        """Each set `count` times in a row, with `step` added to its rows each time."""
+        rows = np.empty((len(self.rows), count * self.rows.shape[1]), np.uint32)
+        kernels.gather.repeat_sets(np.ascontiguousarray(self.rows), self.bounds, step, rows)
+        ends = self.sizes.repeat(count, axis=1).cumsum(axis=1)
+        return RowSets(rows, np.hstack([np.zeros_like(ends[:, :1]), ends]))
+
     def part(self, span: range) -> "RowSets":
         """Some consecutive sets of the first permutation."""
         bounds = self.bounds[:1, span.start : span.stop + 1]
@@ -181,6 +191,13 @@ class Folds:
         train = self.train and self.train.pick(permutation)
         return Folds(self.n_rows, self.test.pick(permutation), train, self.is_partition)
 
+    def take(self, permutations: range) -> "Folds":
+        """The folds of some consecutive permutations."""
+        if len(self.test.rows) in (1, len(permutations)):
+            return self
+        train = self.train and self.train.take(permutations)
+        return replace(self, test=self.test.take(permutations), train=train)
+
     def part(self, span: range) -> "Folds":
         """Some consecutive folds of the first permutation."""
         if len(span) == self.n_folds:
@@ -190,6 +207,18 @@ class Folds:
     @cached_property
     def training_sizes(self) -> Array:
         return self.n_rows - self.test.sizes if self.train is None else self.train.sizes
+
+    @property
+    def training_sets(self) -> RowSets:
+        """`train`, written out if it is None."""
+        if self.train is not None:
+            return self.train
+        count, sizes = len(self.test.rows), self.test.sizes
+        is_left = np.ones((sizes.size, self.n_rows), bool)
+        is_left[np.arange(sizes.size).repeat(sizes.ravel()), self.test.rows.ravel()] = False
+        rows = np.broadcast_to(np.arange(self.n_rows, dtype=np.uint32), is_left.shape)[is_left]
+        bounds = self.n_rows * np.arange(self.n_folds + 1) - self.test.bounds
+        return RowSets(rows.reshape(count, -1), bounds)
 
     def training_rows(self, k: int) -> Array:
         """The rows that the first permutation's fold k trains on, as uint32."""
@@ -223,6 +252,8 @@ class Batch:
         A regressor's targets at the test rows, if the caller has gathered them already.
     states : object[candidates * permutations, folds, sizes] or None
         The state of NumPy's global generator at the start of each fit that draws from it.
+    places : int array or None
+        For real fits, which of a problem's `places` are wanted. None means all.
     """
 
     y_index: Array
@@ -231,6 +262,7 @@ class Batch:
     first_fold: int = 0
     tested: Array | None = None
     states: Array | None = None
+    places: Array | None = None
 
     @classmethod
     def real(cls, folds: Folds) -> "Batch":
@@ -246,8 +278,15 @@ class Batch:
         return len(self.y_index)
 
     def pick(self, permutation: int) -> "Batch":
-        one = Batch(self.y_index[[permutation]], self.folds.pick(permutation))
+        one = Batch(self.y_index[[permutation]], self.folds.pick(permutation), places=self.places)
         return one.with_states(self.states, [permutation])
+
+    def fits(self) -> Iterator[tuple[slice, int, int, Folds]]:
+        """Yield each distinct fold: its permutations, the first of those, its number, its folds."""
+        for first in range(count := len(self.folds.test.rows)):
+            folds = self.folds.pick(first)
+            for fold in range(folds.n_folds):
+                yield slice(first, None, count), first, fold, folds
 
     def with_states(self, states: Array | None, index: Any) -> "Batch":
         """The same fits with `states[index]`, if there are any."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastcv.data.folds import Batch, relabelled
 from fastcv.engine import float32
 from fastcv.engine.any_metric import score_by_function
 from fastcv.engine.families import Family
@@ -14,9 +15,14 @@ from fastcv.metrics import (
     RegressionMetric,
     Rows,
     Scoring,
+    count_classes,
 )
+from fastcv.models.data import Targets
 from fastcv.muting import warnings_may_raise
 from fastcv_kernels import Array
+
+# A score within this many score errors of another value could lie on either side of it.
+NEAR = 4
 
 
 def is_sure(scoring: Scoring, scores: FoldScores, scale: Array, tolerance: float) -> Array:
@@ -46,6 +52,29 @@ class Warned:
             for note, first in zip(*np.unique(notes * ~is_open, return_index=True), strict=True):
                 is_open.flat[first] |= bool(int(note) & ~self._bits)
                 self._bits |= int(note)
+
+
+def known_classes(
+    targets: Targets, batch: Batch, truth: Array, sizes: Array | None = None
+) -> Array:
+    """Which classes each fit sees, as bool[permutations, folds, classes].
+
+    `truth` has the test rows' classes, and `sizes` those of all rows, unless a permutation may
+    change them.
+    """
+    folds, n_classes = batch.folds, targets.n_classes
+    if folds.train is not None:
+        trained = relabelled(targets.values, batch.y_index, folds.train.rows)
+        return count_classes(trained[:, 0], folds.train.bounds, n_classes) > 0
+    if sizes is not None and sizes.min() > folds.test.sizes.max():
+        return np.ones((len(batch), folds.n_folds, n_classes), bool)
+    tested = count_classes(truth[:, 0], folds.test.bounds, n_classes)
+    if folds.is_partition:
+        sizes = tested.sum(axis=1, keepdims=True)
+    elif sizes is None:
+        codes = relabelled(targets.values, batch.y_index)[:, 0]
+        sizes = count_classes(codes, np.array([[0, folds.n_rows]]), n_classes)
+    return tested < sizes
 
 
 def score_folds(

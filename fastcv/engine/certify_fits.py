@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastcv._compat.scorers import unwrapped
-from fastcv.data.folds import Folds, RowSets
+from fastcv.data.folds import Batch, Folds, RowSets
 from fastcv.data.targets import read_classes
 from fastcv.engine.certify import Warned, is_sure, score_folds
 from fastcv.engine.execute import Certifier
@@ -127,14 +127,16 @@ class FitCertifier(Certifier[Slab, FitScores]):
             for step, size in enumerate(schedule.training_sizes(item.folds[0])):
                 train = None if schedule.is_plain else RowSets.of([folds.training_rows(0)[:size]])
                 known = self._known(result, step, folds, train)
-                outputs = Outputs.by(self.family, next(sides), folds.test, known)
-                self._score(result, step, "test", outputs)
+                outputs = Outputs.by(self.family, predicted := next(sides), folds.test, known)
+                if self.family.grid.lists_choices:
+                    self._list_choices(result, predicted.winners)
+                self._score(result, step, "test", outputs, batch)
                 if methods := self.family.grid.methods:
                     found = {method: self._respond(result, outputs, method) for method in methods}
                     result.response = Response(result.folds.start, folds.test.rows[0], found)
                 if train and schedule.on_training:
                     outputs = Outputs.by(self.family, next(sides), train, known)
-                    self._score(result, step, "train", outputs)
+                    self._score(result, step, "train", outputs, batch)
         result.columns["fit_time"][:] = (fitted - started) / result.size + self._shared_seconds
         result.columns["score_time"][:] = (time.perf_counter() - fitted) / result.size
         return result
@@ -146,6 +148,14 @@ class FitCertifier(Certifier[Slab, FitScores]):
             fit = Fit(train, test, self.family.grid.candidates[task.candidate])
             with starting_from(self._state_of(task)):
                 result.refitted.append(RealFit(task, fitter(fit)))
+
+    def _list_choices(self, result: FitScores, winners: Array | None) -> None:
+        """Add what a search chose in each fold. It falls back where that is in doubt."""
+        search: Any = self.family.spec.model
+        result.columns["choice"] = choices = np.empty(result.is_open.shape, object)
+        for fold, winner in enumerate([-1] * len(choices) if winners is None else winners[0]):
+            result.is_open[fold] |= winner < 0
+            choices[fold, 0, 0] = search.choice(winner)
 
     def _state_of(self, task: Task) -> Any:
         states, (fold, step) = self.schedule.states, divmod(task.fold, self.family.grid.n_sizes)
@@ -166,9 +176,11 @@ class FitCertifier(Certifier[Slab, FitScores]):
         result.is_open[(n_rows > _FEW_ROWS) & (2 * known[0].sum(axis=1) > n_rows), :, step] = True
         return known.repeat(len(result.candidates), axis=0)
 
-    def _score(self, result: FitScores, step: int, side: str, outputs: Outputs) -> None:
+    def _score(
+        self, result: FitScores, step: int, side: str, outputs: Outputs, batch: Batch
+    ) -> None:
         for name, scoring in self.family.scorings.items():
-            truth = scoring.metric.truth.take(outputs.sets.rows[0], axis=1)[np.newaxis]
+            truth = self.family.problem.tested_targets(scoring.metric.truth, batch, outputs.sets)
             scores = score_folds(self.family, scoring, truth, outputs, self.schedule.y_index)
             scale = np.abs(scores.values)
             if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.

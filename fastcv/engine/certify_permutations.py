@@ -9,7 +9,7 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.data.folds import Batch, Folds
-from fastcv.engine.certify import Warned
+from fastcv.engine.certify import NEAR, Warned
 from fastcv.engine.execute import Certifier, Rounds
 from fastcv.engine.families import Family
 from fastcv.engine.mean_scores import Solved, solve
@@ -21,14 +21,12 @@ from fastcv_kernels import Array
 # Sizes count one number for each row, output and permutation. A batch should fit the cache, yet
 # hold enough permutations for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BATCH = 2**18, 2**21
-_ENOUGH_PERMUTATIONS, _BATCH_SECONDS = 16, 0.05
+_ENOUGH_PERMUTATIONS, _ENOUGH_FOR_PLACES, _BATCH_SECONDS = 16, 64, 0.05
 # The work is cut into a batch for each of many threads, but each batch has a cost in Python. So it
 # lasts at least this long, or holds at least this many permutations.
 _MOST_THREADS, _SHORTEST_SECONDS, _ENOUGH_TO_SHARE = 64, 0.03, 500
 # A round of batches ends with the fits that fell back, which it holds until then.
 _LARGEST_ROUND, _ROUND_SECONDS = 2**24, 0.5
-# A score within this many score errors of a critical value could lie on either side of it.
-_NEAR = 4
 
 
 class CriticalValues(NamedTuple):
@@ -36,35 +34,42 @@ class CriticalValues(NamedTuple):
 
     Attributes
     ----------
-    observed : float64[metrics]
-        The scores of the observed labels.
-    thresholds : float64[metrics, count], rising
+    observed : float64[columns]
+        The scores of the observed labels, in the columns of `Solved`.
+    thresholds : float64[metrics or columns, count], rising
         A score must be on the same side of each of these as the real estimator's.
     """
 
     observed: Array
     thresholds: Array
 
-    def distances(self, scores: Array) -> Array:
-        """The distance from each of scores[permutations, metrics] to its nearest threshold."""
-        out = np.empty_like(scores)
-        for column, thresholds, distances in zip(scores.T, self.thresholds, out.T, strict=True):
+    def are_near(self, scores: Array, errors: Array) -> Array:
+        """Which of scores[permutations, columns] are within a few `errors` of a threshold."""
+        if not errors.any():
+            return np.zeros(scores.shape, bool)
+        table = scores.reshape(-1, len(self.thresholds))
+        out = np.empty_like(table)
+        for column, thresholds, distances in zip(table.T, self.thresholds, out.T, strict=True):
             places = thresholds.searchsorted(column) - [[0], [1]]
             distances[:] = np.abs(column - thresholds.take(places, mode="clip")).min(axis=0)
-        return out
+        return out.reshape(scores.shape) < NEAR * errors
 
 
 class Fallback(NamedTuple):
-    """A permutation to refit. If only its `fold` is refitted, `values` has the others' scores."""
+    """A permutation to refit. If only its `fold` is refitted, `values` has the others' scores.
+
+    `columns` are those that its places have among the scores.
+    """
 
     batch: Batch
     values: Array | None = None
     fold: int = 0
+    columns: Any = slice(None)
 
 
 @dataclass(frozen=True)
 class PermutationScores:
-    """A batch's scores [permutations, metrics], and by position those that are to be refitted."""
+    """A batch's scores [permutations, columns], and by position those that are to be refitted."""
 
     scores: Array
     fallbacks: dict[int, Fallback] = field(default_factory=dict)
@@ -74,14 +79,16 @@ class PermutationScores:
         return len(self.scores)
 
     @property
-    def n_solved(self) -> int:
-        return self.size - sum(fallback.values is None for fallback in self.fallbacks.values())
+    def n_solved(self) -> float:
+        whole = (fallback for fallback in self.fallbacks.values() if fallback.values is None)
+        n_open = sum(self.scores[0, fallback.columns].size for fallback in whole)
+        return self.size - n_open / self.scores.shape[1]  # type: ignore[no-any-return]
 
     def fill(self, refitted: Iterator[Array]) -> None:
         """Take the real estimator's scores for each fallback in turn."""
-        for position, (_, values, fold) in self.fallbacks.items():
+        for position, (_, values, fold, columns) in self.fallbacks.items():
             if values is None:
-                self.scores[position] = next(refitted)
+                self.scores[position, columns] = next(refitted)
             else:
                 values[:, fold] = next(refitted)
                 self.scores[position] = values.mean(axis=1)
@@ -96,19 +103,26 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
 
     @classmethod
     def prepared(cls, family: Family, folds: Folds, critical: Any = None) -> "PermutationCertifier":
-        """Without `critical` values, it can give only its `exact_scores`."""
+        """Without `critical` values, it can give only the scores of the observed labels."""
         certifier = cls(family, Schedule(folds, is_permuted=True), critical)
         certifier.prepare()
         return certifier
 
-    def exact_scores(self, observed: Batch) -> dict[str, Array] | None:
-        """The observed labels' scores by metric and fold, if they are right to the last bit."""
-        if self.family.is_narrow or not self.is_threadable:
-            return None
+    def sure_scores(self, observed: Batch, *, may_round: bool) -> tuple[Solved, Array]:
+        """The observed labels' scores, and which columns may stand for the real estimator's.
+
+        They must be right to the last bit, unless they `may_round`.
+        """
         solved = self._solve_observed(observed)
-        if solved.score_errors.any() or solved.notes.any():
-            return None
-        return dict(zip(self.family.scorings, solved.folds.values[0], strict=True))
+        errors = solved.score_errors[0]
+        is_exact = (errors == 0) & (self.is_threadable and not self.family.is_narrow)
+        return solved, (np.isfinite(errors) if may_round else is_exact) & (solved.notes[0] == 0)
+
+    def winners(self, observed: Batch) -> Array | None:
+        """The candidate that a search chooses in each fold, if none of them is in doubt."""
+        with self.blas(), np.errstate(all="ignore"):
+            [found] = self.solver.predict(observed)
+        return None if found.winners is None or found.winners.min() < 0 else found.winners[0]
 
     def reproduces_observed(self, states: Array | None) -> bool:
         """Return False if the solver is sure of a wrong score for the observed labels."""
@@ -119,7 +133,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         if self.family.is_narrow:  # Near ties may have gone the other way.
             errors = np.where(errors, errors, self.family.tolerance)
         with np.errstate(invalid="ignore"):
-            is_near = abs(scores - observed) <= _NEAR * errors
+            is_near = abs(scores - observed) <= NEAR * errors
         return bool(np.all(is_same | np.isinf(errors) | is_near))
 
     def work(
@@ -131,9 +145,10 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         either.
         """
         folds, total = self.schedule.folds, permutations.total
-        held = folds.footprint * self.family.data.targets.n_outputs
+        held = folds.footprint * self.family.data.targets.n_outputs * self.family.problem.n_places
+        enough = _ENOUGH_FOR_PLACES if self.family.problem.places else _ENOUGH_PERMUTATIONS
         seconds = self.solver.cost(folds)
-        by_memory = max(_CACHED_SIZE // held, min(_ENOUGH_PERMUTATIONS, _LARGEST_BATCH // held))
+        by_memory = max(_CACHED_SIZE // held, min(enough, _LARGEST_BATCH // held))
         for_threads = max(
             min(int(_SHORTEST_SECONDS / seconds), max(_ENOUGH_TO_SHARE, total // 4)),
             total // _MOST_THREADS,
@@ -146,18 +161,24 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
         return Rounds(batches(size), n_threads, first, most, _ROUND_SECONDS)
 
     def solve(self, item: Drawn) -> PermutationScores:
-        batch, truth = item(), self.family.data.targets.values
+        batch, problem, truth = item(), self.family.problem, self.family.data.targets.values
         solved, fallbacks = solve(self.family, self.solver, batch), {}
         scores, errors = solved.scores, solved.score_errors
-        is_doubted = np.isinf(errors) | (self._critical.distances(scores) < _NEAR * errors)
+        is_doubted = np.isinf(errors) | self._critical.are_near(scores, errors)
         is_open: Any = is_doubted.any(axis=1)
-        if not self.family.problem.policy.is_lenient:
+        if not problem.policy.is_lenient:
             self._warned.open_firsts(solved.notes[:, 0], is_open)
         for position in np.flatnonzero(is_open).tolist():
             fold, one = solved.lone_fallback(position), batch.pick(position)
             is_repeatable = batch.folds.shared and batch.states is None
+            is_repeatable = is_repeatable and not problem.has_residual_targets
             if is_repeatable and np.array_equal(truth[:, one.y_index[0]], truth):
                 scores[position] = self._critical.observed
+            elif problem.places:
+                is_wanted = is_doubted[position].reshape(problem.n_places, -1).any(axis=1)
+                columns = np.flatnonzero(is_wanted.repeat(len(self.family.scorings)))
+                one = replace(one, places=np.flatnonzero(is_wanted))
+                fallbacks[position] = Fallback(one, columns=columns)
             elif fold is not None and self.solver.is_threadable(batch.folds):
                 # Such a solver runs no step that could remember the folds before.
                 part = Batch(one.y_index, one.folds.part(range(fold, fold + 1)))
@@ -170,7 +191,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
     def skip(self, item: Drawn) -> PermutationScores:
         batch = item()
         fallbacks = {position: Fallback(batch.pick(position)) for position in range(len(batch))}
-        return PermutationScores(np.empty((len(batch), len(self.family.scorings))), fallbacks)
+        return PermutationScores(np.empty((len(batch), len(self._critical.observed))), fallbacks)
 
     def refit_here(self, result: PermutationScores) -> None:
         result.fill(self._refitter(fallback.batch)[0] for fallback in result.fallbacks.values())

@@ -15,6 +15,7 @@ from fastcv._compat.scorers import named_scorers, scorer_parts
 from fastcv.config import get_config, least_repaying, use_kernels
 from fastcv.data.folds import count_rows, take_rows
 from fastcv.engine.families import Family
+from fastcv.engine.nested.choices import last_search
 from fastcv.engine.problem import Problem
 from fastcv.metrics import on_kernels
 from fastcv.metrics.purity import is_pure
@@ -37,6 +38,8 @@ _TIMED_ROWS, _FITS_PER_TIMING = 500, 20
 _FITS_PER_CHECK = 15
 # Checking a solver in float32 costs one fit too, but the solver then does all the work.
 _FITS_PER_CALIBRATION = 5
+# A low guess at the number of fits that a search makes.
+_FITS_IN_A_SEARCH = 10
 # A solver may take twice the memory of a real fit, and this many bytes more.
 _SPARE_BYTES = 10**8
 # A table of fewer numbers than this is too small for its unused rows to matter.
@@ -55,6 +58,8 @@ def real_seconds(problem: Problem, model: Model) -> float:
 
 def repays_kernels(problem: Problem, n_fits: int, spec: PipelineSpec | None = None) -> bool:
     """Whether so many fits repay starting the kernels of the metrics, and of any solver."""
+    if spec is None and (search := last_search(problem.estimator)) is not None:
+        problem, n_fits = replace(problem, estimator=search.estimator), _FITS_IN_A_SEARCH * n_fits
     if spec is None:
         with suppress(UnsupportedError):
             spec = PipelineSpec.of(problem.estimator)

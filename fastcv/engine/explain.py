@@ -69,9 +69,10 @@ def explain(
     inner_folds = InnerFolds.for_groups(groups, estimator)
     problem = Problem(estimator, X, y, scorer, routed.fit, routed.score, inner_folds=inner_folds)
     found = plan(problem, FitGrid(is_permuted=True))
+    explanation = found.explanation
     for family in found.families:
         schedule = Schedule(Batch.usual(num_samples(X)).folds, is_permuted=True)
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
             if reason := family.solver(schedule).fallback_reason():
-                found = replace(found, reason=f"{found.reason} {reason}")
-    return found.explanation
+                explanation = replace(explanation, reason=f"{explanation.reason} {reason}")
+    return explanation

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from fastcv._compat.inputs import is_foreign_array, num_samples, routing_enabled
@@ -23,12 +24,14 @@ from fastcv.metrics import (
     takes_weights,
 )
 from fastcv.models.base import Model
+from fastcv.models.confounded import WithoutConfounds
 from fastcv.models.data import Data, UnsupportedError
 from fastcv.models.parameters import params_by_step
 from fastcv.models.pipeline.spec import PipelineSpec
 from fastcv.models.pipeline.stage import Stage
 from fastcv.models.pipeline.staged import solver_after
-from fastcv.models.solver import Schedule, Solver
+from fastcv.models.places import Places
+from fastcv.models.solver import MakeSolver, Schedule, Solver
 from fastcv_kernels import Array
 
 # The parity contract's bound on a result's error in float32, as a share of its scale.
@@ -96,6 +99,9 @@ class Family:
                 other.model.check_sparse(replace(data, dtype=stages[-1].dtype) if stages else data)
         if is_narrow and not family.has_kernels:
             raise UnsupportedError("In float32, the solver needs each metric to have a kernel.")
+        if problem.has_residual_targets and not family.has_kernels:
+            raise UnsupportedError("With confounds, the solver needs each metric to have a kernel.")
+        family._data_of_places()
         return family
 
     @property
@@ -125,7 +131,25 @@ class Family:
 
     def solver(self, schedule: Schedule) -> Solver:
         models = [spec.model for spec in self.specs.values()]
-        return solver_after(self.stages, models, self.data, schedule)
+        problem = self.problem
+        make: MakeSolver = partial(solver_after, self.stages, models)
+        if problem.places:
+            make = partial(problem.places.solver, make, not self.stages, models)
+        if problem.confounds:
+            make = partial(WithoutConfounds, problem.confounds, make, problem.n_places, models)
+        return make(self._data_of_places() or self.data, schedule)
+
+    def _data_of_places(self) -> Data | None:
+        """Raises `UnsupportedError` unless the solver takes the features of all the places."""
+        if (places := self.problem.places) is None:
+            return None
+
+        def read() -> Data:
+            origins = np.arange(len(places.table), dtype=np.uint32) % np.uint32(self.data.n_targets)
+            data = replace(self.data, X=places.table, origins=origins)
+            return self.spec.with_table(data, self.stages)
+
+        return self.data.keep(Places, read)
 
 
 def _step_params(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any]]:

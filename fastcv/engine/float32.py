@@ -56,6 +56,7 @@ def measured_narrowing(family: Family) -> float:
             )
             # A stage notes that it has given a warning, and these warnings are held back.
             family = replace(family, stages=[copy(stage) for stage in family.stages])
+            family = replace(family, problem=replace(problem, places=None))
             [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
             for method in family.grid.methods:
                 if getattr(fitted, method)(tested).dtype != family.examples[method].dtype:

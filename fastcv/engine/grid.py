@@ -1,6 +1,6 @@
 """The fits that are asked for, and the form in which their results come back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -33,8 +33,8 @@ class FitGrid:
         The methods whose output on the test rows is wanted. This needs one candidate and one size.
     skips_lacking : bool
         Whether a method that the fitted estimator lacks is skipped, instead of being a failure.
-    inspect : callable or None
-        It is called with each real fitted estimator. Its results form the column "inspected".
+    lists_choices : bool
+        Whether each fit's `Choice` is wanted, in the column "choice".
     samples_outputs : bool
         Whether each real fit's record has some of its "outputs", by which a checkpoint is checked.
     """
@@ -48,14 +48,16 @@ class FitGrid:
     keeps_estimators: bool = False
     methods: Sequence[str] = ()
     skips_lacking: bool = False
-    inspect: Callable[[Any], Any] | None = None
+    lists_choices: bool = False
     samples_outputs: bool = False
     error_score: Any = np.nan
     verbose: int = 0
 
     @property
-    def needs_real_fits(self) -> bool:
-        return self.keeps_estimators or self.inspect is not None
+    def reads_estimators(self) -> bool:
+        """Whether more is wanted of a real fit than its scores."""
+        wants = self.keeps_estimators, self.lists_choices, self.samples_outputs, self.methods
+        return any(wants)
 
     @property
     def n_sizes(self) -> int:

@@ -17,17 +17,18 @@ from fastcv.engine.certify_permutations import (
     PermutationCertifier,
     PermutationScores,
 )
-from fastcv.engine.costs import TOO_SMALL, real_seconds
+from fastcv.engine.costs import TOO_SMALL
 from fastcv.engine.draws import Draws
 from fastcv.engine.execute import Evaluation, Rounds, execute
 from fastcv.engine.families import scorings_of
 from fastcv.engine.grid import FitGrid
+from fastcv.engine.observed_scores import Observed, observe, uses_draws
 from fastcv.engine.parallel import Workers
 from fastcv.engine.permutations import Drawn, PermutationBatches, Permutations, ready
 from fastcv.engine.plan import ExecutionPlan, Explanation, plan
 from fastcv.engine.problem import Problem
 from fastcv.engine.progress import progress_bar, say
-from fastcv.engine.refit_permutations import Observed, Refitter, is_plain
+from fastcv.engine.refit_permutations import Refitter, is_plain
 from fastcv.metrics import Scoring
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import has_wrapped_fit
@@ -67,29 +68,7 @@ def evaluate(problem: Problem, splitting: Splitting, rng: Any, workers: Workers)
             problem.class_columns.warn_of_any(folds.observed.pairs())
             return NullScores(chosen, folds, observed, workers)
         restore()  # The fits draw, though no parameter says so.
-    return InTurn(replace(chosen, families=[], reason=_IN_TURN), splitting, workers)
-
-
-def observe(chosen: ExecutionPlan, batch: Batch, like: Observed | None = None) -> Observed:
-    """Score the observed labels.
-
-    A solver's exact scores stand if its model is exact, or if real fits on another X have given the
-    scores `like`. Otherwise it is real fits that raise scikit-learn's errors and warnings.
-    """
-    if batch.states is None and (_uses_draws(chosen) or (like and chosen.drawing)):
-        batch = Draws(chosen).for_batch(batch)
-    for family in chosen.families:
-        if like or family.spec.model.is_exact:
-            certifier = PermutationCertifier.prepared(family, batch.folds)
-            if columns := certifier.exact_scores(batch):
-                seconds = batch.folds.n_folds * real_seconds(chosen.problem, family.spec.model)
-                return Observed(columns, like.seconds if like else seconds, is_solved=True)
-    with draws_undone() if batch.states is not None else nullcontext():
-        return replace(Observed.of_pairs(chosen.problem, batch.pairs()), states=batch.states)
-
-
-def _uses_draws(chosen: ExecutionPlan) -> bool:
-    return any(model.uses_draws for model in chosen.drawing.values())
+    return InTurn(replace(chosen, families=[], obstacle=_IN_TURN), splitting, workers)
 
 
 class NullScores(Evaluation[PermutationScores]):
@@ -109,17 +88,18 @@ class NullScores(Evaluation[PermutationScores]):
         """The first metric's scores for `total` permutations."""
         batches = PermutationBatches(lambda: permutations, self._folds, total)
         # Draws that affect no fit are only counted, which is far quicker than keeping their states.
-        self._keeps_states = self._takes_turns or _uses_draws(self._plan)
+        self._keeps_states = self._takes_turns or uses_draws(self._plan)
         draws = bool(self._plan.drawing) and not self._keeps_states
         with draws_undone() if draws else nullcontext(), progress_bar(total, "permutation") as bar:
             parts = list(self.stream(batches, self.observed.scores[:, np.newaxis], bar))
-        draw_seeds(draws * total * self.observed.n_folds)
+        n_fits = sum(model.n_fits for model in self._plan.drawing.values())
+        draw_seeds(draws * total * self.observed.n_folds * n_fits)
         return np.concatenate([scores[:, 0] for scores in parts])
 
     def stream(
         self, batches: PermutationBatches, thresholds: Array, advance: Any
     ) -> Iterator[Array]:
-        """Yield each batch's scores as [permutations, metrics], and `advance` a progress bar.
+        """Yield each batch's scores as [permutations, columns], and `advance` a progress bar.
 
         See `CriticalValues` for the meaning of `thresholds`.
         """
@@ -139,7 +119,11 @@ class NullScores(Evaluation[PermutationScores]):
 
     def refit_seconds(self, results: list[PermutationScores]) -> float:
         batches = (fallback.batch for result in results for fallback in result.fallbacks.values())
-        return self.real_seconds * sum(b.folds.n_folds for b in batches) / self.observed.n_folds
+        count = self._plan.problem.n_places
+        n_fits = sum(
+            b.folds.n_folds * (count if b.places is None else len(b.places)) for b in batches
+        )
+        return self.real_seconds * n_fits / (count * self._folds.observed.n_folds)
 
     def for_threads(self, certifier: PermutationCertifier) -> Rounds:
         return certifier.work(self._batches, self._drawn)

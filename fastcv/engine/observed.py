@@ -104,14 +104,16 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         if not self._solved:
             return real
         shape = self._n_folds // n_sizes, n_candidates, n_sizes
-        columns = {key: np.zeros(shape) for key in self._solved[0].columns}
+        columns = {
+            key: np.zeros(shape, part.dtype) for key, part in self._solved[0].columns.items()
+        }
         for result in self._solved:
             for key, values in result.columns.items():
                 columns[key][result.folds.start : result.folds.stop, result.candidates] = values
         flat = {key: values.ravel() for key, values in columns.items()}
         places = [task.fold * n_candidates + task.candidate for task in tasks]
         for key, values in real.columns.items():
-            flat[key][places] = values
+            flat[key][places] = np.fromiter(values, object) if key == "choice" else values
         responses = [result.response for result in self._solved if result.response]
         responses += (Response(places[index], *rest) for index, *rest in real.predictions)  # type: ignore[arg-type]
         return Fits(flat, {places[index]: text for index, text in real.errors.items()}, responses)
@@ -254,7 +256,7 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         chosen = plan(self._problem, self._grid, wanted, splits=self._splits)
         if self._pairs is None and 0 < len(chosen.solved) < len(wanted):
             reason = "Some candidates are refitted, and must alternate with the splitter's draws."
-            return replace(chosen, families=[], reason=reason)
+            return replace(chosen, families=[], obstacle=reason)
         return chosen
 
     def _take(self, result: FitScores) -> None:

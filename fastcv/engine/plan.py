@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,8 @@ from fastcv.config import get_config
 from fastcv.engine import costs, float32
 from fastcv.engine.families import Family
 from fastcv.engine.grid import FitGrid
+from fastcv.engine.nested.choices import last_search
+from fastcv.engine.nested.planning import tuned_family
 from fastcv.engine.probe import probed
 from fastcv.engine.problem import Problem, steps_of
 from fastcv.engine.same_bits import with_same_bits
@@ -24,6 +26,8 @@ from fastcv.splitters.splits import Splits
 
 # From this many fits on, work on the whole of X is shared widely enough to be nearly free.
 _MANY_FITS = 40
+# A low guess at the number of a search's own folds.
+_INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,19 @@ class Explanation:
 
 @dataclass(frozen=True)
 class ExecutionPlan:
-    """A grid's families. Any other candidate is refitted, and `reason` says why."""
+    """A grid's families. Any other candidate is refitted, and `obstacle` says why."""
 
     problem: Problem
     grid: FitGrid
     families: list[Family]
-    reason: str
+    obstacle: str
+
+    @property
+    def reason(self) -> str:
+        """Why the plan takes its route."""
+        if not self.families:
+            return self.obstacle or "No fit is left to make."
+        return f"{self.families[0].spec.name} is fitted in batches and scored on a kernel."
 
     @property
     def explanation(self) -> Explanation:
@@ -78,6 +89,7 @@ def plan(
     *,
     splits: Splits | None = None,
     like: ExecutionPlan | None = None,
+    repeats: int = 1,
 ) -> ExecutionPlan:
     """Find the quickest way that keeps scikit-learn's answers.
 
@@ -89,43 +101,51 @@ def plan(
         Without them, the caller has found the job large enough to repay the kernels.
     like : ExecutionPlan, optional
         The plan of the same grid on another X.
+    repeats : int, default=1
+        About how many fits a candidate has inside each of the splits.
     """
     estimators = {0: problem.estimator} if estimators is None else estimators
     families, reasons = list[Family](), list[str]()
     if obstacle := _obstacle(problem, grid):
         return ExecutionPlan(problem, grid, [], obstacle)
-    by_key: dict[Hashable, dict[int, PipelineSpec]] = defaultdict(dict)
-    for position, spec in _specs(problem, estimators):
-        if isinstance(spec, str):
-            reasons.append(spec)
-        else:
-            by_key[spec.batch_key][position] = spec
-    for specs in by_key.values():
-        specs = dict(sorted(specs.items(), key=lambda item: item[1].model.sort_key))
+    if last_search(problem.estimator) is not None:
+        makers = [partial(_tuned, problem, grid, position, splits) for position in estimators]
+    else:
+        by_key: dict[Hashable, dict[int, PipelineSpec]] = defaultdict(dict)
+        for position, spec in _specs(problem, estimators):
+            if isinstance(spec, str):
+                reasons.append(spec)
+            else:
+                by_key[spec.batch_key][position] = spec
+        family = partial(_family, problem, grid, splits=splits, like=like)
+        makers = [partial(family, specs, len(estimators) * repeats) for specs in by_key.values()]
+    for make in makers:
         try:
-            if splits:
-                first = next(iter(specs.values()))
-                n_sharing = len(specs if first.has_real_steps else estimators)
-                costs.check_size(problem, first, splits.expected * grid.n_sizes * n_sharing)
-            families.append(_family(problem, grid, specs, splits, like))
+            families.append(make())
         except UnsupportedError as error:
             reasons.append(str(error))
-    if families:
-        reasons = [f"{families[0].spec.name} is fitted in batches and scored on a kernel."]
-    return ExecutionPlan(problem, grid, families, [*reasons, "No fit is left to make."][0])
+    return ExecutionPlan(problem, grid, families, [*reasons, ""][0])
+
+
+def _tuned(problem: Problem, grid: FitGrid, position: int, splits: Splits | None) -> Family:
+    def plan_candidates(inner: Problem, wanted: FitGrid) -> ExecutionPlan:
+        estimators = dict(enumerate(map(inner.varied, wanted.candidates)))
+        return plan(inner, wanted, estimators, splits=splits, repeats=_INNER_FOLDS)
+
+    return tuned_family(problem, grid, position, plan_candidates)
 
 
 def _obstacle(problem: Problem, grid: FitGrid) -> str | None:
     """Why no solver may take any candidate, if there is such a reason."""
     if get_config()["accelerate"] == "never":
         return 'The setting accelerate="never" leaves all arithmetic to scikit-learn.'
-    if grid.needs_real_fits:
+    if grid.keeps_estimators:
         return "The fitted estimators are wanted, and only real fits give those."
     if is_foreign_array(problem.X):
         return "X is not a NumPy array, and stays on its device."
     if "raise" in np.geterr().values():
         return "NumPy is set to raise on rounding events, which only real fits meet."
-    if problem.inner_folds:
+    if problem.inner_folds and last_search(problem.estimator) is None:
         return "A cv inside the estimator needs each fit's groups or times."
     return None
 
@@ -156,11 +176,19 @@ def _family(
     problem: Problem,
     grid: FitGrid,
     specs: dict[int, PipelineSpec],
+    n_each: int,
     splits: Splits | None,
     like: ExecutionPlan | None,
 ) -> Family:
-    """The checks that load no kernel and copy no data come first."""
+    """The checks that load no kernel and copy no data come first.
+
+    `n_each` is how many fits the whole grid has for each split and training size.
+    """
+    specs = dict(sorted(specs.items(), key=lambda item: item[1].model.sort_key))
     spec, shape = next(iter(specs.values())), list(getattr(problem.X, "shape", ()))
+    if splits:
+        n_sharing = len(specs) if spec.has_real_steps else n_each
+        costs.check_size(problem, spec, splits.expected * grid.n_sizes * n_sharing)
     is_reused = not splits or splits.expected * len(specs) >= _MANY_FITS
     if spec.keeps_width and len(shape) == 2 and not issparse(problem.X):
         costs.check_shape(problem, spec.model, is_reused, shape[1])

@@ -1,13 +1,15 @@
-"""What `ByGroup` would give, from a solver's values."""
+"""Pool a solver's values: into one for each group, as `ByGroup` would, or over all the folds."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 import fastcv_kernels as kernels
 from fastcv.data.folds import RowSets
 from fastcv.engine.outputs import Outputs
+from fastcv.models.places import by_fold
 from fastcv.models.responses import Probabilities, ResponseMap
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import Predictions
@@ -50,14 +52,14 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Pooled(Outputs):
+class GroupMeans(Outputs):
     """The means of `rows` over the cells of `pool`."""
 
     rows: Outputs
     pool: Pool
 
     @classmethod
-    def of(cls, rows: Outputs, pool: Pool) -> "Pooled":
+    def of(cls, rows: Outputs, pool: Pool) -> "GroupMeans":
         # Averaging lengthens no vector of errors, so only its own rounding is new.
         values, error_bound = rows.predicted.values, rows.predicted.error_bound
         sizes = np.fmax.reduce(np.abs(values), axis=2) * np.linalg.norm(pool.rounding, axis=2)
@@ -88,3 +90,48 @@ class Pooled(Outputs):
     def probabilities(self) -> Probabilities:
         shares, errors = map(self.pool.means, self.rows.probabilities)
         return Probabilities(shares, errors + self.pool.rounding * shares * (shares != 1))
+
+
+@dataclass(frozen=True)
+class AllFolds(Outputs):
+    """The outputs of `folds` as one set for each place. `order` is where they come from."""
+
+    folds: Outputs
+    order: Array
+
+    @classmethod
+    def of(cls, folds: Outputs, test: RowSets) -> "AllFolds":
+        """`test` has each fold's rows, once."""
+        count, size = folds.sets.sizes.shape[1] // test.sizes.shape[1], test.rows.shape[1]
+        order, predicted = by_fold(test, count).argsort(axis=1), folds.predicted
+        bounds = np.tile(size * np.arange(count + 1), (len(test.rows), 1))
+        sets = RowSets(np.tile(test.rows, count), bounds)
+        error_bound = np.linalg.norm(_by_place(predicted.error_bound, count), axis=1)
+        known: Any = None if folds.known is None else _by_place(folds.known, count).all(axis=1)
+        predicted = Predictions(_taken(predicted.values, order), error_bound)
+        return cls(
+            predicted, folds.response_map, sets, known, folds, order, narrowing=folds.narrowing
+        )
+
+    def arranged(self, values: Array) -> Array:
+        """Put values[permutations, any, m] of the folds in the order of these outputs."""
+        return _taken(values, self.order)
+
+    @cached_property
+    def classes(self) -> tuple[Array, Array]:
+        codes, is_clear = self.folds.classes
+        are_clear: Any = _by_place(is_clear, self.sets.sizes.shape[1]).all(axis=1)
+        return self.arranged(codes[:, np.newaxis])[:, 0], are_clear
+
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        return Probabilities(*map(self.arranged, self.folds.probabilities))
+
+
+def _by_place(values: Array, count: int) -> Array:
+    """Split the second axis into folds and places."""
+    return values.reshape(len(values), -1, count, *values.shape[2:])
+
+
+def _taken(values: Array, order: Array) -> Array:
+    return np.ascontiguousarray(np.take_along_axis(values, order[:, np.newaxis], axis=2))

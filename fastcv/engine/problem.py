@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from math import prod
@@ -15,9 +15,11 @@ from sklearn.base import BaseEstimator, clone
 
 from fastcv._compat.fitting import check_method_params, safe_split
 from fastcv._compat.pipelines import is_pipeline
-from fastcv.data.folds import count_rows, take_labels, take_rows
+from fastcv.data.confounds import Confounds
+from fastcv.data.folds import Batch, RowSets, count_rows, relabelled, take_labels, take_rows
 from fastcv.inner_folds import InnerFolds
 from fastcv.metrics import ClassColumns
+from fastcv.models.places import Places
 from fastcv_kernels import Array
 
 
@@ -60,6 +62,12 @@ class Problem:
         Each row's group, to score one mean prediction for each group in a test set.
     inner_folds : InnerFolds or None
         What the `cv`s inside the estimator get, if any needs the groups or the times.
+    is_pooled : bool
+        Whether a permutation has one score, over the predictions of all its folds.
+    confounds : Confounds or None
+        What each fit regresses out of X, and out of a numeric y, on its training rows.
+    places : Places or None
+        If given, each of these gets a score, and X only stands for their tables in the plan.
     """
 
     estimator: Any
@@ -71,6 +79,31 @@ class Problem:
     scored_groups: Array | None = None
     policy: ErrorPolicy = field(default_factory=ErrorPolicy)
     inner_folds: InnerFolds | None = None
+    is_pooled: bool = False
+    confounds: Confounds | None = None
+    places: Places | None = None
+
+    @property
+    def n_places(self) -> int:
+        return self.places.count if self.places else 1
+
+    @property
+    def has_residual_targets(self) -> bool:
+        """Whether each fit predicts what the confounds leave of y."""
+        return self.confounds is not None and self.confounds.of_targets is not None
+
+    def on_fold(self, train: Array) -> "Problem":
+        """The problem as a fit on these rows sees it, without the confounds."""
+        if self.confounds is None:
+            return self
+        X, y = self.confounds.from_features(self.X, train), self.confounds.from_y(self.y, train)
+        return replace(self, X=X, y=y, confounds=None)
+
+    def tested_targets(self, values: Array, batch: Batch, sets: RowSets) -> Array:
+        """What the predictions for these test sets are held to, given y as values[outputs, n]."""
+        if self.confounds and self.has_residual_targets:
+            return self.confounds.tested_targets(values, batch, sets)
+        return relabelled(values, batch.y_index, sets.rows)
 
     def fitting(self, estimator: Any, y: Any, train: Any = None) -> AbstractContextManager[None]:
         """Return the context in which to fit a clone on the `train` rows, or on all rows."""
@@ -115,6 +148,8 @@ class Problem:
 
     def permuted_y(self, order: Array) -> Any:
         """y with the target of row order[i] in row i."""
+        if self.confounds and self.has_residual_targets:
+            return self.confounds.permuted_y(self.y, order)
         rows = slice(None) if self.policy.keeps_index else None
         return take_labels(self.y, order.astype(np.intp), rows)
 

@@ -23,13 +23,14 @@ from fastcv._compat.fitting import (
 )
 from fastcv._compat.inputs import on_host
 from fastcv.engine.grid import FitGrid, Fits, Record, Response
+from fastcv.engine.nested.choices import choice_of
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.engine.staleness import sample_outputs
 from fastcv.splitters.splits import Splits
 from fastcv_kernels import Array
 
-_COLUMNS, _SIDES = ("fit_time", "score_time", "estimator", "inspected"), ("test", "train")
+_COLUMNS, _SIDES = ("fit_time", "score_time", "estimator", "choice"), ("test", "train")
 
 
 class Fit(NamedTuple):
@@ -60,6 +61,9 @@ class Fitter:
             return self._record(estimator, fit)
 
     def _record(self, estimator: Any, fit: Fit) -> Record:
+        if self.problem.confounds:
+            on_fold = self.problem.on_fold(np.asarray(fit.train))
+            return replace(self, problem=on_fold)._record(estimator, fit)
         problem, grid = self.problem, self.grid
         data = estimator, problem.X, problem.y
         if problem.scorer is None:
@@ -77,7 +81,7 @@ class Fitter:
             score_params=problem.score_params,
             return_train_score=grid.on_training,
             return_times=True,
-            return_estimator=grid.needs_real_fits or grid.samples_outputs or bool(grid.methods),
+            return_estimator=grid.reads_estimators,
             error_score=grid.error_score,
             split_progress=fit.places[0],
             candidate_progress=fit.places[1],
@@ -86,8 +90,8 @@ class Fitter:
         if grid.samples_outputs and not record["fit_error"]:
             X = safe_split(fitted, problem.X, None, fit.test, fit.train)[0]
             record["outputs"] = sample_outputs(fitted, X)
-        if grid.inspect:
-            record["inspected"] = None if record["fit_error"] else grid.inspect(fitted)
+        if grid.lists_choices:
+            record["choice"] = None if record["fit_error"] else choice_of(fitted)
         if grid.methods:
             fitted = None if record["fit_error"] else fitted
             outputs = {name: self._try_to_respond(fitted, fit, name) for name in grid.methods}

@@ -1,24 +1,25 @@
 """The refit route: fit the real estimator on each fold of each permutation."""
 
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
 from fastcv._compat.fitting import check_method_params, safe_split
+from fastcv._compat.inputs import on_host
 from fastcv._compat.pipelines import is_pipeline, pipeline_of
-from fastcv._compat.scorers import scorer_calls
+from fastcv._compat.scorers import named_scorers, scorer_calls
 from fastcv.data.folds import Batch, Folds, RowSets, relabelled, take_rows
 from fastcv.engine.problem import Problem
-from fastcv.metrics import ByGroup, Scoring
+from fastcv.metrics import ByGroup, NoFeatures, Replay, Scoring, methods_read
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import split_steps
 from fastcv.models.pipeline.planning import unsupervised_outputs
@@ -27,6 +28,24 @@ from fastcv_kernels import Array
 
 # By metric, the score of each fold.
 Columns = dict[str, Any]
+
+
+class Fitted(NamedTuple):
+    """One fold's fitted estimator, its rows, and the y of all rows as that fit sees it."""
+
+    estimator: Any
+    train: Array
+    test: Array
+    y: Any
+
+
+class Tested(NamedTuple):
+    """What a scorer is called on. `y` has the targets of `rows`, and may be None."""
+
+    estimator: Any
+    X: Any
+    y: Any
+    rows: Array
 
 
 @dataclass(frozen=True)
@@ -48,7 +67,7 @@ class Refitter:
     _head: list["Head | None"] = field(default_factory=list, init=False)
 
     def __call__(self, batch: Batch) -> Array:
-        """The mean score over the folds, as [permutations, metrics]."""
+        """The mean score over the folds, as [permutations, places * metrics]."""
         trusted = is_plain(self.problem.estimator)
         with (
             sklearn.config_context(skip_parameter_validation=trusted or None),
@@ -58,16 +77,24 @@ class Refitter:
 
     def score_pairs(self, clones: Callable[[], Any], y: Any, pairs: Iterable[Any]) -> Columns:
         """The real scorers' values, taking each pair only when the one before has been scored."""
-        problem, columns = self.problem, Columns()
-        for fitted, X_test, test in self._by_group(self._fits(clones, y, pairs)):
-            params = check_method_params(problem.X, problem.score_params, test)
-            y_test = None if y is None else take_rows(y, test)
-            for name, call in scorer_calls(problem.scorer, params).items():
-                value = self._attempt(partial(call, fitted, X_test, y_test))
-                is_several = isinstance(value, dict) and problem.policy.is_lenient
-                for key, score in (value if is_several else {name: value}).items():
-                    columns.setdefault(key, []).append(score)
-        return columns or {"score": []}
+        X = self.problem.X
+        return self._score(self._tested(self._fits(clones, X, y, pairs), X))
+
+    def score_places(self, y: Any, one: Batch) -> Iterator[Columns]:
+        """Yield the scores of each place that is wanted, or of X if there are no places."""
+        problem, score = self.problem, self._score
+        if self._has_kernels and one.folds.n_folds:
+            score = partial(self._score_on_kernels, y, one)
+        if problem.places is None:
+            yield self._attempt(lambda: score(self._tested_on_x(y, one)), {})
+            return
+        wanted = range(problem.n_places) if one.places is None else one.places.tolist()
+        for trained, tables in problem.places.tables(wanted):
+            fits = self._attempt(
+                partial(list, self._fits(self.clones(), trained, y, one.pairs())), []
+            )
+            for X in tables:
+                yield self._attempt(partial(score, self._tested(fits, X)), {}) if fits else {}
 
     def clones(self, estimator: Any = None) -> Callable[[], Any]:
         """Return a function that gives the estimator for each fold of one permutation."""
@@ -77,6 +104,12 @@ class Refitter:
         only = clone(estimator)
         return lambda: only
 
+    @property
+    def _has_kernels(self) -> bool:
+        parts = (self.scorings or {}).values()
+        are_plain = all(part.has_kernel and part.weights is None for part in parts)
+        return bool(parts) and are_plain and not self.problem.has_residual_targets
+
     def _attempt(self, call: Callable[[], Any], otherwise: Any = np.nan) -> Any:
         forgiven = () if self.names is None else self.problem.policy.forgiven
         try:
@@ -85,61 +118,88 @@ class Refitter:
             return otherwise
 
     def _means(self, one: Batch) -> list[Any]:
-        y = self.problem.permuted_y(one.y_index[0])
-        if (
-            self.scorings
-            and one.folds.n_folds
-            and all(part.has_kernel and part.weights is None for part in self.scorings.values())
-        ):
-            call = partial(self._score_on_kernels, self.scorings, y, one)
-        else:
-            call = partial(self.score_pairs, self.clones(), y, one.pairs())
-        columns = self._attempt(call, {})
-        is_whole = {name: len(column) == one.folds.n_folds > 0 for name, column in columns.items()}
-        return [np.mean(columns[key]) if is_whole.get(key) else np.nan for key in self.names or ()]
+        y, n_folds = self.problem.permuted_y(one.y_index[0]), one.folds.n_folds
+        n_scores = min(1, n_folds) if self.problem.is_pooled else n_folds
+        return [
+            np.mean(columns[name]) if len(columns.get(name, ())) == n_scores > 0 else np.nan
+            for columns in self.score_places(y, one)
+            for name in self.names or ()
+        ]
 
     def _fits(
-        self, clones: Callable[[], Any], y: Any, pairs: Iterable[tuple[Any, Any]]
-    ) -> Iterator[tuple[Any, Any, Array]]:
-        """Yield each fold's fit, test input and test rows. Estimators may write to the slices."""
-        problem, pairwise = self.problem, get_tags(self.problem.estimator).input_tags.pairwise
+        self, clones: Callable[[], Any], X: Any, y: Any, pairs: Iterable[tuple[Any, Any]]
+    ) -> Iterator[Fitted]:
+        """Fit each fold. Estimators may write to the slices."""
+        problem, confounds = self.problem, self.problem.confounds
         for train, test in pairs:
-            estimator = clones()
-            if pairwise:
-                X_train = safe_split(estimator, problem.X, None, train)[0]
-                X_test = safe_split(estimator, problem.X, None, test, train)[0]
-            else:
-                X_train, X_test = take_rows(problem.X, train), take_rows(problem.X, test)
+            estimator, targets = clones(), confounds.from_y(y, train) if confounds else y
+            X_train = self._rows(X, train, train)
             params = check_method_params(problem.X, problem.fit_params, train)
-            with problem.fitting(estimator, y, train):
-                estimator.fit(X_train, None if y is None else take_rows(y, train), **params)
-            yield estimator, X_test, test
+            with problem.fitting(estimator, targets, train):
+                estimator.fit(X_train, None if y is None else take_rows(targets, train), **params)
+            yield Fitted(estimator, train, test, targets)
 
-    def _by_group(self, fits: Iterator[tuple[Any, Any, Array]]) -> Iterator[tuple[Any, Any, Array]]:
-        """Where groups are scored, one of each group's test rows stands for it."""
+    def _rows(self, X: Any, rows: Array, train: Array) -> Any:
+        """Some rows of X, as a fit on the `train` rows sees them."""
+        problem = self.problem
+        X = problem.confounds.from_features(X, train) if problem.confounds else X
+        if self._is_pairwise:
+            return safe_split(problem.estimator, X, None, rows, train)[0]
+        return take_rows(X, rows)
+
+    @cached_property
+    def _is_pairwise(self) -> bool:
+        return bool(get_tags(self.problem.estimator).input_tags.pairwise)
+
+    def _tested_on_x(self, y: Any, one: Batch) -> Iterator[Tested]:
+        problem = self.problem
+        if one.folds.shared and self._has_kernels and not self._head:
+            self._head.append(Head.of(problem, one.folds))
+        if one.folds.shared and self._head and (head := self._head[0]):
+            return self._as_scored(head.fits(self.clones(head.rest), y, one))
+        return self._tested(self._fits(self.clones(), problem.X, y, one.pairs()), problem.X)
+
+    def _tested(self, fits: Iterable[Fitted], X: Any) -> Iterator[Tested]:
+        return self._as_scored(
+            Tested(
+                fitted, self._rows(X, test, train), None if y is None else take_rows(y, test), test
+            )
+            for fitted, train, test, y in fits
+        )
+
+    def _as_scored(self, folds: Iterable[Tested]) -> Iterator[Tested]:
+        """Pool the folds or, where groups are scored, let one test row stand for each group."""
         groups = self.problem.scored_groups
-        for fitted, X_test, test in fits:
-            if groups is None:
-                yield fitted, X_test, test
-            else:
-                pooled = ByGroup(fitted, groups[test])
-                yield pooled, X_test, test[pooled.firsts]
-
-    def _score_on_kernels(self, scorings: dict[str, Scoring], y: Any, one: Batch) -> Columns:
-        if one.folds.shared and not self._head:
-            self._head.append(Head.of(self.problem, one.folds))
-        if one.folds.shared and (head := self._head[0]):
-            fits = head.fits(self.clones(head.rest), y, one)
+        if self.problem.is_pooled:
+            yield from _pooled(folds, self.problem.scorer)
+        elif groups is None:
+            yield from folds
         else:
-            fits = self._fits(self.clones(), y, one.pairs())
+            for fitted, X, y, rows in folds:
+                pooled = ByGroup(fitted, groups[rows])
+                yield Tested(pooled, X, take_rows(y, pooled.firsts), rows[pooled.firsts])
+
+    def _score(self, folds: Iterable[Tested]) -> Columns:
+        problem, columns = self.problem, Columns()
+        for fitted, X, y, rows in folds:
+            params = check_method_params(problem.X, problem.score_params, rows)
+            for name, call in scorer_calls(problem.scorer, params).items():
+                value = self._attempt(partial(call, fitted, X, y))
+                is_several = isinstance(value, dict) and problem.policy.is_lenient
+                for key, score in (value if is_several else {name: value}).items():
+                    columns.setdefault(key, []).append(score)
+        return columns or {"score": []}
+
+    def _score_on_kernels(self, y: Any, one: Batch, folds: Iterable[Tested]) -> Columns:
+        scorings = self.scorings or {}
         asked = {name: repr((part.methods, part.pos_label)) for name, part in scorings.items()}
         askers = {asked[name]: part for name, part in scorings.items()}
         responses: dict[str, list[Any]] = {key: [] for key in askers}
         tests = []
-        for fitted, X_test, test in self._by_group(fits):
-            tests.append(test.astype(np.uint32))
+        for fitted, X, _, rows in folds:
+            tests.append(rows.astype(np.uint32))
             for key, part in askers.items():
-                responses[key].append(self._attempt(partial(part.respond, fitted, X_test), None))
+                responses[key].append(self._attempt(partial(part.respond, fitted, X), None))
         tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
         columns = {}
         for name, part in scorings.items():
@@ -147,6 +207,24 @@ class Refitter:
             if not (self.problem.policy.is_lenient and any(values is None for values in found)):
                 columns[name] = self._attempt(partial(_score_folds, part, y, tested, found), [])
         return columns
+
+
+def _pooled(folds: Iterable[Tested], scorer: Any) -> Iterator[Tested]:
+    """Yield the outputs of all the folds as one test set, if there is any fold."""
+    outputs, targets, rows, classes = defaultdict(list), [], [], []
+    for fitted, X, y, test in folds:
+        members = named_scorers(scorer).values()
+        for method in {name for member in members for name in methods_read(member, fitted)}:
+            outputs[method].append(on_host(getattr(fitted, method)(X)))
+        classes += [on_host(fitted.classes_)] if is_classifier(fitted) else []
+        targets.append(on_host(y))
+        rows.append(test)
+    if outputs.keys() - {"predict"} and not all(np.array_equal(c, classes[0]) for c in classes):
+        raise ValueError("A fold's training rows lack a class, so its scores cannot be pooled.")
+    if rows:
+        joined = {method: np.concatenate(parts) for method, parts in outputs.items()}
+        replay = Replay(joined, max(classes, key=len, default=None))
+        yield Tested(replay, NoFeatures(sum(map(len, rows))), *map(np.concatenate, (targets, rows)))
 
 
 def _score_folds(scoring: Scoring, y: Any, one: Batch, responses: list[Any]) -> Array:
@@ -185,6 +263,8 @@ class Head:
         """Return None unless the first steps are sure to give one output for all permutations."""
         if not is_pipeline(problem.estimator) or problem.fit_params or problem.inner_folds:
             return None
+        if problem.confounds:
+            return None
         try:
             steps = split_steps(problem.estimator)
         except UnsupportedError:
@@ -196,44 +276,10 @@ class Head:
         count, inputs = found
         return cls(pipeline_of(steps[count:]), inputs)
 
-    def fits(self, clones: Callable[[], Any], y: Any, one: Batch) -> Iterator[tuple[Any, ...]]:
-        """Fit a clone of the rest on each fold, and yield it with its test input and rows."""
+    def fits(self, clones: Callable[[], Any], y: Any, one: Batch) -> Iterator[Tested]:
+        """Fit a clone of the rest on each fold."""
         for (train, test), parts in zip(one.pairs(), self.inputs, strict=True):
             trained, tested = deepcopy(parts)  # The later steps may write in place.
             estimator = clones()
             estimator.fit(trained, take_rows(y, train))
-            yield estimator, tested, test
-
-
-@dataclass(frozen=True)
-class Observed:
-    """By metric, the score of each fold; and how long the real estimator takes for all folds.
-
-    `is_solved` is whether the scores are a solver's own, so that they cannot serve to check it.
-    `states` are those of the fits, as in `Batch`.
-    """
-
-    columns: Columns
-    seconds: float
-    is_solved: bool = False
-    states: Array | None = None
-
-    @classmethod
-    def of_pairs(cls, problem: Problem, pairs: Iterable[Any]) -> "Observed":
-        """From the real estimator and scorer, which raise scikit-learn's errors and warnings."""
-        started, refitter = time.perf_counter(), Refitter(problem)
-        columns = refitter.score_pairs(refitter.clones(), problem.y, pairs)
-        return cls(columns, max(time.perf_counter() - started, 1e-6))
-
-    @property
-    def n_folds(self) -> int:
-        return len(self.columns[self.names[0]])
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.columns)
-
-    @cached_property
-    def scores(self) -> Array:
-        """Each metric's mean."""
-        return np.array([np.mean(column) for column in self.columns.values()])
+            yield Tested(estimator, tested, take_rows(y, test), test)

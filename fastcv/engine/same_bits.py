@@ -43,6 +43,7 @@ def _is_solved(family: Family) -> bool:
         batch = replace(batch, y_index=np.random.default_rng(0).permuted(y_index, axis=1))
     # A stage notes that it has given a warning, and these warnings are held back.
     family = replace(family, stages=[copy(stage) for stage in family.stages])
+    family = replace(family, problem=replace(family.problem, places=None))
     with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
         [found] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
     return bool(np.median(found.error_bound.max(axis=2)) <= family.tolerance)

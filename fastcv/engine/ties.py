@@ -5,12 +5,11 @@ from itertools import chain
 
 import numpy as np
 
+from fastcv.engine.certify import NEAR
 from fastcv.engine.grid import Record
 from fastcv.engine.observed import ObservedFits
 from fastcv_kernels import Array
 
-# A mean within this many score errors of another could lie on either side of it.
-_NEAR = 4
 _CHEAP_SECONDS = 0.1
 
 
@@ -42,7 +41,7 @@ def _doubted(records: list[Record], n_folds: int) -> tuple[Array, Array]:
         margins = [record.get("margins", {}).get(metric, 0.0) for record in records]
         with np.errstate(invalid="ignore"):
             means, margins = np.reshape([scores, margins], (2, -1, n_folds)).mean(axis=2)
-        reach = np.where(margins, _NEAR * np.add(margins, np.spacing(abs(means))), 0)
+        reach = np.where(margins, NEAR * np.add(margins, np.spacing(abs(means))), 0)
         rising = np.argsort(means - reach)[: np.count_nonzero(~np.isnan(means - reach))]
         if len(rising) < 2:
             continue

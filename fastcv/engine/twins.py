@@ -25,7 +25,8 @@ def with_twins(family: Family, outputs: Outputs) -> tuple[Outputs, Array] | None
     ordered = np.sort(outputs.predicted.values[:, 0])
     # Hashing all of X is worth while only if some values are as good as equal.
     are_level = np.diff(ordered) <= _LEVEL * np.abs(ordered[:, 1:])
-    if type(outputs) is not Outputs or not are_level.any():
+    is_derived = family.problem.places or family.problem.confounds
+    if type(outputs) is not Outputs or is_derived or not are_level.any():
         return None
     if (hashes := family.data.keep(with_twins, partial(_hashes, family))) is None:
         return None

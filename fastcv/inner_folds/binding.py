@@ -67,6 +67,12 @@ class InnerFolds:
         """Whether some `cv` that does not take groups is made to follow the outer folds."""
         return any(not wants_groups(slot.cv) for slot in self._needing(_slots_of(estimator)))
 
+    def study_for_sole_cv(self, estimator: Any) -> Structure | None:
+        """Any constraints on the estimator's one `cv`. Raise a ValueError if it has more."""
+        if len(_slots_of(estimator)) != 1:
+            raise ValueError("More than one cv inside the estimator may need the groups or times.")
+        return self.structure if self._follows(0) else None
+
     @contextmanager
     def bound(self, estimator: Any, y: Any, train: Any = None) -> Iterator[None]:
         """Prepare a clone to be fitted on the `train` rows, or on all rows if `train` is None."""

@@ -14,6 +14,7 @@ from fastcv.metrics.families import (
 )
 from fastcv.metrics.names import check_scoring, resolved
 from fastcv.metrics.probabilities import ProbabilityMetric
+from fastcv.metrics.replay import NoFeatures, Replay, methods_read
 from fastcv.metrics.scorers import (
     Metric,
     Scoring,
@@ -22,6 +23,7 @@ from fastcv.metrics.scorers import (
     is_unitless,
     recognise_scorer,
     scoring_by_function,
+    spelt_out,
     takes_weights,
 )
 from fastcv.metrics.stand_ins import on_kernels

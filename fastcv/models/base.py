@@ -73,6 +73,10 @@ class Model:
     uses_draws
         Whether what a fit `draws` affects its result. If so, the function from `fit_fold` also gets
         each permutation's entry in `Batch.states`.
+    n_fits
+        How many fits of other estimators a real fit makes, or 1 if it makes none.
+    fits_feature_sets
+        Whether the model has written `fit_feature_sets`.
     """
 
     supported_params: ClassVar[dict[type, dict[str, Any]]]
@@ -86,6 +90,8 @@ class Model:
     copies = 1
     is_exact = False
     uses_draws = False
+    n_fits = 1
+    fits_feature_sets = False
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         """A subclass raises `UnsupportedError` for whatever `supported_params` cannot rule out."""
@@ -137,6 +143,12 @@ class Model:
         """As `fit_batch`, in a kernel that also imputes and scales, if the model has one."""
         return None
 
+    def fit_feature_sets(
+        self, data: Data, batch: Batch, columns: Array, bounds: Array
+    ) -> Predictions:
+        """As `fit_batch` on shared folds, for each set of columns. See `places.FeatureSets`."""
+        raise NotImplementedError
+
     def solver(self, models: Sequence[Any], data: Data, schedule: Schedule) -> Solver:
         """The solver for `models`, which have this one's `batch_key`."""
         return FoldSolver(models, data, schedule)
@@ -174,7 +186,7 @@ class Model:
 
     def draw(self, rng: Any, targets: Array) -> None:
         """Make the draws of a real fit whose training rows have these targets."""
-        rng.randint(SEED_LIMIT)
+        rng.randint(SEED_LIMIT, size=self.n_fits if self.n_fits > 1 else None)
 
     @property
     def probe_params(self) -> dict[str, Any]:

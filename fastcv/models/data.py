@@ -139,6 +139,8 @@ class Data:
         Whether the fits together need enough pairs of rows to repay a kernel matrix of all.
     repeats_folds : bool
         Whether several models are fitted on each fold, one soon after another.
+    origins : uint32[n] or None
+        For a table that was derived from the user's X, the row of that X which each row came from.
     """
 
     X: Any
@@ -150,6 +152,7 @@ class Data:
     is_reused: bool = True
     pairs_repay: bool = True
     repeats_folds: bool = False
+    origins: Array | None = None
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
     _lock: Any = field(default_factory=threading.RLock, init=False)
 
@@ -174,6 +177,9 @@ class Data:
                 self._kept["latest"] = key, make()
             kept: Kept = self._kept["latest"][1]
             return kept
+
+    def origins_of(self, rows: Array) -> Array:
+        return rows if self.origins is None else self.origins[rows]
 
     @property
     def is_narrow(self) -> bool:

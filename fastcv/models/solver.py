@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fastcv import threads
 from fastcv.data.folds import Batch, Folds, RowSets, relabelled
 from fastcv.models import budget
 from fastcv.models.data import Data
@@ -44,15 +45,19 @@ class Predictions:
         A bound on the Euclidean distance of a fold's values from the real estimator's. It is 0 for
         exact values, and infinite or NaN for a fit that falls back to the real estimator. See also
         `ResponseMap.bounds_each`.
+    winners : int[candidates * permutations, folds] or None
+        For a search, the number of the candidate that each fit chose, or -1 if that is in doubt.
     """
 
     values: Array
     error_bound: Array
+    winners: Array | None = None
 
     @classmethod
-    def unsolved(cls, count: int, n_outputs: int, folds: Folds) -> "Predictions":
-        values = np.zeros((count, n_outputs, folds.test.rows.shape[1]))
-        return cls(values, np.full((count, folds.n_folds, n_outputs), np.inf))
+    def unsolved(cls, count: int, n_outputs: int, folds: Folds, each: int = 1) -> "Predictions":
+        """Blank predictions, with room for `each` sets of them in every fold."""
+        values = np.zeros((count, n_outputs, each * folds.test.rows.shape[1]))
+        return cls(values, np.full((count, each * folds.n_folds, n_outputs), np.inf))
 
     @classmethod
     def stack(cls, parts: Sequence["Predictions"]) -> "Predictions":
@@ -60,6 +65,15 @@ class Predictions:
             return parts[0]
         values = np.vstack([part.values for part in parts])
         return cls(values, np.vstack([part.error_bound for part in parts]))
+
+    def put(self, fits: Any, folds: slice, span: slice, part: "Predictions") -> "Predictions":
+        """Copy in the `part` for some fits and folds, whose rows are `span`. Return the whole."""
+        self.values[fits, :, span], self.error_bound[fits, folds] = part.values, part.error_bound
+        if part.winners is None:
+            return self
+        winners = np.full(self.error_bound.shape[:2], -1) if self.winners is None else self.winners
+        winners[fits, folds] = part.winners
+        return replace(self, winners=winners)
 
 
 class Slab(NamedTuple):
@@ -148,6 +162,27 @@ class Solver(ABC):
     def fallback_reason(self) -> str | None:
         """Why most fits on these data are likely to fall back, if they are."""
         return self.models[0].fallback_reason(self.data)
+
+
+MakeSolver = Callable[[Data, Schedule], Solver]
+
+
+def predict_observed(solver: Solver) -> Predictions:
+    """Make all the fits of a plain schedule of the observed labels, in this thread."""
+    folds, models = solver.schedule.folds, solver.models
+    n_outputs, bounds = models[0].response_map.n_outputs(solver.data.targets), folds.test.bounds[0]
+    out = Predictions.unsolved(len(models), n_outputs, folds)
+    solver.prepare()
+    for slab in solver.slabs():
+        threads.raise_if_stopped()
+        [found], (start, stop) = solver.predict(solver.schedule.batch(slab)), _ends(slab.folds)
+        fits = slice(*_ends(slab.candidates))
+        out = out.put(fits, slice(start, stop), slice(bounds[start], bounds[stop]), found)
+    return out
+
+
+def _ends(span: range) -> tuple[int, int]:
+    return span.start, span.stop
 
 
 def fold_spans(solver: Solver) -> list[range]:

@@ -1,4 +1,4 @@
-"""Warnings about designs whose p-value does not answer the question that it seems to."""
+"""Warnings and errors about designs whose p-value does not answer the question that it seems to."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,9 @@ from fastcv.data.labels import Labels, crosstab, encode
 from fastcv.data.targets import read_numbers, sample_of
 from fastcv.engine.problem import Problem
 from fastcv.inner_folds import Structure
+from fastcv.permutation.confounding import ConditionalExchange
 from fastcv.permutation.exchanges import Exchange, has_several_labels
+from fastcv.permutation.options import Options
 from fastcv.permutation.schemes import SCHEMES, Layout
 from fastcv_kernels import Array
 
@@ -20,10 +22,47 @@ from fastcv_kernels import Array
 _ENOUGH_PERMUTATIONS = 20
 # A test has little power if less than this share of the labels' variation can be permuted.
 _LEAST_FREE_SHARE = 0.2
-_MOST_NAMED = 5
+_MOST_NAMED, _TRIALS = 5, 5
 # A correlation counts as real if it exceeds this many standard errors.
 _SIGNIFICANT_Z = 2.5
 _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, and all can trade."
+
+
+def require_enough(options: Options, layout: Layout, plain: Exchange, exchange: Exchange) -> None:
+    """Raise if `cv_groups`, confounds or families leave no p-value of 0.05 within reach.
+
+    The other designs only warn, since programs rely on their giving a result. `plain` is the
+    exchange that ignores any confounds.
+    """
+    scheme = layout.scheme(options.permute)
+    is_by_family = scheme == "within_and_between_groups"
+    if options.cv_groups is None and options.confounds is None and not is_by_family:
+        return
+    is_conditional = isinstance(exchange, ConditionalExchange)
+    if count := (plain if is_conditional else exchange).count(_ENOUGH_PERMUTATIONS - 1):
+        where, remedy = (
+            " inside each block" * (layout.blocks is not None),
+            "The study is too small.",
+        )
+        if where and options.blocks is None:
+            where = " inside each of the cv_groups"
+            remedy = (
+                "If each of those has one label, pass them as `groups`. To let labels leave them, "
+                "say in `blocks` where they may go."
+            )
+        raise ValueError(
+            f"Exchanging labels {SCHEMES[scheme]}{where} gives only {count} distinct "
+            f"permutation{'s' * (count > 1)}, so p cannot be under {1 / count:.2g}. {remedy}"
+        )
+    if is_conditional:
+        codes = layout.labels.codes()
+        drawn = (exchange.drawn(seed).draw(_ENOUGH_PERMUTATIONS) for seed in range(_TRIALS))
+        n_same = sum((codes[finish()] == codes).all(axis=1).sum() for finish in drawn)
+        if n_same > 2 * _TRIALS:
+            raise ValueError(
+                "The confounds predict the classes so well that permutations which respect them "
+                "mostly give the real labels back. These data cannot tell X from the confounds."
+            )
 
 
 def exchange_cautions(

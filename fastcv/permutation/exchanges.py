@@ -52,11 +52,30 @@ class Exchange:
     def drawn(self, seed: int) -> Source:
         """Return a source of random permutations."""
         rng, n_units = np.random.RandomState(seed), len(self.labels.slots)
-        return self._by_row(Permutations(n_units, self.segments, rng, compiled=self.compiled))
+        return self.by_row(Permutations(n_units, self.segments, rng, compiled=self.compiled))
 
     def listed(self) -> Source:
         """Return a source of every distinct permutation, ending with the observed labels."""
-        return self._by_row(_Listed(self))
+        return self.by_row(_Listed(self))
+
+    @property
+    def units(self) -> Array:
+        """One row of each unit."""
+        return (
+            np.arange(len(self.labels.slots)) if self.groups is None else self.groups.first_rows()
+        )
+
+    @property
+    def reach(self) -> Array:
+        """A code for each unit. A label never leaves the units that share one."""
+        codes = None if self.segments is None else self.segments.codes()
+        return np.zeros(len(self.labels.slots), np.int32) if codes is None else codes
+
+    def swaps(self) -> tuple[Array, Array]:
+        """The `moves` of `kernels.conditional.walk` that lead to every permutation."""
+        codes = Exchange(self.labels, self.segments).reach
+        members = np.argsort(codes, kind="stable")
+        return members, _runs(np.arange(len(members)), np.ones(len(members), int), codes[members])
 
     @cached_property
     def _movable(self) -> tuple[Array, Array, Array]:
@@ -68,8 +87,50 @@ class Exchange:
         units = self.segments.sorted_rows()[is_mixed.repeat(self.segments.counts)]
         return units, np.cumsum([0, *self.segments.counts[is_mixed]], dtype=np.int64), codes[units]
 
-    def _by_row(self, source: Source) -> Source:
+    def by_row(self, source: Source) -> Source:
+        """Turn a source of the units' permutations into one of the rows'."""
         return source if self.groups is None else _OfGroups(source, self.groups)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FamilyExchange(Exchange):
+    """Rows exchange labels within their families, which are the `segments`. Then whole families do.
+
+    The units of `between` are the families, each labelled by the set of its rows' labels. Its
+    segments hold families of equal size.
+    """
+
+    segments: Labels
+    between: Exchange
+
+    def count(self, most: int) -> int | None:
+        inside, across = super().count(most), self.between.count(most)
+        return inside * across if inside and across and inside * across <= most else None
+
+    def drawn(self, seed: int) -> Source:
+        across = self.between.drawn(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+        return _OfFamilies(super().drawn(seed), across, self.segments, period=1)
+
+    def listed(self) -> Source:
+        period = super().count(2**62) or 2**62
+        return _OfFamilies(super().listed(), self.between.listed(), self.segments, period)
+
+    @property
+    def reach(self) -> Array:
+        return self.segments.spread(self.between.reach)
+
+    def swaps(self) -> tuple[Array, Array]:
+        members, inside = super().swaps()
+        sizes, order = self.segments.counts, np.argsort(self.between.reach, kind="stable")
+        across = _runs((sizes.cumsum() - sizes)[order], sizes[order], self.between.reach[order])
+        across[:, 2] += len(inside)
+        return members, np.vstack([inside, across])
+
+
+def _runs(starts: Array, lengths: Array, codes: Array) -> Array:
+    """Runs that swap with those of the same code. The codes must be sorted."""
+    firsts, ends = codes.searchsorted(codes), codes.searchsorted(codes, "right")
+    return np.column_stack([starts, lengths, firsts, ends - firsts]).astype(np.int64)
 
 
 def has_several_labels(segments: Labels, labels: Labels) -> Array:
@@ -112,3 +173,29 @@ class _OfGroups:
     def draw(self, count: int) -> Callable[[], Array]:
         finish = self._source.draw(count)
         return lambda: self._firsts.take(finish()).take(self._of_row, axis=1)
+
+
+class _OfFamilies:
+    """Gives each family the shuffled labels of another.
+
+    The exchange `across` the families moves on once in every `period` permutations.
+    """
+
+    def __init__(self, inside: Source, across: Source, families: Labels, period: int) -> None:
+        self.rng, self._inside, self._across, self._period = inside.rng, inside, across, period
+        self._members, self._family = families.sorted_rows(), families.codes()
+        self._starts = families.counts.cumsum() - families.counts
+        self._ranks = np.argsort(self._members) - self._starts[self._family]
+        self._n_drawn, self._latest = 0, np.zeros((1, families.n_labels), np.uint32)
+
+    def draw(self, count: int) -> Callable[[], Array]:
+        moves = (np.arange(self._n_drawn, self._n_drawn + count) % self._period == 0).cumsum()
+        drawn = [self._across.draw(int(moves[-1]))()] if moves[-1] else []
+        donors, finish = np.vstack([self._latest, *drawn])[moves], self._inside.draw(count)
+        self._n_drawn, self._latest = self._n_drawn + count, donors[-1:]
+
+        def by_row() -> Array:
+            rows = self._members[self._starts[donors][:, self._family] + self._ranks]
+            return np.ascontiguousarray(np.take_along_axis(finish(), rows, axis=1))
+
+        return by_row

@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from sklearn.base import clone
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import scorer_essence
 from fastcv.data.folds import Folds
+from fastcv.engine.observed_scores import Observed
 from fastcv.engine.problem import Problem
-from fastcv.engine.refit_permutations import Observed
 from fastcv.engine.staleness import agree, call_blindspots, compare_with_stored, unchecked
 from fastcv.engine.store import Store, opened_store
 from fastcv.fingerprints import Blindspots, fingerprint
+from fastcv.permutation.schemes import read_labels
 from fastcv.permutation.study import Study, quietly, seed_from
 from fastcv.splitters.plans import stream_of
 from fastcv.splitters.resolve import accelerated
@@ -53,29 +54,32 @@ class Journal:
         """
         if self.store is None or (found := self.store.get(f"{_HEADER}/{table}/observed")) is None:
             return fresh
-        stored = Observed(json.loads(found), fresh.seconds)
-        if stored.columns == _plain(fresh):
+        columns = json.loads(found)
+        stored = Observed(
+            {name: np.array(scores) for name, scores in columns.items()}, fresh.seconds
+        )
+        if columns == _plain(fresh):
             return fresh
         if stored.names != fresh.names:
             raise self.store.refusal(_OTHER_SCORES)
         if not agree(_table(stored), _table(fresh)):
             self._require_unchanged(_table(stored), lambda: _table(again()))
-        return stored
+        return replace(stored, score_errors=fresh.score_errors)
 
-    def check_first_permutation(self, X: Any, n_metrics: int) -> None:
+    def check_first_permutation(self, problem: Problem, n_columns: int) -> None:
         """Score the first permutation again, to detect edits to the user's code.
 
         An edit may leave the scores of the observed labels unchanged, as when they are perfect.
         """
-        stored = self.read(0, 0, n_metrics) if self.code else None
+        stored = self.read(0, 0, n_columns) if self.code else None
         if stored is None or np.isnan(stored[0]).any():
             return
 
         def score() -> Array:
             try:
-                return self.study.score_again(X, self.seed, 0).scores[:, np.newaxis]
+                return self.study.score_again(problem, self.seed, 0).scores[:, np.newaxis]
             except self.study.problem.policy.forgiven:
-                return np.full((n_metrics, 1), np.nan)
+                return np.full((n_columns, 1), np.nan)
 
         self._require_unchanged(stored[:1].T, score)
 
@@ -109,10 +113,10 @@ class Journal:
         for table, result in enumerate(observed):
             self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(result)).encode())
 
-    def read(self, table: int, start: int, n_metrics: int) -> Array | None:
+    def read(self, table: int, start: int, n_columns: int) -> Array | None:
         """Return the scores of the batch that begins at permutation `start`, if it is finished."""
         found = self.store and self.store.get(self._batch_key(table, start))
-        return np.frombuffer(found, "<f8").reshape(-1, n_metrics) if found else None
+        return np.frombuffer(found, "<f8").reshape(-1, n_columns) if found else None
 
     def write(self, table: int, start: int, scores: Array) -> None:
         if self.store is not None:
@@ -166,9 +170,15 @@ def _facts(study: Study, Xs: Any, blindspots: Blindspots) -> dict[str, Any]:
         "cv": [type(accelerated(study.splitting.cv)), *folds.arrays],
     }
     given |= {} if study.options.time is None else {"time": on_host(study.options.time)}
+    if study.options.cv_groups is not None:
+        given["cv_groups"] = read_labels(
+            study.options.cv_groups, "cv_groups", compiled=False
+        ).codes()
+    if problem.confounds:
+        given["confounds"] = problem.confounds.columns
     facts = {"estimator": blindspots.fingerprint(clone(problem.estimator))}
     facts |= {name: fingerprint(value) for name, value in given.items()}
-    facts["score_by"] = "row" if problem.scored_groups is None else "group"
+    facts["score_by"] = study.options.score_by
     # The different name stops a release that permutes groups of any size from resuming this test.
     is_by_size = study.is_by_size and study.exchange.groups and np.ptp(study.exchange.groups.counts)
     return facts | {"permute": "between_groups_by_size" if is_by_size else study.scheme}
@@ -205,9 +215,9 @@ def _require_seeded(study: Study) -> None:
         )
 
 
-def _plain(observed: Observed) -> dict[str, list[float]]:
-    return {name: list(map(float, values)) for name, values in observed.columns.items()}
+def _plain(observed: Observed) -> dict[str, Any]:
+    return {name: np.array(values, float).tolist() for name, values in observed.columns.items()}
 
 
 def _table(observed: Observed) -> Array:
-    return np.array(list(observed.columns.values()), float)
+    return np.array(list(observed.columns.values()), float).reshape(-1, observed.n_folds)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from fastcv._compat.scorers import named_scorers
+from fastcv.engine.certify import NEAR
+from fastcv.engine.observed_scores import Observed
 from fastcv.engine.problem import Problem
-from fastcv.engine.refit_permutations import Observed
 from fastcv.metrics import is_unitless
 from fastcv_kernels import Array
 
@@ -19,7 +20,7 @@ _TAIL = 0.025
 
 
 def thresholds_for(observed: Observed, problem: Problem) -> Array:
-    """Return, for each metric, the lowest score that counts as reaching the observed score.
+    """Return, for each of `observed.scores`, the lowest score that counts as reaching it.
 
     The tolerance is not relative to the score itself. The rounding error of a mean scales with the
     size of its terms, and that of a score such as R2 or MCC scales with 1, even near zero.
@@ -27,10 +28,11 @@ def thresholds_for(observed: Observed, problem: Problem) -> Array:
     scorers, roundings = named_scorers(problem.scorer), []
     for name, values in observed.columns.items():
         least_scale = 1.0 if is_unitless(scorers.get(name), problem.estimator) else 0.0
-        scale = max(float(np.mean(np.abs(values))), least_scale)
+        scale = np.maximum(np.mean(np.abs(values), axis=-1, dtype=np.float64), least_scale)
         is_float32 = np.asarray(values).dtype == np.float32
         roundings.append(scale * 2.0 ** (-23 if is_float32 else -52))
-    return observed.scores.astype(np.float64) - _TIE * np.array(roundings)  # type: ignore[no-any-return]
+    reach = _TIE * np.array(roundings).T.ravel() + NEAR * observed.score_errors
+    return observed.scores.astype(np.float64) - reach  # type: ignore[no-any-return]
 
 
 def reaches(scores: Array, thresholds: Any) -> Array:

@@ -1,4 +1,4 @@
-"""What the permutation tests return, as text and as plots."""
+"""What `permutation_test` returns, and what it shares with the result of a map."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fastcv._compat.inputs import on_host
 from fastcv.metrics import is_several
 from fastcv.permutation.exchanges import has_several_labels
 from fastcv.permutation.journal import Journal
 from fastcv.permutation.schemes import SCHEMES
 from fastcv.permutation.study import Study
-from fastcv.rendering import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above, plain
+from fastcv.rendering import ACCENT, LITERAL, MUTED, axes_for, legend_above, plain
 
-_MOST_LISTED, _MOST_TICKS = 10, 40
+_SCORES = {
+    "row": "Each score is the mean of {:,} folds.",
+    "group": "Each score is the mean of {:,} folds, with one prediction a group.",
+    "pooled": "Each score pools the predictions of {:,} folds.",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Setting:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class _Result:
+class Result:
     permute: str
     exact: bool
     seed: int | None
@@ -70,7 +73,9 @@ class _Result:
         """Yield each metric's name, followed by its value in each of the `fields`."""
         if isinstance(self.metrics, str):
             return iter([(plain(self.metrics), *fields)])
-        return ((plain(name), *(field[name] for field in fields)) for name in self.metrics)
+        return (
+            (plain(name), *(field and field[name] for field in fields)) for name in self.metrics
+        )
 
     def _with_method(self, lines: list[str]) -> str:
         """Join the lines, and add the first error and the method."""
@@ -85,7 +90,7 @@ class _Result:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PermutationTest(_Result):
+class PermutationTest(Result):
     """The result of `permutation_test`. With several metrics, the first six fields are dicts.
 
     Attributes
@@ -103,7 +108,7 @@ class PermutationTest(_Result):
         The number of permutations in `null_scores`.
     n_unscorable : int
         The number of permutations that could not be scored. They count as reaching `score`.
-    permute : {"rows", "within_groups", "between_groups"}
+    permute : {"rows", "within_groups", "between_groups", "within_and_between_groups"}
         How the labels were permuted.
     exact : bool
         Whether every distinct permutation was scored.
@@ -154,100 +159,6 @@ class PermutationTest(_Result):
         return axes[0] if isinstance(self.metrics, str) else axes
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PermutationMap(_Result):
-    """The result of `permutation_map`.
-
-    The first four fields have an entry for each time point or region. They are dicts if `Xs` was a
-    dict, and arrays otherwise. With several metrics, each of the first five fields is a dict with
-    such a value for each metric.
-
-    Attributes
-    ----------
-    scores
-        The mean score over the folds, for the observed labels.
-    pvalues
-        The p-value that `permutation_test` gives for that time point or region alone.
-    pvalues_corrected
-        The p-values corrected for multiple testing, by the maximum statistic.
-    n_unscorable
-        The number of permutations that could not be scored. They count as reaching every score.
-    null_maxima : ndarray
-        Each permutation's best score over all time points or regions, or NaN if it could not be
-        scored on one of them.
-    names : list
-        The keys of `Xs`, or the indices of its time points.
-    n_permutations, permute, exact, seed, metrics, method, first_error
-        As in `PermutationTest`.
-    """
-
-    scores: Any
-    pvalues: Any
-    pvalues_corrected: Any
-    n_unscorable: Any
-    null_maxima: Any
-    names: list[Any]
-    n_permutations: int
-
-    def __repr__(self) -> str:
-        count = self._describe_count(self.n_permutations)
-        lines = [f'Permutation map, permute="{self.permute}", {count}']
-        fields = self.scores, self.pvalues_corrected, self.null_maxima
-        for name, scores, corrected, maxima in self._each(*fields):
-            scores, corrected = _as_array(scores), _as_array(corrected)
-            found = np.count_nonzero(corrected <= 0.05)
-            lines.append(f"{name}: {found:,} of {len(scores):,} have a corrected p of 0.05 or less")
-            for index in np.argsort(-scores, kind="stable")[: max(1, min(found, _MOST_LISTED))]:
-                place, pvalue = plain(self.names[index]), corrected[index]
-                lines.append(f"  {place}: {scores[index]:.4g}, corrected p = {pvalue:.3g}")
-            if found > _MOST_LISTED:
-                lines.append(f"  and {found - _MOST_LISTED:,} more")
-            if lost := np.isnan(maxima).sum():
-                lines.append(f"  {lost:,} permutations could not be scored, and count as hits.")
-        return self._with_method(lines)
-
-    def plot(self, ax: Any = None, *, alpha: float = 0.05, times: Any = None) -> Any:
-        """Draw the scores, and mark those whose corrected p-value is at most `alpha`.
-
-        `times` gives the position of each time point or region on the horizontal axis. `ax` and the
-        result are as in `PermutationTest.plot`.
-        """
-        if not 0 < alpha < 1:
-            raise ValueError(f"alpha must lie between 0 and 1, got {alpha!r}.")
-        places = np.arange(len(self.names)) if times is None else on_host(times)
-        if places.shape != (len(self.names),):
-            raise ValueError(f"times must have {len(self.names):,} values, not {places.shape}.")
-        axes, fields = self._axes(ax), (self.scores, self.pvalues_corrected, self.null_maxima)
-        for panel, (name, given, corrected, maxima) in zip(axes, self._each(*fields), strict=True):
-            scores, is_found = _as_array(given), _as_array(corrected) <= alpha
-            is_named = isinstance(given, dict) and times is None
-            panel.plot(places, scores, "o" if is_named else ".-", color=MAIN, label="score")
-            label = f"corrected p \N{LESS-THAN OR EQUAL TO} {alpha:g}"
-            panel.plot(places[is_found], scores[is_found], "o", color=ACCENT, label=label)
-            if np.isfinite(threshold := self._threshold(maxima, alpha)):
-                panel.axhline(threshold, color=MUTED, linestyle="--", label="corrected threshold")
-            if is_named:
-                step = -(-len(places) // _MOST_TICKS)
-                names = list(map(plain, self.names[::step]))
-                slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-                panel.set_xticks(places[::step], names, **slant, **LITERAL)
-            else:
-                panel.set_xlabel("Time point" if times is None else "Time")
-            panel.set_ylabel(name, **LITERAL)
-            legend_above(panel)
-        return axes[0] if isinstance(self.metrics, str) else axes
-
-    def _threshold(self, maxima: Any, alpha: float) -> float:
-        """Return the score to beat for a corrected p-value of at most `alpha`.
-
-        In an exact test, `maxima` already includes the maximum for the observed labels.
-        """
-        n_added = int(not self.exact)
-        pvalues = (np.arange(len(maxima)) + n_added) / (len(maxima) + n_added)
-        allowed = np.count_nonzero(pvalues <= alpha)
-        return float(np.sort(maxima)[-allowed]) if allowed else np.inf
-
-
 def _describe_method(study: Study) -> str:
     """Describe the procedure in words, followed by any warnings about it."""
     layout, scheme, options = study.layout, study.scheme, study.options
@@ -255,15 +166,22 @@ def _describe_method(study: Study) -> str:
     if layout.groups is not None and scheme != "rows":
         text += f" ({layout.groups.n_labels:,} groups)"
     if layout.blocks is not None:
-        text += f", inside each of {layout.blocks.n_labels:,} blocks"
+        kind = "cv_groups" if options.blocks is None else "blocks"
+        text += f", inside each of {layout.blocks.n_labels:,} {kind}"
     if layout.groups is not None and options.permute == "auto":
         mixed = has_several_labels(layout.groups, layout.labels)
         varies = f"y varies within {np.count_nonzero(mixed):,} of them"
         text += f", chosen because {varies if mixed.any() else 'each group has one label'}"
     if study.is_by_size and not study.problem.policy.keeps_counts:
         text += ".\nWhere sizes differ, the p-value is approximate"
-    text += f".\nEach score is the mean of {study.plan.observed.n_folds:,} folds"
-    text += ", with one prediction a group." if options.score_by == "group" else "."
+    if confounds := study.problem.confounds:
+        how = "Permutations kept the classes' odds given them, so the p-value is approximate"
+        if study.problem.has_residual_targets:
+            how = "Only what they leave of y was permuted, so the p-value is approximate"
+        text += f".\nConfounds: {plain(', '.join(confounds.names))}. {how}"
+    scores = _SCORES[options.score_by].format(study.plan.observed.n_folds)
+    scores += " The folds keep cv_groups whole." * (options.cv_groups is not None)
+    text = f"{text}.\n{scores}" if options.n_permutations else scores
     return text + "".join(f"\nWarning: {plain(caution)}" for caution in study.cautions)
 
 
@@ -280,10 +198,6 @@ def _describe_sizes(study: Study) -> str:
     is_uneven = groups.counts != segments.spread(groups.counts[segments.first_rows()])
     count = segments.counts[np.unique(segments.codes()[is_uneven])].sum()
     return f" of equal size or, for {count:,} with rare sizes, of the nearest size"
-
-
-def _as_array(values: Any) -> Any:
-    return np.array(list(values.values())) if isinstance(values, dict) else values
 
 
 def _bins(scores: Any) -> Any:

@@ -1,20 +1,23 @@
 """`permutation_test`."""
 
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from fastcv._compat.inputs import Interval
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
 from fastcv.permutation.journal import opened_journal
+from fastcv.permutation.options import Options, validated
 from fastcv.permutation.pvalues import Verdict
 from fastcv.permutation.results import PermutationTest, Setting
 from fastcv.permutation.runs import Run
-from fastcv.permutation.study import Options, Study, validated
+from fastcv.permutation.study import Study, Table
 
 
-@validated
+@validated(1, stop_after=[Interval(Integral, 1, None, closed="left"), None])
 def permutation_test(
     estimator: Any,
     X: Any,
@@ -33,6 +36,8 @@ def permutation_test(
     random_state: Any = None,
     params: dict[str, Any] | None = None,
     time: Any = None,
+    cv_groups: Any = None,
+    confounds: Any = None,
 ) -> PermutationTest:
     """Test how often permuted labels get as good a cross-validated score as the observed labels.
 
@@ -45,9 +50,10 @@ def permutation_test(
         The model to test. It is cloned for each fold, and never fitted itself.
     X : array-like, sparse matrix or data frame
         The features.
-    y : array-like
-        The observed labels or target values.
-    groups : array-like, optional
+    y : array-like or column name
+        The observed labels or target values. Columns given by name, here and below, are left out of
+        the features.
+    groups : array-like, column name or list of column names, optional
         The patient, user or device of each row. Any `cv` inside the estimator keeps them whole.
     cv : int, splitter or iterable of (train, test) pairs, optional
         How to split the rows. With groups, an integer (None means 5) gives `StratifiedGroupKFold`
@@ -60,17 +66,19 @@ def permutation_test(
     n_permutations : int, default=10_000
         The number of permutations to draw. If there are at most this many distinct permutations,
         each is scored once, and the p-value is exact.
-    permute : {"auto", "rows", "within_groups", "between_groups"}, default="auto"
+    permute : {"auto", "rows", "within_groups", "between_groups", "within_and_between_groups"}
         Whether labels are permuted among all rows, among the rows of each group, or among whole
         groups. Whole groups must have one label each, and exchange it only with groups of equal or
-        nearest size. "auto" means "rows" if there are no groups, "between_groups" if each group has
-        one label, and "within_groups" otherwise.
-    blocks : array-like, optional
+        nearest size. "within_and_between_groups" is for families: it shuffles each, and then swaps
+        whole families of equal size. The default, "auto", means "rows" if there are no groups,
+        "between_groups" if each group has one label, and "within_groups" otherwise.
+    blocks : array-like or column name, optional
         The exchangeability block of each row, such as its site. Labels are permuted only within a
         block.
-    score_by : {"row", "group"}, default="row"
+    score_by : {"row", "group", "pooled"}, default="row"
         "row" scores each row's prediction. "group" scores the mean prediction of each group in a
-        test fold, and needs each group to have one label.
+        test fold, and needs each group to have one label. Both average the folds' scores. "pooled"
+        gives one score to all held-out predictions, as leave-one-out with a correlation needs.
     stop_after : int, optional
         Stop once this many permuted scores reach the observed score. The p-value is then
         `stop_after` divided by the number of permutations drawn (Besag and Clifford, 1991). Each
@@ -85,9 +93,17 @@ def permutation_test(
         The seed of the permutations, or a generator to draw it from. The result records the seed.
     params : dict, optional
         Keywords for `fit`, as in `cross_validate`. Values given per row are not permuted.
-    time : array-like, optional
+    time : array-like or column name, optional
         Each row's time, for a `GroupTimeSeriesSplit` and for any `cv` inside the estimator. It has
         no effect on how the labels are permuted.
+    cv_groups : array-like or column name, optional
+        The site or run of each row, which the folds keep whole in the place of `groups`. With up to
+        five of them, the default `cv` leaves each out in turn. If they nest with `groups`, or there
+        are no `groups`, labels stay inside them unless `blocks` says otherwise.
+    confounds : table, column name or list of column names, optional
+        Numbers and categories, such as age and site. The test then asks what X adds beyond their
+        linear effects. Each fit regresses them out of X, and out of a numeric y, on its training
+        rows. Text, booleans and categorical columns are categories, and integers are numbers.
 
     Returns
     -------
@@ -105,12 +121,13 @@ def permutation_test(
     >>> result.permute, result.n_permutations, round(result.pvalue, 4)
     ('between_groups', 70, 0.0286)
     """
-    may_stop = stop_after is not None
-    options = Options(groups, time, blocks, cv, permute, score_by, int(n_permutations), may_stop)
+    by_row, may_stop = (groups, time, blocks, cv_groups, confounds), stop_after is not None
+    options = Options(*by_row, cv, permute, score_by, int(n_permutations), may_stop)
+    X, y, options = options.from_columns(X, y)
     study = Study.of("permutation_test", Problem(estimator, X, y, scoring, params or {}), options)
     with opened_journal(checkpoint, study, study.problem.X, random_state) as journal:
         (study := journal.study).warn()
-        run = Run(journal, lambda table: study.problem.X, [""])
+        run = Run(journal, lambda table: Table(study.problem.X), [""])
         [null] = run.permuted(Workers(n_jobs), None if study.is_exact else stop_after)
     observed, verdicts = run.observed[0], []
     for score, column, threshold in zip(observed.scores, null.T, run.thresholds[0], strict=True):

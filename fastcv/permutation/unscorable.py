@@ -8,14 +8,14 @@ from sklearn.base import is_classifier
 
 from fastcv._compat.scorers import named_scorers
 from fastcv.data.folds import Folds
+from fastcv.engine.observed_scores import Observed
 from fastcv.engine.problem import Problem
-from fastcv.engine.refit_permutations import Observed
 from fastcv.metrics import ClassColumns, Condition
 from fastcv.muting import ignoring
 from fastcv.validation.describe import NO_FOLDS
 from fastcv_kernels import Array
 
-_REMEDY = "Use fewer or stratified folds, or another metric."
+_REMEDY = 'Use fewer or stratified folds, another metric, or score_by="pooled".'
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,18 @@ class LabelledFolds:
                 raise ValueError(f"{no_score}: {error}\n{flaw}") from error
             error.add_note(f"{no_score}.")
             raise
+        n_scores = 1 if self.problem.is_pooled else folds.n_folds
         for name, values in observed.columns.items():
-            if len(values) != folds.n_folds or np.asarray(values).dtype.kind not in "biuf":
+            scores, n_axes = np.asarray(values), 1 + bool(self.problem.places)
+            if scores.shape[n_axes - 1 :] != (n_scores,) or scores.dtype.kind not in "biuf":
                 raise ValueError(f"The scorer must give a number for each fold, not {values!r}.")
-            for k in np.flatnonzero(~np.isfinite(values)).tolist():
+            for *place, k in np.argwhere(~np.isfinite(scores)).tolist():
+                where, flaw = f"fold {k}", self._flaw(k)
+                if self.problem.is_pooled:
+                    where, flaw = "the pooled folds", None
                 raise ValueError(
-                    f"{no_score}: {_named(name)} is undefined ({values[k]}) on fold {k}. "
-                    + (self._flaw(k) or "Check the scorer, and the model's predictions.")
+                    f"{no_score}: {_named(name)} is undefined ({scores[*place, k]}) on {where}. "
+                    + (flaw or "Check the scorer, and the model's predictions.")
                 )
         return observed
 
@@ -59,14 +64,16 @@ class LabelledFolds:
         for name, scorer in named_scorers(problem.scorer).items():
             if not (condition := Condition.of(scorer, problem.estimator, problem.y)):
                 continue
-            for k in range(self.folds.n_folds):
+            if problem.is_pooled and not condition.holds_for(self.folds.test.rows[0]):
+                raise ValueError(f"{no_score}: the test rows {condition.flaw}.")
+            for k in range(0 if problem.is_pooled else self.folds.n_folds):
                 test = self.folds.test[k]
                 if len(test) and not condition.holds_for(test):
                     usual = f"The test rows of fold {k} {condition.flaw}. {_REMEDY}"
                     flaw = self._flaw(k) if self._has_one_prediction(test) else usual
                     raise ValueError(f"{no_score}: {_named(name)} is undefined on fold {k}. {flaw}")
         columns = ClassColumns(problem.scorer, problem.estimator, problem.y)
-        if misread := columns.first_misread(self.folds.pairs()):
+        if not problem.is_pooled and (misread := columns.first_misread(self.folds.pairs())):
             raise ValueError(f"{no_score}: {misread}")
 
     def _has_one_prediction(self, test: Array) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ class Splitting:
     ----------
     keeps_counts : bool
         Whether every permutation has as many rows of each class as the observed labels.
+    keeps_group_counts : bool
+        Whether that holds inside each of the groups of a `StratifiedGroupKFold` too.
     forgiven
         The exception types to catch when `split` is called on permuted labels. A permutation that
         raises one of them gets no folds.
@@ -65,6 +68,7 @@ class Splitting:
     params: dict[str, Any]
     compiled: bool
     keeps_counts: bool = True
+    keeps_group_counts: bool = False
     forgiven: tuple[type[Exception], ...] = ()
 
     def pairs(self, y: Any) -> Iterable[tuple[Any, Any]]:
@@ -93,21 +97,22 @@ class FoldPlan:
     one_by_one: bool = False
 
 
-def plan_folds(splitting: Splitting, y: Any) -> FoldPlan:
+def plan_folds(splitting: Splitting, y: Any, permuted_y: Any = None) -> FoldPlan:
     """Split the observed labels, and choose the fastest way to split their permutations.
 
-    Any error from splitting the observed labels is raised here.
+    Any error from splitting the observed labels is raised here. `permuted_y` gives the y of one
+    permutation, by default by taking its rows.
     """
     cv, n_rows = accelerated(splitting.cv), num_samples(splitting.X)
     observed = Folds.from_pairs(splitting.pairs(y), n_rows)
     shared = replace(observed, shared=True)
-    if _is_blind_to_y(cv) and stream_of(cv) is None:
+    if (is_blind_to_y(cv) or splitting.keeps_group_counts) and stream_of(cv) is None:
         return FoldPlan(shared, lambda y_index: shared)
     if splitting.compiled and (split := _kernel_rule(splitting, cv, y)):
         return FoldPlan(observed, split, stream_of(cv))
 
     def ask(y_index: Array) -> Folds:
-        permuted = take_rows(y, y_index[0].astype(np.intp))
+        permuted = (permuted_y or partial(take_rows, y))(y_index[0].astype(np.intp))
         try:
             folds = Folds.from_pairs(splitting.pairs(permuted), n_rows)
         except splitting.forgiven:
@@ -136,7 +141,8 @@ def is_unseeded(cv: Any) -> bool:
     return getattr(cv, "random_state", 0) is None and bool(getattr(cv, "shuffle", True))
 
 
-def _is_blind_to_y(cv: Any) -> bool:
+def is_blind_to_y(cv: Any) -> bool:
+    """Whether one of fastcv's splitters is known to give the same folds for any y."""
     return type(cv) in _BLIND_TO_Y or (type(cv) is splitters.BalancedGroupKFold and not cv.stratify)
 
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     )
     from fastcv_kernels.models import (
         bayes,
+        bayes_sets,
         discriminant,
         dual_descent,
         features,
@@ -46,9 +47,10 @@ if TYPE_CHECKING:
         tied_neighbours,
         wide_descent,
     )
-    from fastcv_kernels.numerics import alignment, gather
+    from fastcv_kernels.numerics import alignment, clusters, gather
     from fastcv_kernels.splitting import (
         balancing,
+        conditional,
         folds,
         hashing,
         indices,
@@ -65,9 +67,12 @@ __all__ = [
     "alignment",
     "balancing",
     "bayes",
+    "bayes_sets",
     "bootstrap",
     "class_scores",
+    "clusters",
     "column_ranks",
+    "conditional",
     "decisions",
     "discriminant",
     "dual_descent",

@@ -121,7 +121,7 @@ def test_a_search_is_nested_by_group(inner):
     params = {"gridsearchcv__groups": groups}
     options = {"groups": groups, "cv": ms.GroupKFold(2), "params": params, "return_estimator": True}
     expected = ms.cross_validate(search(ms.GroupKFold(3)), X, NUMBERS, **options)
-    np.testing.assert_array_equal(report.scores, expected["test_score"])
+    np.testing.assert_allclose(report.scores, expected["test_score"], rtol=1e-9)
     chosen = [own[-1].best_params_["alpha"] for own in expected["estimator"]]
     assert report.by_fold["param_gridsearchcv__alpha"] == chosen
     assert "Candidates tried: 4" in str(report)

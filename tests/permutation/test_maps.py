@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from fastcv import permutation_map, permutation_test
-from fastcv.permutation import maps
+from fastcv.permutation import corrections
 from tests.parity import counted_fits
 from tests.permutation.models import patients
 
@@ -66,10 +66,10 @@ def test_an_unseeded_splitter_gives_every_place_the_same_folds():
 
 
 def test_a_map_resumes(tmp_path, monkeypatch):
-    (Xs, y, groups), reaches, calls = epochs(), maps.reaches, iter(range(1))
+    (Xs, y, groups), reaches, calls = epochs(), corrections.reaches, iter(range(1))
     options = {"groups": groups, "n_permutations": 50, "random_state": 0}
     with monkeypatch.context() as patch:
-        patch.setattr(maps, "reaches", lambda *given: [next(calls), reaches(*given)][1])
+        patch.setattr(corrections, "reaches", lambda *given: [next(calls), reaches(*given)][1])
         with pytest.raises(StopIteration):
             permutation_map(Ridge(), Xs, y, checkpoint=tmp_path / "map", **options)
     resumed = permutation_map(Ridge(), Xs, y, checkpoint=tmp_path / "map", **options)

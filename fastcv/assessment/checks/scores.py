@@ -37,19 +37,21 @@ def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Itera
 
 
 def pooling_bias(
-    dummy: OutOfFold, measure: Measure, scores: Array, pooled: float | None
+    dummy: OutOfFold, measure: Measure, scores: Array | None, pooled: float | None
 ) -> Iterator[Finding]:
     """Report when pooling the predictions of all folds biases the score downwards.
 
     Leaving out positive rows makes positives rarer in training, so those rows get lower
     predictions. Pooling compares predictions across folds, and counts that shift as errors of the
     model. The `dummy` model's predictions contain this effect and nothing else, so they measure it.
+    `scores` is None if the pooled score is the report's only one.
     """
     function = (scorer_parts(measure.scorer) or [None])[0]
-    ranks, has_mean = any(function is known for known in RANKING_METRICS), np.isfinite(scores).all()
+    ranks = any(function is known for known in RANKING_METRICS)
+    mean = np.nan if scores is None else scores.mean()
     if pooled is None or not dummy.outputs or not np.isfinite(pooled):
         return
-    if has_mean and not (ranks and abs(pooled - scores.mean()) > _APART):
+    if (has_mean := np.isfinite(mean)) and not (ranks and abs(pooled - mean) > _APART):
         return
     scorer = get_scorer("roc_auc_ovr") if ranks else measure.scorer
     constant = {name: values[:1].repeat(len(values), 0) for name, values in dummy.outputs.items()}

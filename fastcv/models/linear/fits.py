@@ -58,13 +58,13 @@ class LinearFits:
         is_alone = not is_fixed and self._way(folds) is None
         if is_alone and (fresh := FromScratch(self._rule).fit_batch(self._data, batch)):
             return fresh
-        if (tested := batch.tested) is None:
-            tested = relabelled(self._targets, batch.y_index, folds.test.rows)
         if is_fixed:
             if self._shared is None:
                 self._shared = FactoredFolds(self._design, folds)
-            out = self._shared.predict(self._targets, self._norms, batch.y_index, tested)
+            out = self._shared.predict(self._targets, self._norms, batch.y_index, batch.tested)
         else:
+            if (tested := batch.tested) is None:
+                tested = relabelled(self._targets, batch.y_index, folds.test.rows)
             out = self._predict_per_permutation(batch, tested)
         np.multiply(out.error_bound, ROUNDING, out=out.error_bound)
         return out

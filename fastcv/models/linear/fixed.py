@@ -83,18 +83,26 @@ class FactoredFolds:
         test_rows = design.features.take(folds.test[k])
         return _PrimalFit(fit.root, fit.bound(tested.gram), test_rows, subtracts)
 
-    def predict(self, targets: Array, norms: Array, y_index: Array, tested: Array) -> Predictions:
+    def predict(
+        self, targets: Array, norms: Array, y_index: Array, tested: Array | None
+    ) -> Predictions:
         """Predict every fold of every permutation, with error bounds in roundings.
 
-        `tested` holds the targets at the test rows.
+        `tested` holds the targets at the test rows, if they are at hand.
         """
-        count, outputs, m = tested.shape
+        count, outputs, m = len(y_index), len(targets), self.folds.test.rows.shape[1]
         values = np.empty((count * outputs, m))
         if not self.is_solved:
             return Predictions.unsolved(count, outputs, self.folds)
         error_bound = np.tile(self.by_target[:, np.newaxis] * norms, (count, 1, 1))
         if self.primal:
-            sums = self._training_sums(targets, y_index, tested.reshape(-1, m))
+            if not any(fit.subtracts for fit in self.primal.values()):
+                tested = None
+            elif tested is None:
+                tested = relabelled(targets, y_index, self.folds.test.rows)
+            sums = self._training_sums(
+                targets, y_index, None if tested is None else tested.reshape(-1, m)
+            )
             weights = (sums @ self.roots) @ self.roots.transpose(0, 2, 1)
             for coef, (k, fit) in zip(weights, self.primal.items(), strict=True):
                 np.matmul(coef, fit.tested.T, out=values[:, self.folds.test.span(k)])
@@ -103,23 +111,24 @@ class FactoredFolds:
         for k, direct in self.direct.items():
             trained = relabelled(targets, y_index, direct.train[np.newaxis])
             values[:, self.folds.test.span(k)] = direct.predict(trained.reshape(len(values), -1))
-        return Predictions(values.reshape(tested.shape), error_bound)
+        return Predictions(values.reshape(count, outputs, m), error_bound)
 
-    def _training_sums(self, targets: Array, y_index: Array, tested: Array) -> Array:
+    def _training_sums(self, targets: Array, y_index: Array, tested: Array | None) -> Array:
         """Return each primal fold's training Z'y, as [folds, permutations * outputs, p + 1]."""
         Z, weights, folds = self.design.features.Z, self.design.weights, self.folds
-        sums = np.empty((len(self.primal), len(tested), Z.shape[1]))
-        for fold_sums, (k, fit) in zip(sums, self.primal.items(), strict=True):
-            np.matmul(tested[:, folds.test.span(k)], fit.tested, out=fold_sums)
-        if folds.is_partition and not self.direct:
-            total = sums.sum(axis=0)
-        else:
-            total = relabelled(targets, y_index).reshape(len(tested), -1) @ Z
-        np.subtract(total, sums, out=sums)
+        sums = np.empty((len(self.primal), count := len(y_index) * len(targets), Z.shape[1]))
+        if tested is not None:
+            for fold_sums, (k, fit) in zip(sums, self.primal.items(), strict=True):
+                np.matmul(tested[:, folds.test.span(k)], fit.tested, out=fold_sums)
+            if folds.is_partition and not self.direct:
+                total = sums.sum(axis=0)
+            else:
+                total = relabelled(targets, y_index).reshape(count, -1) @ Z
+            np.subtract(total, sums, out=sums)
         for fold_sums, (k, fit) in zip(sums, self.primal.items(), strict=True):
             if not fit.subtracts:
                 train = folds.training_rows(k)
                 trained = relabelled(targets, y_index, train[np.newaxis])
                 trained = trained if weights is None else trained * weights.of(train)
-                np.matmul(trained.reshape(len(tested), -1), Z.take(train, axis=0), out=fold_sums)
+                np.matmul(trained.reshape(count, -1), Z.take(train, axis=0), out=fold_sums)
         return sums

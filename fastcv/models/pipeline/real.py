@@ -72,7 +72,8 @@ class RealSteps(Stage):
     def __init__(
         self, steps: Sequence[Any], source: Source | None, output: Any, *, has_gaps: bool
     ) -> None:
-        self._source, self._has_gaps, steps = source, has_gaps, steps[bool(source) :]
+        self._source, self._has_gaps = source, has_gaps
+        self._sourced, steps = list(steps[: bool(source)]), steps[bool(source) :]
         self._shared = list(takewhile(is_unsupervised, steps))
         self._rest = list(steps[len(self._shared) :])
         self.is_unsupervised, self.is_sparse, self.width = (
@@ -82,7 +83,6 @@ class RealSteps(Stage):
         )
         self._row_size = 1 + 2 * output.nnz // output.shape[0] if self.is_sparse else self.width
         self.runs_real_steps = any(type(step) is not TfidfTransformer for step in steps)
-        self._kept: dict[int, Parts] = {}
         self._room, self._errors = budget.BYTES, np.geterr()
 
     @property
@@ -119,16 +119,19 @@ class RealSteps(Stage):
         return table._replace(resampled=codes) if list(map(count_rows, parts)) == sizes else None
 
     def _after_shared_steps(self, data: Data, fit: Fit) -> Parts | None:
-        if fit.fold in self._kept:
-            return deepcopy(self._kept[fit.fold])  # The later steps may write in place.
-        if self._source is None:
+        kept: dict[int, Parts] = data.keep((RealSteps, id(self._shared)), dict)
+        if fit.fold in kept:
+            return deepcopy(kept[fit.fold])  # The later steps may write in place.
+        steps = self._shared
+        if self._source is None or data.origins is not None:  # A source knows only the user's X.
             parts = [take_rows(data.X, rows.astype(np.intp)) for rows in (fit.train, *fit.sides)]
+            steps = self._sourced + steps
         elif (parts := self._source.parts(fit)) is None:  # type: ignore[assignment]
             return None
-        for step in clone(self._shared):
+        for step in clone(steps):
             parts = transform(step, parts, labels_of(data, fit))
         if fit.fold is not None and (self._source or self._shared) and self._rest:
             self._room -= size_of(parts)
             if self._room >= 0:
-                self._kept[fit.fold] = deepcopy(parts)
+                kept[fit.fold] = deepcopy(parts)
         return parts

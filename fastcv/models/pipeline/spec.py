@@ -145,19 +145,7 @@ class PipelineSpec:
                 "After a sampler, the solvers need a classifier with a seed and no sample_weight."
             )
         stages = plan_stages(steps, X, targets, tags) if stages is None else stages
-        if stages and stages[0].takes_containers:
-            data = Data(X, targets, *weights)
-        elif issparse(X):
-            table, dtype = read_table(X, takes_sparse=tags.sparse and not stages)
-            data = Data(table, targets, *weights, dtype)
-        else:
-            has_gaps = stages[0].fills_gaps if stages else tags.nan
-            keeps_type = tags.float32 == "narrows" and not stages
-            table, dtype = read_table(X, has_gaps=has_gaps, keeps_type=keeps_type)
-            # Containers differ in how they store the rows that a step takes from them as floats.
-            rows = take_rows(X, np.array([0, n_rows - 1, 0]))
-            some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
-            data = Data(table, targets, *weights, dtype, is_by_column(some))
+        data = self.with_table(Data(X, targets, *weights), stages)
         model.check(data)
         is_narrow = (stages[-1].dtype if stages else data.dtype) == np.float32
         if is_narrow and tags.float32 == "unstable":
@@ -169,6 +157,22 @@ class PipelineSpec:
         if not (stages[-1] if stages else data).is_sparse:
             budget.require_room(model.workspace(*shape), *shape)
         return stages, data, is_narrow and tags.float32 == "close"
+
+    def with_table(self, data: Data, stages: Sequence[Stage]) -> Data:
+        """The data with X in the form that the first stage, or else the model, takes."""
+        X, tags = data.X, self.model.input_tags
+        if stages and stages[0].takes_containers:
+            return data
+        if issparse(X):
+            table, dtype = read_table(X, takes_sparse=tags.sparse and not stages)
+            return replace(data, X=table, dtype=dtype)
+        has_gaps = stages[0].fills_gaps if stages else tags.nan
+        keeps_type = tags.float32 == "narrows" and not stages
+        table, dtype = read_table(X, has_gaps=has_gaps, keeps_type=keeps_type)
+        # Containers differ in how they store the rows that a step takes from them as floats.
+        rows = take_rows(X, np.array([0, len(table) - 1, 0]))
+        some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
+        return replace(data, X=table, dtype=dtype, by_column=is_by_column(some))
 
     def _follows_samplers(self, targets: Targets, weights: tuple[Any, Any]) -> bool:
         """A model's draws are made ahead, and may depend on how many rows the sampler gives."""

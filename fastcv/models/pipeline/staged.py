@@ -93,6 +93,7 @@ class PermutedStages(_Staged):
 
         def fill(permutation: int | None, fold: int, rows: Any, solver: Solver) -> None:
             """Fit one fold under one permutation or, for None, under all of them."""
+            nonlocal out
             chosen = slice(None) if permutation is None else slice(permutation, None, count)
             y_index = (
                 solver.schedule.y_index
@@ -101,8 +102,8 @@ class PermutedStages(_Staged):
             )
             some = Batch(y_index, solver.schedule.folds, batch.candidates)
             [found] = solver.predict(some.with_states(batch.states, (chosen, [fold])))
-            out.values[chosen, :, folds.test.span(fold, permutation or 0)] = found.values
-            out.error_bound[chosen, fold] = found.error_bound[:, 0]
+            span = folds.test.span(fold, permutation or 0)
+            out = out.put(chosen, slice(fold, fold + 1), span, found)
 
         if folds.shared and self._kept is not None:
             for fold, (rows, solver) in self._kept.items():
@@ -223,4 +224,5 @@ def _on_table(
         dtype=table.dtype,
         by_column=table.by_column,
         is_reused=is_reused,
+        origins=data.origins_of(rows),
     )

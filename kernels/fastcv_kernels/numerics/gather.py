@@ -35,3 +35,17 @@ def submatrix(by_column: Array, rows: Array, columns: Array, out: Array) -> None
         for i in range(len(rows)):
             for j in range(len(chunk)):
                 out[i, np.uint64(start + j)] = by_column[np.uint64(chunk[j]), rows[i]]
+
+
+@kernel
+def repeat_sets(rows: Array, bounds: Array, step: int, out: Array) -> None:
+    """Copy each set of rows as often as `out` has room for, adding `step` to each further copy."""
+    count = out.shape[1] // max(1, rows.shape[1])
+    for permutation in range(len(rows)):
+        edges = bounds[permutation]
+        for fold in range(len(edges) - 1):
+            source = rows[permutation, edges[fold] : edges[fold + 1]]
+            for copy in range(count):
+                target = out[permutation, count * edges[fold] + copy * len(source) :]
+                for i in range(len(source)):
+                    target[i] = source[i] + copy * step

@@ -1,11 +1,13 @@
-"""What the searches inside an assessed estimator chose."""
+"""Find the searches inside an estimator, and what they chose."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from fastcv._compat.fitting import BaseSearchCV
+from fastcv._compat.pipelines import is_pipeline
 from fastcv.inner_folds import as_given
 
 
@@ -16,13 +18,9 @@ class Choice(NamedTuple):
     n_candidates: int
 
 
-def is_tuned(estimator: Any) -> bool:
-    return bool(_searches(estimator))
-
-
 def choice_of(fitted: Any) -> Choice:
     params, count = dict[str, Any](), 0
-    for prefix, search in _searches(fitted).items():
+    for prefix, search in searches_in(fitted).items():
         if hasattr(search, "best_params_"):
             for name, value in search.best_params_.items():
                 params[prefix + name] = as_given(value)
@@ -30,14 +28,22 @@ def choice_of(fitted: Any) -> Choice:
     return Choice(params, count)
 
 
-def _searches(estimator: Any) -> dict[str, Any]:
+def searches_in(estimator: Any) -> dict[str, Any]:
     """Find the searches that run once per fit of the estimator, keyed by parameter prefix."""
     if isinstance(estimator, Pipeline):
         return {
             f"{name}__{prefix}": search
             for name, step in estimator.steps
-            for prefix, search in _searches(step).items()
+            for prefix, search in searches_in(step).items()
         }
     if isinstance(estimator, TransformedTargetRegressor):
-        return _searches(getattr(estimator, "regressor_", estimator.regressor))
+        return searches_in(getattr(estimator, "regressor_", estimator.regressor))
     return {"": estimator} if isinstance(estimator, BaseSearchCV) else {}
+
+
+def last_search(estimator: Any) -> Any:
+    """The search that an estimator is or that a pipeline ends with, or None."""
+    with suppress(TypeError, IndexError):  # The real fit will say what is wrong with the steps.
+        while is_pipeline(estimator):
+            estimator = estimator.steps[-1][1]
+    return estimator if isinstance(estimator, BaseSearchCV) else None
