@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 
 def featureless(n_rows):
@@ -79,3 +80,15 @@ def mixed_frame(n_rows):
         codes = rng.integers(count, size=n_rows)
         frame[f"one_of_{count}"], y = [f"kind {code}" for code in codes], y + codes / count
     return frame, y
+
+
+def volumes(n_voxels):
+    """200 scans in 10 runs, and a sphere of 33 voxels around each voxel of a block that wraps."""
+    shape = (20, 25, 40) if n_voxels == 20_000 else (1, 1, n_voxels)
+    steps = np.argwhere(np.ones((5, 5, 5))) - 2
+    voxels = np.argwhere(np.ones(shape))[:, np.newaxis] + steps[(steps**2).sum(axis=1) <= 4]
+    columns = np.ravel_multi_index(voxels.reshape(-1, 3).T, shape, mode="wrap")
+    spheres = sparse.csr_array((np.ones(len(columns)), (np.arange(n_voxels).repeat(33), columns)))
+    X, y = np.random.default_rng(0).normal(size=(200, n_voxels)), np.arange(200) % 2
+    X[:, :100] += y[:, np.newaxis] / 2
+    return X, y, np.arange(200) // 20, spheres

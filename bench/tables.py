@@ -7,6 +7,7 @@ PERMUTATIONS = "10,000 permutations", "scikit-learn", *SPEED[1:], "Fell back"
 LIMITS = "Headline", "Its limit", "The limit's time", "fastcv over it"
 THREADS = "Solver route", "One thread", "Two threads", "Gain"
 MEMORY = "Peak memory", "scikit-learn", "fastcv", "Limit"
+PEAK = "Whole process, at its peak", "Memory", "Limit"
 BALANCE = "Data and measure", "Rival", "Its imbalance", "fastcv's"
 SCALING = "Splitter", "150 rows", "scikit-learn", "Time, 10x data", "Memory, 10x data"
 VALIDITY = "Study", "False positives", "Power"
@@ -57,6 +58,9 @@ class Tables:
 
     def add_memory(self, name, *sizes):
         self.rows[MEMORY].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))
+
+    def add_peak(self, name, *sizes):
+        self.rows[PEAK].append((name, *(f"{size / 1e6:,.0f} MB" for size in sizes)))
 
     def add_start(self, name, rival, *ours):
         own = (f"{duration(seconds)} ({ratio(rival / seconds)})" for seconds in ours)

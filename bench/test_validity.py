@@ -69,11 +69,36 @@ VALID = {
     "40 such patients, a model that nearly ignores X": BLIND,
     "24 such patients, that model": partial(BLIND, n_groups=24),
     "30 matched pairs as `blocks`, the case with more rows, accuracy": studies.matched_pairs,
+    "`cv_groups`: 45 patients in three sites that shift X and y": studies.patients_in_sites,
+    "`confounds`: age and sex drive the features and a number, 80 rows": studies.confounded,
+    "the same with classes": partial(studies.confounded, has_classes=True),
+    "the same with a number, and three visits a patient": partial(studies.confounded, n_visits=3),
+    "the same with classes, and three visits a patient": partial(
+        studies.confounded, has_classes=True, n_visits=3
+    ),
+    '`"within_and_between_groups"`, 25 pairs of twins': studies.twins,
+    'those twins, `"within_groups"`': partial(studies.twins, permute="within_groups"),
+    '`score_by="pooled"`, leave-one-out, a correlation': studies.left_out_one_by_one,
+    "a grid search inside the test": studies.tuned,
+    **{
+        f'40 rows at 8 times, `correction="{name}"`': partial(studies.corrected, correction=name)
+        for name in ("max", "minp", "fdr", "cluster", "tfce")
+    },
+    'those rows, `generalize=True`, `"cluster"`': partial(
+        studies.corrected, generalize=True, correction="cluster"
+    ),
+    "those rows, a searchlight of 14 sets of six columns": partial(
+        studies.corrected, neighborhoods=np.arange(0, 28, 2)[:, np.newaxis] + np.arange(6)
+    ),
 }
 WRONG = {
     "`survival::pbcseq`, accuracy, if groups of any size traded": of_any_size(clinical),
     '`"rows"`, one label a patient': partial(studies.between_groups, permute="rows"),
     "the site, without `blocks`": partial(studies.sites, is_blocked=False),
+    "those three sites as `groups`, without `cv_groups`": partial(
+        studies.patients_in_sites, has_cv_groups=False
+    ),
+    "age and sex, without `confounds`": partial(studies.confounded, is_adjusted=False),
     "index pairs stratified on the real labels": partial(studies.rows, has_frozen_folds=True),
     "`permutation_map`, any uncorrected p": partial(studies.whole_map, field="pvalues"),
 }

@@ -9,6 +9,7 @@ from sklearn import linear_model
 from sklearn.base import is_classifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -104,6 +105,17 @@ def _assess(rng: Any) -> None:
     }
     permutation.permutation_test(model, X, y, n_permutations=20, **options)
     permutation.permutation_test(model, X[:24], y[:24], groups=groups[:24], cv=2)
+    epochs, confounds = X.reshape(-1, 2, 2), rng.normal(size=_ROWS)
+    ridge, bayes = linear_model.RidgeClassifier(), GaussianNB()
+    permutation.permutation_test(ridge, X, y, confounds=confounds, n_permutations=20)
+    tuned = search.GridSearchCV(ridge, {"alpha": [1, 2]})
+    permutation.permutation_test(tuned, X, y, n_permutations=20)
+    permutation.permutation_map(
+        ridge, epochs, y, generalize=True, correction="tfce", n_permutations=20
+    )
+    permutation.permutation_map(
+        bayes, X, y, cv_groups=groups % 3, neighborhoods=[[0]], n_permutations=20
+    )
     assessment.cv_report(model, X, y, n_bootstrap=2, **options)
     validation.learning_curve(linear_model.Ridge(), X, y)
     search.GridSearchCV(linear_model.Ridge(), {"alpha": [1, 2, 3, 4]}).fit(X, y)

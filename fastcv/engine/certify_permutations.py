@@ -21,7 +21,7 @@ from fastcv_kernels import Array
 # Sizes count one number for each row, output and permutation. A batch should fit the cache, yet
 # hold enough permutations for matrix products to pay, so long as memory and Ctrl-C allow.
 _CACHED_SIZE, _LARGEST_BATCH = 2**18, 2**21
-_ENOUGH_PERMUTATIONS, _ENOUGH_FOR_PLACES, _BATCH_SECONDS = 16, 64, 0.05
+_ENOUGH_PERMUTATIONS, _ENOUGH_FOR_PLACES, _BATCH_SECONDS = 16, 128, 0.05
 # The work is cut into a batch for each of many threads, but each batch has a cost in Python. So it
 # lasts at least this long, or holds at least this many permutations.
 _MOST_THREADS, _SHORTEST_SECONDS, _ENOUGH_TO_SHARE = 64, 0.03, 500

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -18,16 +19,21 @@ _PERMUTATIONS = 3
 def with_same_bits(family: Family) -> Family:
     """The family with each model's `with_same_bits`, if it has that.
 
-    It keeps to threads unless its first candidate falls back in a trial.
+    It keeps to threads unless its first candidate falls back in a trial. Those that fall back most
+    come first, and in a permutation test the trials go on until one is solved.
     """
     if family.spec.model.with_same_bits(tries_first=True, keeps_threads=True) is None:
         return family
     # Real steps keep such fits off the threads in any case, so there is nothing to find out.
     is_tried = family.grid.is_permuted or not any(s.runs_real_steps for s in family.stages)
-    is_solved, specs = is_tried and _is_solved(family), {}
-    for position, spec in family.specs.items():
-        has_failed = is_tried and not is_solved and spec is family.spec
-        model = spec.model.with_same_bits(tries_first=not has_failed, keeps_threads=is_solved)
+    n_trials = len(family.specs) if family.grid.is_permuted else int(is_tried)
+    trials = (replace(family, specs={position: spec}) for position, spec in family.specs.items())
+    n_failed = len(list(takewhile(_falls_back, islice(trials, n_trials))))
+    keeps_threads, specs = is_tried and not n_failed, {}
+    for place, (position, spec) in enumerate(family.specs.items()):
+        model = spec.model.with_same_bits(
+            tries_first=place >= n_failed, keeps_threads=keeps_threads
+        )
         specs[position] = replace(spec, model=model or spec.model)
     try:
         next(iter(specs.values())).model.check(family.data)
@@ -36,7 +42,7 @@ def with_same_bits(family: Family) -> Family:
     return replace(family, specs=specs)
 
 
-def _is_solved(family: Family) -> bool:
+def _falls_back(family: Family) -> bool:
     batch = Batch.usual(count_rows(family.problem.X))
     if family.grid.is_permuted:
         y_index = batch.y_index.repeat(_PERMUTATIONS, axis=0)
@@ -46,4 +52,4 @@ def _is_solved(family: Family) -> bool:
     family = replace(family, problem=replace(family.problem, places=None))
     with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
         [found] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
-    return bool(np.median(found.error_bound.max(axis=2)) <= family.tolerance)
+    return not np.median(found.error_bound.max(axis=2)) <= family.tolerance

@@ -97,9 +97,12 @@ class ClassMetric(OnClasses):
     ) -> FoldScores:
         out = FoldScores.blank(predicted, bounds)
         truth, predicted = (np.ascontiguousarray(codes[:, 0]) for codes in (truth, predicted))
-        kernels.class_scores.score(
-            self.recipe, truth, predicted, rows.weights, bounds, out.values, out.notes
-        )
+        module = kernels.class_scores
+        if self.recipe[0] == module.ACCURACY and not rows.weights.size:
+            module.accuracies(truth, predicted, bounds, out.values)
+            out.notes[:] = 0
+        else:
+            module.score(self.recipe, truth, predicted, rows.weights, bounds, out.values, out.notes)
         return out
 
     def score_counts(self, counts: Array) -> tuple[Array, Array]:

@@ -149,6 +149,13 @@ class Model:
         """As `fit_batch` on shared folds, for each set of columns. See `places.FeatureSets`."""
         raise NotImplementedError
 
+    def fit_for_times(self, data: Data, batch: Batch, tables: Array) -> Predictions | None:
+        """As `fit_batch`, but test on each of tables[times, n, p], if there is a way.
+
+        See `places.TestTimes`.
+        """
+        return None
+
     def solver(self, models: Sequence[Any], data: Data, schedule: Schedule) -> Solver:
         """The solver for `models`, which have this one's `batch_key`."""
         return FoldSolver(models, data, schedule)

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 import fastcv_kernels as kernels
-from fastcv.data.folds import Batch
+from fastcv.data.folds import Batch, Folds
 from fastcv.models.base import Model
 from fastcv.models.data import Data, read_priors
+from fastcv.models.features import Features
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
@@ -57,34 +58,33 @@ class NaiveBayes(Model):
     def fit_feature_sets(
         self, data: Data, batch: Batch, columns: Array, bounds: Array
     ) -> Predictions:
-        features, targets, folds = data.features, data.targets, batch.folds
-        count, n_classes = len(bounds) - 1, targets.n_classes
-        out = Predictions.unsolved(len(batch), targets.n_outputs, folds, count)
-        powers = data.keep(NaiveBayes, lambda: np.hstack([features.Z, features.Z**2]))
-        codes = targets.values[0].take(batch.y_index.T)[:, np.newaxis]
-        members = 1.0 * (codes == np.c_[:n_classes]).reshape(len(codes), -1)
-
-        def sums_over(rows: Any) -> Array:
-            sums: Array = powers[rows].T @ members[rows]
-            return sums.reshape(2, -1, n_classes, len(batch))
-
-        whole = sums_over(...) if folds.train is None else None
-        for fold in range(folds.n_folds):
-            test, start = folds.test[fold], count * folds.test.span(fold).start
-            sums = sums_over(folds.training_rows(fold) if whole is None else test)
-            kernels.bayes_sets.predict(
-                (*self._rule, whole is not None),
-                (features.Z[test].T.copy(), features.shift, columns, bounds),
-                (
-                    sums,
-                    sums if whole is None else whole,
-                    read_priors(self.estimator.priors, n_classes),
-                ),
-                (out.values, start, out.error_bound, count * fold),
-            )
+        targets, folds = data.targets, batch.folds
+        priors = read_priors(self.estimator.priors, targets.n_classes)
+        out = Predictions.unsolved(len(batch), targets.n_outputs, folds, len(bounds) - 1)
+        Z, facts = data.keep(NaiveBayes, lambda: _described(data.features, folds))
+        kernels.bayes_sets.predict(
+            self._rule,
+            (Z, facts, columns, bounds),
+            (targets.values[0], batch.y_index, priors),
+            folds.arrays,
+            (out.values, out.error_bound),
+        )
         factor = ROUNDING * data.worst_summation_error(is_scaled=True)
         return Predictions(out.values, factor * out.error_bound)
 
     @property
     def _rule(self) -> tuple[float, bool]:
         return float(self.estimator.var_smoothing), bool(getattr(self.scaler, "with_std", False))
+
+
+def _described(features: Features, folds: Folds) -> tuple[Array, Array]:
+    """Z by column, and each fold's `facts`, as `kernels.bayes_sets` takes them."""
+    Z, offsets, facts = features.Z[:, :-1], features.shift**2, []
+    for train, test in folds.pairs():
+        spreads, summed = Z[train].var(axis=0), Z if folds.train is None else Z[train]
+        sizes = np.einsum("ij,ij->j", summed, summed) / len(train)
+        # A scaler treats a column with very little variance as constant.
+        is_safe = spreads > 4 * (len(train) * 2.0**-52) ** 2 * offsets
+        errors = np.where(sizes, np.where(is_safe, sizes / spreads, np.inf), 1.0)
+        facts.append([spreads, errors, sizes, np.max(Z[test] ** 2, axis=0), offsets])
+    return np.ascontiguousarray(features.Z.T), np.array(facts)

@@ -85,7 +85,7 @@ class TestTimes(Places):
         data: Data,
         schedule: Schedule,
     ) -> Solver:
-        return _AllTimes(self, make, models, data, schedule)
+        return _AllTimes(self, make, is_bare, models, data, schedule)
 
 
 def by_fold(test: RowSets, count: int) -> Array:
@@ -134,7 +134,7 @@ class _EachSet(Solver):
 
     def cost(self, folds: Folds) -> float:
         if self._has_kernel and folds.shared:
-            return 3e-10 * folds.n_rows * len(self._sets.columns)
+            return 2e-10 * folds.n_rows * len(self._sets.columns)
         return self._sets.count * self._solvers[0].cost(folds)
 
     def is_threadable(self, folds: Folds) -> bool:
@@ -153,6 +153,7 @@ class _AllTimes(Solver):
         self,
         times: TestTimes,
         make: MakeSolver,
+        is_bare: bool,
         models: Sequence[Model],
         data: Data,
         schedule: Schedule,
@@ -160,6 +161,9 @@ class _AllTimes(Solver):
         super().__init__(models, data, schedule)
         self._times, rows = times, data.origins
         assert rows is not None
+        self._tables, self._is_bare = data.X.reshape(times.count, -1, data.X.shape[1]), is_bare
+        own = replace(data, X=self._tables[times.trained], origins=rows[: schedule.folds.n_rows])
+        self._at_one_time = make(own, schedule)
         # Solvers expect a target for each row.
         targets = data.targets.take(rows) if data.n_targets < len(rows) else data.targets
         weights = (
@@ -175,15 +179,16 @@ class _AllTimes(Solver):
         self._solver.prepare()
 
     def predict(self, batch: Batch) -> list[Predictions]:
+        data = self._at_one_time.data
+        if self._is_bare and (quick := self.models[0].fit_for_times(data, batch, self._tables)):
+            return [quick]
         folds = self._folds if batch.folds.shared else self._spread(batch.folds)
         y_index = np.tile(batch.y_index, self._times.count)
         [found] = self._solver.predict(Batch(y_index, folds, states=batch.states))
         return [Predictions(found.values, found.error_bound.repeat(self._times.count, axis=1))]
 
     def cost(self, folds: Folds) -> float:
-        n_rows, n_features = folds.n_rows, self.data.X.shape[1]
-        each = self.models[0].seconds_again if folds.shared else self.models[0].seconds
-        return folds.n_folds * each(n_rows, n_features) + 1e-10 * int(self.data.X.size)
+        return self._at_one_time.cost(folds) + 1e-10 * int(self.data.X.size)
 
     def is_threadable(self, folds: Folds) -> bool:
         return self._solver.is_threadable(self._folds)

@@ -26,7 +26,7 @@ _AT_ONCE = 2**18
 # A spread or a difference that is under this share of its scale is rounding.
 _ROUNDING = 1e-9
 # Nulls differ widely if this share of one place's scores lie above all those of another.
-_FAR_SHARE = 0.1
+_FAR_SHARE = 0.25
 # With fewer permutations than this, no caution is given about the correction.
 _ENOUGH_TO_TELL = 99
 _ALPHA = 0.05
@@ -123,7 +123,7 @@ class MapNull:
 
         If two nulls are alike, k scores of one lie above all of the other's once in 2**k times.
         """
-        k = int(max(_FAR_SHARE * self.total, 2 * np.log2(len(self.scores)) + 12))
+        k = int(max(_FAR_SHARE * self.total, 2 * np.log2(len(self.scores)) + 20))
         if k < self.total:
             best, kth = null.max(axis=0), np.partition(null, -k, axis=0)[-k]
             varies = best - null.min(axis=0) > _ROUNDING * np.abs(best)

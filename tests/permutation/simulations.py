@@ -15,7 +15,7 @@ def _test(X, y, seed, model=None, **options):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only groups of like size")
         return fastcv.permutation_test(
-            model or RidgeClassifier(), X, y, random_state=seed, **options
+            RidgeClassifier() if model is None else model, X, y, random_state=seed, **options
         ).pvalue
 
 
@@ -92,3 +92,66 @@ def matched_pairs(seed, effect):
     options = {"groups": groups, "blocks": groups // 2, "n_permutations": 99, "random_state": seed}
     with ignoring("Only groups of like size"):
         return fastcv.permutation_test(RidgeClassifier(), X, y, **options).pvalue
+
+
+def patients_in_sites(seed, effect=0.0, *, has_cv_groups=True):
+    """Folds leave out a site, which shifts the features and the share of patients who are ill."""
+    (X, _, groups), rng = patients(45, 0, seed, (4, 5)), np.random.default_rng([1, seed])
+    site = groups // 15
+    y = (np.concatenate([rng.permutation(15) < n_ill for n_ill in (5, 7, 10)]))[groups]
+    X = X + (site / 2 + effect * y)[:, np.newaxis]
+    design = {"groups": groups, "cv_groups": site} if has_cv_groups else {"groups": site}
+    return _test(X, y, seed, **design)
+
+
+def confounded(seed, effect=0.0, *, has_classes=False, n_visits=1, is_adjusted=True):
+    """Age and sex drive both the features and the label of 80 patients."""
+    rng, groups = np.random.default_rng(seed), np.arange(80).repeat(n_visits)
+    age, sex = rng.normal(size=80), rng.choice(["f", "m"], 80)
+    level = age + (sex == "f")
+    y = (
+        1 * (1.5 * level + rng.logistic(size=80) > 0.7)
+        if has_classes
+        else level + rng.normal(size=80) / 2
+    )
+    X = (level + effect * y)[groups, np.newaxis] + rng.normal(size=(80, 4))[groups]
+    X += (n_visits > 1) * rng.normal(size=X.shape) / 2
+    options = {"confounds": {"age": age[groups], "sex": sex[groups]}} if is_adjusted else {}
+    options |= {"groups": groups} if n_visits > 1 else {}
+    options |= {} if has_classes else {"model": Ridge(), "scoring": "r2"}
+    return _test(X, y[groups], seed, **options)
+
+
+def twins(seed, effect=0.0, permute="within_and_between_groups"):
+    """Each of 25 pairs shares most of its label, and part of its features."""
+    rng, families = np.random.default_rng(seed), np.arange(50) // 2
+    y = (rng.normal(size=25)[families] + 0.4 * rng.normal(size=50)) / 2
+    X = 0.7 * (rng.normal(size=(25, 4))[families] + rng.normal(size=(50, 4)))
+    options = {"groups": families, "permute": permute, "scoring": "r2"}
+    return _test(X + effect * y[:, np.newaxis], y, seed, Ridge(), **options)
+
+
+def left_out_one_by_one(seed, effect=0.0):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(40, 4)), rng.normal(size=40) / 2
+    options = {"cv": fastcv.LeaveOneOut(), "scoring": "pearson_r", "score_by": "pooled"}
+    return _test(X + effect * y[:, np.newaxis], y, seed, Ridge(), **options)
+
+
+def tuned(seed, effect=0.0):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(40, 4)), rng.permutation(40) % 2
+    search = fastcv.GridSearchCV(RidgeClassifier(), {"alpha": [0.1, 10, 1000]}, cv=3)
+    return _test(X + effect * y[:, np.newaxis], y, seed, search)
+
+
+def corrected(seed, effect=0.0, **options):
+    """The least corrected p-value of 40 rows at eight correlated times, four with the effect."""
+    rng, is_on = np.random.default_rng(seed), np.arange(8) // 2 % 3 > 0
+    noise, y = rng.normal(size=(40, 4, 9)), rng.permutation(40) % 2
+    Xs = (noise[..., 1:] + noise[..., :-1]) / 2**0.5
+    Xs += effect * np.multiply.outer(y, is_on)[:, np.newaxis]
+    options = {"cv": 3, "scoring": "roc_auc", "n_permutations": 199, "random_state": seed} | options
+    if "neighborhoods" in options:
+        Xs = Xs.transpose(0, 2, 1).reshape(40, -1)
+    return fastcv.permutation_map(RidgeClassifier(), Xs, y, **options).pvalues_corrected.min()

@@ -36,3 +36,18 @@ def test_sizes_that_go_with_the_labels(design):
 def test_exchanging_groups_of_any_size_is_wrong(monkeypatch):
     monkeypatch.setattr(schemes, "without_telling_sizes", lambda classes, *_: 0 * classes)
     assert studies.rejections(partial(studies.sizes_go_with_labels, scoring="f1"), 20)[0] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("study", "misuse"),
+    [
+        (studies.patients_in_sites, {"has_cv_groups": False}),
+        (studies.confounded, {"is_adjusted": False}),
+        (partial(studies.confounded, has_classes=True), {"is_adjusted": False}),
+    ],
+    ids=["sites", "a confounded number", "confounded classes"],
+)
+def test_a_design_removes_false_positives_and_keeps_power(study, misuse):
+    share, error = studies.rejections(study, 30)
+    assert share <= 0.05 + error < studies.rejections(partial(study, **misuse), 30)[0]
+    assert studies.rejections(study, 5, effect=1.5)[0] >= 0.8

@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fastcv.data.folds import Batch, Folds, relabelled
+import fastcv_kernels as kernels
+from fastcv.data.folds import Batch, Folds, RowSets, relabelled
 from fastcv.models.data import Data
+from fastcv.models.features import Features
 from fastcv.models.linear.design import Design, ProductSummationError, Rule
 from fastcv.models.linear.fixed import FactoredFolds
 from fastcv.models.linear.from_scratch import FromScratch
@@ -19,6 +21,8 @@ _SECONDS_PER_MULTIPLY = 2e-10
 _SECONDS_PER_FACTORING = 2e-4
 # Sharing sums does not repay if more classes than this have weights, as each needs its own sums.
 _MANY_CLASSES = 8
+# Other times may widen an error bound this much before each fit is made with its own test rows.
+_MOST_GROWTH = 100
 
 
 class LinearFits:
@@ -56,6 +60,8 @@ class LinearFits:
     def predict(self, batch: Batch) -> Predictions:
         folds, is_fixed = batch.folds, batch.folds.shared and not self._has_class_weights
         is_alone = not is_fixed and self._way(folds) is None
+        if is_alone and (found := self._as_complements(batch)):
+            return found
         if is_alone and (fresh := FromScratch(self._rule).fit_batch(self._data, batch)):
             return fresh
         if is_fixed:
@@ -68,6 +74,24 @@ class LinearFits:
             out = self._predict_per_permutation(batch, tested)
         np.multiply(out.error_bound, ROUNDING, out=out.error_bound)
         return out
+
+    def predict_times(self, batch: Batch, tables: Array) -> Predictions | None:
+        """As `Model.fit_for_times`."""
+        folds, way = batch.folds, self._way(batch.folds)
+        is_changing = folds.is_partition and len(folds.test.rows) == len(batch) and not folds.shared
+        if not (is_changing and self._rule.is_ridge and isinstance(way, PerPermutationGram)):
+            return None
+        Z, growths = self._data.keep("times", lambda: _at_times(self._data.features, tables))
+        if not growths.max() < _MOST_GROWTH:
+            return None
+        shape = len(batch), folds.n_folds, len(self._targets)
+        tested = relabelled(self._targets, batch.y_index, folds.test.rows)
+        coefficients = np.empty((*shape, Z.shape[2]))
+        found = way.bound_to(self._targets, self._norms, batch.y_index, coefficients)(folds, tested)
+        values = np.empty((shape[0], shape[2], Z.shape[0] * Z.shape[1]))
+        kernels.other_times.predict(Z, coefficients, (folds.test.rows, folds.test.bounds), values)
+        error_bound = found.error_bound[:, :, np.newaxis] * (ROUNDING * growths[:, np.newaxis])
+        return Predictions(values, error_bound.reshape(shape[0], -1, shape[2]))
 
     def fallback_reason(self) -> str | None:
         batch = Batch.usual(self._design.n)
@@ -95,6 +119,26 @@ class LinearFits:
         best = min(self._ways, key=lambda way: way.cost(folds))
         return best if np.isfinite(best.cost(folds)) else None
 
+    def _as_complements(self, batch: Batch) -> Predictions | None:
+        """Fit folds that leave rows unused, as a search's inner ones do, by testing those too."""
+        folds, n_rows = batch.folds, batch.folds.n_rows
+        if folds.train is None or len(folds.train.rows) < len(batch) or len(batch) == 1:
+            return None
+        if 2 * folds.training_sizes.min() < n_rows or not self._data.is_reused:
+            return None
+        bounds = n_rows * np.arange(folds.n_folds + 1) - folds.train.bounds
+        test = RowSets(np.empty((len(batch), max(0, bounds[0, -1])), np.uint32), bounds)
+        wider = Folds(n_rows, test, None, is_partition=False)
+        places = np.empty(folds.test.rows.shape, np.int64)
+        if not (
+            self._way(wider) and kernels.gather.all_but_training(folds.arrays, test.rows, places)
+        ):
+            return None
+        found = self.predict(Batch(batch.y_index, wider))
+        return Predictions(
+            np.take_along_axis(found.values, places[:, np.newaxis], 2), found.error_bound
+        )
+
     def _predict_per_permutation(self, batch: Batch, tested: Array) -> Predictions:
         if way := self._way(batch.folds):
             out = way.bound_to(self._targets, self._norms, batch.y_index)(batch.folds, tested)
@@ -111,3 +155,14 @@ class LinearFits:
         folds = FactoredFolds(self._design.relabelled(batch.y_index[b]), batch.folds.pick(b))
         one = slice(b, b + 1)
         return folds.predict(self._targets, self._norms, batch.y_index[one], tested[one])
+
+
+def _at_times(features: Features, tables: Array) -> tuple[Array, Array]:
+    """Z at each time, as [n, times, p + 1], and by how much each time's rows widen an error bound.
+
+    The bounds are for rows whose squares are among those of the features.
+    """
+    Z = np.ones((features.n, len(tables), features.p + 1))
+    np.subtract(tables.transpose(1, 0, 2), features.shift, out=Z[..., :-1])
+    squares = np.einsum("itj,itj->tj", Z, Z)
+    return Z, np.sqrt(np.where(squares, squares / features.gram.diagonal(), 0).max(axis=1))

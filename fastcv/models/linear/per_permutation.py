@@ -26,6 +26,7 @@ FoldPredictor = Callable[[Folds, Array], Predictions]
 _LARGEST_IN_LANES = 160
 _MOST_EXPECTED_FOLDS = 64
 _MOST_HAT_ROWS = 8192
+_UNWANTED = np.empty((0, 0, 0, 0))
 
 
 class PerPermutationGram:
@@ -41,8 +42,13 @@ class PerPermutationGram:
         applies = p <= _LARGEST_IN_LANES and p < self.design.n - size
         return p * p * (p / 6 + size / 2) + 20 * size if applies else np.inf
 
-    def bound_to(self, targets: Array, norms: Array, y_index: Array) -> FoldPredictor:
-        """Sum over all rows for these permutations, and return a predictor for any folds."""
+    def bound_to(
+        self, targets: Array, norms: Array, y_index: Array, coefficients: Array = _UNWANTED
+    ) -> FoldPredictor:
+        """Sum over all rows for these permutations, and return a predictor for any folds.
+
+        It fills `coefficients` too, as `kernels.moving_folds.predict` describes.
+        """
         design, features = self.design, self.design.features
         everything = relabelled(targets, y_index)
         weighting = design.weights and _Weighting(design, design.weights, y_index, everything)
@@ -66,7 +72,7 @@ class PerPermutationGram:
                 weights,
                 (test.rows, test.bounds),
                 (tested, sums, sizes, *design.product_summation_error),
-                (out.values, out.error_bound),
+                (out.values, out.error_bound, coefficients),
             )
             if not design.rule.with_mean:
                 np.multiply(out.error_bound, design.summation_error.max(), out=out.error_bound)

@@ -8,7 +8,7 @@ a bit mask with one bit for each warning that scikit-learn would give.
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import kernel
+from fastcv_kernels.jit import borrowing_kernel, kernel
 from fastcv_kernels.numerics.summation import pairwise_sum
 
 ACCURACY, BALANCED_ACCURACY, MCC, KAPPA, PRECISION, RECALL, F_BETA = range(7)
@@ -186,6 +186,18 @@ def score(
             if weights.size and recipe[0] == ACCURACY:
                 value = _weighted_accuracy(*sides, weights[permutation % len(weights), start:stop])
             values[permutation, fold] = value
+
+
+@borrowing_kernel
+def accuracies(truth: Array, predicted: Array, bounds: Array, values: Array) -> None:
+    """Like `score`, for unweighted accuracy. It costs far less for each fold."""
+    for permutation in range(len(predicted)):
+        edges, true = bounds[permutation % len(bounds)], truth[permutation % len(truth)]
+        for fold in range(len(edges) - 1):
+            hits = 0
+            for i in range(np.uint64(edges[fold]), np.uint64(edges[fold + 1])):
+                hits += true[i] == predicted[permutation, i]
+            values[permutation, fold] = hits / (edges[fold + 1] - edges[fold])
 
 
 @kernel

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import kernel
+from fastcv_kernels.jit import borrowing_kernel, kernel
 
 
-@kernel
+@borrowing_kernel
 def by_sign(decisions: Array, bounds: Array, codes: Array, gaps: Array) -> None:
     """Predict one of two classes from the sign of each decision value.
 

@@ -300,12 +300,13 @@ def predict(
     weights: Weights | None,
     folds: tuple[Array, Array],
     targets: tuple[Array, Array, Array, float, float],
-    results: tuple[Array, Array],
+    results: tuple[Array, Array, Array],
 ) -> None:
     """Fit every fold of every permutation, and predict its test rows.
 
-    `results` receives the predictions [permutations, outputs, m] and their error bounds in
-    roundings [permutations, folds, outputs]. `folds` is the test rows (uint32[permutations, m]) and
+    `results` receives the predictions [permutations, outputs, m], their error bounds in roundings
+    [permutations, folds, outputs] and, unless that array is empty, the coefficients on Z
+    [permutations, folds, outputs, p + 1]. `folds` is the test rows (uint32[permutations, m]) and
     their bounds. `targets` is a tuple of:
 
     - the weighted targets at the test rows, shaped as the predictions;
@@ -314,7 +315,7 @@ def predict(
     - the two fields of a `ProductSummationError`.
     """
     Z, (rows, bounds), (tested, totals, norms, by_solution, by_target) = design[0], folds, targets
-    predicted, error_bound = results
+    predicted, error_bound, coefficients = results
     n, p, n_folds = len(Z), Z.shape[1] - 1, bounds.shape[1] - 1
     space, columns = np.zeros((p + 2, p, LANES)), np.empty((LANES, 6, p))
     errors, means, vector = np.empty((3, LANES)), np.empty(LANES), np.empty(p + 1)
@@ -343,3 +344,5 @@ def predict(
                 error_bound[perm, fold, output] = error
                 out = predicted[perm, output, start:stop]
                 _predict(Z, rows[perm, start:stop], vector, out)
+                for j in range(p + 1 if coefficients.size else 0):
+                    coefficients[perm, fold, output, j] = vector[j]

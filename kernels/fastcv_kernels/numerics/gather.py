@@ -49,3 +49,32 @@ def repeat_sets(rows: Array, bounds: Array, step: int, out: Array) -> None:
                 target = out[permutation, count * edges[fold] + copy * len(source) :]
                 for i in range(len(source)):
                     target[i] = source[i] + copy * step
+
+
+@kernel
+def all_but_training(folds: tuple[Array, Array, Array, Array], rows: Array, places: Array) -> bool:
+    """List in `rows` what each fold does not train on, and in `places` its test rows' places.
+
+    `folds` is as in `fold_rows`, with sets for each permutation. Returns False if some fold trains
+    twice on a row, or on one that it tests.
+    """
+    tests, test_bounds, trains, train_bounds = folds
+    n_folds = train_bounds.shape[1] - 1
+    found = np.empty((rows.shape[1] + trains.shape[1]) // n_folds, np.int64)
+    for b in range(len(rows)):
+        count = 0
+        for fold in range(n_folds):
+            found[:] = 0
+            for i in range(train_bounds[b, fold], train_bounds[b, fold + 1]):
+                if found[trains[b, i]]:
+                    return False
+                found[trains[b, i]] = -1
+            for row in range(len(found)):
+                if found[row] == 0 and count < rows.shape[1]:
+                    rows[b, count], found[row] = row, count
+                    count += 1
+            for i in range(test_bounds[b, fold], test_bounds[b, fold + 1]):
+                places[b, i] = found[tests[b, i]]
+                if places[b, i] < 0:
+                    return False
+    return True

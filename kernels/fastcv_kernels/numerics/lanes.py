@@ -213,7 +213,7 @@ def _emit_maximum(builder: Any, left: Any, right: Any) -> Any:
 
 
 @_lowered(lambda kind, _: kind, _emit_maximum)
-def maximum(left: Array, right: Array) -> Array:
+def maximum(left: Array, right: Any) -> Array:
     return np.maximum(left, right)  # type: ignore[no-any-return, unused-ignore]
 
 
