@@ -58,14 +58,21 @@ def test_ridge_search(race, size, toy):
     race_search(race, title, search, X, y, size(1000), 2 if toy else 20, floor=300, goal=3000)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings(
+    "ignore"
+)  # If warnings were errors, each fit that warns would fall back.
 @pytest.mark.parametrize("largest", [1, 100])
 def test_logistic_search(race, size, toy, largest):
     """From C = 10 up, fits of permuted labels stop at `max_iter`, where rounding decides them."""
     model = make_pipeline(StandardScaler(), LogisticRegression())
     grid = {"logisticregression__C": largest * np.logspace(-4, 0, 5)}
-    search, total = model_selection.GridSearchCV(model, grid, cv=3), 2 if toy else 1000
-    title = f"1,000 permutations of a search over five values of C up to {largest}, breast cancer"
+    search, total = (
+        model_selection.GridSearchCV(model, grid, cv=3),
+        2 if toy else 1000 // min(largest, 10),
+    )
+    title = (
+        f"{total:,} permutations of a search over five values of C up to {largest}, breast cancer"
+    )
     X, y = load_breast_cancer(return_X_y=True)
     race_search(race, title, search, X, y, total, 2 if toy else 20, floor=15, goal=60)
 
@@ -111,11 +118,15 @@ def test_searchlight_memory(tables, size, toy):
     assert toy or peak < 500e6
 
 
-@pytest.mark.parametrize("cv", [model_selection.StratifiedKFold(), model_selection.KFold()])
-def test_generalisation(race, size, toy, cv):
+@pytest.mark.parametrize(
+    ("folds", "scoring"), [("stratified", "accuracy"), ("fixed", "accuracy"), ("stratified", "AUC")]
+)
+def test_generalisation(race, size, toy, folds, scoring):
+    cv = model_selection.KFold() if folds == "fixed" else model_selection.StratifiedKFold()
+    scorer = "roc_auc" if scoring == "AUC" else None
     Xs, y = data.wide_classes(200, 64 * (3 if toy else 50))
     Xs, total, model = Xs.reshape(200, 64, -1), size(1000), RidgeClassifier()
-    peer = GeneralizingEstimator(model, verbose=False)
+    peer = GeneralizingEstimator(model, scorer, verbose=False)
 
     def theirs():
         scores = delayed(cross_val_multiscore)
@@ -124,11 +135,11 @@ def test_generalisation(race, size, toy, cv):
 
     def ours(**more):
         options = {"cv": cv, "generalize": True, "n_permutations": total, "random_state": 0}
-        return fastcv.permutation_map(model, Xs, y, **options | more)
+        return fastcv.permutation_map(model, Xs, y, scoring=scorer, **options | more)
 
     found = ours(keep_null=True)
     np.testing.assert_allclose(
         [found.scores, found.null_scores[0]], np.mean(theirs(), axis=1), atol=1e-15
     )
-    title = f"1,000 permutations of generalisation, 200 x 64 x 50, `{type(cv).__name__}`; MNE"
+    title = f"1,000 permutations of generalisation, 200 x 64 x 50, {folds} folds, {scoring}; MNE"
     race(title, [ours], [theirs], floor=300, goal=3000, scale=(total + 1) / 2)

@@ -11,6 +11,7 @@ from fastcv.models.params_key import params_key
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
 from fastcv.models.solver import FoldFit, FoldSolver, Predictions, Schedule, Solver
+from fastcv.models.times import Times
 from fastcv.muting import warnings_may_raise
 from fastcv.rng import SEED_LIMIT
 from fastcv_kernels import Array
@@ -149,8 +150,8 @@ class Model:
         """As `fit_batch` on shared folds, for each set of columns. See `places.FeatureSets`."""
         raise NotImplementedError
 
-    def fit_for_times(self, data: Data, batch: Batch, tables: Array) -> Predictions | None:
-        """As `fit_batch`, but test on each of tables[times, n, p], if there is a way.
+    def fit_for_times(self, data: Data, batch: Batch, times: Times) -> Predictions | None:
+        """As `fit_batch`, but test on each of the `times`, if there is a way.
 
         See `places.TestTimes`.
         """

@@ -11,10 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
+from fastcv.data.confounds import as_features
 from fastcv.data.folds import Batch, Folds, RowSets
 from fastcv.models.base import Model
 from fastcv.models.data import Data
 from fastcv.models.solver import MakeSolver, Predictions, Schedule, Solver
+from fastcv.models.times import Times
 from fastcv_kernels import Array
 
 
@@ -24,6 +26,10 @@ class Places(ABC):
 
     table: Array
     count: int
+
+    def for_confounds(self) -> "Places":
+        """The same places, for a solver that will get them without their confounds."""
+        return replace(self, table=as_features(self.table))
 
     @abstractmethod
     def tables(self, wanted: Iterable[int]) -> Iterator[tuple[Array, list[Array]]]:
@@ -67,9 +73,17 @@ class FeatureSets(Places):
 
 @dataclass(frozen=True)
 class TestTimes(Places):
-    """The table has all rows at each time in turn. Fits are made at the time `trained`."""
+    """The table has all rows at each time in turn. Fits are made at the time `trained`.
+
+    `shared` has the same numbers, and keeps the work on them that every training time needs. It
+    is None if the solver will get other numbers, as it does after confounds.
+    """
 
     trained: int
+    shared: Times | None
+
+    def for_confounds(self) -> "TestTimes":
+        return replace(self, table=as_features(self.table), shared=None)
 
     def at(self, time: int) -> Array:
         return self.table.reshape(self.count, -1, self.table.shape[1])[time]  # type: ignore[no-any-return]
@@ -159,39 +173,48 @@ class _AllTimes(Solver):
         schedule: Schedule,
     ) -> None:
         super().__init__(models, data, schedule)
-        self._times, rows = times, data.origins
-        assert rows is not None
-        self._tables, self._is_bare = data.X.reshape(times.count, -1, data.X.shape[1]), is_bare
-        own = replace(data, X=self._tables[times.trained], origins=rows[: schedule.folds.n_rows])
+        self._times, self._make, self._is_bare = times, make, is_bare
+        tables = data.X.reshape(times.count, -1, data.X.shape[1])
+        self._tested = times.shared or data.keep(Times, lambda: Times(tables))
+        rows = np.arange(tables.shape[1], dtype=np.uint32)
+        own = data.keep(TestTimes, lambda: replace(data, X=tables[times.trained], origins=rows))
         self._at_one_time = make(own, schedule)
-        # Solvers expect a target for each row.
-        targets = data.targets.take(rows) if data.n_targets < len(rows) else data.targets
-        weights = (
-            None if given is None else given[rows] for given in (data.weight, data.scaler_weight)
-        )
-        table = replace(data, targets=targets, weight=next(weights), scaler_weight=next(weights))
-        self._folds = self._spread(schedule.folds)
-        self._solver = make(
-            replace(table, is_reused=False, pairs_repay=False), replace(schedule, folds=self._folds)
-        )
 
     def prepare(self) -> None:
-        self._solver.prepare()
+        if self._quickly(Batch.real(self.schedule.folds)) is None:
+            self._solver.prepare()
 
     def predict(self, batch: Batch) -> list[Predictions]:
-        data = self._at_one_time.data
-        if self._is_bare and (quick := self.models[0].fit_for_times(data, batch, self._tables)):
-            return [quick]
-        folds = self._folds if batch.folds.shared else self._spread(batch.folds)
+        if found := self._quickly(batch):
+            return [found]
+        folds = self._solver.schedule.folds if batch.folds.shared else self._spread(batch.folds)
         y_index = np.tile(batch.y_index, self._times.count)
         [found] = self._solver.predict(Batch(y_index, folds, states=batch.states))
         return [Predictions(found.values, found.error_bound.repeat(self._times.count, axis=1))]
 
     def cost(self, folds: Folds) -> float:
-        return self._at_one_time.cost(folds) + 1e-10 * int(self.data.X.size)
+        return self._at_one_time.cost(folds) + 5e-11 * int(self.data.X.size)
 
     def is_threadable(self, folds: Folds) -> bool:
-        return self._solver.is_threadable(self._folds)
+        return self._at_one_time.is_threadable(folds)
+
+    def _quickly(self, batch: Batch) -> Predictions | None:
+        data = self._at_one_time.data
+        return self.models[0].fit_for_times(data, batch, self._tested) if self._is_bare else None
+
+    @cached_property
+    def _solver(self) -> Solver:
+        data, rows = self.data, self.data.origins
+        assert rows is not None
+        # Solvers expect a target for each row.
+        targets = data.targets.take(rows) if data.n_targets < len(rows) else data.targets
+        weights = (None if by is None else by[rows] for by in (data.weight, data.scaler_weight))
+        data = replace(data, targets=targets, weight=next(weights), scaler_weight=next(weights))
+        schedule = replace(self.schedule, folds=self._spread(self.schedule.folds))
+        stacked = self.data.keep(
+            _AllTimes, lambda: replace(data, is_reused=False, pairs_repay=False)
+        )
+        return self._make(stacked, schedule)
 
     def _spread(self, folds: Folds) -> Folds:
         count, n_rows, train = self._times.count, folds.n_rows, folds.training_sets

@@ -11,6 +11,7 @@ from scipy import sparse
 from fastcv._compat.inputs import is_foreign_array, num_samples, on_host
 from fastcv.data.folds import aligned
 from fastcv.models.places import FeatureSets, TestTimes
+from fastcv.models.times import Times
 from fastcv.permutation.study import Table
 from fastcv_kernels import Array
 
@@ -116,10 +117,11 @@ class _Generalization(Atlas):
             )
         self.identity, self.n_tables = [self.kind, Xs], int(Xs.shape[2])
         self.shape = self.n_tables, self.n_tables
-        self._table = np.ascontiguousarray(on_host(Xs).transpose(2, 0, 1)).reshape(-1, Xs.shape[1])
+        self._times = Times(np.ascontiguousarray(on_host(Xs).transpose(2, 0, 1)))
 
     def table(self, number: int) -> Table:
-        times = TestTimes(self._table, self.n_tables, number)
+        table = self._times.tables.reshape(-1, self._times.tables.shape[2])
+        times = TestTimes(table, self.n_tables, number, self._times)
         return Table(times.at(number), times)
 
     def where(self, number: int) -> str:

@@ -105,7 +105,7 @@ class Run:
         if plan.families:
             # A solver may hold a table and a kernel matrix for each fold.
             width = folds.n_rows + prod(np.shape(plan.families[0].data.X)[1:])
-            self._room -= 8 * folds.n_folds * folds.n_rows * width * plan.problem.n_places
+            self._room -= 8 * folds.n_folds * folds.n_rows * width
             if self._room >= 0:
                 self._plans[table] = plan
         like = self.observed[0] if table else None

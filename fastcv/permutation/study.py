@@ -244,7 +244,7 @@ class Study:
         X = as_features(table.X) if self.problem.confounds else table.X
         places = table.places
         if places and self.problem.confounds:
-            places = replace(places, table=as_features(places.table))
+            places = places.for_confounds()
         return replace(self.problem, X=X, places=places)
 
     def score_again(self, problem: Problem, seed: int, number: int) -> Observed:

@@ -7,7 +7,6 @@ import numpy as np
 import fastcv_kernels as kernels
 from fastcv.data.folds import Batch, Folds, RowSets, relabelled
 from fastcv.models.data import Data
-from fastcv.models.features import Features
 from fastcv.models.linear.design import Design, ProductSummationError, Rule
 from fastcv.models.linear.fixed import FactoredFolds
 from fastcv.models.linear.from_scratch import FromScratch
@@ -15,6 +14,7 @@ from fastcv.models.linear.per_permutation import PerPermutationGram, PerPermutat
 from fastcv.models.linear.weights import Weights
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import Predictions
+from fastcv.models.times import Times
 from fastcv_kernels import Array
 
 _SECONDS_PER_MULTIPLY = 2e-10
@@ -75,23 +75,27 @@ class LinearFits:
         np.multiply(out.error_bound, ROUNDING, out=out.error_bound)
         return out
 
-    def predict_times(self, batch: Batch, tables: Array) -> Predictions | None:
+    def predict_times(self, batch: Batch, times: Times) -> Predictions | None:
         """As `Model.fit_for_times`."""
         folds, way = batch.folds, self._way(batch.folds)
         is_changing = folds.is_partition and len(folds.test.rows) == len(batch) and not folds.shared
         if not (is_changing and self._rule.is_ridge and isinstance(way, PerPermutationGram)):
             return None
-        Z, growths = self._data.keep("times", lambda: _at_times(self._data.features, tables))
+        # The error bounds are for rows whose squares are among those of the features.
+        features, test = self._data.features, folds.test
+        norms, sizes = times.norms_about(features.shift), np.sqrt(features.gram.diagonal()[:-1])
+        growths = np.fmax(1, np.where(norms, norms / sizes, 0).max(axis=1))
         if not growths.max() < _MOST_GROWTH:
             return None
-        shape = len(batch), folds.n_folds, len(self._targets)
-        tested = relabelled(self._targets, batch.y_index, folds.test.rows)
-        coefficients = np.empty((*shape, Z.shape[2]))
-        found = way.bound_to(self._targets, self._norms, batch.y_index, coefficients)(folds, tested)
-        values = np.empty((shape[0], shape[2], Z.shape[0] * Z.shape[1]))
-        kernels.other_times.predict(Z, coefficients, (folds.test.rows, folds.test.bounds), values)
-        error_bound = found.error_bound[:, :, np.newaxis] * (ROUNDING * growths[:, np.newaxis])
-        return Predictions(values, error_bound.reshape(shape[0], -1, shape[2]))
+        count, n_outputs = len(batch), len(self._targets)
+        coefficients = np.empty((count, folds.n_folds, n_outputs, features.p + 1))
+        predict = way.bound_to(self._targets, self._norms, batch.y_index, coefficients)
+        found = predict(folds, relabelled(self._targets, batch.y_index, test.rows))
+        coefficients[..., -1] += coefficients[..., :-1] @ (times.shift - features.shift)
+        values = np.empty((count, n_outputs, features.n * len(growths)))
+        kernels.other_times.predict(times.Z, coefficients, (test.rows, test.bounds), values)
+        error_bound = found.error_bound[:, :, np.newaxis] * np.c_[ROUNDING * growths]
+        return Predictions(values, error_bound.reshape(count, -1, n_outputs))
 
     def fallback_reason(self) -> str | None:
         batch = Batch.usual(self._design.n)
@@ -155,14 +159,3 @@ class LinearFits:
         folds = FactoredFolds(self._design.relabelled(batch.y_index[b]), batch.folds.pick(b))
         one = slice(b, b + 1)
         return folds.predict(self._targets, self._norms, batch.y_index[one], tested[one])
-
-
-def _at_times(features: Features, tables: Array) -> tuple[Array, Array]:
-    """Z at each time, as [n, times, p + 1], and by how much each time's rows widen an error bound.
-
-    The bounds are for rows whose squares are among those of the features.
-    """
-    Z = np.ones((features.n, len(tables), features.p + 1))
-    np.subtract(tables.transpose(1, 0, 2), features.shift, out=Z[..., :-1])
-    squares = np.einsum("itj,itj->tj", Z, Z)
-    return Z, np.sqrt(np.where(squares, squares / features.gram.diagonal(), 0).max(axis=1))

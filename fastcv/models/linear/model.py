@@ -20,7 +20,7 @@ from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
 from fastcv.models.solver import FoldSolver, Predictions, Schedule, Solver
-from fastcv_kernels import Array
+from fastcv.models.times import Times
 
 # Sharing sums among fits does not repay with this many features, and so few rows for each.
 _MANY_FEATURES, _ROWS_PER_FEATURE = 64, 8
@@ -99,8 +99,8 @@ class Linear(Model):
     def fit_batch(self, data: Data, batch: Batch) -> Predictions:
         return self._fits(data).predict(batch)
 
-    def fit_for_times(self, data: Data, batch: Batch, tables: Array) -> Predictions | None:
-        return self._fits(data).predict_times(batch, tables)
+    def fit_for_times(self, data: Data, batch: Batch, times: Times) -> Predictions | None:
+        return self._fits(data).predict_times(batch, times)
 
     def solver(self, models: Sequence["Linear"], data: Data, schedule: Schedule) -> Solver:
         if data.is_sparse:
