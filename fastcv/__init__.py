@@ -30,17 +30,18 @@ __version__ = "0.1.0"
 
 # The public names, by the part that is imported when one of them is first used.
 _NAMES = {
-    "assessment": """Comparison Finding History Holdout LeakageGap Report SplitCheck check_splits
-        compare cv_report leakage_gap plot_splits read_history""",
+    "assessment": """Comparison Finding History Holdout LeakageGap OutOfFold Report Reports
+        SplitCheck check_splits compare cv_report leakage_gap out_of_fold plot_splits
+        read_history""",
     "config": "config_context get_config set_config",
     "engine": "Explanation explain",
     "permutation": """Cluster PermutationMap PermutationTest permutation_map permutation_test
         permutation_test_score""",
-    "search": """GridSearchCV HalvingGridSearchCV HalvingRandomSearchCV RandomizedSearchCV
-        TunedThresholdClassifierCV one_std_rule""",
+    "search": """EarlyStopping GridSearchCV HalvingGridSearchCV HalvingRandomSearchCV
+        RandomizedSearchCV TunedThresholdClassifierCV one_std_rule""",
     "splitters": """BalancedGroupKFold BinnedStratifiedKFold GroupKFold GroupShuffleSplit
         GroupTimeSeriesSplit KFold LeaveOneGroupOut LeaveOneOut LeavePGroupsOut LeavePOut
-        MultilabelStratifiedKFold PredefinedSplit RepeatedGroupKFold RepeatedKFold
+        MultilabelStratifiedKFold PredefinedSplit PurgedKFold RepeatedGroupKFold RepeatedKFold
         RepeatedStratifiedGroupKFold RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold
         StratifiedGroupShuffleSplit StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit
         check_cv train_test_split""",

@@ -1,5 +1,6 @@
 """What fastcv's plots and printed results share. matplotlib is imported only when one is drawn."""
 
+import textwrap
 from typing import Any
 
 # Keywords under which matplotlib draws a user's text as it is, and not as mathematics or TeX.
@@ -21,11 +22,26 @@ def axes_for(ax: Any, count: int = 1, height: float = 3.2) -> list[Any]:
 
 
 def legend_above(ax: Any, **entries: Any) -> None:
-    """Put the legend above the axes, where it hides no data."""
+    """Put the legend above the axes, where it hides no data, in as many columns as fit."""
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
     spacing = {"columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.5}
-    for text in ax.legend(ncols=4, frameon=False, **place, **spacing, **entries).get_texts():
-        text.set(**LITERAL)
+    cell = ax.get_subplotspec()
+    share = len(cell.colspan) / cell.get_gridspec().ncols if cell else 1
+    labels = ax.yaxis.get_tightbbox()
+    room = 0.97 * share * ax.figure.bbox.width - (labels.width if labels else 0)
+    for n_columns in (4, 3, 2, 1):
+        legend = ax.legend(ncols=n_columns, frameon=False, **place, **spacing, **entries)
+        for text in legend.get_texts():
+            text.set(**LITERAL)
+        if legend.get_window_extent().width <= room:
+            return
+
+
+def wrapped(value: Any, width: int) -> str:
+    """Return the value as about two lines of plain text. A longer one loses its middle."""
+    if len(text := plain(value)) > 2 * width - 8:
+        text = f"{text[: width - 6]}...{text[5 - width :]}"
+    return text if len(text) <= width else "\n".join(textwrap.wrap(text, width))
 
 
 def plain(value: Any) -> str:

@@ -1,8 +1,10 @@
 """The insides of histogram boosting: scikit-learn's, LightGBM's and XGBoost's.
 
-Neither library is imported. A caller makes a real fit in the place of one that fails here.
+Neither library is imported here. A caller makes a real fit where shortening one fails.
 """
 
+import sys
+from inspect import signature
 from typing import Any
 
 import joblib
@@ -69,3 +71,52 @@ def shorten_lightgbm(model: Any, n_rounds: int, n_fitted: int) -> None:
 
 def shorten_xgboost(model: Any, n_rounds: int) -> None:
     model._Booster = model.get_booster()[:n_rounds]
+
+
+def stops_early(model: Any) -> bool:
+    """Whether `fit_until_no_gain` takes this model."""
+    return _family_of(model) is not None
+
+
+def fit_until_no_gain(
+    model: Any,
+    X: Any,
+    y: Any,
+    validation: tuple[Any, Any, Any],
+    rounds: int,
+    params: dict[str, Any],
+) -> int:
+    """Fit until `rounds` bring no gain on the validation X, y and weights. Return the best round.
+
+    The model then predicts as it did after that round.
+    """
+    (X_valid, y_valid, weights), family = validation, _family_of(model)
+    listed = None if weights is None else [weights]
+    if family == "lightgbm":
+        stopper = sys.modules["lightgbm"].early_stopping(rounds, verbose=False)
+        rows: dict[str, Any] = {"eval_set": [(X_valid, y_valid)]}
+        if "eval_X" in signature(model.fit).parameters:  # From LightGBM 4.7 on.
+            rows = {"eval_X": X_valid, "eval_y": y_valid}
+        params = params | rows | {"callbacks": [*(params.get("callbacks") or ()), stopper]}
+        model.fit(X, y, eval_sample_weight=listed, **params)
+        return int(model.best_iteration_ or model.booster_.current_iteration())
+    if family == "xgboost":
+        rows = {"eval_set": [(X_valid, y_valid)], "sample_weight_eval_set": listed}
+        model.set_params(early_stopping_rounds=rounds).fit(
+            X, y, **{"verbose": False} | params | rows
+        )
+        return int(model.best_iteration) + 1
+    model.set_params(early_stopping=True, n_iter_no_change=rounds)
+    model.fit(X, y, X_val=X_valid, y_val=y_valid, sample_weight_val=weights, **params)
+    best = 1 + int(np.argmax(model.validation_score_[1:]))
+    shorten_histogram(model, best)
+    return best
+
+
+def _family_of(model: Any) -> str | None:
+    """The library of a boosted model, or of a subclass. scikit-learn's is called "histogram"."""
+    names = (f"{kind.__module__}.{kind.__qualname__}" for kind in type(model).__mro__)
+    for name in names:
+        if name in _LIBRARIES or name.endswith(".BaseHistGradientBoosting"):
+            return _LIBRARIES.get(name, "histogram")
+    return None

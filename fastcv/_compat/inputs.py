@@ -8,6 +8,8 @@ import numpy as np
 from fastcv._compat import required
 
 Interval = required("sklearn.utils._param_validation.Interval")
+HasMethods = required("sklearn.utils._param_validation.HasMethods")
+RealNotInt = required("sklearn.utils._param_validation.RealNotInt")
 StrOptions = required("sklearn.utils._param_validation.StrOptions")
 validate_parameter_constraints = required(
     "sklearn.utils._param_validation.validate_parameter_constraints"

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fastcv.assessment.rescoring import Rescorer
+from fastcv.permutation.study import seed_from
 from fastcv_kernels import Array
 
 # If there are more groups than this, they are merged at random into this many units. A sum over
@@ -38,9 +40,17 @@ class Bootstrap:
             units, n_units = rng.permutation(n_units)[units] % _MOST_UNITS, _MOST_UNITS
         return cls(units, n_units, count, rng)
 
-    def inside(self, rescorer: Rescorer) -> Array:
-        """Return the pooled score of each resample."""
-        scores = [rescorer.weighted(self.units, draws) for _, draws in self._batches()]
+    @classmethod
+    def seeded(cls, groups: Array, count: int, random_state: Any) -> "Bootstrap":
+        return cls.of(groups, count, np.random.RandomState(seed_from(random_state)))
+
+    @property
+    def can_draw(self) -> bool:
+        return self.count > 0 and self.n_units > 1
+
+    def inside(self, rescorer: Rescorer, places: Any = ...) -> Array:
+        """Return the pooled score of each resample. The rescorer has the entries at `places`."""
+        scores = [rescorer.weighted(self.units[places], draws) for _, draws in self._batches()]
         return np.concatenate(scores)
 
     def chosen_outside(self, rescorers: list[Rescorer], inside: Array) -> Array:

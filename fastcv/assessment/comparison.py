@@ -1,23 +1,16 @@
-"""`compare`."""
+"""The result of `compare`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
-from fastcv.assessment import plots, report_text
-from fastcv.assessment.bootstrap import interval
-from fastcv.assessment.dataset import Dataset
-from fastcv.assessment.design import Design
+from fastcv.assessment import page, plots, report_text
+from fastcv.assessment.checks import Finding
 from fastcv.assessment.display import Block, Bullets, Shown, Table, Title, counted, number
-from fastcv.assessment.fitting import Options, fit_folds
-from fastcv.assessment.measure import Measure
-from fastcv.assessment.paired import paired_tests
 from fastcv.assessment.report import Report
-from fastcv.assessment.reporter import Reporter, Scored, validated
-from fastcv.rendering import plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,8 +27,9 @@ class Comparison(Shown):
         What `ranking` is based on. It is "pooled_score" with `score_by="pooled"`, or if the metric
         gives a meaningless number on some fold, as balanced accuracy does on a fold with one class.
     tests : dict of columns
-        A row for each pair of models, with the `pvalue` of the corrected t-test, and `pvalue_holm`,
-        which is adjusted for testing all pairs.
+        A row for each pair of models, with their `difference`, the `low` and `high` ends of its 95%
+        interval, the `pvalue` of the corrected t-test, and `pvalue_holm`, which is adjusted for
+        testing all pairs. Pooled scores have a bootstrap interval, and no test.
     corrected_score : float or None
         The pooled score to expect from the winner, without the optimism of choosing it.
     corrected_interval : (float, float) or None
@@ -80,21 +74,39 @@ class Comparison(Shown):
         """Draw each model's fold scores, mean and std on `ax` or on new axes, and return them."""
         return plots.plot_comparison(self, ax)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the comparison to an .html file, as `Report.save` does."""
+        page.save(path, page.of_comparison(self))
+
     def _blocks(self) -> Iterator[Block]:
-        best, table = self.reports[self.best], self.table
-        yield Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
-        yield report_text.protocol(best)
-        yield table
-        lines = self._verdict()
+        yield self._title
+        yield report_text.protocol(self.reports[self.best])
+        yield self.table
+        yield Bullets([*self._summary(), *map(str, self._findings)])
+
+    @property
+    def _title(self) -> Title:
+        return Title(f"Comparison of {counted(len(self.ranking), 'model')} on the same folds")
+
+    @property
+    def _findings(self) -> list[Finding]:
+        findings = (finding for name in self.ranking for finding in self.reports[name].findings)
+        return list({str(finding): finding for finding in findings}.values())
+
+    def _summary(self) -> list[str]:
+        best, lines = self.reports[self.best], self._verdict()
+        if len(self.ranking) > 1 and np.isfinite(self.tests.get("low", [np.nan])[0]):
+            lead, low, high = (
+                number(self.tests[name][0]) for name in ("difference", "low", "high")
+            )
+            lines.append(f"Its lead over {self.ranking[1]}: {lead} (95% interval {low} to {high}).")
         if self.corrected_score is not None and self.corrected_interval:
             low, high = map(number, self.corrected_interval)
             lines.append(
                 f"Its pooled score is {number(best.pooled_score or 0.0)}. Without the optimism of "
                 f"choosing, expect {number(self.corrected_score)} (95% interval {low} to {high})."
             )
-        lines += report_text.baseline(best)
-        findings = (finding for name in self.ranking for finding in self.reports[name].findings)
-        yield Bullets([*lines, *dict.fromkeys(map(str, findings))])
+        return [*lines, *report_text.baseline(best)]
 
     def _verdict(self) -> list[str]:
         best, others = self.reports[self.best], len(self.ranking) - 1
@@ -114,95 +126,3 @@ class Comparison(Shown):
             f"It beats {beaten:,} of them at the 5% level (paired corrected t-test, with "
             "Holm's adjustment).",
         ]
-
-
-@validated
-def compare(
-    estimators: Mapping[Any, Any],
-    X: Any,
-    y: Any,
-    *,
-    groups: Any = None,
-    cv: Any = 5,
-    scoring: Any = None,
-    time: Any = None,
-    score_by: str = "row",
-    n_bootstrap: int = 1000,
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    params: dict[str, Any] | None = None,
-    confounds: Any = None,
-) -> Comparison:
-    """Cross-validate several models on the same folds, and say which differences count.
-
-    Parameters
-    ----------
-    estimators : dict
-        The models, by name. Either all of them are classifiers, or none is.
-    X, y, groups, cv, scoring, time, score_by, n_bootstrap, random_state, n_jobs, params, confounds
-        As in `cv_report`, with one metric. The splitter is called once.
-
-    Returns
-    -------
-    Comparison
-
-    Examples
-    --------
-    >>> from fastcv import compare
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> models = {alpha: Ridge(alpha) for alpha in (0.01, 0.1, 10)}
-    >>> result = compare(models, *load_diabetes(return_X_y=True))
-    >>> result.best, result.within_one_std
-    (0.01, [0.01, 0.1])
-    """
-    if not (isinstance(estimators, Mapping) and estimators):
-        raise ValueError("estimators must be a dict from names to one or more estimators.")
-    measures = [Measure.of(model, scoring, "compare") for model in estimators.values()]
-    kinds = {is_classifier(model) for model in estimators.values()}
-    if len(kinds) > 1 or len({measure.name for measure in measures}) > 1:
-        raise ValueError(
-            "The models must be all classifiers or none, and share a metric. Name one in `scoring`."
-        )
-    data = Dataset.of(X, y, groups, time, confounds=confounds)
-    options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
-    design = Design.of(data, cv, has_classes=kinds.pop())
-    reporter, scored = Reporter(design, options), {}
-    ranked_by = "pooled_score" if score_by == "pooled" else "mean"
-    for name, estimator in estimators.items():
-        try:
-            fitted = fit_folds(estimator, design, measures[:1], options)
-            scored[name] = reporter.score(str(name), fitted, measures[0])
-        except Exception as error:
-            error.add_note(f"The model was {name!r}.")
-            raise
-        report = scored[name].report
-        if not np.isfinite(report.scores).all():
-            ranked_by = "pooled_score"
-            # Pooling helps if a fold's score is meaningless, but not if the scorer gave none.
-            needed = [*fitted.scores[report.metric], report.pooled_score]
-            if not np.isfinite(np.array(needed, float)).all():
-                raise ValueError(
-                    f"{plain(measures[0].name)} is undefined on some folds of {name!r}, so the "
-                    "models cannot be ranked. Use larger or stratified folds, or another metric."
-                )
-    reports = {name: result.report for name, result in scored.items()}
-    tried = sum(report.protocol["n_candidates"] for report in reports.values())
-    for report in reports.values():
-        report.protocol.update(n_candidates=tried, n_models=len(reports))
-    ranking = sorted(reports, key=lambda name: -getattr(reports[name], ranked_by))
-    ratio = design.test_sizes.mean() / design.training_sizes.mean()
-    tests = paired_tests(ranking, np.array([reports[name].scores for name in ranking]), ratio)
-    corrected_score, corrected_interval = _corrected(reporter, list(scored.values()))
-    return Comparison(reports, ranking, tests, corrected_score, corrected_interval, ranked_by)
-
-
-def _corrected(reporter: Reporter, scored: list[Scored]) -> tuple[Any, Any]:
-    """Return the winner's score without the optimism of choosing it, and its interval."""
-    rescorers = [result.rescorer for result in scored if result.rescorer and len(result.resampled)]
-    if len(rescorers) < len(scored):
-        return None, None
-    inside = np.array([result.resampled for result in scored])
-    scores = reporter.bootstrap.chosen_outside(rescorers, inside)
-    ends = interval(scores)
-    return ends and float(scores[np.isfinite(scores)].mean()), ends

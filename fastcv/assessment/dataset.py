@@ -14,14 +14,22 @@ from fastcv.data.folds import aligned
 from fastcv.data.labels import Labels, encode
 from fastcv.data.targets import refuse_missing_targets, sample_of
 from fastcv.splitters.dropin import is_large
+from fastcv.splitters.durations import read_length
 from fastcv_kernels import Array
-
-_ENOUGH_DATES = 20
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The features, target, groups and times. `grouped_by` is the groups' name in reports."""
+    """The features, and whatever else is known of each row.
+
+    Attributes
+    ----------
+    grouped_by, by_name : str or None
+        What reports call the `groups`, and the column `by`.
+    weights : float64[n] or None
+    horizon
+        How far ahead of its time each label looks, as `read_length` gives it, or None.
+    """
 
     X: Any
     y: Any
@@ -29,6 +37,10 @@ class Dataset:
     time: Any
     grouped_by: str | None
     confounds: Any = None
+    weights: Array | None = None
+    by: Any = None
+    by_name: str | None = None
+    horizon: Any = None
 
     @classmethod
     def of(
@@ -38,23 +50,37 @@ class Dataset:
         groups: Any,
         time: Any = None,
         *,
-        confounds: Any = None,
+        horizon: Any = None,
         unused: Iterable[Any] = (),
+        **others: Any,
     ) -> "Dataset":
-        """Read the arguments, and drop from X each column that they or `unused` name."""
-        given = {"y": y, "groups": groups, "time": time, "confounds": confounds}
-        X, given, names = take_columns(X, given, unused)
-        n_rows, confounds = num_samples(X), given.pop("confounds")
+        """Read the arguments, and drop from X each column that they or `unused` name.
+
+        `others` may have `confounds`, `sample_weight` and `by`.
+        """
+        given = {"y": y, "groups": groups, "time": time, "by": None, "sample_weight": None}
+        X, given, names = take_columns(X, given | others, unused)
+        n_rows, confounds = num_samples(X), given.pop("confounds", None)
         if not n_rows:
             raise ValueError("X has no rows.")
         for role, value in given.items():
             if value is not None and (length := num_samples(value)) != n_rows:
                 raise ValueError(f"{role} has {length:,} rows, but X has {n_rows:,}.")
-        title = " and ".join(map(str, names["groups"])) or getattr(groups, "name", None) or "group"
-        name = None if groups is None else str(title)
-        X, y, groups, time = aligned(X if confounds is None else as_features(X), *given.values())
+
+        def title(role: str, otherwise: str) -> str | None:
+            name = " and ".join(map(str, names[role])) or getattr(given[role], "name", None)
+            return None if given[role] is None else str(name or otherwise)
+
+        X, y, groups, time, by, weights = aligned(
+            X if confounds is None else as_features(X), *given.values()
+        )
         refuse_missing_targets(y)
-        return cls(X, y, groups, time, name, confounds)
+        if horizon is not None:
+            horizon = read_length("horizon", horizon, 0, takes_floats=True)
+        others = {"weights": _read_weights(weights), "by": by, "by_name": title("by", "by")}
+        return cls(
+            X, y, groups, time, title("groups", "group"), confounds, horizon=horizon, **others
+        )
 
     @property
     def n_rows(self) -> int:
@@ -73,18 +99,26 @@ class Dataset:
         assert self.group_labels is not None
         return label_values(self.groups, self.group_labels)
 
-    @cached_property
-    def date_codes(self) -> Array:
-        """The rank of each row's date, or of its full time if there are only a few dates."""
-        labels = read_labels(self.time, "time", ordered=True)
-        times = label_values(self.time, labels)
-        if times.dtype.kind == "O" and hasattr(times[0], "date"):
-            times = np.array([time.date() for time in times], "M8[D]")
-        if times.dtype.kind == "M":
-            dates, of_time = np.unique(times.astype("M8[D]"), return_inverse=True)
-            if len(dates) >= _ENOUGH_DATES:
-                return labels.spread(of_time)
-        return labels.codes()
+
+def _read_weights(given: Any) -> Array | None:
+    if given is None:
+        return None
+    try:
+        weights = np.asarray(on_host(given), np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers: {error}") from None
+    weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must be one column, but its shape is {weights.shape}.")
+    flaws = {"missing": np.isnan(weights), "infinite": np.isinf(weights), "negative": weights < 0}
+    for flaw, has_it in flaws.items():
+        if count := np.count_nonzero(has_it):
+            raise ValueError(
+                f"sample_weight is {flaw} in {count:,} of the rows, first in row {has_it.argmax()}."
+            )
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row.")
+    return weights
 
 
 def read_labels(values: Any, name: str, *, ordered: bool = False) -> Labels:

@@ -12,14 +12,18 @@ from sklearn.model_selection import BaseShuffleSplit
 
 from fastcv._compat.inputs import on_host
 from fastcv._compat.splitting import CVIterableWrapper
+from fastcv.assessment.calendar import Calendar
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.data.confounds import Confounds
 from fastcv.data.labels import Labels
 from fastcv.engine.row_hashes import hash_rows
 from fastcv.inner_folds import Structure, labels_for
 from fastcv.muting import ignoring
+from fastcv.splitters import PurgedKFold
+from fastcv.splitters.durations import read_length
 from fastcv.splitters.resolve import check_grouped_cv
 from fastcv.splitters.splits import Splits
+from fastcv.splitters.time_series import TimeSplitter
 from fastcv.validation.describe import NO_FOLDS
 from fastcv_kernels import Array
 
@@ -58,6 +62,19 @@ class Design:
         """The constraints that these folds put on any cross-validation inside the estimator."""
         data = self.data
         return Structure.of_study(data.groups, data.time, self.splitter, self.splits.pairs())
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        """None unless there are times, which a splitter in time may have got as its groups."""
+        time, horizon = self.data.time, self.data.horizon
+        time = (
+            self.data.groups if time is None and isinstance(self.splitter, TimeSplitter) else time
+        )
+        if time is None and horizon is not None:
+            raise ValueError("horizon needs each row's time. Pass `time`.")
+        if horizon is None and isinstance(self.splitter, PurgedKFold):
+            horizon = read_length("horizon", self.splitter.horizon, 0, takes_floats=True)
+        return None if time is None else Calendar.of(time, horizon)
 
     @cached_property
     def confounds(self) -> Confounds | None:
@@ -132,12 +149,14 @@ class Design:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of y, of any confounds' names, and of each fold's rows in any order.
+        """A digest of y, of any weights and confounds' names, and of each fold's set of rows.
 
         History files store it, so the way it is computed must not change.
         """
         digest, y = hashlib.sha256(), self.data.y
         digest.update(b"" if y is None else hash_rows(y).astype("<u8").tobytes())
+        if self.data.weights is not None:
+            digest.update(self.data.weights.astype("<f8").tobytes())
         if self.confounds:
             digest.update(json.dumps(sorted(self.confounds.names)).encode())
         for train, test in self.folds():

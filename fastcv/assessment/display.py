@@ -14,7 +14,7 @@ import numpy as np
 
 from fastcv.rendering import plain
 
-_MOST_ROWS = 20
+_MOST_ROWS, _MANY_DAYS = 20, 10
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
@@ -33,7 +33,7 @@ class Shown:
 
     def to_html(self) -> str:
         """The result as an HTML fragment, which is also what a notebook shows."""
-        body = "\n".join(map(_html, self._blocks()))
+        body = "\n".join(map(as_html, self._blocks()))
         return f'<div class="fastcv tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
     def _repr_html_(self) -> str:
@@ -49,11 +49,11 @@ class Table(Shown, dict[str, Any]):
     def take(self, rows: Sequence[int]) -> "Table":
         return Table({name: [column[row] for row in rows] for name, column in self.items()})
 
-    def _rows(self) -> Iterator[list[str]]:
+    def _rows(self, most: int = _MOST_ROWS) -> Iterator[list[str]]:
         """Yield the header and then the rows. A long table shows only its first and last rows."""
-        count, half = len(next(iter(self.values()), ())), _MOST_ROWS // 2
+        count, half = len(next(iter(self.values()), ())), most // 2
         yield [plain(name) for name in self]
-        for row in range(count) if count <= _MOST_ROWS else [*range(half), None, *range(-half, 0)]:
+        for row in range(count) if count <= most else [*range(half), None, *range(-half, 0)]:
             yield ["..." if row is None else _cell(name, col[row]) for name, col in self.items()]
 
     def _are_numeric(self) -> list[bool]:
@@ -81,13 +81,27 @@ def number(value: float) -> str:
     return f"{value:,.7g}" if size >= 1e4 else f"{value:,.4g}"
 
 
+def moment(value: Any) -> str:
+    """Format a time, down to the smallest unit that it needs."""
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "auto")).replace("T", " ")
+    return f"{value:.12g}" if isinstance(value, float) else plain(value)
+
+
+def brief_moments(values: Any) -> list[str]:
+    """Format some times for an axis: as dates alone, if they span many days."""
+    if values.dtype.kind == "M" and np.ptp(values) > np.timedelta64(_MANY_DAYS, "D"):
+        values = values.astype("M8[D]")
+    return list(map(moment, values))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun[-1] == 's' else 's'}"
 
 
 def _cell(column: str, value: Any) -> str:
-    if not isinstance(value, float | np.floating):
-        return plain(value)
+    if not isinstance(value, float | np.floating) or column.endswith(("_from", "_to")):
+        return moment(value) if isinstance(value, np.datetime64 | float) else plain(value)
     if column.startswith(("param_", "group")):
         return f"{value:.12g}" if column == "group" else f"{value:.4g}"
     return "n/a" if np.isnan(value) else number(float(value))
@@ -118,7 +132,7 @@ def _markdown(block: Block) -> str:
     return "### " * isinstance(block, Title) + escaped(block)
 
 
-def _html(block: Block) -> str:
+def as_html(block: Block, most_rows: int = _MOST_ROWS) -> str:
     def tag(name: str, text: str, style: str = "") -> str:
         return f"<{name}{style}>{html.escape(plain(text))}</{name}>"
 
@@ -127,7 +141,7 @@ def _html(block: Block) -> str:
         styles = [f' style="text-align: {side}; padding: 0.15em 0.7em"' for side in sides]
         rows = (
             "".join(tag("td" if index else "th", *cell) for cell in zip(row, styles, strict=True))
-            for index, row in enumerate(block._rows())
+            for index, row in enumerate(block._rows(most_rows))
         )
         header, *body = (f"<tr>{row}</tr>" for row in rows)
         return f"<table><thead>{header}</thead><tbody>{''.join(body)}</tbody></table>"

@@ -8,6 +8,7 @@ from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
 from fastcv.assessment.fitting import Options, fit_folds
 from fastcv.assessment.measure import Measure
+from fastcv.assessment.report import Reports
 from fastcv.assessment.reporter import Reporter, label_of, validated
 from fastcv.metrics import is_several
 
@@ -29,6 +30,9 @@ def cv_report(
     n_jobs: int | None = None,
     params: dict[str, Any] | None = None,
     confounds: Any = None,
+    sample_weight: Any = None,
+    by: Any = None,
+    horizon: Any = None,
 ) -> Any:
     """Cross-validate, and give the score with its spread, its context and the checks of its folds.
 
@@ -50,7 +54,7 @@ def cv_report(
         As in `cross_validate`. A scorer that needs the model itself gives no pooled score.
     time : array-like or column name, optional
         The time of each row. It is used to check that no fold trains on the future, to split with a
-        `GroupTimeSeriesSplit`, and for `pooled_interval`, which then resamples dates.
+        splitter in time, and for `pooled_interval`, which then resamples dates.
     score_by : {"row", "group", "pooled"}, default="row"
         Whether each fold scores its rows or its groups' mean predictions, or all folds have one
         score together, as in `permutation_test`.
@@ -61,15 +65,24 @@ def cv_report(
     random_state : int, RandomState or None, default=0
         The seed of the bootstrap.
     n_jobs, params
-        As in `cross_validate`. Sample weights are used for fitting, but not for scoring.
+        As in `cross_validate`. Weights in `params` reach the fits, but not the scores.
     confounds : table, column name or list of column names, optional
         Numbers and categories that each fit regresses out of X, and out of a numeric y, on its
         training rows. The score is then that of what they leave, as in `permutation_test`.
+    sample_weight : array-like or column name, optional
+        Each row's weight in the fits of the model, or of a pipeline's last step, and in every
+        score, interval and baseline.
+    by : array-like, column name or list of column names, optional
+        A column, such as the site or the segment, for each of whose values to give a score and an
+        interval. To keep it among the features, pass the column and not its name.
+    horizon : duration or number, optional
+        How far ahead of its time each label looks, as in `PurgedKFold`. Training rows whose labels
+        overlap a test row's are reported, and intervals resample spans of this length.
 
     Returns
     -------
     Report
-        With several metrics, a dict with a report for each metric, all from the same fits.
+        With several metrics, `Reports`: a dict with a report for each, all from the same fits.
 
     Examples
     --------
@@ -80,11 +93,12 @@ def cv_report(
     >>> report.mean, report.pooled_score
     (nan, 1.0)
     """
-    data = Dataset.of(X, y, groups, time, confounds=confounds)
+    columns = {"confounds": confounds, "sample_weight": sample_weight, "by": by}
+    data = Dataset.of(X, y, groups, time, **columns, horizon=horizon)
     measures = Measure.all_of(estimator, scoring)
     options = Options(score_by, n_bootstrap, random_state, n_jobs, params)
     reporter = Reporter(Design.of(data, cv, has_classes=is_classifier(estimator)), options)
     fitted = fit_folds(estimator, reporter.design, measures, options)
     label = label_of(estimator) if label is None else str(label)
     reports = {measure.name: reporter.score(label, fitted, measure).report for measure in measures}
-    return reports if is_several(scoring) else reports[measures[0].name]
+    return Reports(reports) if is_several(scoring) else reports[measures[0].name]

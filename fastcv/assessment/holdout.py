@@ -17,7 +17,7 @@ from fastcv._compat.inputs import num_samples, on_host
 from fastcv._compat.scorers import with_classes
 from fastcv.assessment.checks.findings import MOST_EXAMPLES
 from fastcv.assessment.checks.run import holds_classes
-from fastcv.assessment.dataset import Dataset
+from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.measure import Measure, Score
 from fastcv.assessment.reporter import require_one_label_a_group
 from fastcv.data.folds import take_rows
@@ -26,7 +26,10 @@ from fastcv.engine.row_hashes import hash_rows
 from fastcv.engine.store import opened_store
 from fastcv.metrics import ByGroup, Condition, is_several
 from fastcv.rendering import plain
-from fastcv.splitters import train_test_split
+from fastcv.splitters import arguments, train_test_split
+from fastcv.splitters.chronology import warn_of_text_order
+from fastcv.splitters.sizes import holdout_sizes
+from fastcv_kernels import Array
 
 
 class Holdout:
@@ -38,7 +41,12 @@ class Holdout:
         The features.
     y, groups : array-like or column name
         The target and the group of each row. Columns given by name are left out of the features.
-        No group is split between the training and the test rows.
+        Without `time`, no group is split between the training and the test rows.
+    time : array-like or column name, optional
+        The time of each row. The latest rows are then held out, as nearly `test_size` as whole
+        times allow. A warning says if that leaves some groups on both sides.
+    stratify : bool, default=False
+        Whether to keep each class's share on both sides. It does not go with `time`.
     test_size : float or int, default=0.2
         The share or the number of rows to set aside.
     random_state : int, RandomState or None, default=0
@@ -51,6 +59,8 @@ class Holdout:
     ----------
     train : (X, y, groups)
         The training rows, in their original order. `groups` is None if no groups were given.
+    train_time
+        Their times, or None.
 
     Examples
     --------
@@ -63,21 +73,34 @@ class Holdout:
     (0.34, 1)
     """
 
+    train_time: Any = None
+
     def __init__(
         self,
         X: Any,
         y: Any,
         *,
         groups: Any = None,
+        time: Any = None,
+        stratify: bool = False,
         test_size: float = 0.2,
         random_state: Any = 0,
         ledger: str | PathLike[str] | None = None,
     ) -> None:
         if y is None:
             raise ValueError("Holdout needs y.")
-        data = Dataset.of(X, y, groups)
-        options = {"test_size": test_size, "random_state": random_state, "groups": data.groups}
-        sides = map(np.sort, train_test_split(np.arange(data.n_rows), **options))
+        data = Dataset.of(X, y, groups, time)
+        stratify = arguments.flag("stratify", stratify, " The classes are those of y.")
+        if stratify and time is not None:
+            raise ValueError("stratify does not go with time, which alone decides the test rows.")
+        if time is None:
+            options = {"test_size": test_size, "random_state": random_state, "groups": data.groups}
+            if stratify:
+                options["stratify"] = arguments.required_classes(data.y).codes()
+            sides = [*map(np.sort, train_test_split(np.arange(data.n_rows), **options))]
+        else:
+            sides = _earlier_and_latest(data, test_size)
+            self.train_time = sample_of(data.time, sides[0])
         parts = data.X, data.y, data.groups
         self.train, self._test = (
             tuple(None if arg is None else sample_of(arg, rows) for arg in parts) for rows in sides
@@ -135,6 +158,23 @@ class Holdout:
             store.put(key, json.dumps({"time": time}).encode())
             store.flush()
             return store.written(self._key).index(key) + 1
+
+
+def _earlier_and_latest(data: Dataset, test_size: float) -> list[Array]:
+    times = read_labels(data.time, "time", ordered=True)
+    warn_of_text_order(data.time, times, "time", stacklevel=4)
+    if times.n_labels < 2:
+        raise ValueError("All rows have the same time, so none of them is the latest.")
+    n_train, _ = holdout_sizes(data.n_rows, test_size, None, test_size)
+    is_late = times.codes() > np.abs(times.counts.cumsum()[:-1] - n_train).argmin()
+    groups = data.group_codes
+    if groups is not None and (count := len(np.intersect1d(groups[is_late], groups[~is_late]))):
+        warnings.warn(
+            f"{count:,} of the groups have rows on both sides of the holdout, so its score is for "
+            "later rows of known groups, and not for new groups.",
+            stacklevel=3,
+        )
+    return [np.flatnonzero(~is_late), np.flatnonzero(is_late)]
 
 
 def _score(measure: Measure, model: Any, X: Any, y: Any) -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcv.assessment.display import number
-from fastcv.rendering import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above, plain
+from fastcv.assessment.display import brief_moments, number
+from fastcv.rendering import ACCENT, LITERAL, MAIN, MUTED, axes_for, legend_above, plain, wrapped
 
-_MOST_LABELS = 30
+_MOST_LABELS, _MOST_DATES = 30, 5
 
 
 def plot_report(report: Any, ax: Any) -> Any:
@@ -28,7 +28,12 @@ def plot_report(report: Any, ax: Any) -> Any:
         ax.axhline(report.holdout_score, color=ACCENT, linestyle="--", label="holdout")
     ax.set_xlim(-0.5, len(scores) - 0.5)
     ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-    ax.set_xlabel(f"Fold of {plain(report.label)}", **LITERAL)
+    if "test_from" in report.by_fold:
+        places = range(0, len(scores), -(-len(scores) // _MOST_DATES))
+        moments = brief_moments(np.append(report.by_fold["test_from"], report.by_fold["test_to"]))
+        labels = [f"{moments[k]}\nto {moments[len(scores) + k]}" for k in places]
+        ax.set_xticks(places, labels, fontsize="small", **LITERAL)
+    ax.set_xlabel(wrapped(f"Fold of {report.label}", 70), **LITERAL)
     ax.set_ylabel(plain(report.metric), **LITERAL)
     legend_above(ax)
     return ax
@@ -36,7 +41,7 @@ def plot_report(report: Any, ax: Any) -> Any:
 
 def plot_comparison(comparison: Any, ax: Any) -> Any:
     reports = [comparison.reports[name] for name in comparison.ranking]
-    [ax], best = axes_for(ax, height=max(1.8, 0.9 + 0.28 * len(reports))), reports[0]
+    [ax], best = axes_for(ax, height=max(1.8, 1.1 + 0.4 * len(reports))), reports[0]
     places, means = np.arange(len(reports)), [report.mean for report in reports]
     if comparison.ranked_by == "pooled_score":
         ax.plot([model.pooled_score for model in reports], places, "o", color=MAIN, label="pooled")
@@ -50,7 +55,7 @@ def plot_comparison(comparison: Any, ax: Any) -> Any:
         ax.errorbar(means, places, xerr=stds, fmt="o", color=MAIN, label="mean ± std")
     if comparison.corrected_score is not None:
         ax.plot(comparison.corrected_score, 0, "D", color=ACCENT, label="corrected", zorder=3)
-    ax.set_yticks(places, list(map(plain, comparison.ranking)), **LITERAL)
+    ax.set_yticks(places, [wrapped(name, 28) for name in comparison.ranking], **LITERAL)
     ax.set_ylim(len(reports) - 0.5, -0.5)
     ax.set_xlabel(plain(best.metric), **LITERAL)
     legend_above(ax)

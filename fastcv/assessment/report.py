@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from fastcv.assessment import history, plots, report_text
+from fastcv.assessment import history, page, plots, report_text
 from fastcv.assessment.checks import Finding, SplitCheck
 from fastcv.assessment.display import Block, Shown, Table
 from fastcv.assessment.measure import Score
@@ -35,11 +35,16 @@ class Report(Shown):
     predictions : ndarray or None
         The prediction for each row, from the fit that held it out, or NaN if no fold tests the row.
         It is None if the test sets overlap. With confounds, a regressor predicts what they leave.
+    probabilities : ndarray or None
+        Each row's held-out probability of each of the `classes`, if the model has probabilities. It
+        is NaN if no fold tests the row, and the mean if several do.
+    classes : ndarray or None
+        A classifier's classes.
     pooled_score : float or None
         The metric over all held-out predictions at once.
     pooled_interval : (float, float) or None
         The 95% bootstrap interval of `pooled_score`, with the fitted models held fixed.
-    resampled : {"dates", "groups", "rows"}
+    resampled : {"spans of time", "dates", "groups", "rows"}
         The units that the bootstrap resamples, and so assumes to be independent.
     baseline : float or None
         The mean score, on the same folds, of a dummy model that predicts the training mean or the
@@ -47,8 +52,11 @@ class Report(Shown):
     by_fold, by_group : dict of columns
         Tables with a row for each fold and for each group, which a data frame accepts as they are.
         `by_group` lists the hardest groups first. It is None without groups or predictions.
+    by : dict of columns or None
+        For each value of the column `by`, its `rows`, its pooled `score`, and the `low` and `high`
+        ends of that score's 95% interval.
     chosen_params : list of dict
-        What a search chose in each fold.
+        What a search chose in each fold, or the round at which `EarlyStopping` stopped.
     check : SplitCheck
         The findings about the folds and the scores.
     holdout_score : float or None
@@ -69,7 +77,12 @@ class Report(Shown):
     check: SplitCheck
     holdout_score: float | None = None
     resampled: str | None = None
+    probabilities: Array | None = None
+    classes: Array | None = None
+    by: Table | None = None
     _metric_identity: str | None = None
+    # The fields of the `HeldOut` that was scored, and its entries' "units" for a bootstrap.
+    _scored: dict[str, Any] | None = None
 
     @property
     def metric(self) -> str:
@@ -115,8 +128,9 @@ class Report(Shown):
 
     @property
     def weighted_mean(self) -> float:
-        """The mean of the fold scores, weighted by each fold's number of test rows."""
-        return float(np.average(self.scores, weights=self.by_fold["test_rows"][: len(self.scores)]))
+        """The mean of the fold scores, weighted by each fold's number or weight of test rows."""
+        sizes = self.by_fold.get("test_weight", self.by_fold["test_rows"])
+        return float(np.average(self.scores, weights=sizes[: len(self.scores)]))
 
     @property
     def best_overstates_by(self) -> float:
@@ -184,5 +198,20 @@ class Report(Shown):
         """
         return plots.plot_report(self, ax)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the report to an .html file, as a page that needs no other file or network."""
+        page.save(path, page.of_reports([self]))
+
     def _blocks(self) -> Iterator[Block]:
         return report_text.blocks(self)
+
+
+class Reports(Shown, dict[str, Report]):
+    """The result of `cv_report` with several metrics: a dict with a `Report` for each."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write all the reports to one page, as `Report.save` does."""
+        page.save(path, page.of_reports(list(self.values())))
+
+    def _blocks(self) -> Iterator[Block]:
+        return (block for report in self.values() for block in report._blocks())

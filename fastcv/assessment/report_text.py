@@ -15,13 +15,26 @@ def blocks(report: Any) -> Iterator[Block]:
     yield Title(f"Cross-validation of {report.label}")
     yield protocol(report)
     yield report.by_fold
-    yield Bullets([*_scores(report), *baseline(report), *_context(report)])
-    if report.by_group is not None and len(report.by_group["group"]) > _HARDEST:
-        yield Title("Hardest groups")
-        yield report.by_group.take(range(_HARDEST))
+    yield summary(report)
+    yield from breakdowns(report)
     yield Title("What this covers")
     yield coverage(report)
     yield from report.check._blocks()
+
+
+def summary(report: Any) -> Bullets:
+    return Bullets([*_scores(report), *baseline(report), *_context(report)])
+
+
+def breakdowns(report: Any) -> Iterator[Block]:
+    """The scores by the column `by`, and the hardest of the groups that have several rows."""
+    if report.by is not None:
+        yield Title(f"By {next(iter(report.by))}, with 95% intervals")
+        yield report.by
+    sizes = np.empty(0) if report.by_group is None else report.by_group["rows"]
+    if len(sizes) > _HARDEST and len(hardest := np.flatnonzero(sizes > 1)[:_HARDEST]):
+        yield Title("Hardest groups")
+        yield report.by_group.take(hardest.tolist())
 
 
 def protocol(report: Any) -> str:
@@ -31,7 +44,7 @@ def protocol(report: Any) -> str:
     if given["grouped_by"] is not None:
         verb = "not kept whole by" if _has(report, "shared_groups") else "grouped by"
         groups = f"{verb} {given['grouped_by']} ({counted(given['n_groups'], 'group')})"
-    each = _SCORED_BY[given["score_by"]]
+    each = _SCORED_BY[given["score_by"]] + ", weighted" * given.get("weighted", False)
     removed = ", ".join(given.get("confounds", ()))
     removed = removed and f" Regressed out on each fold's training rows: {removed}."
     return (
@@ -48,8 +61,10 @@ def spread(report: Any) -> str:
 
 def coverage(report: Any) -> str:
     name, tuned = report.protocol["grouped_by"], " and its tuning" * bool(report.chosen_params)
-    if report.resampled == "dates" and not _has(report, "future_in_training"):
+    if report.resampled in ("dates", "spans of time") and not _has(report, "future_in_training"):
         subject = "rows that come just after those that it is fitted on"
+    elif report.resampled == "spans of time":
+        subject = "another span of time, given what came before and after it"
     elif name is None:
         subject = "new rows that are independent of each other and of these"
     elif _has(report, "shared_groups"):

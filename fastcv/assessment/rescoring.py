@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 
 import fastcv_kernels as kernels
-from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.assessment.held_out import HeldOut
 from fastcv.config import get_config
 from fastcv.metrics import (
     ClassMetric,
     Condition,
     RankingMetric,
     RegressionMetric,
+    Rows,
     Scoring,
     recognise_scorer,
 )
@@ -23,6 +24,8 @@ from fastcv.metrics.probabilities import ProperScore
 from fastcv_kernels import Array
 
 _SETS_AT_ONCE = 2**14
+# A scorer is tried on this many entries, to see whether it reads anything else.
+_TRIED_ENTRIES = 2000
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,8 @@ class _Sums:
     terms: Any
     finish: Callable[[Array], Array]
 
-    def by_set(self, sets: Array, n_sets: int) -> Any:
-        members = np.ones(len(sets)), sets, np.arange(len(sets) + 1)
+    def by_set(self, sets: Array, n_sets: int, weights: Array | None) -> Any:
+        members = np.ones(len(sets)) if weights is None else weights, sets, np.arange(len(sets) + 1)
         return sparse.csc_array(members, shape=(n_sets, len(sets))) @ self.terms
 
 
@@ -42,9 +45,10 @@ class Rescorer:
     """Scores subsets and reweightings of held-out predictions.
 
     It uses a kernel or a formula if the metric has one. Otherwise it calls the scorer on each set.
+    Any weights of the predictions must be above zero.
     """
 
-    predictions: OutOfFold
+    predictions: HeldOut
     scorer: Any
 
     @property
@@ -87,28 +91,37 @@ class Rescorer:
         if summed := self._sums:
             if self._inputs and isinstance(self._inputs[0], RegressionMetric):
                 summed = _of_errors(*self._inputs, _representatives(sets, n_sets))
-            sums, starts = summed.by_set(sets, n_sets), range(0, n_sets, _SETS_AT_ONCE)
+            sums, starts = (
+                summed.by_set(sets, n_sets, self.predictions.weights),
+                range(0, n_sets, _SETS_AT_ONCE),
+            )
             sums = sums.tocsr() if sparse.issparse(sums) else sums
             values = np.concatenate([self._finish(sums[i : i + _SETS_AT_ONCE]) for i in starts])
             return np.where(sizes, values, np.nan)
         order, bounds = np.argsort(sets, kind="stable"), np.append(0, sizes.cumsum())
         if self._ranking:
             (metric, truth, scores), sign = self._ranking, self._sign
-            found = metric.score(truth[None, None, order], scores[None, None, order], bounds[None])
+            weights = self.predictions.weights
+            rows = Rows() if weights is None else Rows(weights[np.newaxis, order])
+            found = metric.score(
+                truth[None, None, order], scores[None, None, order], bounds[None], rows
+            )
             return np.where(sizes, sign * found.values[0], np.nan)
         return np.array([self._score(members) for members in np.split(order, bounds[1:-1])])
 
     def _weighted(self, units: Array, weights: Array) -> Array:
+        own = self.predictions.weights
         if self._sums:
-            return self._finish(weights @ self._sums.by_set(units, weights.shape[1]))
+            return self._finish(weights @ self._sums.by_set(units, weights.shape[1], own))
         if not self._ranking:
             places = np.arange(len(units))
             return np.array([self._score(places.repeat(row[units].astype(int))) for row in weights])
         (metric, truth, scores), values = self._ranking, np.empty(len(weights))
         order = np.argsort(-scores)
         is_last = np.diff(scores[order], append=-np.inf) != 0
-        positive = truth[order] == metric.positive
-        given = positive.astype(np.int8), is_last, units[order].astype(np.uint32)
+        sizes = np.ones(len(order)) if own is None else own[order]
+        hits = np.where(truth[order] == metric.positive, sizes, 0.0)
+        given = (hits, sizes - hits), is_last, units[order].astype(np.uint32)
         kernels.ranking_scores.score_weighted(metric.kind, *given, weights, values)
         return self._sign * values
 
@@ -156,6 +169,17 @@ class Rescorer:
         makers = {RegressionMetric: _of_errors, ClassMetric: _of_classes, ProperScore: _of_losses}
         make: Any = self._inputs and makers.get(type(self._inputs[0]))
         return make(*self._inputs) if make and self._inputs else None
+
+
+def rescorer_of(predictions: HeldOut, scorer: Any) -> Rescorer | None:
+    """Return a rescorer, or None if the scorer needs more than these predictions."""
+    try:
+        predictions.take(np.arange(min(len(predictions.y), _TRIED_ENTRIES))).score(scorer)
+    except ValueError:  # The metric is undefined here, which each later use finds for itself.
+        pass
+    except Exception:
+        return None
+    return Rescorer(predictions, scorer)
 
 
 def _representatives(sets: Array, n_sets: int) -> Array:

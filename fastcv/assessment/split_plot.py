@@ -8,6 +8,7 @@ import numpy as np
 from fastcv.assessment.checks.run import holds_classes
 from fastcv.assessment.dataset import Dataset, read_labels
 from fastcv.assessment.design import Design
+from fastcv.assessment.display import brief_moments
 from fastcv.rendering import ACCENT, LITERAL, MAIN, axes_for, legend_above
 from fastcv_kernels import Array
 
@@ -37,8 +38,9 @@ def plot_splits(
     ----------
     cv, X, y, groups, time
         As in `check_splits`.
-    sort_by : {"groups", "time", "y"}, optional
-        Sort the rows by this argument. By default they are drawn in their original order.
+    sort_by : {"groups", "time", "y", "rows"}, optional
+        Sort the rows by this argument, or keep their order. By default they are sorted by time if
+        there is one, and otherwise any groups are put together in the order of their test folds.
     ax : matplotlib axes, optional
         The axes to draw on. By default new axes are made.
 
@@ -48,7 +50,7 @@ def plot_splits(
     """
     data = Dataset.of(X, y, groups, time)
     design = Design.of(data, cv, has_classes=holds_classes(data.y))
-    order, n_folds = _order(data, sort_by), len(design.test_sizes)
+    (order, label), n_folds = _order(design, sort_by), len(design.test_sizes)
     names = [f"fold {k}" for k in range(min(n_folds, _MOST_FOLDS))]
     strips = {"class": read_labels(data.y, "y").codes()} if design.has_classes else {}
     strips |= {} if data.group_codes is None else {"group": data.group_codes}
@@ -73,7 +75,10 @@ def plot_splits(
     ax.set_yticks(range(len(bands)), [*names, *strips])
     ax.xaxis.get_major_locator().set_params(integer=True, nbins=6)
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    label = f"Row, in the order of {sort_by}" if sort_by else "Row"
+    if design.calendar and sort_by in (None, "time"):
+        rows = np.unique(np.linspace(0, data.n_rows - 1, 5).astype(int))
+        times = design.calendar.timeline.shown[design.calendar.ranks[order][rows]]
+        ax.set_xticks(rows + 0.5, brief_moments(times), **LITERAL)
     label += f" (the first {_MOST_FOLDS} of {n_folds:,} folds)" * (n_folds > _MOST_FOLDS)
     ax.set_xlabel(label, **LITERAL)
     shown = [side for code, side in enumerate(_SIDES) if code in seen]
@@ -81,12 +86,24 @@ def plot_splits(
     return ax
 
 
-def _order(data: Dataset, sort_by: str | None) -> Array | slice:
-    if sort_by is None:
-        return slice(None)
+def _order(design: Design, sort_by: str | None) -> tuple[Array | slice, str]:
+    """The order in which to draw the rows, and the label of that axis."""
+    data, groups = design.data, design.data.group_codes
+    if design.calendar and sort_by in (None, "time"):
+        return design.calendar.labels.sorted_rows(), "Row, in the order of time"
+    if sort_by is None and groups is not None:
+        first_folds = np.full(groups.max() + 1, _MOST_FOLDS)
+        for fold, (_, test) in reversed([*enumerate(islice(design.folds(), _MOST_FOLDS))]):
+            first_folds[groups[test]] = fold
+        return np.lexsort((groups, first_folds[groups])), "Row, by group and test fold"
+    if sort_by in (None, "rows"):
+        return slice(None), "Row"
     if sort_by not in ("groups", "time", "y") or getattr(data, sort_by) is None:
-        raise ValueError(f'sort_by must be "groups", "time" or "y", and given; got {sort_by!r}.')
-    return read_labels(getattr(data, sort_by), sort_by, ordered=True).sorted_rows()
+        raise ValueError(
+            f'sort_by must be "rows", or a given "groups", "time" or "y"; got {sort_by!r}.'
+        )
+    labels = read_labels(getattr(data, sort_by), sort_by, ordered=True)
+    return labels.sorted_rows(), f"Row, in the order of {sort_by}"
 
 
 def _cells(codes: Array) -> Array:

@@ -33,6 +33,11 @@ class FitGrid:
         The methods whose output on the test rows is wanted. This needs one candidate and one size.
     skips_lacking : bool
         Whether a method that the fitted estimator lacks is skipped, instead of being a failure.
+    has_codes : bool
+        Whether a problem with no scorer is fitted as `cross_val_predict` does, on recoded classes.
+    new_rows
+        More features, for which each real fit's output of the one method is wanted, in the column
+        "new_outputs".
     lists_choices : bool
         Whether each fit's `Choice` is wanted, in the column "choice".
     samples_outputs : bool
@@ -48,6 +53,8 @@ class FitGrid:
     keeps_estimators: bool = False
     methods: Sequence[str] = ()
     skips_lacking: bool = False
+    has_codes: bool = True
+    new_rows: Any = None
     lists_choices: bool = False
     samples_outputs: bool = False
     error_score: Any = np.nan

@@ -141,6 +141,8 @@ def _obstacle(problem: Problem, grid: FitGrid) -> str | None:
         return 'The setting accelerate="never" leaves all arithmetic to scikit-learn.'
     if grid.keeps_estimators:
         return "The fitted estimators are wanted, and only real fits give those."
+    if grid.new_rows is not None:
+        return "Only real fits can predict further rows."
     if is_foreign_array(problem.X):
         return "X is not a NumPy array, and stays on its device."
     if "raise" in np.geterr().values():

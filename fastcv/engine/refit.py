@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib.logger import short_format_time
 from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
 
 from fastcv._compat.fitting import (
     aggregate_score_dicts,
+    check_method_params,
     enforce_prediction_order,
     fit_and_predict,
     fit_and_score,
@@ -66,6 +68,8 @@ class Fitter:
             return replace(self, problem=on_fold)._record(estimator, fit)
         problem, grid = self.problem, self.grid
         data = estimator, problem.X, problem.y
+        if problem.scorer is None and not grid.has_codes:
+            return self._outputs_alone(estimator, fit)
         if problem.scorer is None:
             [method] = grid.methods
             values = fit_and_predict(*data, fit.train, fit.test, problem.fit_params, method)
@@ -98,6 +102,17 @@ class Fitter:
             record["predictions"] = fit.test, outputs
         return record
 
+    def _outputs_alone(self, estimator: Any, fit: Fit) -> Record:
+        problem, [method], train = self.problem, self.grid.methods, np.asarray(fit.train)
+        params = check_method_params(problem.X, problem.fit_params, train)
+        estimator.fit(*safe_split(estimator, problem.X, problem.y, train), **params)
+        record = {"predictions": (fit.test, {method: self._respond(estimator, fit, method)})}
+        if (X := self.grid.new_rows) is not None:
+            is_pairwise = get_tags(estimator).input_tags.pairwise
+            X = on_host(X)[:, train] if is_pairwise else X
+            record["new_outputs"] = self._aligned(estimator, X, method)
+        return record | {"fit_error": None}
+
     def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
         """Call `method`. `error_score` decides what a failure does, as it does for a scorer."""
         if fitted is None or (self.grid.skips_lacking and not hasattr(fitted, method)):
@@ -112,9 +127,13 @@ class Fitter:
             return None
 
     def _respond(self, fitted: Any, fit: Fit, method: str) -> Any:
-        """The method's output, with a column for every class of y, seen in training or not."""
         train, test = map(np.asarray, fit[:2])
-        X = safe_split(fitted, self.problem.X, None, test, train)[0]
+        return self._aligned(
+            fitted, safe_split(fitted, self.problem.X, None, test, train)[0], method
+        )
+
+    def _aligned(self, fitted: Any, X: Any, method: str) -> Any:
+        """The method's output, with a column for every class of y, seen in training or not."""
         response = getattr(fitted, method)(X)
         if method == "predict" or not is_classifier(fitted):
             return response
@@ -158,7 +177,8 @@ def tabulate(records: list[Record], error_score: Any) -> Fits:
     ]
     errors = {i: record["fit_error"] for i, record in enumerate(records) if record["fit_error"]}
     if not records or "test_scores" not in records[0]:
-        return Fits({}, errors, predictions)
+        new = [record["new_outputs"] for record in records if "new_outputs" in record]
+        return Fits({"new_outputs": new} if new else {}, errors, predictions)
     insert_error_scores(records, error_score)
     keys = records[0].keys() & {*_COLUMNS, "test_scores", "train_scores"}
     table = aggregate_score_dicts([{key: record[key] for key in keys} for record in records])

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastcv import splitters
+from fastcv._compat.inputs import on_host
+from fastcv.data.labels import encode
 from fastcv.inner_folds.structure import Structure, labels_for
 from fastcv.splitters.resolve import wants_groups
 from fastcv_kernels import Array
@@ -20,6 +22,15 @@ _BY_GROUP = {
     splitters.LeaveOneOut: splitters.LeaveOneGroupOut,
 }
 _USUAL_TEST_SHARE = 0.2
+
+
+def holdout_splitter(share: float, seed: Any, classes: Any) -> Any:
+    """One random split that tests this share, stratified by any `classes` if they allow that."""
+    if classes is not None:
+        counts = encode(on_host(classes), "y", compiled=False).counts
+        if counts.min() > 1 and len(counts) <= min(share, 1 - share) * counts.sum():
+            return splitters.StratifiedShuffleSplit(1, test_size=share, random_state=seed)
+    return splitters.ShuffleSplit(1, test_size=share, random_state=seed)
 
 
 def nearest_splitter(splitter: Any, study: Structure) -> Any:
@@ -51,7 +62,8 @@ def study_folds(splitter: Any, rows: Structure, X: Any, y: Any) -> list[tuple[Ar
     folds = []
     for pair in splitter.split(X, y, labels):
         train, test = map(np.asarray, pair)
-        if rows.goes_forward and rows.trains_on_the_future(train, test):
+        may_look_ahead = isinstance(splitter, splitters.PurgedKFold)
+        if rows.goes_forward and not may_look_ahead and rows.trains_on_the_future(train, test):
             raise ValueError(f"{type(splitter).__name__} trains on the future.")
         if rows.keeps_groups and (is_shared := rows.in_tested_groups(train, test)).any():
             if not rows.goes_forward:

@@ -103,6 +103,8 @@ def _in_a_grid(grid: dict[Any, Any], search: Any, sampler: str | None) -> list[S
 def _is_cv(name: str, value: Any, holder: Any) -> bool:
     if hasattr(value, "get_n_splits") and not isinstance(value, type):
         return True
+    if name in getattr(holder, "_splitting_parameters", ()):
+        return isinstance(value, float)
     if isinstance(value, Integral):
         return int(value) >= 2 and (name == "cv" or name.endswith("_cv"))
     if value is None:  # None means five folds, except in a chain, where it means no splitting.

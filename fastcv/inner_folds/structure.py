@@ -10,9 +10,9 @@ import numpy as np
 from fastcv._compat.inputs import is_foreign_array, on_host
 from fastcv.data.labels import encode
 from fastcv.data.targets import sample_of
-from fastcv.splitters import GroupTimeSeriesSplit
 from fastcv.splitters.dropin import is_large
 from fastcv.splitters.resolve import wants_groups
+from fastcv.splitters.time_series import TimeSplitter
 from fastcv_kernels import Array
 
 
@@ -36,7 +36,7 @@ class Structure:
     @classmethod
     def of_study(cls, groups: Any, time: Any, splitter: Any, pairs: Iterable[Any]) -> "Structure":
         """Derive the constraints on inner folds from the outer `splitter` and its `pairs`."""
-        if time is None and isinstance(splitter, GroupTimeSeriesSplit):
+        if time is None and isinstance(splitter, TimeSplitter):
             groups, time = None, groups
         study = cls(groups, time, groups is not None, time is not None)
         if groups is None or time is None:
@@ -86,7 +86,7 @@ def labels_for(splitter: Any, groups: Any, time: Any) -> Any:
 
     A user's own splitter always gets the groups, because it may need them without requesting them.
     """
-    if isinstance(splitter, GroupTimeSeriesSplit) and time is not None:
+    if isinstance(splitter, TimeSplitter) and time is not None:
         return time
     is_known = type(splitter).__module__.partition(".")[0] in ("fastcv", "sklearn")
     return None if is_known and not wants_groups(splitter) else groups

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcv.data.folds import count_rows
-from fastcv.inner_folds.nearest import nearest_splitter, study_folds
+from fastcv.inner_folds.nearest import holdout_splitter, nearest_splitter, study_folds
 from fastcv.inner_folds.rows import KnownRows
 from fastcv.inner_folds.slots import Slot
 from fastcv.inner_folds.structure import Structure, labels_for
@@ -37,6 +37,7 @@ class TracedSplitter:
         self.known: KnownRows | None = known
         self._name, self._sampler, self._classifies = slot.name, slot.sampler, slot.classifies
         self._seed = getattr(slot.holder, "random_state", None)
+        self._is_validation = hasattr(slot.holder, "_splitting_parameters")
 
     def release(self) -> None:
         """Forget the study's rows."""
@@ -92,7 +93,9 @@ class TracedSplitter:
         return [self.given, self.study is None, self.known and self.known.outermost_labels]
 
     def _splitter(self, y: Any) -> Any:
-        if isinstance(self.given, Real) and not isinstance(self.given, Integral):
+        if self._is_validation and isinstance(self.given, float):
+            splitter = holdout_splitter(self.given, self._seed, y if self._classifies else None)
+        elif isinstance(self.given, Real) and not isinstance(self.given, Integral):
             splitter = StratifiedShuffleSplit(1, test_size=self.given, random_state=self._seed)
         else:
             splitter = accelerated(check_cv(self.given, y, classifier=self._classifies))

@@ -48,7 +48,7 @@ class ByGroup:
         predicted = on_host(self.fitted.predict(X))
         if not is_classifier(self.fitted):
             is_numeric = is_regressor(self.fitted) or predicted.dtype.kind == "f"
-            return self._mean(predicted) if is_numeric else self._vote(predicted)
+            return self.mean(predicted) if is_numeric else self._vote(predicted)
         for method in ("predict_proba", "decision_function") if predicted.ndim == 1 else ():
             if hasattr(self.fitted, method):
                 classes = on_host(self.fitted.classes_)
@@ -56,17 +56,17 @@ class ByGroup:
                 values = np.c_[np.zeros(len(values)), values] if values.ndim == 1 else values
                 is_by_class = values.shape[1] == len(classes)
                 if is_by_class and np.array_equal(classes[values.argmax(axis=1)], predicted):
-                    return classes.take(self._mean(values).argmax(axis=1))  # type: ignore[no-any-return]
+                    return classes.take(self.mean(values).argmax(axis=1))  # type: ignore[no-any-return]
         return self._vote(predicted)
 
     @available_if(_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Array:
-        return self._mean(self.fitted.decision_function(X))
+        return self.mean(self.fitted.decision_function(X))
 
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         shares = self.fitted.predict_proba(X)
-        return list(map(self._mean, shares)) if isinstance(shares, list) else self._mean(shares)
+        return list(map(self.mean, shares)) if isinstance(shares, list) else self.mean(shares)
 
     @available_if(_has("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
@@ -86,7 +86,7 @@ class ByGroup:
             )
         return metric(y, self.predict(X))
 
-    def _mean(self, values: Any) -> Array:
+    def mean(self, values: Any) -> Array:
         values = on_host(values)
         if len(values) != len(self._cells):
             raise TypeError('With score_by="group", a scorer must predict all of its X at once.')
@@ -99,5 +99,5 @@ class ByGroup:
         if predicted.ndim > 1:
             return np.column_stack([self._vote(column) for column in predicted.T])
         classes, codes = np.unique(predicted, return_inverse=True)
-        shares = self._mean(codes[:, np.newaxis] == np.arange(len(classes)))
+        shares = self.mean(codes[:, np.newaxis] == np.arange(len(classes)))
         return classes.take(shares.argmax(axis=1))  # type: ignore[no-any-return, unused-ignore]

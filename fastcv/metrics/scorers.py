@@ -221,6 +221,8 @@ def default_scoring(estimator: Any) -> Any:
     """
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
+    if hasattr(estimator, "_scores_as_inner"):
+        return default_scoring(estimator.estimator)
     if not isinstance(estimator, BaseSearchCV):
         return _DEFAULT_NAMES.get(default_metric(estimator))
     scoring, refit = estimator.scoring, getattr(estimator.refit, "metric", estimator.refit)

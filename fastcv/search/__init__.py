@@ -1,6 +1,7 @@
 """Hyper-parameter searches and threshold tuning."""
 
 from fastcv.naming import publish
+from fastcv.search.early_stopping import EarlyStopping
 from fastcv.search.rules import one_std_rule
 from fastcv.search.searches import (
     GridSearchCV,
@@ -11,6 +12,7 @@ from fastcv.search.searches import (
 from fastcv.search.thresholds import TunedThresholdClassifierCV
 
 __all__ = [
+    "EarlyStopping",
     "GridSearchCV",
     "HalvingGridSearchCV",
     "HalvingRandomSearchCV",

@@ -20,7 +20,7 @@ from fastcv.splitters.shuffle import GroupShuffleSplit, ShuffleSplit
 from fastcv.splitters.stratified import RepeatedStratifiedKFold, StratifiedKFold
 from fastcv.splitters.stratified_group import StratifiedGroupKFold
 from fastcv.splitters.stratified_shuffle import StratifiedShuffleSplit
-from fastcv.splitters.time_series import GroupTimeSeriesSplit, TimeSeriesSplit
+from fastcv.splitters.time_series import GroupTimeSeriesSplit, PurgedKFold, TimeSeriesSplit
 
 __all__ = [
     "BalancedGroupKFold",
@@ -35,6 +35,7 @@ __all__ = [
     "LeavePOut",
     "MultilabelStratifiedKFold",
     "PredefinedSplit",
+    "PurgedKFold",
     "RepeatedGroupKFold",
     "RepeatedKFold",
     "RepeatedStratifiedGroupKFold",

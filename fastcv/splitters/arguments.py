@@ -24,11 +24,6 @@ def count(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def optional_count(name: str, value: Any) -> int | None:
-    """Return None for None, and otherwise check that the value is a positive integer."""
-    return None if value is None else count(name, value, 1)
-
-
 def flag(name: str, value: Any, remedy: str = "") -> bool:
     """Return the value as a `bool`, or raise if it is not a boolean."""
     if not isinstance(value, bool | np.bool_):

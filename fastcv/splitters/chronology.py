@@ -19,8 +19,12 @@ _WORDS = re.compile(
 _MOST_READ = 1000
 
 
-def warn_of_text_order(groups: Any, labels: Labels, name: str = "groups") -> None:
+def warn_of_text_order(
+    groups: Any, labels: Labels, name: str = "groups", stacklevel: int = 3
+) -> None:
     """Warn if the labels are text that sorts wrongly, like "31/12/2020", "March" or "week 10"."""
+    if getattr(getattr(groups, "dtype", None), "kind", "O") in "biufmM":
+        return
     rows = labels.first_rows()[:: -(-labels.n_labels // _MOST_READ)]
     sample = sample_of(groups, rows)
     if np.any(np.diff(encode(sample, "groups", compiled=False).codes()) < 0):
@@ -33,7 +37,7 @@ def warn_of_text_order(groups: Any, labels: Labels, name: str = "groups") -> Non
                 "folds may train on the future. Convert it to dates, numbers or an ordered "
                 "categorical.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
             return
 

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 import fastcv_kernels as kernels
 from fastcv import rng as streams, threads
+from fastcv.splitters.dropin import is_large
 from fastcv_kernels import Array
 
 Pair = tuple[Array, Array]
@@ -86,3 +87,26 @@ def index_pair(marks: Array, tested: int | None = None, *, compiled: bool = True
 
     threads.each(write, list(range(len(chunks))))
     return train, test
+
+
+def rows_between(marks: Array, low: int, high: int, *, outside: bool = False) -> Array:
+    """The rows whose unsigned mark is from `low` up to `high`, or the others."""
+
+    def pack(rows: slice) -> tuple[Array, int]:
+        flags = marks[rows] - marks.dtype.type(low) < high - low  # Lower marks wrap around.
+        count = int(np.count_nonzero(flags))
+        return np.packbits(flags), len(flags) - count if outside else count
+
+    if not is_large(marks, 1e-7):
+        return np.flatnonzero(((marks >= low) & (marks < high)) != outside)
+    chunks = threads.row_chunks(len(marks))
+    masks, counts = zip(*threads.each(pack, chunks), strict=True)
+    ends = [0, *accumulate(counts)]
+    out = np.empty(ends[-1], np.intp)
+
+    def write(chunk: int) -> None:
+        part = out[ends[chunk] : ends[chunk + 1]]
+        kernels.indices.write_rows(masks[chunk], 255 * outside, chunks[chunk].start, part)
+
+    threads.each(write, list(range(len(chunks))))
+    return out

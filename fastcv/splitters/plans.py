@@ -34,6 +34,7 @@ _BLIND_TO_Y = (
     splitters.LeavePGroupsOut,
     splitters.LeavePOut,
     splitters.PredefinedSplit,
+    splitters.PurgedKFold,
     splitters.RepeatedGroupKFold,
     splitters.RepeatedKFold,
     splitters.ShuffleSplit,

@@ -25,7 +25,7 @@ from fastcv_kernels import Array
 _TRAIN_ON_THE_REST = tuple(
     getattr(splitters, name)
     for name in splitters.__all__
-    if name.endswith("KFold") or name.startswith("Leave")
+    if (name.endswith("KFold") and name != "PurgedKFold") or name.startswith("Leave")
 )
 # A portion of folds holds about this many row numbers, counting a fixed overhead for each fold.
 _LARGEST_PORTION, _ROWS_PER_FOLD = 2**26, 1000

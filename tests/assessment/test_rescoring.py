@@ -6,7 +6,7 @@ from sklearn.metrics import get_scorer
 
 import fastcv
 from fastcv.assessment.bootstrap import Bootstrap
-from fastcv.assessment.out_of_fold import OutOfFold
+from fastcv.assessment.held_out import HeldOut
 from fastcv.assessment.rescoring import Rescorer
 from fastcv.metrics.scorers import recognise_scorer
 
@@ -18,10 +18,10 @@ def predictions(rng, n_classes, n_rows=60):
     rows = np.arange(n_rows)
     if not n_classes:
         y = 1e6 + rng.normal(size=(n_rows, 2)).round()
-        return OutOfFold(rows, 0 * rows, y, {"predict": y + rng.normal(size=y.shape)}, None)
+        return HeldOut(rows, 0 * rows, y, {"predict": y + rng.normal(size=y.shape)}, None)
     votes = rng.multinomial(4, np.ones(n_classes) / n_classes, n_rows) / 4
     outputs = {"predict": votes.argmax(axis=1), "predict_proba": votes}
-    return OutOfFold(
+    return HeldOut(
         rows, 0 * rows, rng.permutation(n_rows) % n_classes, outputs, np.arange(n_classes)
     )
 
@@ -53,7 +53,7 @@ def test_the_winner_of_fifty_useless_models_is_corrected_to_chance():
         y, scorer = rng.permutation(100).repeat(2) % 2, get_scorer("accuracy")
         guesses = rng.randint(2, size=(50, 100)).repeat(2, axis=1)
         models = [
-            Rescorer(OutOfFold(rows, 0 * rows, y, {"predict": own}, np.arange(2)), scorer)
+            Rescorer(HeldOut(rows, 0 * rows, y, {"predict": own}, np.arange(2)), scorer)
             for own in guesses
         ]
         scoring = recognise_scorer(scorer, models[0].predictions.estimator, y)

@@ -26,7 +26,7 @@ def fold_sizes(design: Design) -> Iterator[Finding]:
             "and each counts equally in the mean."
         )
         severity = "problem"
-        if design.name.startswith(("Leave", "GroupShuffle", "GroupTime")):
+        if design.name.startswith(("Leave", "GroupShuffle", "GroupTime", "Purged")):
             severity, remedy = "note", "See the row-weighted mean or the pooled score too."
         names = [f"fold {k} has {sizes[k]:,}" for k in small]
         yield finding_of("lopsided_folds", severity, names, small, message, remedy)

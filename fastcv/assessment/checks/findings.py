@@ -17,9 +17,9 @@ class Finding:
     Attributes
     ----------
     kind : str
-        "shared_rows", "shared_groups", "identical_rows", "future_in_training", "empty_folds",
-        "lopsided_folds", "absent_classes" or "similar_groups". A report adds "undefined_scores",
-        "pooling_bias" and "inner_folds".
+        "shared_rows", "shared_groups", "identical_rows", "future_in_training",
+        "overlapping_labels", "empty_folds", "lopsided_folds", "absent_classes" or "similar_groups".
+        A report adds "leaky_feature", "undefined_scores", "pooling_bias" and "inner_folds".
     severity : {"problem", "note"}
         A note may be due to chance or be intended, so it does not fail the check.
     count : int
@@ -64,7 +64,8 @@ class SplitCheck(Shown):
     n_folds : int
         The number of folds.
     checked : tuple of str
-        What was checked: "rows" and "sizes", and "groups", "time" and "classes" where they apply.
+        What was checked: "rows" and "sizes", and where they apply "groups", "time",
+        "label windows" and "classes".
     """
 
     findings: list[Finding]

@@ -1,4 +1,4 @@
-"""Check whether a model trains on its test rows, on their groups, or on later rows."""
+"""Check whether a model trains on its test rows, their groups, later rows, or their labels."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding, finding_of
-from fastcv.assessment.dataset import label_values, read_labels
 from fastcv.assessment.design import Design
-from fastcv.assessment.display import counted
+from fastcv.assessment.display import counted, moment
+from fastcv.splitters import PurgedKFold
 from fastcv.splitters.chronology import warn_of_text_order
 from fastcv_kernels import Array
 
@@ -100,12 +100,11 @@ def similar_groups(design: Design) -> Iterator[Finding]:
 
 
 def future_in_training(design: Design) -> Iterator[Finding]:
-    if (time := design.data.time) is None:
+    if design.data.time is None or (calendar := design.calendar) is None:
         return
-    labels = read_labels(time, "time", ordered=True)
-    warn_of_text_order(time, labels, "time")
-    ranks, later = labels.codes(), design.data.n_rows - np.cumsum(labels.counts)
-    counts, firsts = {}, {}
+    labels, ranks = calendar.labels, calendar.ranks
+    warn_of_text_order(design.data.time, labels, "time")
+    counts, firsts, later = {}, {}, design.data.n_rows - np.cumsum(labels.counts)
     for k, (train, test) in enumerate(design.folds()):
         first = firsts[k] = ranks[test].min(initial=labels.n_labels - 1)
         count = int(np.count_nonzero(ranks[test if train is None else train] > first))
@@ -116,8 +115,35 @@ def future_in_training(design: Design) -> Iterator[Finding]:
             f"Training rows are later than the first test row in {counted(len(counts), 'fold')}, "
             f"up to {max(counts.values()):,} of them."
         )
-        times = label_values(time, labels)
-        examples = tuple(f"fold {k} tests {times[firsts[k]]}" for k in list(counts)[:MOST_EXAMPLES])
+        times = calendar.timeline.shown
+        examples = tuple(
+            f"fold {k} tests {moment(times[firsts[k]])}" for k in list(counts)[:MOST_EXAMPLES]
+        )
         remedy = "To score forecasts, use GroupTimeSeriesSplit."
+        severity = "note" if isinstance(design.splitter, PurgedKFold) else "problem"
         count = max(counts.values())
-        yield Finding("future_in_training", "problem", count, (*counts,), examples, message, remedy)
+        yield Finding("future_in_training", severity, count, (*counts,), examples, message, remedy)
+
+
+def overlapping_labels(design: Design) -> Iterator[Finding]:
+    if (calendar := design.calendar) is None or design.data.horizon is None:
+        return
+    ranks, reaches, sizes = calendar.ranks, calendar.reaches, calendar.labels.counts
+    # The windows of time t overlap those of the times from starts[t] up to reaches[t].
+    starts, counts = reaches.searchsorted(np.arange(len(reaches)), "right"), {}
+    for k, (train, test) in enumerate(design.folds()):
+        tested = np.bincount(ranks[test], minlength=len(sizes))
+        trained = (
+            sizes - tested if train is None else np.bincount(ranks[train], minlength=len(sizes))
+        )
+        before = np.append(0, tested.cumsum())
+        if count := int(trained @ (before[reaches] > before[starts])):
+            counts[k] = count
+    if counts:
+        count = max(counts.values())
+        message = (
+            f"Training rows have labels that overlap a test row's in time, in "
+            f"{counted(len(counts), 'fold')}, up to {count:,} of them. They give its outcome away."
+        )
+        remedy = "Use PurgedKFold, or a GroupTimeSeriesSplit whose gap is the horizon."
+        yield Finding("overlapping_labels", "problem", count, (*counts,), (), message, remedy)

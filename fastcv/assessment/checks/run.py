@@ -16,6 +16,7 @@ _CHECKS = (
     leaks.similar_groups,
     copies.identical_rows,
     leaks.future_in_training,
+    leaks.overlapping_labels,
     balance.fold_sizes,
     balance.absent_classes,
 )
@@ -24,24 +25,26 @@ _MOST_NUMBERED_CLASSES = 20
 
 
 def check_splits(
-    cv: Any, X: Any, y: Any = None, *, groups: Any = None, time: Any = None
+    cv: Any, X: Any, y: Any = None, *, groups: Any = None, time: Any = None, horizon: Any = None
 ) -> SplitCheck:
     """Look for what would make a cross-validated score too good, or meaningless.
 
     It finds rows, groups and identical rows that are in both the training and the test set;
-    training rows that are later than test rows; empty or lopsided folds; absent classes; and group
-    labels that differ only in case or spaces.
+    training rows that are later than test rows, or whose labels overlap theirs in time; empty or
+    lopsided folds; absent classes; and group labels that differ only in case or spaces.
 
     Parameters
     ----------
     cv : int, splitter or iterable of (train, test) pairs
         The splits to check. With groups, an integer gives folds that keep each group whole. A
-        `GroupTimeSeriesSplit` splits by `time`.
+        `GroupTimeSeriesSplit` or a `PurgedKFold` splits by `time`.
     X : array-like, sparse matrix or data frame
         The features.
     y, groups, time : array-like or column name, optional
         The target, the group and the time of each row. Columns given by name are left out of the
         features. `y` is read as classes if it is text, or has at most 20 distinct whole numbers.
+    horizon : duration or number, optional
+        How far ahead of its time each label looks, as in `PurgedKFold`.
 
     Returns
     -------
@@ -54,7 +57,7 @@ def check_splits(
     >>> check.ok, check.findings[0].kind, check.findings[0].count
     (False, 'shared_groups', 4)
     """
-    data = Dataset.of(X, y, groups, time)
+    data = Dataset.of(X, y, groups, time, horizon=horizon)
     return check_design(Design.of(data, cv, has_classes=holds_classes(data.y)))
 
 
@@ -62,7 +65,11 @@ def check_design(design: Design) -> SplitCheck:
     data = design.data
     findings = [finding for check in _CHECKS for finding in check(design)]
     given = {"rows": True, "groups": data.groups is not None, "time": data.time is not None}
-    given |= {"sizes": True, "classes": design.has_classes}
+    given |= {
+        "label windows": data.horizon is not None,
+        "sizes": True,
+        "classes": design.has_classes,
+    }
     checked = tuple(name for name, is_given in given.items() if is_given)
     return SplitCheck([], len(design.test_sizes), checked)._with(findings)
 

@@ -9,8 +9,8 @@ from sklearn.metrics import get_scorer
 from fastcv._compat.scorers import scorer_parts
 from fastcv.assessment.checks.findings import MOST_EXAMPLES, Finding
 from fastcv.assessment.display import counted, number
+from fastcv.assessment.held_out import HeldOut
 from fastcv.assessment.measure import Measure
-from fastcv.assessment.out_of_fold import OutOfFold
 from fastcv.assessment.rescoring import Rescorer
 from fastcv.inner_folds import Unfollowed
 from fastcv.metrics import RANKING_METRICS
@@ -37,7 +37,7 @@ def undefined_scores(scores: Array, measure: Measure, flaw: str | None) -> Itera
 
 
 def pooling_bias(
-    dummy: OutOfFold, measure: Measure, scores: Array | None, pooled: float | None
+    dummy: HeldOut, measure: Measure, scores: Array | None, pooled: float | None
 ) -> Iterator[Finding]:
     """Report when pooling the predictions of all folds biases the score downwards.
 

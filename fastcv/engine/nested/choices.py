@@ -21,7 +21,9 @@ class Choice(NamedTuple):
 def choice_of(fitted: Any) -> Choice:
     params, count = dict[str, Any](), 0
     for prefix, search in searches_in(fitted).items():
-        if hasattr(search, "best_params_"):
+        if hasattr(search, "best_iteration_"):
+            params[f"{prefix}best_iteration"], count = search.best_iteration_, count or 1
+        elif hasattr(search, "best_params_"):
             for name, value in search.best_params_.items():
                 params[prefix + name] = as_given(value)
             count += getattr(search, "n_candidates_", [len(search.cv_results_["params"])])[0]
@@ -29,7 +31,7 @@ def choice_of(fitted: Any) -> Choice:
 
 
 def searches_in(estimator: Any) -> dict[str, Any]:
-    """Find the searches that run once per fit of the estimator, keyed by parameter prefix."""
+    """Find the searches and early stops that run once per fit, keyed by parameter prefix."""
     if isinstance(estimator, Pipeline):
         return {
             f"{name}__{prefix}": search
@@ -38,7 +40,8 @@ def searches_in(estimator: Any) -> dict[str, Any]:
         }
     if isinstance(estimator, TransformedTargetRegressor):
         return searches_in(getattr(estimator, "regressor_", estimator.regressor))
-    return {"": estimator} if isinstance(estimator, BaseSearchCV) else {}
+    chooses = isinstance(estimator, BaseSearchCV) or hasattr(estimator, "_splitting_parameters")
+    return {"": estimator} if chooses else {}
 
 
 def last_search(estimator: Any) -> Any:

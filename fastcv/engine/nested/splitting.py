@@ -15,10 +15,11 @@ from fastcv.engine.problem import Problem
 from fastcv.inner_folds import Structure, labels_for, nearest_splitter, study_folds
 from fastcv.models.data import Data, UnsupportedError
 from fastcv.muting import muted
-from fastcv.splitters import GroupTimeSeriesSplit, StratifiedKFold, check_cv
+from fastcv.splitters import StratifiedKFold, check_cv
 from fastcv.splitters.plans import is_blind_to_y, may_draw
 from fastcv.splitters.resolve import accelerated, wants_groups
 from fastcv.splitters.stratified import stratified_ids
+from fastcv.splitters.time_series import TimeSplitter
 from fastcv_kernels import Array
 
 
@@ -60,7 +61,7 @@ class InnerSplitting:
                 "The search's splitter may draw other folds in each fit. One of scikit-learn's or "
                 "fastcv's, with an integer random_state, is fast."
             )
-        is_in_time = isinstance(splitter, GroupTimeSeriesSplit)
+        is_in_time = isinstance(splitter, TimeSplitter)
         if structure and structure.groups is not None and not is_in_time:
             structure = replace(structure, groups=structure.group_codes)  # Quicker to index.
         return cls(splitter, structure)

@@ -23,20 +23,22 @@ from fastcv.rng import stream_position
 Parts = list[Any]
 
 
-def transform(step: Any, parts: Parts, y: Any) -> Parts:
+def transform(step: Any, parts: Parts, y: Any, **params: Any) -> Parts:
     """Fit a step as a pipeline would, and transform every part."""
     train, *sides = parts
-    has_shortcut = hasattr(step, "fit_transform")
-    train = step.fit_transform(train, y) if has_shortcut else step.fit(train, y).transform(train)
+    if hasattr(step, "fit_transform"):
+        train = step.fit_transform(train, y, **params)
+    else:
+        train = step.fit(train, y, **params).transform(train)
     return [train, *map(step.transform, sides)]
 
 
-def fit_step(step: Any, parts: Parts, y: Any) -> tuple[Parts, Any]:
+def fit_step(step: Any, parts: Parts, y: Any, **params: Any) -> tuple[Parts, Any]:
     """As `transform`, for any step. Also return the training labels, which a sampler changes."""
     if is_sampler(step):
-        train, y = step.fit_resample(parts[0], y)
+        train, y = step.fit_resample(parts[0], y, **params)
         return [train, *parts[1:]], y
-    return transform(step, parts, y), y
+    return transform(step, parts, y, **params), y
 
 
 def labels_of(data: Data, fit: Fit) -> Any:

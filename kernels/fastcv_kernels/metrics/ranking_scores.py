@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcv_kernels import Array
 from fastcv_kernels.jit import kernel
+from fastcv_kernels.numerics.lanes import WIDTH, double_zeros, load, maximum, store
 from fastcv_kernels.numerics.summation import pairwise_sum
 
 ROC_AUC, AVERAGE_PRECISION = range(2)
@@ -145,24 +146,37 @@ def score(
 
 @kernel
 def score_weighted(
-    kind: int, positive: Array, is_last: Array, units: Array, weights: Array, values: Array
+    kind: int,
+    sizes: tuple[Array, Array],
+    is_last: Array,
+    units: Array,
+    weights: Array,
+    values: Array,
 ) -> None:
     """Set values[b] to the area (or NaN) when each row counts weights[b, units[row]] times.
 
-    The rows are sorted from the highest score down. `is_last` (bool) marks the last row of each run
-    of equal scores.
+    The rows are sorted from the highest score down. `sizes` has their own weights as positives and
+    as negatives, and `is_last` (bool) marks the last row of each run of equal scores. Each lane of
+    a vector is one weighting.
     """
-    for at in range(len(weights)):
-        unit_weights = weights[at]
-        hits = misses = hits_before = misses_before = area = 0.0
+    (positive, negative), table, out = sizes, np.zeros((weights.shape[1], WIDTH)), np.empty(WIDTH)
+    for first in range(0, len(weights), WIDTH):
+        count = min(WIDTH, len(weights) - first)
+        for unit in range(len(table)):
+            for lane in range(count):
+                table[unit, lane] = weights[first + lane, unit]
+        hits = misses = hits_before = misses_before = area = double_zeros()
         for row in range(len(units)):
-            weight = unit_weights[units[row]]
-            hits += weight * positive[row]
-            misses += weight * (1 - positive[row])
+            weight = load(table, WIDTH * int(units[row]))
+            hits, misses = hits + weight * positive[row], misses + weight * negative[row]
             if is_last[row]:
                 if kind == ROC_AUC:
-                    area += (misses - misses_before) * (hits + hits_before) / 2
-                elif hits:
-                    area += (hits - hits_before) * hits / (hits + misses)
+                    area = area + (misses - misses_before) * (hits + hits_before)
+                else:
+                    area = area + (hits - hits_before) * hits / maximum(hits + misses, 1e-300)
                 hits_before, misses_before = hits, misses
-        values[at] = area / (hits * misses if kind == ROC_AUC else hits)
+        if kind == ROC_AUC:
+            hits = hits * misses * 2.0
+        store(out, 0, area / hits)
+        for lane in range(count):
+            values[first + lane] = out[lane]

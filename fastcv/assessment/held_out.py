@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from fastcv._compat.inputs import on_host
 from fastcv._compat.scorers import with_classes
@@ -16,7 +17,7 @@ from fastcv_kernels import Array
 
 
 @dataclass(frozen=True)
-class OutOfFold:
+class HeldOut:
     """Held-out predictions, with an entry for each test row (or test group) of each fold.
 
     Attributes
@@ -27,6 +28,8 @@ class OutOfFold:
         The predictions, keyed by the name of the estimator's method that made them.
     classes : array or None
         The class labels, or None unless a classifier made the predictions.
+    weights : float64 array or None
+        Each entry's weight in every score.
     """
 
     rows: Array
@@ -34,15 +37,18 @@ class OutOfFold:
     y: Array
     outputs: dict[str, Array]
     classes: Any
+    weights: Array | None = None
 
     @classmethod
-    def blank(cls, design: Design) -> "OutOfFold":
+    def blank(cls, design: Design) -> "HeldOut":
         y, sizes = design.tested_targets(), design.test_sizes
         y = y[:, 0] if y.shape[1:] == (1,) else y
         classes = np.unique(on_host(design.data.y)) if design.has_classes else None
-        return cls(design.tested, np.arange(len(sizes)).repeat(sizes), y, {}, classes)
+        rows, given = design.tested, design.data.weights
+        weights = None if given is None else given[rows]
+        return cls(rows, np.arange(len(sizes)).repeat(sizes), y, {}, classes, weights)
 
-    def filled(self, responses: Sequence[Response]) -> "OutOfFold":
+    def filled(self, responses: Sequence[Response]) -> "HeldOut":
         """Return a copy with the outputs of each method that returned an array on every fold."""
         starts, outputs = self.folds.searchsorted([batch.first_fold for batch in responses]), {}
         for method in responses[0].outputs:
@@ -56,27 +62,56 @@ class OutOfFold:
                     out[start : start + len(part)] = part.reshape(len(part), *shape)
         return replace(self, outputs=outputs)
 
-    def take(self, places: Array) -> "OutOfFold":
+    def take(self, places: Array) -> "HeldOut":
         outputs = {method: values[places] for method, values in self.outputs.items()}
         rows, folds, y = self.rows[places], self.folds[places], self.y[places]
-        return OutOfFold(rows, folds, y, outputs, self.classes)
+        weights = None if self.weights is None else self.weights[places]
+        return HeldOut(rows, folds, y, outputs, self.classes, weights)
 
-    def by_group(self, groups: Array) -> "OutOfFold":
-        """Average the predictions of each group in each fold, as `permutation_test` does."""
+    def counted(self) -> "HeldOut":
+        """The entries that have some weight."""
+        has_all = self.weights is None or self.weights.all()
+        return self if has_all else self.take(np.flatnonzero(self.weights))  # type: ignore[arg-type]
+
+    def by_row(self, method: str, n_rows: int) -> Array:
+        """A method's output in row order: averaged or voted on if repeated, and NaN if untested."""
+        rows, values = self.rows, self.outputs[method]
+        if np.bincount(rows).max() > 1:
+            pooled = ByGroup(Replay({method: values}, self.classes), rows)
+            rows, values = rows[pooled.firsts], getattr(pooled, method)(NoFeatures(len(rows)))
+        if len(rows) == n_rows:
+            out = np.empty_like(values)
+        else:
+            dtype = float if values.dtype.kind in "iuf" else object
+            out = np.full((n_rows, *values.shape[1:]), np.nan, dtype)
+        out[rows] = values
+        return out
+
+    def by_group(self, groups: Array) -> "HeldOut":
+        """Average the predictions of each group in each fold, as `permutation_test` does.
+
+        A group's weight is the mean of its rows'.
+        """
         cells = self.folds * (int(groups.max()) + 1) + groups[self.rows]
         pooled, X = ByGroup(self.estimator, cells), NoFeatures(len(cells))
         outputs = {method: getattr(pooled, method)(X) for method in self.outputs}
-        return replace(self.take(pooled.firsts), outputs=outputs)
+        weights = None if self.weights is None else pooled.mean(self.weights)
+        return replace(self.take(pooled.firsts), outputs=outputs, weights=weights)
 
     @property
     def estimator(self) -> Replay:
         return Replay(self.outputs, self.classes)
 
     def score(self, scorer: Any) -> float:
-        """Score all entries at once. This raises if the scorer needs the real model or X."""
+        """Score all entries at once. This raises if the scorer needs the real model or X.
+
+        It gives no warning, since the fits have given theirs, or the report says "undefined".
+        """
         scorer = with_classes(scorer, self.classes)  # The entries may lack some classes.
-        with muted():  # The fits have already warned, or the report says "undefined".
-            return float(scorer(self.estimator, NoFeatures(len(self.y)), self.y))
+        weights = {} if self.weights is None else {"sample_weight": self.weights}
+        # With routing on, a scorer would have to request the weights.
+        with muted(), config_context(enable_metadata_routing=False if weights else None):
+            return float(scorer(self.estimator, NoFeatures(len(self.y)), self.y, **weights))
 
     def respond(self, scoring: Scoring) -> Any:
         """Return the predictions that the scorer would ask the estimator for."""
@@ -89,7 +124,7 @@ class OutOfFold:
             return np.nan
 
 
-def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
+def dummy_predictions(design: Design, like: HeldOut) -> HeldOut | None:
     """Return the held-out predictions of `DummyClassifier()` or `DummyRegressor()`.
 
     The result is None for a target that is neither one column of classes nor numeric. A fold's
@@ -101,22 +136,26 @@ def dummy_predictions(design: Design, like: OutOfFold) -> OutOfFold | None:
         return None
     if design.confounds and not design.has_classes:  # Residuals have a training mean of zero.
         return replace(like, outputs={"predict": np.zeros(like.y.shape)})
+    weights = np.ones(len(y)) if design.data.weights is None else design.data.weights
     if design.has_classes:
         codes, count = like.classes.searchsorted(y), len(like.classes)
 
         def total(rows: Any) -> Array:
-            return np.bincount(codes[rows], minlength=count)
+            return np.bincount(codes[rows], weights[rows], count)
 
     else:
-        centred = y - (centre := y.mean(axis=0, dtype=np.float64))
+        centred = ((y - (centre := y.mean(axis=0, dtype=np.float64))).T * weights).T
 
         def total(rows: Any) -> Array:
             return centred[rows].sum(axis=0)  # type: ignore[no-any-return]
 
-    whole = total(...)
-    folds = design.folds()
-    sums = [whole - total(test) if train is None else total(train) for train, test in folds]
-    means = (np.transpose(sums) / design.training_sizes).T
+    def by_fold(add_up: Any) -> Array:
+        whole, folds = add_up(...), design.folds()
+        return np.array(
+            [whole - add_up(test) if train is None else add_up(train) for train, test in folds]
+        )
+
+    means = (by_fold(total).T / by_fold(lambda rows: weights[rows].sum())).T
     if not design.has_classes:
         return replace(like, outputs={"predict": (centre + means)[like.folds]})
     shares, commonest = means[like.folds], like.classes[means.argmax(axis=1)][like.folds]
