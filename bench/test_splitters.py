@@ -122,3 +122,25 @@ def test_train_test_split(race, size):
     )
     assert all(map(np.array_equal, ours(), theirs()))
     race("`train_test_split(stratify=y)`, 1M x 20", [ours], [theirs], floor=3, goal=6)
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        fastcv.GroupTimeSeriesSplit(test_size="1M", gap="7D"),
+        fastcv.PurgedKFold(horizon="20D", embargo="5D"),
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+@pytest.mark.parametrize(("count", "unit"), [(3650, "D"), (1_000_000, "m")])
+def test_durations(race, size, cv, count, unit):
+    """The rival is fastcv's own `GroupKFold`, on the same times."""
+    steps = np.random.default_rng(0).integers(count, size=size(10_000_000))
+    times = (np.datetime64("2015-01-01", unit) + steps).astype("M8[ns]")
+    X, kind = data.featureless(len(times)), "3,650 dates" if unit == "D" else "1M minutes"
+    race(
+        f"`{type(cv).__name__}` with durations, 10M rows, {kind}, beside our `GroupKFold`",
+        [lambda: deque(cv.split(X, None, times), 0)],
+        [lambda: deque(fastcv.GroupKFold().split(X, None, times), 0)],
+        floor=0.5,
+    )

@@ -78,6 +78,7 @@ VALID = {
     ),
     '`"within_and_between_groups"`, 25 pairs of twins': studies.twins,
     'those twins, `"within_groups"`': partial(studies.twins, permute="within_groups"),
+    "30 families of three, with classes and `confounds`": studies.confounded_families,
     '`score_by="pooled"`, leave-one-out, a correlation': studies.left_out_one_by_one,
     "a grid search inside the test": studies.tuned,
     **{

@@ -32,13 +32,14 @@ def take_columns(X: Any, given: dict[str, Any], unused: Iterable[Any] = ()) -> C
 def _column_names(X: Any, value: Any, role: str) -> list[Any]:
     """Return the columns that an argument names. A list as long as X holds labels, not names."""
     is_frame = nw.dependencies.is_into_dataframe(X)
+    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
     if isinstance(value, str | int):
         if not is_frame:
             raise TypeError(f"{role}={value!r} names a column, so X must be a data frame.")
         names = [value]
-    elif is_frame and isinstance(value, list | tuple) and len(value) != len(X):
+    elif is_frame and is_sequence and len(value) != len(X):
         is_text = all(isinstance(item, str) for item in value)
-        names = list(value) if is_text and len(set(value)) == len(value) else []
+        names = list(map(str, value)) if is_text and len(set(value)) == len(value) else []
     else:
         return []
     columns = nw.from_native(X, eager_only=True).columns

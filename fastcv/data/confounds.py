@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_dataframe
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
 from fastcv._compat.inputs import is_foreign_array, on_host
@@ -46,7 +46,10 @@ class Confounds:
         names, parts = [], [np.empty((n_rows := len(y), 0))]
         for name, column in _named_columns(table):
             if len(column) != n_rows:
-                raise ValueError(f"confounds has {len(column):,} rows, but X has {n_rows:,}.")
+                raise ValueError(
+                    f"confounds has {len(column):,} rows, but X has {n_rows:,}. Give several "
+                    "columns as a table, or as a dict from names to columns."
+                )
             names.append(str(name))
             parts.append(_as_numbers(column, f"The confound {name!r}"))
         if not names:
@@ -84,17 +87,19 @@ class Confounds:
     def from_features(self, X: Any, train: Array) -> Any:
         """X less its regression on the confounds in the `train` rows, in the same container.
 
-        X may also be several tables of all the rows, one above the other.
+        X may also be several tables of all the rows, one above the other. No bit of a column
+        depends on the other columns, so a searchlight gives what its columns give alone.
         """
         centred, inverse = _regression(self.columns, train)
-        tables = np.ascontiguousarray(X, np.float64).reshape(-1, len(centred), np.shape(X)[1])
-        left = tables - tables[:, train[:1]]
-        left -= left[:, train].mean(axis=1, keepdims=True)
-        trained = left[:, train]
-        left -= centred @ (inverse @ trained)
+        tables = np.asarray(X, np.float64).reshape(-1, len(centred), np.shape(X)[1])
+        left = np.ascontiguousarray(tables.transpose(1, 0, 2)).reshape(len(centred), -1)
+        left = left - left[train[0]]
+        left -= _product(np.full((1, len(train)), 1 / len(train)), left[train])
+        trained = left[train]
+        left -= _product(centred, _product(inverse, trained))
         # A scaler would blow up the rounding errors that are left of a column that is a confound.
-        spreads = (np.abs(part).max(axis=1, keepdims=True) for part in (left[:, train], trained))
-        left *= next(spreads) > _NEGLIGIBLE * next(spreads)
+        left *= np.abs(left[train]).max(axis=0) > _NEGLIGIBLE * np.abs(trained).max(axis=0)
+        left = left.reshape(len(centred), len(tables), -1).transpose(1, 0, 2)
         return _like(X, left.reshape(np.shape(X)))
 
     def from_targets(self, values: Array, train: Array) -> Array:
@@ -172,6 +177,19 @@ def _regression(columns: Array, train: Array) -> tuple[Array, Array]:
     return centred, np.linalg.pinv(centred[train], _NEGLIGIBLE)
 
 
+def _product(left: Array, right: Array) -> Array:
+    """SciPy's sparse product adds its terms in one fixed order, which BLAS does not."""
+    n_rows, n_columns = left.shape
+    pattern = np.tile(np.arange(n_columns), n_rows), n_columns * np.arange(n_rows + 1)
+    return csr_array((left.ravel(), *pattern), shape=left.shape) @ right  # type: ignore[no-any-return]
+
+
+def _is_categorical(column: Any) -> bool:
+    if is_into_series(column):
+        return isinstance(nw.from_native(column, series_only=True).dtype, nw.Categorical | nw.Enum)
+    return hasattr(column, "categories") or hasattr(column, "dictionary")
+
+
 def _like(given: Any, values: Array) -> Any:
     if is_pandas_dataframe(given):
         return type(given)(values, given.index, given.columns)
@@ -189,7 +207,7 @@ def _named_columns(table: Any) -> Iterator[tuple[Any, Any]]:
         yield from ((column.name, column.to_native()) for column in columns)
     elif isinstance(table, Mapping):
         yield from table.items()
-    elif is_into_series(table):
+    elif is_into_series(table) or _is_categorical(table):
         yield getattr(table, "name", None) or 0, table
     elif isinstance(table, np.ndarray) and table.dtype.names:
         yield from ((name, table[name]) for name in table.dtype.names)
@@ -209,7 +227,7 @@ def _as_numbers(column: Any, name: str) -> Array:
         values = nw.from_native(column, series_only=True).to_numpy()
     if values.dtype.kind == "O" and all(isinstance(value, Real) for value in values):
         values = values.astype(np.float64)
-    if values.dtype.kind in "iufmM" and not isinstance(kind, nw.Categorical | nw.Enum):
+    if values.dtype.kind in "iufmM" and not _is_categorical(column):
         numbers = values.astype(np.float64)
         if not np.isfinite(numbers).all():
             raise ValueError(f"{name} has infinite values.")

@@ -25,6 +25,7 @@ from fastcv._compat.fitting import (
 )
 from fastcv._compat.inputs import on_host
 from fastcv.engine.grid import FitGrid, Fits, Record, Response
+from fastcv.engine.held_out import HeldOut
 from fastcv.engine.nested.choices import choice_of
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
@@ -74,9 +75,11 @@ class Fitter:
             [method] = grid.methods
             values = fit_and_predict(*data, fit.train, fit.test, problem.fit_params, method)
             return {"predictions": (fit.test, {method: values}), "fit_error": None}
+        outputs = self._outputs(estimator, fit) if grid.methods else None
+        is_shared = outputs and not (grid.on_training or problem.score_params)
         record: Record = fit_and_score(
             *data,
-            scorer=problem.scorer,
+            scorer=outputs.scorer(problem.scorer) if outputs and is_shared else problem.scorer,
             train=fit.train,
             test=fit.test,
             verbose=grid.verbose,
@@ -96,29 +99,35 @@ class Fitter:
             record["outputs"] = sample_outputs(fitted, X)
         if grid.lists_choices:
             record["choice"] = None if record["fit_error"] else choice_of(fitted)
-        if grid.methods:
-            fitted = None if record["fit_error"] else fitted
-            outputs = {name: self._try_to_respond(fitted, fit, name) for name in grid.methods}
-            record["predictions"] = fit.test, outputs
+        if outputs:
+            respond = partial(self._try_to_respond, None if record["fit_error"] else outputs)
+            record["predictions"] = fit.test, {name: respond(name) for name in grid.methods}
         return record
 
     def _outputs_alone(self, estimator: Any, fit: Fit) -> Record:
         problem, [method], train = self.problem, self.grid.methods, np.asarray(fit.train)
         params = check_method_params(problem.X, problem.fit_params, train)
         estimator.fit(*safe_split(estimator, problem.X, problem.y, train), **params)
-        record = {"predictions": (fit.test, {method: self._respond(estimator, fit, method)})}
+        response = self._aligned(estimator, self._outputs(estimator, fit).of(method), method)
+        record = {"predictions": (fit.test, {method: response})}
         if (X := self.grid.new_rows) is not None:
             is_pairwise = get_tags(estimator).input_tags.pairwise
             X = on_host(X)[:, train] if is_pairwise else X
-            record["new_outputs"] = self._aligned(estimator, X, method)
+            record["new_outputs"] = self._aligned(estimator, getattr(estimator, method)(X), method)
         return record | {"fit_error": None}
 
-    def _try_to_respond(self, fitted: Any, fit: Fit, method: str) -> Any:
+    def _outputs(self, estimator: Any, fit: Fit) -> HeldOut:
+        def take(rows: Array) -> Any:
+            return safe_split(estimator, self.problem.X, None, rows, np.asarray(fit.train))[0]
+
+        return HeldOut(estimator, take, fit.test, self.grid.methods)
+
+    def _try_to_respond(self, fitted: HeldOut | None, method: str) -> Any:
         """Call `method`. `error_score` decides what a failure does, as it does for a scorer."""
         if fitted is None or (self.grid.skips_lacking and not hasattr(fitted, method)):
             return None
         try:
-            return self._respond(fitted, fit, method)
+            return self._aligned(fitted, fitted.of(method), method)
         except Exception as error:
             if self.grid.error_score == "raise":
                 raise
@@ -126,15 +135,8 @@ class Fitter:
             warnings.warn(message, UserWarning, stacklevel=2)
             return None
 
-    def _respond(self, fitted: Any, fit: Fit, method: str) -> Any:
-        train, test = map(np.asarray, fit[:2])
-        return self._aligned(
-            fitted, safe_split(fitted, self.problem.X, None, test, train)[0], method
-        )
-
-    def _aligned(self, fitted: Any, X: Any, method: str) -> Any:
+    def _aligned(self, fitted: Any, response: Any, method: str) -> Any:
         """The method's output, with a column for every class of y, seen in training or not."""
-        response = getattr(fitted, method)(X)
         if method == "predict" or not is_classifier(fitted):
             return response
 

@@ -10,6 +10,11 @@ from fastcv_kernels import Array
 
 _RESPONSES = "predict", "predict_proba", "decision_function"
 
+_NO_MODEL = (
+    "Pooled predictions come from several fits, so their scorer cannot read X or the model. Name a "
+    "metric, or use make_scorer."
+)
+
 
 def methods_read(scorer: Any, estimator: Any) -> list[str]:
     """The estimator's methods whose output the scorer reads, or may read."""
@@ -29,6 +34,9 @@ class NoFeatures:
     def __len__(self) -> int:
         return self._count
 
+    def __getitem__(self, key: Any) -> Any:
+        raise TypeError(_NO_MODEL)
+
 
 class Replay(BaseEstimator):
     """An estimator whose methods give stored outputs."""
@@ -37,6 +45,9 @@ class Replay(BaseEstimator):
         self.outputs, self.classes, self.classes_ = outputs, classes, classes
         for method in outputs:
             setattr(self, method, self._method(method))
+
+    def score(self, *data: Any, **keywords: Any) -> Any:
+        raise TypeError(_NO_MODEL)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
+from scipy.stats import rankdata
 from sklearn.base import is_classifier
 
 from fastcv._compat.inputs import on_host
+from fastcv.data.confounds import means_by
 from fastcv.data.folds import Folds
 from fastcv.data.labels import Labels, crosstab, encode
 from fastcv.data.targets import read_numbers, sample_of
@@ -24,7 +27,7 @@ _ENOUGH_PERMUTATIONS = 20
 _LEAST_FREE_SHARE = 0.2
 _MOST_NAMED, _TRIALS = 5, 5
 # A correlation counts as real if it exceeds this many standard errors.
-_SIGNIFICANT_Z = 2.5
+_SIGNIFICANT_Z, _SIGNIFICANT_P = 2.5, 0.005
 _EQUAL_SIZES = "Keep the same number of rows from each group, or one mean row, and all can trade."
 
 
@@ -111,12 +114,38 @@ def weight_cautions(problem: Problem, labels: Labels) -> Iterator[str]:
             )
 
 
+def spread_cautions(problem: Problem, exchange: Exchange) -> Iterator[str]:
+    """Warn if the spread of y's residuals goes with the confounds, so that they may not trade.
+
+    This is Koenker's (1981) test on the ranks of their sizes, in the sets in which they move.
+    """
+    confounds, values = problem.confounds, read_numbers(problem.y) if problem.confounds else None
+    if confounds is None or confounds.explained is None or values is None:
+        return
+
+    def centred(columns: Array) -> Array:
+        return columns - means_by(exchange.reach, columns)
+
+    sizes = np.abs(centred((values - confounds.explained).T[exchange.units]))
+    ranks = centred(rankdata(sizes, axis=0))
+    columns = centred(confounds.columns[exchange.units]).round(10)
+    slopes, _, rank, _ = np.linalg.lstsq(columns, ranks, rcond=1e-8)
+    share = ((columns @ slopes) ** 2).sum(axis=0) / np.maximum((ranks**2).sum(axis=0), 1)
+    n_free = len(ranks) - len(np.unique(exchange.reach))
+    if rank and chdtrc(rank, n_free * share.max()) * len(share) < _SIGNIFICANT_P:
+        yield (
+            "What the confounds leave of y spreads more widely at some of their values than at "
+            "others, so the p-value may be far too small. Pass the site, or bins of the confound, "
+            "as `blocks` too, or transform y."
+        )
+
+
 def time_cautions(structure: Structure, exchange: Exchange, folds: Folds) -> Iterator[str]:
     """Warn of folds that train on the future, and of labels that are correlated in time.
 
     Permuting single rows is valid only if the labels of nearby times are independent.
     """
-    if structure.time is None or structure.groups is not None:
+    if structure.time is None:
         return
     if any(structure.trains_on_the_future(*pair) for pair in folds.pairs()):
         yield "Some folds train on rows later than their test rows. Use GroupTimeSeriesSplit."

@@ -44,6 +44,10 @@ def read_adjacency(given: Any, shape: tuple[int, ...], *, has_free_axis: bool) -
             f"sparse matrix of {shape[0]:,} x {shape[0]:,} that marks which touch."
         )
     if given is not None:
+        if isinstance(given, list | tuple | dict) and not all(
+            len(row) == len(given) for row in given
+        ):
+            raise ValueError("adjacency must be a square matrix, and not lists of neighbours.")
         matrix = sparse.csr_array(given) != 0
         fitting = [axis for axis, length in enumerate(shape) if matrix.shape == (length, length)]
         fitting = [axis for axis in fitting if not (has_free_axis and axis)]
@@ -51,10 +55,15 @@ def read_adjacency(given: Any, shape: tuple[int, ...], *, has_free_axis: bool) -
             axes = [matrix]
         elif len(fitting) == 1:
             axes[fitting[0]] = matrix
+        elif fitting:
+            raise ValueError(
+                f"adjacency fits several axes of the map {shape}. Give it a row for each of the "
+                f"{prod(shape):,} places, or leave it out for a grid."
+            )
         else:
             raise ValueError(
                 f"adjacency has the shape {matrix.shape}, and the map {shape}. It must be square, "
-                f"with a row for each of the {prod(shape):,} places, or of exactly one axis."
+                f"with a row for each of the {prod(shape):,} places, or of one axis."
             )
     edges = reduce(lambda outer, inner: sparse.kronsum(inner, outer), (1.0 * axis for axis in axes))
     return sparse.csr_array(edges + edges.T)

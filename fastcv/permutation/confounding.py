@@ -7,6 +7,7 @@ Samworth, 2020).
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,7 +18,7 @@ import fastcv_kernels as kernels
 from fastcv.data.confounds import Confounds, means_by
 from fastcv.data.labels import encode
 from fastcv.engine.permutations import Source
-from fastcv.permutation.exchanges import Exchange
+from fastcv.permutation.exchanges import Exchange, FamilyExchange
 from fastcv.permutation.schemes import Layout
 from fastcv_kernels import Array
 
@@ -53,8 +54,17 @@ def conditional(exchange: Exchange, confounds: Confounds) -> ConditionalExchange
     columns = confounds.columns
     if exchange.groups is not None:
         columns = means_by(exchange.groups.codes(), columns)[exchange.units]
-    codes, n_classes = exchange.labels.codes(), exchange.labels.n_labels
-    logits = columns @ _slopes(columns, codes, n_classes, exchange.reach)
+    codes, units = exchange.labels.codes(), np.arange(len(columns))
+    if isinstance(exchange, FamilyExchange):
+        # Relatives share more than their confounds, so the slopes inside families and between them
+        # differ.
+        families = exchange.segments.codes()
+        means = means_by(families, columns)
+        logits = (columns - means) @ _slopes(columns, _counts(units, codes), families)
+        of_families = means[exchange.segments.first_rows()], _counts(families, codes)
+        logits += means @ _slopes(*of_families, exchange.between.reach)
+    else:
+        logits = columns @ _slopes(columns, _counts(units, codes), exchange.reach)
     parts = exchange.labels, exchange.segments, exchange.groups, exchange.compiled
     return ConditionalExchange(*parts, plain=exchange, logits=logits)
 
@@ -83,24 +93,26 @@ def of_residuals(
     return replace(layout, labels=labels).exchange(scheme), replace(confounds, explained=explained)
 
 
-def _slopes(columns: Array, codes: Array, n_classes: int, segments: Array) -> Array:
+def _counts(units: Array, codes: Array) -> Any:
+    """How many rows of each class each unit has."""
+    return csr_array((np.ones(len(codes)), (units, codes)))
+
+
+def _slopes(columns: Array, counts: Any, segments: Array) -> Array:
     """Fit a multinomial logistic model that has an intercept for each segment.
 
     Given the labels of two units of one segment, the odds of which has which do not depend on the
     intercepts. So the fit is on random such pairs, and small segments do not bias it.
     """
-    rng, n_units, members = (
-        np.random.RandomState(0),
-        len(codes),
-        np.argsort(segments, kind="stable"),
-    )
+    rng, (n_units, n_classes) = np.random.RandomState(0), counts.shape
     n_pairs = min(max(_PAIRS_EACH * n_units, _FEWEST_PAIRS), _MOST_PAIRS)
     one, sizes = rng.randint(n_units, size=n_pairs), np.bincount(segments)
+    members = np.argsort(segments, kind="stable")
     other = members[(sizes.cumsum() - sizes)[segments[one]] + rng.randint(sizes[segments[one]])]
-    one, other = (units[codes[one] != codes[other]] for units in (one, other))
-    gaps, places = columns[one] - columns[other], np.arange(len(one)).repeat(2)
-    signs = np.tile([1.0, -1.0], len(one)), (places, np.c_[codes[one], codes[other]].ravel())
-    classes, weight = csr_array(signs, shape=(len(one), n_classes)), n_units / n_pairs
+    classes = counts[one] - counts[other]
+    differ = np.flatnonzero(np.diff(classes.indptr))
+    classes, gaps = classes[differ], columns[one[differ]] - columns[other[differ]]
+    weight = n_units / n_pairs
 
     def loss(flat: Array) -> tuple[float, Array]:
         slopes = flat.reshape(n_classes, -1)

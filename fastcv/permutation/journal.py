@@ -147,7 +147,9 @@ def opened_journal(path: Any, study: Study, Xs: Any, random_state: Any) -> Itera
             known = stored["facts"] | {"random_state": stored["seed"]}
             changed = [name for name in facts | known if facts.get(name) != known.get(name)]
             if changed := changed or blindspots.changed_since(stored.get("settings", {})):
-                raise store.refusal(f"it was made by a call with a different {', '.join(changed)}")
+                names, is_map = ", ".join(changed), Xs is not study.problem.X
+                names += " (or other neighborhoods, or generalize)" * (is_map and "X" in changed)
+                raise store.refusal(f"it was made by a call with a different {names}")
         if not header:
             entries = {"seed": seed, "facts": facts, "settings": blindspots.settings}
             header = json.dumps(entries).encode()

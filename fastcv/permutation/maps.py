@@ -115,9 +115,10 @@ random_state, params, time, cv_groups, confounds
     array([2, 3])
     """
     by_row = groups, time, blocks, cv_groups, confounds
-    Xs, y, options = _from_columns(
-        Xs, y, Options(*by_row, cv, permute, score_by, int(n_permutations))
-    )
+    given, options = Xs, Options(*by_row, cv, permute, score_by, int(n_permutations))
+    Xs, y, options = _from_columns(Xs, y, options)
+    if neighborhoods is not None:
+        _require_unmoved(given, Xs)
     atlas = Atlas.of(Xs, num_samples(y), neighborhoods, generalize=generalize)
     clustering = _clustering(atlas, correction, adjacency, cluster_threshold)
     problem = Problem(estimator, atlas.table(0).X, y, scoring, params or {})
@@ -155,6 +156,15 @@ def _from_columns(Xs: Any, y: Any, options: Options) -> tuple[Any, Any, Options]
         return options.from_columns(Xs, y)
     found = {name: options.from_columns(X, y) for name, X in Xs.items()}
     return {name: parts[0] for name, parts in found.items()}, *next(iter(found.values()))[1:]
+
+
+def _require_unmoved(given: Any, X: Any) -> None:
+    before, after = (list(getattr(frame, "columns", ())) for frame in (given, X))
+    if before[: len(after)] != after:
+        raise ValueError(
+            "neighborhoods count the columns of Xs, which move when named columns are taken out. "
+            "Put the named columns last, or pass them as arrays and leave them out of Xs."
+        )
 
 
 def _clustering(

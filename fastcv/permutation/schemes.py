@@ -77,7 +77,7 @@ class Layout:
         holds_groups = self.groups.first_stray(cv_groups) is None
         lies_in_groups = cv_groups.first_stray(self.groups) is None
         moves_rows = self.scheme(permute) in ("rows", "within_groups")
-        nests = holds_groups != lies_in_groups and (holds_groups or moves_rows)
+        nests = moves_rows if lies_in_groups else holds_groups
         return replace(self, blocks=cv_groups) if nests else self
 
     def _of_families(self, option: str) -> FamilyExchange:

@@ -30,6 +30,7 @@ from fastcv.muting import ignoring, ignoring_undefined_metrics, unseen
 from fastcv.permutation.cautions import (
     exchange_cautions,
     require_enough,
+    spread_cautions,
     time_cautions,
     weight_cautions,
 )
@@ -117,6 +118,7 @@ class Study:
             require_enough(options, layout, plain, exchange)
             cautions += exchange_cautions(problem, layout, plain, options.permute, groups)
             cautions += weight_cautions(problem, layout.labels)
+            cautions += spread_cautions(problem, exchange)
         most_listed = _MOST_LISTED_IF_STOPPING if options.may_stop else options.n_permutations
         count = (
             exchange.count(min(options.n_permutations, most_listed))
@@ -187,7 +189,8 @@ class Study:
             inner_folds = follow(options.groups)
         needed = inner_folds.if_needed_by(estimator) if inner_folds.structure.is_study else None
         cautions = *self.cautions, *map(str, inner_folds.unfollowed.values())
-        cautions += tuple(time_cautions(inner_folds.structure, self.exchange, folds))
+        if options.groups is None:
+            cautions += tuple(time_cautions(inner_folds.structure, self.exchange, folds))
         return replace(self, problem=replace(self.problem, inner_folds=needed), cautions=cautions)
 
     def as_first_released(self) -> "Study":

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import assert_all_finite, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -154,6 +154,7 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
     def _split(self, X: Any, y: Any, given: Structure) -> tuple[Array, Array]:
         splitter, classifies = accelerated(self.validation), is_classifier(self)
         if classifies:
+            assert_all_finite(on_host(y), input_name="y")
             check_classification_targets(y)
         if isinstance(splitter, Real):
             splitter = holdout_splitter(

@@ -33,18 +33,24 @@ _EXAMPLES = 'such as "6h", "7D", "2W", "1M" or "1Y"'
 
 
 class Duration(NamedTuple):
-    """Some calendar months, and then some nanoseconds."""
+    """Some calendar months, then some days on the local clock, and then some nanoseconds."""
 
-    months: int
-    nanoseconds: int
+    months: int = 0
+    days: int = 0
+    nanoseconds: int = 0
+
+    @classmethod
+    def lasting(cls, nanoseconds: int) -> "Duration":
+        """A length that is a whole number of days counts as days."""
+        return cls(nanoseconds=nanoseconds) if nanoseconds % DAY else cls(days=nanoseconds // DAY)
 
     def times(self, factor: int) -> "Duration":
-        return Duration(factor * self.months, factor * self.nanoseconds)
+        return Duration(*(factor * part for part in self))
 
     @property
     def longest(self) -> int:
         """The most nanoseconds that it can last, apart from changes of the clocks."""
-        return abs(self.months) * 31 * DAY + abs(self.nanoseconds)
+        return (31 * abs(self.months) + abs(self.days)) * DAY + abs(self.nanoseconds)
 
 
 def read_length(name: str, value: Any, least: int, *, takes_floats: bool = False) -> Any:
@@ -66,7 +72,7 @@ def _read(name: str, value: Any) -> Duration:
     given = f"{name}={value!r}"
     if isinstance(value, timedelta):
         microseconds = value // timedelta(microseconds=1)
-        return Duration(0, 1000 * microseconds + getattr(value, "nanoseconds", 0))
+        return Duration.lasting(1000 * microseconds + getattr(value, "nanoseconds", 0))
     if isinstance(value, np.timedelta64):
         unit, step = np.datetime_data(value.dtype)
         if np.isnat(value) or unit == "generic":
@@ -95,4 +101,4 @@ def _in_units(given: str, count: float, unit: str) -> Duration:
         raise ValueError(
             f"{given} is ambiguous, as months differ in length. Use whole months or days."
         )
-    return Duration(int(count * size[0]), round(count * size[1]))
+    return Duration(int(count * size[0])) if size[0] else Duration.lasting(round(count * size[1]))

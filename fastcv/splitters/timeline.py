@@ -75,10 +75,10 @@ class Timeline:
         """
         extent = int((self.times[-1] - self.times[0]) // _DAY) + 64
         if duration.longest > 2 * extent * DAY:  # It passes every time, and might overflow.
-            duration = Duration(0, extent * DAY * (1 if max(duration) > 0 else -1))
+            duration = Duration(days=extent if max(duration) > 0 else -extent)
         unit: Any = np.datetime_data(self.times.dtype)[0]
         span = np.timedelta64(duration.nanoseconds // (1 if unit == "ns" else 1000), unit)
-        if not duration.months and (self.zone is None or duration.nanoseconds % DAY):
+        if not (duration.months or duration.days):
             return times + span
         local = self._local(times)
         if duration.months:
@@ -87,8 +87,8 @@ class Timeline:
             last = (later + 1).astype("M8[D]") - 1
             moved = np.minimum(later.astype("M8[D]") + (day - month.astype("M8[D]")), last)
             local = np.where((day + 1).astype("M8[M]") > month, last, moved) + (local - day)
-        local = local + span
-        return local - self._offsets(local - self._offsets(local))
+        local = local + duration.days * _DAY
+        return local - self._offsets(local - self._offsets(local)) + span
 
     def reaches(self, name: str, length: Any, starts: Any = ...) -> Array:
         """For the times at some positions, how many times are at most `length` later, or earlier.

@@ -48,7 +48,7 @@ def test_names_are_not_mathematics(results, kind):
     ax = results[kind].plot((figure := Figure()).subplots())
     figure.draw_without_rendering()
     labels = [ax.yaxis.label, *ax.get_yticklabels()]
-    assert any(NAME in own.get_text() for own in labels)
+    assert any(own.get_text().count(r"$\oops{$") for own in labels)
 
 
 def test_the_report_plot(results):

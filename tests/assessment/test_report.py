@@ -151,7 +151,7 @@ def test_columns_by_name(library):
     assert "grouped by patient (30 groups)" in str(report)
     assert [own.kind for own in report.findings] == ["future_in_training"]
     assert library.DataFrame(report.by_group).shape == (30, 4)
-    assert library.DataFrame(report.by_fold).shape == (5, 5)
+    assert library.DataFrame(report.by_fold).shape == (5, 9)
     with pytest.raises(ValueError, match="groups names 'Patient', but the columns"):
         cv_report(RidgeClassifier(), frame, "ill", groups="Patient")
 

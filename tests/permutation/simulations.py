@@ -131,6 +131,15 @@ def twins(seed, effect=0.0, permute="within_and_between_groups"):
     return _test(X + effect * y[:, np.newaxis], y, seed, Ridge(), **options)
 
 
+def confounded_families(seed, effect=0.0):
+    """Thirty families of three share most of a confound, of their features and of their class."""
+    rng, families = np.random.default_rng(seed), np.arange(90) // 3
+    age, risk, *noise = rng.normal(size=(5, 30))[:, families] + 0.3 * rng.normal(size=(5, 90))
+    y = 1 * (risk + age > 0)
+    X = np.transpose(noise) + (2 * age + effect * y)[:, np.newaxis]
+    return _test(X, y, seed, groups=families, confounds=age, permute="within_and_between_groups")
+
+
 def left_out_one_by_one(seed, effect=0.0):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(40, 4)), rng.normal(size=40) / 2

@@ -194,3 +194,36 @@ def test_a_checkpoint_knows_the_confounds(tmp_path):
 def test_errors_name_the_cause(options, message):
     with pytest.raises(ValueError, match=message):
         run(**options)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [pd.Categorical, pd.CategoricalIndex, lambda codes: {"site": pd.Categorical(codes)}],
+)
+def test_codes_are_a_category_in_any_categorical_container(wrap):
+    given = wrap(np.arange(60) % 3)
+    assert Confounds.of(given, NUMBERS, None, has_classes=False).columns.shape == (60, 3)
+
+
+def test_names_may_come_from_the_frames_columns():
+    frame = pd.DataFrame(X).add_prefix("x").join(TABLE)
+    named = cv_report(Ridge(), frame, NUMBERS, confounds=frame.columns[-2:])
+    assert named.mean == pytest.approx(cv_report(Ridge(), X, NUMBERS, confounds=TABLE).mean)
+
+
+def test_a_column_keeps_its_bits_whatever_is_beside_it():
+    confounds, train = Confounds.of(TABLE, NUMBERS, None, has_classes=False), np.arange(5, 47)
+    wide = np.random.default_rng(1).normal(size=(60, 37))
+    whole = confounds.from_features(wide, train)
+    for columns in ([36], [3, 1], range(9, 20)):
+        np.testing.assert_array_equal(
+            confounds.from_features(wide[:, columns], train), whole[:, columns]
+        )
+
+
+def test_sites_of_unlike_spread_get_a_warning_unless_they_are_blocks():
+    y = np.random.default_rng(1).normal(size=60) * np.where(SITE == "west", 8, 1)
+    options = {"confounds": SITE, "n_permutations": 19, "random_state": 0}
+    with pytest.warns(UserWarning, match="spreads more widely"):
+        assert "spreads more" in permutation_test(Ridge(), X, y, **options).method
+    assert "spreads more" not in permutation_test(Ridge(), X, y, blocks=SITE, **options).method

@@ -202,3 +202,13 @@ def test_workers_and_checkpoints(tmp_path):
 def test_errors_name_the_cause(Xs, options, message):
     with pytest.raises(ValueError, match=message):
         permutation_map(GaussianNB(), Xs, Y, n_permutations=2, **options)
+
+
+def test_named_columns_may_not_move_the_neighborhoods():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["y", "a", "b"])
+    options = {"neighborhoods": [[0], [1]], "n_permutations": 0}
+    with pytest.raises(ValueError, match="Put the named columns last"):
+        permutation_map(Ridge(), frame, "y", **options)
+    last = permutation_map(Ridge(), frame[["a", "b", "y"]], "y", **options)
+    apart = permutation_map(Ridge(), frame[["a", "b"]], frame["y"], **options)
+    np.testing.assert_array_equal(last.scores, apart.scores)

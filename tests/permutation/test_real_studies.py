@@ -173,3 +173,24 @@ def test_column_names(frame):
     options = {name: name for name in columns} | {"n_permutations": 20, "random_state": 0}
     mapped = fastcv.permutation_map(RidgeClassifier(), {"all": table}, **options)
     assert mapped.pvalues["all"] == expected.pvalue
+
+
+def test_rows_stay_inside_cv_groups_that_equal_the_groups():
+    options = {"groups": SITES, "cv_groups": SITES, "permute": "rows", "n_permutations": 19}
+    assert "inside each of 3 cv_groups" in permutation_test(Ridge(), X, NUMBERS, **options).method
+
+
+def test_cv_groups_keep_the_warnings_about_time():
+    time = np.arange(72)
+    with pytest.warns(UserWarning, match="close in time|later than") as caught:
+        permutation_test(
+            Ridge(), X, np.sin(time / 4), time=time, cv_groups=time // 18, n_permutations=19
+        )
+    assert len(caught) == 2
+
+
+def test_a_scorer_of_the_model_cannot_be_pooled():
+    with pytest.raises((TypeError, ValueError), match="cannot read X or the model"):
+        permutation_test(
+            Ridge(), X, NUMBERS, score_by="pooled", scoring=lambda m, X, y: m.score(X, y)
+        )

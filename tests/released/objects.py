@@ -1,6 +1,7 @@
 """One object of every public class, made in the same way by any release.
 
-`python -m tests.released.objects FILE` stores them. `c04cd92.pickle` is from that commit.
+`python -m tests.released.objects FILE` stores those of the classes that no stored file has yet.
+`c04cd92.pickle` is from that commit, and `dates_and_maps.pickle` from the one that added it.
 """
 
 import pickle
@@ -9,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import fastcv
@@ -78,10 +80,28 @@ def results():
     yield fastcv.one_std_rule("alpha")
 
 
+def later_classes():
+    yield fastcv.PurgedKFold(3, horizon=1, embargo=2)
+    booster = HistGradientBoostingClassifier(min_samples_leaf=2, max_iter=9)
+    yield fastcv.EarlyStopping(booster, validation=0.3).fit(X, y)
+    yield fastcv.out_of_fold(LogisticRegression(), X, y, cv=2)
+    yield fastcv.cv_report(Ridge(), X, y, cv=2, scoring=["r2"], by=ROWS % 2, n_bootstrap=9)
+    options = {"correction": "cluster", "n_permutations": 19, "random_state": 0, "cv": 2}
+    yield fastcv.permutation_map(Ridge(), np.dstack([X, X]), y, **options).clusters[0]
+
+
+def stored():
+    files = Path(__file__).parent.glob("*.pickle")
+    return {name: old for file in files for name, old in pickle.loads(file.read_bytes()).items()}
+
+
 def objects():
     fitted = (search.fit(X, y) for search in searches())
-    return {type(value).__name__: value for value in (*splitters(), *fitted, *results())}
+    values = *splitters(), *fitted, *results(), *later_classes()
+    return {type(value).__name__: value for value in values}
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(pickle.dumps(objects()))
+    known = stored()
+    new = {name: value for name, value in objects().items() if name not in known}
+    Path(sys.argv[1]).write_bytes(pickle.dumps(new))

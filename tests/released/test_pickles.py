@@ -1,9 +1,7 @@
 """What a release has pickled opens, whole, in every later one."""
 
-import pickle
 import warnings
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +10,10 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 import fastcv
 from tests.parity import outcome
-from tests.released.objects import GROUPS, X, objects, y
+from tests.released.objects import GROUPS, X, objects, stored, y
 
 with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-    STORED = pickle.loads(Path(__file__).with_name("c04cd92.pickle").read_bytes())
+    STORED = stored()
 fresh = cache(objects)
 
 
@@ -46,4 +44,5 @@ def test_it_still_works(name):
     elif name == "History":
         assert stored[0]["scores"] == pytest.approx(new[0]["scores"])
     else:
-        assert str(stored) == str(new)
+        shown = str(stored).splitlines()  # A later release may add lines.
+        assert [line for line in str(new).splitlines() if line in shown] == shown

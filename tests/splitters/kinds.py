@@ -31,12 +31,13 @@ NEW = {
     "BinnedStratifiedKFold": SHUFFLED,
     "GroupTimeSeriesSplit": {"n_splits": 2},
     "MultilabelStratifiedKFold": SHUFFLED,
+    "PurgedKFold": {"n_splits": 3},
     "RepeatedGroupKFold": REPEATED,
     "RepeatedStratifiedGroupKFold": REPEATED,
     "StratifiedGroupShuffleSplit": HOLDOUT,
 }
 ALL = DROP_INS | NEW
-GROUPED = [name for name in ALL if "Group" in name or "Binned" in name]
+GROUPED = [name for name in ALL if any(word in name for word in ("Group", "Binned", "Purged"))]
 GROUPED_DROP_INS = [name for name in DROP_INS if name in GROUPED]
 STRATIFIED_DROP_INS = [name for name in DROP_INS if "Stratified" in name]
 
