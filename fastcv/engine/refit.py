@@ -24,8 +24,8 @@ from fastcv._compat.fitting import (
     safe_split,
 )
 from fastcv._compat.inputs import on_host
+from fastcv.engine.fit_outputs import FitOutputs
 from fastcv.engine.grid import FitGrid, Fits, Record, Response
-from fastcv.engine.held_out import HeldOut
 from fastcv.engine.nested.choices import choice_of
 from fastcv.engine.parallel import Workers
 from fastcv.engine.problem import Problem
@@ -116,13 +116,13 @@ class Fitter:
             record["new_outputs"] = self._aligned(estimator, getattr(estimator, method)(X), method)
         return record | {"fit_error": None}
 
-    def _outputs(self, estimator: Any, fit: Fit) -> HeldOut:
+    def _outputs(self, estimator: Any, fit: Fit) -> FitOutputs:
         def take(rows: Array) -> Any:
             return safe_split(estimator, self.problem.X, None, rows, np.asarray(fit.train))[0]
 
-        return HeldOut(estimator, take, fit.test, self.grid.methods)
+        return FitOutputs(estimator, take, fit.test, self.grid.methods)
 
-    def _try_to_respond(self, fitted: HeldOut | None, method: str) -> Any:
+    def _try_to_respond(self, fitted: FitOutputs | None, method: str) -> Any:
         """Call `method`. `error_score` decides what a failure does, as it does for a scorer."""
         if fitted is None or (self.grid.skips_lacking and not hasattr(fitted, method)):
             return None

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib import pyplot
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 
 import fastcv
 from fastcv.rendering import ACCENT
@@ -69,3 +70,29 @@ def test_splits_of_a_million_rows():
     assert shares[1].tolist() == [0.25] * 400
     assert shares[2].tolist() == [0] * 200 + [1] * 200
     assert ax.get_xlim() == (0, 1_000_000)
+
+
+def test_a_legend_beside_long_names_is_inside_the_figure():
+    X, y, _ = patients()
+    ax = fastcv.compare({"a long name " * 9: Ridge(), "short": Ridge(9)}, X, y + X[:, 0]).plot()
+    ax.figure.draw_without_rendering()
+    for part in (ax.get_legend(), *ax.get_yticklabels()):
+        assert all(ax.figure.bbox.contains(*at) for at in part.get_window_extent().corners())
+    pyplot.close(ax.figure)
+
+
+def test_grouped_folds_are_drawn_as_blocks():
+    groups = np.arange(4000) % 1000
+    ax = fastcv.plot_splits(5, groups, groups=groups, ax=Figure().subplots())
+    is_test = (ax.images[0].get_array() == to_rgba(ACCENT)).all(axis=2)[10:100:20]
+    np.testing.assert_array_equal(is_test, np.eye(5).repeat(80, axis=1))
+
+
+def test_groups_of_one_row_are_not_listed_as_the_hardest():
+    groups = np.array([*(f"alone {k}" for k in range(10)), *np.repeat([*"abcde"], 10)])
+    y = np.arange(60) % 2
+    X = np.where((groups == "d") | (np.arange(60) < 10), 1 - y, y)[:, np.newaxis]
+    text = str(fastcv.cv_report(RidgeClassifier(), X, y, groups=groups, n_bootstrap=0))
+    listed = text.partition("Hardest groups")[2].partition("What this")[0].split()
+    assert "alone" not in listed
+    assert listed.index("d") < listed.index("a")

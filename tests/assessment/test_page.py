@@ -49,7 +49,7 @@ def test_several_metrics_share_a_page_and_names_stay_text(saved):
     by = pd.Series(np.resize([NAME, "other"], 120), name=NAME)
     options = {"label": NAME, "scoring": {NAME: "roc_auc", "hits": "accuracy"}, "by": by}
     text = saved(cv_report(LogisticRegression(), X.assign(**{NAME: NUMBERS}), CLASSES, **options))
-    parts = "found 1 problem", "leaky_feature", "Folds", "ROC curve", "Calibration", "about hits"
+    parts = "found 1 problem", "perfectly alone", "Folds", "ROC curve", "Calibration", "about hits"
     assert [*map(text.index, parts)] == sorted(map(text.index, parts))
     assert text.count(NAME) > 9
 

@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 
 from fastcv._compat.boosters import library_of
 from fastcv._compat.pipelines import is_pipeline
@@ -17,7 +21,7 @@ _METHODS = "predict", "predict_proba", "decision_function"
 _PROBED_ROWS, _FEWEST_ROWS = 16, 1000
 
 
-class HeldOut:
+class FitOutputs:
     """Stands for an estimator, whose methods then answer for the rows `test`, whatever their X.
 
     `take` makes a new X of some rows, since a model may write to its input. `wanted` names the
@@ -57,7 +61,8 @@ class HeldOut:
         """
         model, found = _innermost(self._estimator), None
         is_forest = type(model) in (RandomForestClassifier, ExtraTreesClassifier)
-        if len(self._test) < _FEWEST_ROWS or not (is_forest or library_of(model)):
+        is_booster = type(model) is HistGradientBoostingClassifier or library_of(model)
+        if len(self._test) < _FEWEST_ROWS or not (is_forest or is_booster):
             return None
         if method == "predict" and "predict_proba" in self._wanted:
             shares = self.of("predict_proba")
