@@ -119,7 +119,8 @@ def confounded(seed, effect=0.0, *, has_classes=False, n_visits=1, is_adjusted=T
     options = {"confounds": {"age": age[groups], "sex": sex[groups]}} if is_adjusted else {}
     options |= {"groups": groups} if n_visits > 1 else {}
     options |= {} if has_classes else {"model": Ridge(), "scoring": "r2"}
-    return _test(X, y[groups], seed, **options)
+    with ignoring("What the confounds leave"):  # Chance gives this warning once in 200 studies.
+        return _test(X, y[groups], seed, **options)
 
 
 def twins(seed, effect=0.0, permute="within_and_between_groups"):
