@@ -94,8 +94,10 @@ def fit_until_no_gain(
     listed = None if weights is None else [weights]
     if family == "lightgbm":
         stopper = sys.modules["lightgbm"].early_stopping(rounds, verbose=False)
+        X_valid = np.asarray(X_valid) if isinstance(X_valid, list) else X_valid
         rows: dict[str, Any] = {"eval_set": [(X_valid, y_valid)]}
-        if "eval_X" in signature(model.fit).parameters:  # From LightGBM 4.7 on.
+        # LightGBM 4.7 deprecates that, but does not encode the classes in its new `eval_y`.
+        if "eval_set" not in signature(model.fit).parameters:
             rows = {"eval_X": X_valid, "eval_y": y_valid}
         params = params | rows | {"callbacks": [*(params.get("callbacks") or ()), stopper]}
         model.fit(X, y, eval_sample_weight=listed, **params)
@@ -105,7 +107,10 @@ def fit_until_no_gain(
         model.set_params(early_stopping_rounds=rounds).fit(
             X, y, **{"verbose": False} | params | rows
         )
-        return int(model.best_iteration) + 1
+        best = int(model.best_iteration) + 1
+        if model.booster == "gblinear":  # It keeps only its last round's coefficients.
+            model.set_params(early_stopping_rounds=None, n_estimators=best).fit(X, y, **params)
+        return best
     model.set_params(early_stopping=True, n_iter_no_change=rounds)
     model.fit(X, y, X_val=X_valid, y_val=y_valid, sample_weight_val=weights, **params)
     best = 1 + int(np.argmax(model.validation_score_[1:]))

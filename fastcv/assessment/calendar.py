@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcv.assessment.dataset import read_labels
 from fastcv.data.labels import Labels
+from fastcv.splitters.durations import Duration
 from fastcv.splitters.timeline import Timeline
 from fastcv_kernels import Array
 
@@ -49,6 +50,18 @@ class Calendar:
         if self.horizon:
             units = units // (1 + int(np.mean(units[self.reaches - 1] - units)))
         return self.labels.spread(units)
+
+    def windows(self, gap: Any) -> Array | None:
+        """As in `Structure`. Without a horizon, the `gap` of the outer folds stands for one."""
+        if self.horizon:
+            ends = self.reaches
+        elif isinstance(gap, Duration):
+            ends = self.timeline.reaches("gap", gap)
+        elif gap:
+            ends = np.arange(self.labels.n_labels) + gap + 1
+        else:
+            return None
+        return np.column_stack([self.ranks, ends[self.ranks]])
 
     def spans(self, pairs: Iterable[tuple[Array, Array]]) -> dict[str, Array]:
         """The first and the last time on each side of each fold, as columns."""

@@ -17,7 +17,7 @@ from fastcv.assessment.fitting import Options, fit_folds
 from fastcv.assessment.held_out import HeldOut
 from fastcv.assessment.measure import Measure
 from fastcv.assessment.paired import paired_tests, pooled_differences
-from fastcv.assessment.report import Report
+from fastcv.assessment.report import Report, Reports
 from fastcv.assessment.reporter import Reporter, Scored, validated_with
 from fastcv.assessment.rescoring import rescorer_of
 from fastcv.metrics import resolved
@@ -96,6 +96,9 @@ def _by_name(given: Any) -> Mapping[Any, Any]:
         if len(labelled := {report.label: report for report in given}) < len(given):
             raise ValueError("Some reports have the same label. Pass a dict from names to reports.")
         return labelled
+    members = given.values() if isinstance(given, Mapping) else given
+    if isinstance(given, Mapping | list | tuple) and any(isinstance(m, Reports) for m in members):
+        raise ValueError('compare takes one metric. Pick it from each, as in reports["roc_auc"].')
     if not (isinstance(given, Mapping) and given):
         raise ValueError(
             "estimators must be a dict from names to one or more estimators or reports."

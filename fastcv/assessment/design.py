@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from fastcv.data.labels import Labels
 from fastcv.engine.row_hashes import hash_rows
 from fastcv.inner_folds import Structure, labels_for
 from fastcv.muting import ignoring
-from fastcv.splitters import PurgedKFold
+from fastcv.splitters import GroupTimeSeriesSplit, PurgedKFold
 from fastcv.splitters.durations import read_length
 from fastcv.splitters.resolve import check_grouped_cv
 from fastcv.splitters.splits import Splits
@@ -61,7 +61,11 @@ class Design:
     def structure(self) -> Structure:
         """The constraints that these folds put on any cross-validation inside the estimator."""
         data = self.data
-        return Structure.of_study(data.groups, data.time, self.splitter, self.splits.pairs())
+        study = Structure.of_study(data.groups, data.time, self.splitter, self.splits.pairs())
+        if not (study.goes_forward and self.calendar):
+            return study
+        gap = self.splitter.gap if isinstance(self.splitter, GroupTimeSeriesSplit) else 0
+        return replace(study, windows=self.calendar.windows(read_length("gap", gap, 0)))
 
     @cached_property
     def calendar(self) -> Calendar | None:

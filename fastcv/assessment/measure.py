@@ -48,17 +48,23 @@ class Score(float):
 
     measure: Measure
     score_by: str
+    is_weighted: bool
 
     @classmethod
-    def of(cls, value: Any, measure: Measure, score_by: str) -> Any:
+    def of(cls, value: Any, measure: Measure, score_by: str, is_weighted: bool) -> Any:
         if not isinstance(value, Real):
             return value
         score = cls(value)
-        score.measure, score.score_by = measure, score_by
+        score.measure, score.score_by, score.is_weighted = measure, score_by, is_weighted
         return score
 
-    def require(self, name: str, identity: str | None, score_by: str) -> None:
+    def require(self, name: str, identity: str | None, score_by: str, is_weighted: bool) -> None:
         """Raise unless the score uses this metric. `identity` is None for old pickled reports."""
+        if is_weighted != self.is_weighted:
+            raise ValueError(
+                "Of this report and the holdout's score, only one is weighted. Give Holdout the "
+                "sample_weight too, and the report its `train_weight`."
+            )
         if identity:
             is_same = self.measure.identity == identity
         else:

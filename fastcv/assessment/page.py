@@ -85,9 +85,11 @@ def _score(report: Any) -> str:
         text += f" over {counted(len(report.scores), 'fold')}"
     if report.pooled_score is not None and report.pooled_interval:
         low, high = map(number, report.pooled_interval)
-        text += f"; pooled {number(report.pooled_score)} (95% interval {low} to {high})"
+        text += f"; pooled {number(report.pooled_score)} "
+        text += f"(95% interval {low} to {high}{report_text.doubt(report)})"
     if report.baseline is not None and np.isfinite(report.baseline):
         text += f"; a dummy model gets {number(report.baseline)}"
+        text += ", so this model is NO BETTER" * bool(report.mean <= report.baseline)
     return text + "."
 
 

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 
 from fastcv._compat import model_selection
 from fastcv._compat.inputs import StrOptions, num_samples, on_host, validated_like
+from fastcv.assessment.checks.leaks import future_in_training, shared_groups
 from fastcv.assessment.dataset import Dataset
 from fastcv.assessment.design import Design
 from fastcv.assessment.fitting import require_rows, with_weights
@@ -86,7 +87,8 @@ def out_of_fold(
 ) -> OutOfFold:
     """Predict each row with a model that has not seen it, and new rows with all those models.
 
-    Unlike `cross_val_predict`, it takes folds that leave rows untested or test them twice.
+    Unlike `cross_val_predict`, it takes folds that leave rows untested or test them twice. It warns
+    if they split some of the `groups`, or train on rows that are later in `time`.
 
     Parameters
     ----------
@@ -119,6 +121,9 @@ def out_of_fold(
     if time is not None and (cv is None or isinstance(cv, Integral)):
         cv = GroupTimeSeriesSplit(5 if cv is None else int(cv))
     require_rows(design := Design.of(data, cv, has_classes=has_classes))
+    for finding in (*shared_groups(design), *future_in_training(design)):
+        if finding.severity == "problem":
+            warnings.warn(str(finding), UserWarning, stacklevel=3)
     offered = (name for name in _METHODS if has_classes and hasattr(estimator, name))
     method = method or next(offered, "predict")
     routed = route_grouped(

@@ -170,7 +170,10 @@ class Report(Shown):
         this report's metric. A plain number is not checked.
         """
         if isinstance(score, Score):
-            score.require(self.metric, self._metric_identity, self.protocol["score_by"])
+            is_weighted = self.protocol.get("weighted", False)
+            score.require(
+                self.metric, self._metric_identity, self.protocol["score_by"], is_weighted
+            )
         return replace(self, holdout_score=float(score))
 
     def log(self, path: str | PathLike[str], label: str | None = None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcv.assessment.display import Block, Bullets, Title, counted, number
 
-_HARDEST = 3
+_HARDEST, _ENOUGH_UNITS = 3, 10
 _SCORED_BY = {"row": "", "group": ", one prediction a group", "pooled": ", pooled over the folds"}
 
 
@@ -31,6 +31,8 @@ def breakdowns(report: Any) -> Iterator[Block]:
     if report.by is not None:
         yield Title(f"By {next(iter(report.by))}, with 95% intervals")
         yield report.by
+        if report.pooled_interval and np.isnan(report.by["low"]).any():
+            yield f"An interval needs a score, and rows from several {_units(report)}."
     sizes = np.empty(0) if report.by_group is None else report.by_group["rows"]
     if len(sizes) > _HARDEST and len(hardest := np.flatnonzero(sizes > 1)[:_HARDEST]):
         yield Title("Hardest groups")
@@ -101,11 +103,22 @@ def _scores(report: Any) -> Iterator[str]:
     if report.pooled_score is not None:
         text = f"Pooled over all held-out predictions: {number(report.pooled_score)}"
         if report.pooled_interval:
-            units = "rows" if report.protocol["grouped_by"] is None else "groups"
-            units = report.resampled or units  # Old pickled reports lack `resampled`.
             low, high = map(number, report.pooled_interval)
-            text += f" (95% bootstrap interval over {units}: {low} to {high})"
+            text += (
+                f" (95% bootstrap interval over {_units(report)}: {low} to {high}{doubt(report)})"
+            )
         yield text + ", which is biased (see below)" * _has(report, "pooling_bias")
+
+
+def doubt(report: Any) -> str:
+    """What to add to an interval that rests on very few units."""
+    count = len(np.unique(report._scored["units"])) if report._scored else _ENOUGH_UNITS
+    return f"; {count} {_units(report)} are too few to trust it" * (count < _ENOUGH_UNITS)
+
+
+def _units(report: Any) -> str:
+    """Old pickled reports lack `resampled`."""
+    return str(report.resampled or ("rows" if report.protocol["grouped_by"] is None else "groups"))
 
 
 def baseline(report: Any) -> Iterator[str]:

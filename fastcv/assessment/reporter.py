@@ -147,7 +147,7 @@ class Reporter:
             takes = "takes sample_weight and " * (data.weights is not None)
             raise ValueError(
                 f"{option} needs a scorer that {takes}reads only predictions, and "
-                f"{measure.name} does not. Name a metric that does, or use make_scorer."
+                f"{measure.name} does not. Name a metric that does, or give one to make_scorer."
             )
 
     def _by_fold(self, fitted: Fitted, scores: Array) -> Table:

@@ -69,7 +69,7 @@ def study_folds(splitter: Any, rows: Structure, X: Any, y: Any) -> list[tuple[Ar
             if not rows.goes_forward:
                 raise ValueError(f"{type(splitter).__name__} does not keep the groups whole.")
             train = train[~is_shared]
-        folds.append((train, test))
+        folds.append((rows.purged(train, test), test))
     return folds
 
 

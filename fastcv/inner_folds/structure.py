@@ -26,12 +26,16 @@ class Structure:
         If true, no fold may have a group in both its training and its test set.
     goes_forward : bool
         If true, no fold may train on rows that are later than its first test row.
+    windows : int[n, 2] or None
+        The ranks of the times at which each row's label starts, and before which it ends. Going
+        forward, no fold may train on a row whose window overlaps those of its test rows.
     """
 
     groups: Any
     time: Any = None
     keeps_groups: bool = False
     goes_forward: bool = False
+    windows: Array | None = None
 
     @classmethod
     def of_study(cls, groups: Any, time: Any, splitter: Any, pairs: Iterable[Any]) -> "Structure":
@@ -64,17 +68,27 @@ class Structure:
     def take(self, rows: Array) -> "Structure":
         groups = None if self.groups is None else sample_of(self.groups, rows)
         time = None if self.time is None else sample_of(self.time, rows)
-        return replace(self, groups=groups, time=time)
+        windows = None if self.windows is None else self.windows[rows]
+        return replace(self, groups=groups, time=time, windows=windows)
 
     def is_like(self, other: "Structure") -> bool:
         """Whether any splitter that ranks its labels would give both the same folds."""
         if self.groups is not None and not np.array_equal(self.group_codes, other.group_codes):
             return False
+        if self.windows is not None:
+            return other.windows is not None and np.array_equal(self.windows, other.windows)
         return self.time is None or np.array_equal(self.time_codes, other.time_codes)
 
     def in_tested_groups(self, train: Any, test: Any) -> Array:
         """Return a mask of the training rows that share a group with a test row."""
         return np.isin(self.group_codes[train], self.group_codes[test])
+
+    def purged(self, train: Array, test: Array) -> Array:
+        """The training rows whose labels do not overlap the test rows' in time."""
+        if self.windows is None or not len(test):
+            return train
+        starts, ends = self.windows.T
+        return train[(ends[train] <= starts[test].min()) | (starts[train] >= ends[test].max())]  # type: ignore[no-any-return]
 
     def trains_on_the_future(self, train: Any, test: Any) -> bool:
         first_tested = self.time_codes[test].min(initial=len(self.time_codes))

@@ -19,6 +19,7 @@ from fastcv._compat.pipelines import is_pipeline
 from fastcv.data.folds import count_rows, take_rows
 from fastcv.inner_folds import Structure, holdout_splitter, nearest_splitter, study_folds
 from fastcv.models.pipeline.real import fit_step
+from fastcv.muting import ignoring
 from fastcv.splitters.resolve import accelerated
 from fastcv_kernels import Array
 
@@ -30,9 +31,10 @@ def _has(method: str) -> Callable[["EarlyStopping"], bool]:
 class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
     """Stop a boosted model at its best round, judged on rows that are cut from its training rows.
 
-    In `cv_report`, `out_of_fold` and the other tools that take `groups` and `time`, the validation
-    rows are whole groups or the latest rows, as the study's own folds are. The model is not fitted
-    again with them afterwards.
+    In `cv_report`, `compare`, `out_of_fold` and `permutation_test`, the validation rows are whole
+    `groups` or the latest in `time`, as the study's own folds are. In `cross_validate` and the
+    searches they are random rows, unless `validation` is a splitter that takes groups. The model is
+    not fitted again with them afterwards.
 
     Parameters
     ----------
@@ -98,6 +100,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
             )
         if y is None:
             raise ValueError("EarlyStopping requires y to be passed, but the target y is None.")
+        if isinstance(groups, str) or isinstance(time, str):
+            raise ValueError("fit takes groups and time as columns of values, and not by name.")
         X, y, groups, time = indexable(X, y, groups, time)
         sides = self._split(X, y, Structure(groups, time, time is None, time is not None))
         parts, (y_train, y_valid) = ([take_rows(data, rows) for rows in sides] for data in (X, y))
@@ -109,9 +113,10 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         trained = {key.removeprefix(name): value for key, value in trained.items()}
         weights = validated.get(f"{name}sample_weight", validated.get("sample_weight"))
         validation = parts[1], y_valid, weights
-        self.best_iteration_ = fit_until_no_gain(
-            model, parts[0], y_train, validation, self.rounds, trained
-        )
+        with ignoring("eval_set.* is deprecated"):
+            self.best_iteration_ = fit_until_no_gain(
+                model, parts[0], y_train, validation, self.rounds, trained
+            )
         self.estimator_ = fitted
         for attribute in ("classes_", "n_features_in_", "feature_names_in_"):
             self.__dict__.pop(attribute, None)

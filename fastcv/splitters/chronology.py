@@ -31,7 +31,8 @@ def warn_of_text_order(
         return  # An ordered categorical has set the order.
     for column in np.asarray(sample, object).reshape(len(rows), -1).T.tolist():
         texts = {label.decode("latin-1") if isinstance(label, bytes) else label for label in column}
-        if all(isinstance(text, str) for text in texts) and (odd := _out_of_time(sorted(texts))):
+        are_texts = all(isinstance(text, str) for text in texts)
+        if are_texts and (odd := _out_of_time(sorted(texts))) is not None:
             warnings.warn(
                 f"{name} holds text such as {odd!r}, which is sorted letter by letter, so the "
                 "folds may train on the future. Convert it to dates, numbers or an ordered "
@@ -45,8 +46,10 @@ def warn_of_text_order(
 def _out_of_time(texts: list[str]) -> str | None:
     """Return the first of the sorted texts that may be out of time order, or None.
 
-    That is a text that is out of numeric order, or a date that does not start with the year.
+    That is a text that is blank or out of numeric order, or a date without its year first.
     """
+    if not texts[0].strip():
+        return texts[0]
     if all(map(_NUMBER.fullmatch, texts)):
         pairs = zip(texts, sorted(texts, key=float), strict=True)
         return next((text for text, expected in pairs if text != expected), None)

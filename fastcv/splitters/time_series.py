@@ -112,7 +112,7 @@ class GroupTimeSeriesSplit(TimeSplitter):
             name: read_length(name, size, 0) for name, size in sizes.items() if size is not None
         }
         if any(isinstance(size, Duration) for size in sizes.values()):
-            spans = _spans_in_time(Timeline.of(groups, labels), self.n_splits, sizes)
+            spans = spans_in_time(Timeline.of(groups, labels), self.n_splits, sizes)
         else:
             spans = _spans(self, labels.n_labels)
         if not spans:
@@ -228,16 +228,16 @@ class _Edge(NamedTuple):
         )
 
 
-def _spans_in_time(
+def spans_in_time(
     timeline: Timeline, count: int, sizes: dict[str, Any]
 ) -> list[tuple[_Span, _Span]]:
-    """As `_spans`, where some of the sizes are durations."""
+    """Each fold's training and test range, for sizes with durations; [] if they do not fit."""
     for name, size in sizes.items():
         if isinstance(size, Duration):
             timeline.require_dates(name, size)
     times, spans = timeline.times, list[tuple[_Span, _Span]]()
     size = sizes.get("test_size", len(times) // (count + 1))
-    latest = start = _Edge(times[-1], "right")
+    latest = start = _Edge(timeline.end(size), "right")
     n_back, stop = 0, len(times)
     while len(spans) < count:
         if isinstance(size, Duration):

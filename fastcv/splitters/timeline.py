@@ -90,6 +90,22 @@ class Timeline:
         local = local + duration.days * _DAY
         return local - self._offsets(local - self._offsets(local)) + span
 
+    def end(self, length: Any) -> Any:
+        """The time from which spans of this length are counted back.
+
+        That is the latest time. But months are counted from its month's end if no later row is to
+        be expected there: the times are one to a month, or on weekdays of which none is left.
+        """
+        if not (isinstance(length, Duration) and length.months):
+            return self.times[-1]
+        days = self.shown.astype("M8[D]")
+        following = days[-1].astype("M8[M]") + 1
+        is_last_weekday = not np.busday_count(days[-1] + 1, following) and np.is_busday(days).all()
+        if not (is_last_weekday or np.diff(days.astype("M8[M]")).astype(int).all()):
+            return self.times[-1]
+        local = following.astype(self.times.dtype) - 1
+        return local - self._offsets(local - self._offsets(local))
+
     def reaches(self, name: str, length: Any, starts: Any = ...) -> Array:
         """For the times at some positions, how many times are at most `length` later, or earlier.
 

@@ -57,3 +57,30 @@ def test_chance_and_what_a_group_shares_are_no_leak():
     assert found(rng.normal(size=(12, 5000)), np.arange(12) % 2) is None
     groups = np.arange(3000) // 100
     assert found(X[groups], groups % 2, groups=groups) is None
+
+
+def with_gaps(values, share):
+    return np.where(rng.random(len(values)) < share, np.nan, values)
+
+
+@pytest.mark.parametrize(
+    ("leak", "y"),
+    [
+        (many := np.arange(3000) % 100, many),
+        (rare := 1 * (np.arange(3000) % 300 == 0), rare),
+        (with_gaps(DELAY, 0.05), DELAY),
+        (with_gaps(DELAY, 0.2), DELAY > 15),
+    ],
+)
+def test_many_classes_rare_ones_and_gaps(leak, y):
+    assert found(np.c_[X, leak], y).examples == (6,)
+    assert found(np.c_[X, rng.permutation(leak)], y) is None
+
+
+def test_a_leak_in_two_units_is_no_easy_problem():
+    assert found(np.c_[X[:, 1], DELAY, DELAY / 60], DELAY > 15).severity == "problem"
+
+
+def test_the_past_of_a_slow_target_is_a_note():
+    walk = DELAY.cumsum()
+    assert found(np.c_[X[1:], walk[:-1]], walk[1:], time=np.arange(2999)).severity == "note"

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 
 import fastcv
@@ -70,3 +71,31 @@ def test_the_dates_are_shown():
         ax = draw((figure := Figure()).subplots())
         figure.draw_without_rendering()
         assert any("2022-" in label.get_text() for label in ax.get_xticklabels())
+
+
+def test_an_inner_search_is_purged_too():
+    grid, outer = {"alpha": [1, 1e4]}, PurgedKFold(3, horizon="20D")
+    report = cv_report(fastcv.GridSearchCV(Ridge(), grid, cv=2), X, y, time=DAYS, cv=outer)
+    expected = []
+    for train, test in outer.split(X, groups=DAYS):
+        inner = GroupTimeSeriesSplit(2).split(train, groups=train)
+        pairs = [(a[train[a] + 20 < train[b].min()], b) for a, b in inner]
+        search = GridSearchCV(Ridge(), grid, cv=pairs).fit(X[train], y[train])
+        expected.append(search.score(X[test], y[test]))
+    np.testing.assert_allclose(report.scores, expected)
+
+
+def test_a_holdout_of_some_months():
+    assert str(Holdout(X, y, time=DAYS, test_size="3M").train_time.max().date()) == "2022-05-23"
+    with pytest.raises(ValueError, match="no earlier rows"):
+        Holdout(X, y, time=DAYS, test_size="2Y")
+
+
+def test_predictions_that_train_on_the_future_get_a_warning():
+    with pytest.warns(UserWarning, match="later than the first test row"):
+        fastcv.out_of_fold(Ridge(), X, y, time=DAYS[::-1], cv=fastcv.TimeSeriesSplit(2))
+
+
+def test_an_interval_over_few_units_says_so():
+    assert "3 groups are too few" in str(cv_report(Ridge(), X, y, groups=np.arange(600) % 3, cv=3))
+    assert "too few" not in str(cv_report(Ridge(), X, y, groups=np.arange(600) % 30, cv=3))

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastcv import compare, cv_report
+from fastcv import Holdout, compare, cv_report
 
 rng = np.random.default_rng(0)
 X, WEIGHTS = rng.normal(size=(150, 3)), rng.exponential(size=150) * (rng.random(150) > 0.1)
@@ -126,3 +126,13 @@ def test_finished_reports_compare_as_their_models_do():
     for other in ({"scoring": "r2"}, given | {"cv": 4}, given | {"scoring": "explained_variance"}):
         with pytest.raises(ValueError, match="cannot be compared"):
             compare(reports | {"other": cv_report(Ridge(), X, NUMBERS, **other)})
+
+
+def test_a_weighted_report_takes_only_a_weighted_holdout():
+    holdout = Holdout(X, NUMBERS, sample_weight=WEIGHTS, time=np.arange(150))
+    report = cv_report(Ridge(), *holdout.train[:2], sample_weight=holdout.train_weight)
+    model = Ridge().fit(X[:120], NUMBERS[:120], WEIGHTS[:120])
+    expected = model.score(X[120:], NUMBERS[120:], WEIGHTS[120:])
+    assert report.with_holdout(holdout.score(model)).holdout_score == expected
+    with pytest.raises(ValueError, match="only one is weighted"):
+        report.with_holdout(Holdout(X, NUMBERS).score(model))

@@ -97,3 +97,40 @@ def test_another_model_is_refused():
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("names", [[1, 2], [-1, 0], ["late", "on time"]])
+@pytest.mark.parametrize("model", CLASSIFIERS[:2], ids=lambda model: type(model).__name__)
+def test_the_names_of_the_classes_and_a_list_change_nothing(model, names):
+    codes = 1 * (NUMBERS > 0)
+    expected = EarlyStopping(model).fit(X, codes)
+    found = EarlyStopping(model).fit(X.tolist(), np.array(names)[codes])
+    assert found.best_iteration_ == expected.best_iteration_ > 1
+    np.testing.assert_array_equal(found.predict_proba(X), expected.predict_proba(X))
+
+
+def test_a_linear_booster_goes_back_to_its_best_round():
+    model = XGBRegressor(booster="gblinear", n_estimators=80, n_jobs=1)
+    last = PredefinedSplit(np.where(np.arange(300) < 20, -1, 0))
+    found = EarlyStopping(model, last, rounds=5).fit(X, NUMBERS)
+    assert found.best_iteration_ < 70
+    expected = clone(model).set_params(n_estimators=found.best_iteration_).fit(X[:20], NUMBERS[:20])
+    np.testing.assert_array_equal(found.predict(X), expected.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("cv", "horizon"),
+    [
+        (GroupTimeSeriesSplit(2, gap=14), None),
+        (GroupTimeSeriesSplit(2, gap="14D"), None),
+        (GroupTimeSeriesSplit(2), "14D"),
+    ],
+)
+def test_the_validation_rows_keep_the_distance_of_the_outer_folds(cv, horizon):
+    Spy.fits.clear()
+    model, days = (
+        EarlyStopping(make_pipeline(Spy(), REGRESSORS[0])),
+        pd.date_range("2020", periods=300),
+    )
+    cv_report(model, X, NUMBERS, time=days, cv=cv, horizon=horizon, n_bootstrap=0)
+    assert [seen[1].min() - seen[0].max() for seen in Spy.fits] == [15, 15]

@@ -158,3 +158,15 @@ def test_bad_times(cv):
 def test_a_horizon_that_leaves_nothing():
     with pytest.raises(ValueError, match="no training rows"):
         pairs(PurgedKFold(horizon="1Y"), DAYS)
+
+
+@pytest.mark.parametrize("frequency", ["B", "BME", "BMS"])
+def test_business_dates_fall_into_whole_months(frequency):
+    times = pd.date_range("2022-01-01", "2023-09-30", freq=frequency)
+    folds = pairs(GroupTimeSeriesSplit(9, test_size="1M"), times)
+    assert [set(times[test].month) for _, test in folds] == [{month} for month in range(1, 10)]
+
+
+def test_a_blank_date_gets_a_warning():
+    with pytest.warns(UserWarning, match="such as ''"):
+        pairs(GroupTimeSeriesSplit(2), ["2020-01-02", "", "2020-01-03", "2020-01-04"])
