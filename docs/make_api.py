@@ -38,7 +38,7 @@ def page():
 
 def entry(name, thing):
     yield f"### `{name}`"
-    if not hasattr(thing, "__dataclass_fields__") and name != "Reports":  # Users read results, and never make them.
+    if not hasattr(thing, "__dataclass_fields__") and name != "Reports":
         yield f"```\n{name}{signature(thing)}\n```"
     yield from prose(thing.__doc__)
     for key, member in members(thing).items():

@@ -5,9 +5,6 @@ The names in `__all__` are the whole public interface.
 
 from typing import TYPE_CHECKING, Any
 
-from fastcv import _compat
-from fastcv_kernels import load
-
 if TYPE_CHECKING:
     from sklearn.model_selection import (
         BaseCrossValidator as BaseCrossValidator,
@@ -20,6 +17,7 @@ if TYPE_CHECKING:
     from fastcv.assessment import *
     from fastcv.config import *
     from fastcv.engine import *
+    from fastcv.installing import *
     from fastcv.permutation import *
     from fastcv.search import *
     from fastcv.splitters import *
@@ -35,6 +33,7 @@ _NAMES = {
         read_history""",
     "config": "config_context get_config set_config",
     "engine": "Explanation explain",
+    "installing": "install uninstall",
     "permutation": """Cluster PermutationMap PermutationTest permutation_map permutation_test
         permutation_test_score""",
     "search": """EarlyStopping GridSearchCV HalvingGridSearchCV HalvingRandomSearchCV
@@ -53,15 +52,22 @@ _PARTS = {name: part for part, names in _NAMES.items() for name in names.split()
 # These are scikit-learn's own.
 _UNCHANGED = """BaseCrossValidator BaseShuffleSplit FixedThresholdClassifier ParameterGrid
     ParameterSampler"""
-globals().update({name: getattr(_compat.model_selection, name) for name in _UNCHANGED.split()})
 _PUBLIC = sorted([*_PARTS, *_UNCHANGED.split()])
 if not TYPE_CHECKING:  # Type checkers take the names from the imports above.
     __all__ = _PUBLIC
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _PARTS:
+    if name not in (*_PUBLIC, "model_selection"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # `python -m fastcv` must not import NumPy before the script does.
+    from fastcv_kernels import load
+
+    if name == "model_selection":
+        return load(f"{__name__}.{name}")
+    _compat = load(f"{__name__}._compat")
+    if name not in _PARTS:
+        return globals().setdefault(name, getattr(_compat.model_selection, name))
     try:
         part = load(f"{__name__}.{_PARTS[name]}")
     except ImportError as error:
@@ -74,3 +80,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*_PUBLIC, "__version__"]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext fastcv` calls `install`."""
+    __getattr__("install")()
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """`%unload_ext fastcv` calls `uninstall`."""
+    __getattr__("uninstall")()

@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 from fastcv.naming import publish
+from fastcv.routes import note_route
 from fastcv_kernels.files import startup_seconds
 
 __all__ = ["config_context", "get_config", "set_config"]
@@ -122,6 +123,12 @@ def use_kernels(seconds: float, needs: Sequence[Sequence[str]] = _ANY_KERNEL) ->
 
     Jobs that are too small one by one use them once, together, they would have repaid the start.
     """
+    if is_worthwhile := _repays(seconds, needs):
+        note_route("kernels")
+    return is_worthwhile
+
+
+def _repays(seconds: float, needs: Sequence[Sequence[str]]) -> bool:
     if (mode := get_config()["accelerate"]) != "auto":
         return bool(mode == "always")
     if seconds < _REPAYS_CALLING or seconds >= least_repaying(needs):

@@ -22,8 +22,8 @@ from fastcv.rng import draws_undone
 
 # The warnings that this thread lets through, or None for all.
 _allowed: ContextVar[tuple[type[Warning], ...] | None] = ContextVar("fastcv_allowed", default=None)
-# The categories of the warnings that this thread has had suppressed.
-_suppressed: ContextVar[list[type]] = ContextVar("fastcv_suppressed")
+# The categories of the warnings that this thread has given while it was muted.
+_given: ContextVar[list[type]] = ContextVar("fastcv_given")
 # How many callers need each filter, by its message pattern and its category.
 _users: Counter[tuple[str, type]] = Counter()
 _lock = threading.RLock()
@@ -39,11 +39,10 @@ class _WhileInUse(type):
 
 class _InMutedThread(_WhileInUse):
     def __subclasscheck__(cls, category: type) -> bool:
-        if is_muted := (allowed := _allowed.get()) is not None and not issubclass(
-            category, allowed
-        ):
-            _suppressed.get().append(category)
-        return is_muted
+        if (allowed := _allowed.get()) is None:
+            return False
+        _given.get().append(category)
+        return not issubclass(category, allowed)
 
 
 class _AnyWarning(Warning, metaclass=_WhileInUse):
@@ -70,14 +69,14 @@ def ignoring_undefined_metrics() -> AbstractContextManager[None]:
 
 @contextmanager
 def muted(*, but: tuple[type[Warning], ...] = ()) -> Iterator[list[type]]:
-    """Suppress this thread's warnings, except for the categories in `but`, and list their kinds."""
-    tokens = _allowed.set(but), _suppressed.set([])
+    """Suppress this thread's warnings, except for the categories in `but`, and list all kinds."""
+    tokens = _allowed.set(but), _given.set([])
     try:
         with _filtered("", _ThisThreads):
-            yield _suppressed.get()
+            yield _given.get()
     finally:
         _allowed.reset(tokens[0])
-        _suppressed.reset(tokens[1])
+        _given.reset(tokens[1])
 
 
 def warnings_may_raise() -> bool:
@@ -137,11 +136,11 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def unseen(*, but: tuple[type[Warning], ...] = (), may_draw: bool = True) -> Iterator[None]:
+def unseen(*, but: tuple[type[Warning], ...] = (), may_draw: bool = True) -> Iterator[list[type]]:
     """Suppress a probe fit's warnings and, if `may_draw`, undo its draws from global generators.
 
     Undoing also takes back the draws of other threads, so it is skipped if the probe fit makes
     none.
     """
-    with draws_undone() if may_draw else nullcontext(), muted(but=but):
-        yield
+    with draws_undone() if may_draw else nullcontext(), muted(but=but) as given:
+        yield given

@@ -41,13 +41,15 @@ def thread_count() -> int:
 
 def row_chunks(n_rows: int, *, at_most: int | None = None) -> list[slice]:
     """Cut rows into one slice for each thread that is worth starting."""
-    count = max(1, min(thread_count(), n_rows // _ROWS_PER_THREAD, at_most or n_rows))
+    if (most := min(n_rows // _ROWS_PER_THREAD, at_most or n_rows)) <= 1:
+        return [slice(0, n_rows)]
+    count = min(thread_count(), most)
     return [slice(*ends) for ends in pairwise(n_rows * i // count for i in range(count + 1))]
 
 
 def each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     """Call `function` on all items at once."""
-    return drain(function, items, len(items))
+    return [function(items[0])] if len(items) == 1 else drain(function, items, len(items))
 
 
 def drain(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastcv._compat import optional, required
 
 get_feature_names = required("sklearn.utils.validation._get_feature_names")
@@ -62,3 +64,14 @@ def count_and_decide(bayes: Any, trained: Any, indicators: Any, tested: Any) -> 
 def search_tree(neighbours: Any) -> Any:
     """The `KDTree` of a fitted nearest-neighbours model, or None if it has none."""
     return neighbours._tree if neighbours._fit_method == "kd_tree" else None
+
+
+def measure_and_decide(bayes: Any, trained: Any, codes: Any, tested: Any) -> Any:
+    """Fit `GaussianNB` with no priors on checked floats. Return the test rows' log-likelihoods."""
+    counts = np.bincount(codes).astype(trained.dtype)
+    bayes.classes_, bayes.class_prior_ = np.arange(len(counts)), counts / counts.sum()
+    by_class = [trained[codes == code] for code in bayes.classes_]
+    bayes.theta_ = np.array([rows.mean(axis=0) for rows in by_class])
+    bayes.var_ = np.array([rows.var(axis=0) for rows in by_class])
+    bayes.var_ += bayes.var_smoothing * trained.var(axis=0).max()
+    return bayes._joint_log_likelihood(tested)

@@ -6,11 +6,28 @@ is refitted. The exception is a wrapper around `fit` that leaves the fitted mode
 
 from collections.abc import Iterator
 from inspect import unwrap
+from itertools import chain
+from operator import is_
 from typing import Any
+
+from fastcv.patching import original_of
+
+# For each class that has been found unchanged, its members and its bases' at that time.
+_unchanged: dict[type, list[Any]] = {}
 
 
 def replaced_method(kind: type) -> str | None:
     """The name of a method of this scikit-learn class that is other code now, if there is one."""
+    members = [*chain.from_iterable(vars(base).values() for base in kind.__mro__)]
+    before = _unchanged.get(kind, ())
+    if len(before) == len(members) and all(map(is_, before, members)):
+        return None
+    if (name := _search(kind)) is None:
+        _unchanged[kind] = members
+    return name
+
+
+def _search(kind: type) -> str | None:
     for base in kind.__mro__:
         if not base.__module__.startswith("sklearn."):
             continue
@@ -37,9 +54,11 @@ def wrapped_fit(kind: Any) -> Any:
 def is_scikit_learns(function: Any) -> bool:
     """Return whether scikit-learn defines this function.
 
-    Its globals are checked, since a wrapper copies the name and the module of what it wraps.
+    Its globals are checked, since a wrapper copies the name and the module of what it wraps. What
+    `fastcv.install` puts in its place counts as the same.
     """
-    namespace = getattr(getattr(function, "__func__", function), "__globals__", {})
+    function = original_of(getattr(function, "__func__", function))
+    namespace = getattr(function, "__globals__", {})
     return str(namespace.get("__name__")).startswith("sklearn.")
 
 

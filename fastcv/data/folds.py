@@ -31,6 +31,9 @@ def aligned(X: Any, *others: Any) -> list[Any]:
     """An evaluation's data, ready to be indexed by row. Raises for unequal or too great lengths."""
     if (n_rows := count_rows(X)) > MAX_ROWS:
         raise ValueError(f"X has {n_rows:,} rows; fastcv evaluates at most {MAX_ROWS:,}.")
+    given = [data for data in (X, *others) if data is not None]
+    if all(type(data) is np.ndarray and data.shape[:1] == (n_rows,) for data in given):
+        return [X, *others]
     return indexable(X, *others)  # type: ignore[no-any-return]
 
 

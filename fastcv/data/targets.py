@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
-from fastcv._compat.inputs import is_foreign_array
+from fastcv._compat.inputs import is_foreign_array, is_plain_array
 from fastcv.config import use_kernels
 from fastcv.data.folds import count_rows, take_rows
 from fastcv.data.labels import Labels, encode
@@ -34,6 +34,8 @@ def read_classes(y: Any, *, compiled: bool = True) -> Classes | None:
         return None
     try:
         labels = encode(y, "y", compiled=compiled, checked=True)
+        if is_plain_array(y, "biuU", 1):
+            return Classes(labels, y[labels.first_rows()])
         # `type_of_target` gives the same answer for one row of each class as for all of y.
         values = _sample(y, labels.first_rows())
         kind = type_of_target(values)
@@ -66,7 +68,8 @@ def read_numbers(y: Any) -> Array | None:
     if not _is_on_host(y):
         return None
     try:
-        values = check_array(y, ensure_2d=False, dtype="numeric")
+        is_plain = is_plain_array(y, "biuf", 1, 2) and np.isfinite(y).all()
+        values = y if is_plain else check_array(y, ensure_2d=False, dtype="numeric")
     except (TypeError, ValueError):
         return None
     if values.dtype.kind not in "biuf" or values.itemsize > 8:

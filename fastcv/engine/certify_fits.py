@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from fastcv._compat.scorers import unwrapped
 from fastcv.data.folds import Batch, Folds, RowSets
-from fastcv.data.targets import read_classes
+from fastcv.data.targets import Classes, read_classes
 from fastcv.engine.certify import Warned, is_sure, score_folds
 from fastcv.engine.execute import Certifier
 from fastcv.engine.families import Family
@@ -97,8 +98,8 @@ class FitCertifier(Certifier[Slab, FitScores]):
         self.pairs = family.grid.cut(Pairs([schedule.folds]), first_fold)
         self._positions, self._shared_seconds = list(family.specs), 0.0
         self._warned = {name: Warned() for name in family.scorings}
-        self._classes = read_classes(family.problem.y) if family.data.targets.n_classes else None
         self._codes = family.data.targets.values[0]
+        self._class_sizes = np.bincount(self._codes) if family.data.targets.n_classes else None
 
     def prepare(self) -> None:
         started = time.perf_counter()
@@ -149,6 +150,10 @@ class FitCertifier(Certifier[Slab, FitScores]):
             with starting_from(self._state_of(task)):
                 result.refitted.append(RealFit(task, fitter(fit)))
 
+    @cached_property
+    def _classes(self) -> Classes | None:
+        return read_classes(self.family.problem.y)
+
     def _list_choices(self, result: FitScores, winners: Array | None) -> None:
         """Add what a search chose in each fold. It falls back where that is in doubt."""
         search: Any = self.family.spec.model
@@ -166,9 +171,9 @@ class FitCertifier(Certifier[Slab, FitScores]):
         self, result: FitScores, step: int, folds: Folds, train: RowSets | None
     ) -> Array | None:
         """bool[candidates, folds, classes]: the classes that each of a classifier's fits saw."""
-        if self._classes is None:
+        if (sizes := self._class_sizes) is None:
             return None
-        sizes, trained = self._classes.labels.counts, train or folds.train
+        trained = train or folds.train
         sets = trained or folds.test
         counts = count_classes(self._codes.take(sets.rows), sets.bounds, len(sizes))
         counts = counts if trained else sizes - counts
@@ -184,7 +189,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
             scores = score_folds(self.family, scoring, truth, outputs, self.schedule.y_index)
             scale = np.abs(scores.values)
             if scale.shape[1] > 1:  # A lone row's loss may be near zero; its scale is the rest's.
-                scale = np.maximum(scale, np.median(scale, axis=1, keepdims=True))
+                scale = np.maximum(scale, np.sort(scale)[:, [(scale.shape[1] - 1) // 2]])
             is_open = ~is_sure(scoring, scores, scale, self.family.tolerance)
             is_open |= result.is_open[:, :, step].T
             self._warned[name].open_firsts(scores.notes, is_open)
@@ -201,7 +206,7 @@ class FitCertifier(Certifier[Slab, FitScores]):
 
     def _values(self, result: FitScores, outputs: Outputs, method: str) -> Array:
         test, known = outputs.sets, outputs.known
-        if self._classes is not None and method == "predict":
+        if method == "predict" and known is not None and self._classes:
             codes, is_clear = outputs.classes
             result.is_open[~is_clear[0]] = True
             return self._classes.values.take(codes.T)

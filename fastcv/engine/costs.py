@@ -15,6 +15,7 @@ from fastcv._compat.scorers import named_scorers, scorer_parts
 from fastcv.config import get_config, least_repaying, use_kernels
 from fastcv.data.folds import count_rows, take_rows
 from fastcv.engine.families import Family
+from fastcv.engine.grid import FitGrid
 from fastcv.engine.nested.choices import last_search
 from fastcv.engine.problem import Problem
 from fastcv.metrics import on_kernels
@@ -124,11 +125,28 @@ def check_size(problem: Problem, spec: PipelineSpec, n_fits: int) -> None:
     is_slow = real_seconds(problem, spec.model) > _FITS_PER_CHECK * problem.fit_seconds
     if spec.has_real_steps and n_fits < _FITS_PER_CHECK and not is_slow:
         raise UnsupportedError("These few fits would each run the same real preprocessing steps.")
-    is_narrow = getattr(problem.X, "dtype", None) == np.float32 and not spec.model.is_exact
-    if is_narrow and n_fits < _FITS_PER_CALIBRATION:
+    is_narrow = getattr(problem.X, "dtype", None) == np.float32
+    if is_narrow and spec.model.input_tags.float32 != "narrows" and n_fits < _FITS_PER_CALIBRATION:
         raise UnsupportedError("These few fits do not repay the real one that checks float32.")
     if not repays_kernels(problem, n_fits, spec):
         raise UnsupportedError(TOO_SMALL)
+
+
+def in_float32(
+    problem: Problem, grid: FitGrid, specs: dict[int, PipelineSpec], splits: Splits
+) -> dict[int, PipelineSpec] | None:
+    """The candidates with each model's `in_float32`, if they have that and the job is small."""
+    is_narrow = type(problem.X) is np.ndarray and problem.X.dtype == np.float32
+    if not is_narrow or grid.is_permuted or problem.confounds or problem.places:
+        return None
+    if (
+        problem.size >= _LARGE_TABLE
+        or splits.expected * grid.n_sizes * len(specs) >= _FITS_PER_CHECK
+    ):
+        return None
+    models = {at: spec.model.in_float32() for at, spec in specs.items() if not spec.preprocessing}
+    narrow = {at: PipelineSpec([], model) for at, model in models.items() if model}
+    return narrow if len(narrow) == len(specs) else None
 
 
 def check_shape(

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -29,6 +29,7 @@ Result = TypeVar("Result", bound=Any)
 _PATIENCE_SECONDS, _LEAST_SOLVED = 0.01, 0.1
 # Fewer fits than this say little about the share of a larger job that will fall back.
 _TELLING_SIZE = 64
+_SMALL_TABLE = 2**14
 
 
 class Rounds(NamedTuple):
@@ -74,8 +75,15 @@ class Certifier(ABC, Generic[Item, Result]):
 
     def blas(self, n_threads: int | None = None) -> AbstractContextManager[None]:
         """The block in which so many threads call the solver. BLAS gets the cores left, or one."""
-        each = max(1, threads.thread_count() // n_threads) if n_threads else 1
-        return threads.limited_blas(each) if self.is_threadable else nullcontext()
+        if self._is_brief or not self.is_threadable:
+            return nullcontext()
+        return threads.limited_blas(max(1, threads.thread_count() // n_threads) if n_threads else 1)
+
+    @cached_property
+    def _is_brief(self) -> bool:
+        """Whether the job is too small for threads of any kind, and for the cost of a limit."""
+        is_small = not self.schedule.is_permuted and self.family.problem.size < _SMALL_TABLE
+        return is_small and len(self.solver.slabs()) == 1
 
     def prepare(self) -> None:
         with np.errstate(all="ignore"):

@@ -111,6 +111,7 @@ class NullScores(Evaluation[PermutationScores]):
         for result in execute(self):
             n_fallbacks += len(result.fallbacks)
             yield result.scores
+        self._plan.note_routes(self.size - n_fallbacks if self._certifier else 0, self.size)
         if self._certifier:
             say(self.workers.verbose, f"{n_fallbacks:,} of them fell back to the real estimator.")
 

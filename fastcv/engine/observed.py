@@ -141,7 +141,7 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
     def certifiers(self) -> Iterator[FitCertifier]:
         grid, first = self._grid, 0
         if self._plan.families:
-            for folds in self._splits.portions():
+            for folds in self._splits.portions(has_kernels=True):
                 schedule = Schedule(folds, grid.sizes, grid.on_training)
                 for family in self._plan.families:
                     states = self._states(family, range(first, first + folds.n_folds))
@@ -190,15 +190,17 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         self.advance(n_recalled := len(self._records))
         self._plan = self._choose()
         say(self._grid.verbose and n_recalled != self.size, f"Taking the {self._plan.explanation}")
-        recalled, restore, unread = self._records.copy(), saved_draws(), copy(self._splits)
-        if not self._execute():
+        recalled, unread = self._records.copy(), copy(self._splits)
+        restore = saved_draws() if self._plan.drawing else None
+        if not self._execute() and restore:
             restore()
             self._splits = unread if unread.may_draw_globally else self._splits
             self._plan, self._records, self._solved = replace(self._plan, families=[]), recalled, []
             self.real_fits.states.clear()
             self._execute()
+        n_solved = sum(result.n_solved for result in self._solved)
+        self._plan.note_routes(n_solved, self.size - n_recalled)
         if self._plan.families or self._recall or self._grid.is_search:
-            n_solved = sum(result.n_solved for result in self._solved)
             stored = f", and {n_recalled:,} were in the checkpoint" if self._recall else ""
             say(self._grid.verbose, f"{n_solved:,} of those fits took the solver route{stored}.")
 

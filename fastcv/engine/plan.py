@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -22,12 +23,14 @@ from fastcv.engine.same_bits import with_same_bits
 from fastcv.models.base import Model
 from fastcv.models.data import UnsupportedError
 from fastcv.models.pipeline.spec import PipelineSpec
+from fastcv.routes import note_route
 from fastcv.splitters.splits import Splits
 
 # From this many fits on, work on the whole of X is shared widely enough to be nearly free.
 _MANY_FITS = 40
 # A low guess at the number of a search's own folds.
 _INNER_FOLDS = 3
+_FELL_BACK = "Most fits fell back to the real estimator: they warn, or rounding decides them."
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,13 @@ class ExecutionPlan:
     @property
     def explanation(self) -> Explanation:
         return Explanation("solver" if self.families else "refit", self.reason)
+
+    def note_routes(self, n_solved: int, n_made: int) -> None:
+        """Tell any listener how the fits were made in the end."""
+        if n_solved:
+            note_route("solver")
+        if self.obstacle or 2 * n_solved < n_made:
+            note_route("refit", self.obstacle or _FELL_BACK)
 
     @cached_property
     def solved(self) -> dict[int, PipelineSpec]:
@@ -118,6 +128,8 @@ def plan(
             else:
                 by_key[spec.batch_key][position] = spec
         family = partial(_family, problem, grid, splits=splits, like=like)
+        if splits and repeats == 1 and not like:  # Otherwise the fits will get tables other than X.
+            family = partial(_family_in_any_precision, problem, grid, splits=splits)
         makers = [partial(family, specs, len(estimators) * repeats) for specs in by_key.values()]
     for make in makers:
         try:
@@ -172,6 +184,16 @@ def _specs(
         if spec.model.estimator is steps[-1]:
             firsts.setdefault(key, spec)
         yield position, spec
+
+
+def _family_in_any_precision(
+    problem: Problem, grid: FitGrid, specs: dict[int, PipelineSpec], n_each: int, splits: Splits
+) -> Family:
+    """As `_family`, but a small job in float32 first tries the models that stay in float32."""
+    if narrow := costs.in_float32(problem, grid, specs, splits):
+        with suppress(UnsupportedError):
+            return _family(problem, grid, narrow, n_each, splits, None)
+    return _family(problem, grid, specs, n_each, splits, None)
 
 
 def _family(

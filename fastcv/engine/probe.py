@@ -9,6 +9,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, get_tags
@@ -19,7 +20,8 @@ from fastcv.data.folds import take_rows
 from fastcv.engine.families import Family
 from fastcv.models.data import UnsupportedError
 from fastcv.models.parameters import has_wrapped_fit, params_by_step, split_steps
-from fastcv.models.params_key import params_key
+from fastcv.models.params_key import lasting_key, params_key
+from fastcv.models.passed import Passed
 from fastcv.models.pipeline.probe import probe_rows
 from fastcv.models.pipeline.real import fit_step
 from fastcv.muting import unseen
@@ -29,6 +31,9 @@ from fastcv_kernels import Array
 # The second count of rows is for an estimator that fails on the first.
 _ROWS, _COLUMNS = (32, 2048), 4
 _METHODS = "predict", "predict_proba", "decision_function"
+_SHOWN = DataConversionWarning, FutureWarning
+# The outputs of the probe fits that have given no warning.
+_outputs = Passed()
 
 
 def probed(family: Family) -> Family:
@@ -54,7 +59,23 @@ def _kind_of(value: Any) -> Hashable:
     return Real if is_number and 0 < abs(float(value)) < np.inf else params_key(value)
 
 
+def _form_of(family: Family, position: int) -> Hashable | None:
+    """All that the probe fit is meant to depend on, or None if that is more than can be told."""
+    problem, spec, y = family.problem, family.specs[position], family.problem.y
+    steps = tuple(map(lasting_key, spec.steps))
+    if None in steps or spec.preprocessing or problem.fit_params:
+        return None
+    dtype = getattr(y, "dtype", None)
+    if not isinstance(dtype, np.dtype) or any(wrapped_fit(type(step)) for step in spec.steps):
+        return None
+    data = type(problem.X), family.data.dtype, family.data.X.shape, type(y), dtype, y.shape
+    n_classes = family.data.targets.n_classes
+    return steps, data, n_classes, (*family.grid.methods,), (*get_config().values(),)
+
+
 def _output(family: Family, position: int) -> dict[str, Array] | None:
+    if known := _outputs.get(form := _form_of(family, position)):
+        return known  # type: ignore[no-any-return]
     problem, grid, targets = family.problem, family.grid, family.data.targets
     estimator = problem.with_candidate(grid.candidates[position])
     may_draw, estimator = family.specs[position].may_draw, clone(estimator)
@@ -63,7 +84,7 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
         rows = probe_rows(targets.values[0], targets.n_classes, count)
         try:
             X, y = problem.features(estimator, rows, rows), take_rows(problem.y, rows)
-            with unseen(but=(DataConversionWarning, FutureWarning), may_draw=may_draw):
+            with unseen(but=_SHOWN, may_draw=may_draw) as warned:
                 params = check_method_params(problem.X, problem.fit_params, rows)
                 data = X, y, params and params_by_step(estimator, params)[-1]
                 is_wrapped = has_wrapped_fit(estimator)
@@ -74,7 +95,10 @@ def _output(family: Family, position: int) -> dict[str, Array] | None:
                 if len(getattr(fitted, "classes_", ())) < targets.n_classes:
                     continue  # A sampler has dropped one.
                 methods = grid.methods or ["predict"]
-                return {method: np.asarray(getattr(fitted, method)(features)) for method in methods}
+                found = {name: np.asarray(getattr(fitted, name)(features)) for name in methods}
+            if not any(issubclass(category, _SHOWN) for category in warned):
+                _outputs.put(form, {name: values[:0].copy() for name, values in found.items()})
+            return found
         except Exception:  # The refit route will meet it too, and treat it as `error_score` says.
             continue
     return None

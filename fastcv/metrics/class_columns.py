@@ -18,7 +18,7 @@ from fastcv._compat.scorers import named_scorers, scorer_parts
 from fastcv.config import use_kernels
 from fastcv.data.folds import count_rows
 from fastcv.data.targets import read_classes
-from fastcv.metrics.scorers import spelt_out
+from fastcv.metrics.scorers import parts_of, spelt_out
 from fastcv_kernels import Array
 
 
@@ -28,8 +28,11 @@ class ClassColumns:
     def __init__(self, scorer: Any, estimator: Any, y: Any) -> None:
         self._y = y
         members = named_scorers(scorer).values()
-        parts = filter(None, (scorer_parts(spelt_out(member, estimator)) for member in members))
-        self._must_check = any(part[3] != "predict" for part in parts) and is_classifier(estimator)
+        parts = (
+            parts_of(one, estimator) or scorer_parts(spelt_out(one, estimator)) for one in members
+        )
+        reads_columns = any(part and part[3] != "predict" for part in parts)
+        self._must_check = reads_columns and is_classifier(estimator)
 
     def first_misread(self, pairs: Iterable[tuple[Any, Any]]) -> str | None:
         """Describe the first fold with mismatched class columns, or return None.

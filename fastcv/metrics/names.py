@@ -1,10 +1,11 @@
 """The scorer names that fastcv adds to scikit-learn's."""
 
 import warnings
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
@@ -27,7 +28,12 @@ _SCORERS = {function.__name__: function for function in CORRELATIONS}
 
 def check_scoring(estimator: Any, scoring: Any, **options: Any) -> Any:
     """As `sklearn.metrics.check_scoring`, with fastcv's names too."""
-    return metrics.check_scoring(estimator, resolved(scoring), **options)
+    scoring = resolved(scoring)
+    is_usual = scoring is None or callable(scoring) or _are_scorers(scoring)
+    is_valid = is_usual and callable(getattr(estimator, "fit", None))
+    # Checking these two arguments would take scikit-learn longer than a small fit takes us.
+    with config_context(skip_parameter_validation=True) if is_valid else nullcontext():
+        return metrics.check_scoring(estimator, scoring, **options)
 
 
 def resolved(scoring: Any) -> Any:
@@ -43,6 +49,10 @@ def resolved(scoring: Any) -> Any:
     if are_names and len(set(scoring)) == len(scoring) and _SCORERS.keys() & scoring:
         return {name: resolved(name) for name in scoring}
     return scoring
+
+
+def _are_scorers(scoring: Any) -> bool:
+    return isinstance(scoring, dict) and all(map(callable, scoring.values()))
 
 
 def _columns(*sides: Any) -> list[Array]:

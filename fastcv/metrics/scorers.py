@@ -117,7 +117,7 @@ class Scoring:
 
 def recognise_scorer(scorer: Any, estimator: Any, y: Any, weights: Any = None) -> Scoring | str:
     """Return the scorer's parts if a kernel supports it for this `y`, or the reason why not."""
-    parts = _parts_of(scorer, estimator)
+    parts = parts_of(scorer, estimator)
     has_kernel = parts is not None and any(parts[0] is known for known in _KNOWN)
     if not has_kernel or replaced_method(type(scorer)):
         return f"The scorer {scorer!r} has no kernel."
@@ -157,7 +157,7 @@ def _takes_weights(function: Any, keywords: dict[str, Any], metric: Metric, weig
 
 def scoring_by_function(scorer: Any, estimator: Any, y: Any, weights: Any = None) -> Scoring | str:
     """The parts of a scorer whose own metric can score a solver's predictions, or why it cannot."""
-    parts = _parts_of(scorer, estimator)
+    parts = parts_of(scorer, estimator)
     if parts is None or replaced_method(type(scorer)):
         return f"The scorer {scorer!r} needs a real estimator. A name or make_scorer is fast."
     function, sign, keywords, methods, pos_label = parts
@@ -193,7 +193,7 @@ def _is_scale_free(function: Any, keywords: dict[str, Any]) -> bool:
 
 def takes_weights(scorer: Any, estimator: Any) -> bool:
     """Whether a search passes its `sample_weight` to this scorer, if its metric is known."""
-    parts = _parts_of(scorer, estimator)
+    parts = parts_of(scorer, estimator)
     return not parts or "sample_weight" in signature(parts[0]).parameters
 
 
@@ -254,13 +254,13 @@ def is_several(scoring: Any) -> bool:
 
 def is_unitless(scorer: Any, estimator: Any) -> bool:
     """Whether a scorer is known to be one of those whose best value is 1."""
-    parts = _parts_of(scorer, estimator)
+    parts = parts_of(scorer, estimator)
     name = getattr(parts[0], "__name__", "") if parts else ""
     is_known = name in metrics.__all__ and name.endswith(("_score", "_corrcoef"))
     return is_known or any(parts and parts[0] is function for function in CORRELATIONS)
 
 
-def _parts_of(scorer: Any, estimator: Any) -> Any:
+def parts_of(scorer: Any, estimator: Any) -> Any:
     """Like `scorer_parts`, but also for a scorer that calls a known `estimator.score`."""
     if type(scorer) is PassthroughScorer and (function := default_metric(estimator)):
         return function, 1, {}, "predict", None

@@ -124,6 +124,13 @@ class Model:
         """
         return None
 
+    def in_float32(self) -> "Model | None":
+        """A model with the real estimator's bits on a float32 array, if there is one.
+
+        It takes jobs that are too small to repay the real fit by which this one would be checked.
+        """
+        return None
+
     def prepare(self, data: Data) -> None:
         """Do any work on all rows that needs BLAS to be as the real estimator has it."""
 

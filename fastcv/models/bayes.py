@@ -10,6 +10,7 @@ from fastcv.data.folds import Batch, Folds
 from fastcv.models.base import Model
 from fastcv.models.data import Data, read_priors
 from fastcv.models.features import Features
+from fastcv.models.narrow_bayes import NarrowBayes
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import Logits
 from fastcv.models.rounding import ROUNDING
@@ -32,6 +33,9 @@ class NaiveBayes(Model):
 
     def check(self, data: Data) -> None:
         read_priors(self.estimator.priors, data.targets.n_classes)
+
+    def in_float32(self) -> Model | None:
+        return NarrowBayes(self.estimator) if self.scaler is None else None
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 0

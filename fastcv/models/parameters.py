@@ -15,6 +15,8 @@ from fastcv._compat.patches import replaced_method, wrapped_fit
 from fastcv._compat.pipelines import is_pipeline
 from fastcv.models.data import UnsupportedError
 from fastcv.models.hints import remedy
+from fastcv.models.params_key import lasting_key
+from fastcv.models.passed import Passed
 
 # In a table of known parameters: every valid value is either followed or makes no difference.
 ANY = object()
@@ -26,6 +28,7 @@ _PIPELINE = {
     # The default names only parameters of `fit` that no solver takes.
     "transform_input": (Pipeline([]).transform_input, None),
 }
+_checked = Passed()
 
 
 def split_steps(estimator: Any) -> list[Any]:
@@ -58,7 +61,9 @@ def params_by_step(estimator: Any, params: dict[str, Any]) -> list[dict[str, Any
 
 def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
     """Decline an estimator unless a solver knows the value of each of its parameters."""
-    kind = type(estimator).__name__
+    kind, key = type(estimator).__name__, lasting_key(estimator)
+    if _checked.get(key) is known:
+        return
     if has_callbacks(estimator):
         raise UnsupportedError(f"{kind} has callbacks, which need real fits.")
     try:
@@ -74,6 +79,7 @@ def check_parameters(estimator: Any, known: dict[str, Any]) -> None:
                 f"{kind}'s {name} is a float of under 64 bits, which narrows the arithmetic that "
                 "it enters. A Python float is fast."
             )
+    _checked.put(key, known)
 
 
 def check_unpatched(estimator: Any, *, inside: bool = False) -> None:

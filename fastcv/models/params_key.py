@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+_PLAIN = frozenset({type(None), bool, int, float, str, np.int64, np.float64})
+
 
 @dataclass(frozen=True)
 class _Itself:
@@ -30,3 +32,12 @@ def params_key(value: Any) -> Hashable:
     if isinstance(value, BaseEstimator) and not any(name.endswith("_") for name in vars(value)):
         return kind, params_key(vars(value))
     return _Itself(id(value), value)
+
+
+def lasting_key(estimator: Any) -> Hashable | None:
+    """A key that later calls can use: None unless all its attributes are plain, single values."""
+    attributes = vars(estimator)
+    if all(type(value) in _PLAIN for value in attributes.values()):
+        kind: Any = type(estimator)
+        return kind, *attributes, *map(params_key, attributes.values())
+    return None

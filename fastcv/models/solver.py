@@ -25,6 +25,8 @@ FoldFit = Callable[..., tuple[Array, Array]]
 
 # A slab holds at most about this many predictions. Small folds share a slab that lasts this long.
 _LARGEST_SLAB, _SLAB_SECONDS = 2**24, 0.02
+# Fits that take less than this in all would gain nothing from threads.
+BRIEF_SECONDS = 1e-3
 
 
 def spans(count: int, step: int) -> list[range]:
@@ -186,10 +188,11 @@ def _ends(span: range) -> tuple[int, int]:
 
 
 def fold_spans(solver: Solver) -> list[range]:
-    """The folds of each slab: one, or several if there are many and each is quick."""
+    """The folds of each slab: one, or several if each is quick."""
     n_folds, step = solver.schedule.folds.n_folds, 1
-    if solver.schedule.is_plain and n_folds > 16:
-        step = max(1, int(_SLAB_SECONDS / solver.models[0].seconds(*solver.data.dense_shape)))
+    seconds = solver.models[0].seconds(*solver.data.dense_shape)
+    if solver.schedule.is_plain and (n_folds > 16 or n_folds * seconds < BRIEF_SECONDS):
+        step = max(1, int(_SLAB_SECONDS / seconds))
     return spans(n_folds, step)
 
 

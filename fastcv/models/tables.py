@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 import fastcv_kernels as kernels
 from fastcv import threads
 from fastcv._compat.estimators import get_feature_names
+from fastcv._compat.inputs import is_plain_array
 from fastcv.models.data import UnsupportedError
 from fastcv.models.features import REPAYS_A_KERNEL, read_only
 from fastcv_kernels import Array
@@ -24,14 +25,7 @@ def read_table(
         raise UnsupportedError(
             "This solver needs dense X; X.toarray() gives that, if it fits in memory."
         )
-    try:
-        get_feature_names(X)
-        given: Array = check_array(X, ensure_all_finite=False)
-    except (TypeError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise UnsupportedError(
-            f"The solvers need X to be a table of finite numbers: {cause}"
-        ) from None
+    given = X if is_plain_array(X, "biuf", 2) else _converted(X)
     if given.dtype.kind not in "biu" and given.dtype not in (np.float32, np.float64):
         raise UnsupportedError(
             f"X holds {given.dtype}. The solvers take integers, float32 and float64."
@@ -42,6 +36,17 @@ def read_table(
     if given.dtype.kind in "iu" and magnitudes.max() >= 2**63:  # It could not be cast back.
         raise UnsupportedError("X has integers of about 2**63 in size. Convert it to float64.")
     return table, given.dtype
+
+
+def _converted(X: Any) -> Any:
+    try:
+        get_feature_names(X)
+        return check_array(X, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise UnsupportedError(
+            f"The solvers need X to be a table of finite numbers: {cause}"
+        ) from None
 
 
 def _read_sparse(X: Any) -> tuple[Any, Any]:

@@ -8,6 +8,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcv import splitters
 from fastcv._compat import model_selection
+from fastcv._compat.inputs import is_plain_array
 from fastcv.splitters.stratified import large_classes
 
 
@@ -42,6 +43,9 @@ def check_cv(
     StratifiedKFold(n_splits=3, random_state=None, shuffle=False)
     """
     is_count = cv is None or isinstance(cv, Integral)
+    if is_count and classifier and is_plain_array(y, "biuU", 1):
+        count = 5 if cv is None else cv
+        return splitters.StratifiedKFold(count, shuffle=shuffle, random_state=random_state)
     if is_count and classifier and y is not None and (classes := large_classes(y)):
         y = classes.values  # Passing only the distinct classes avoids sorting all of y.
     splitter = model_selection.check_cv(

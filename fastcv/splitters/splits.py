@@ -8,17 +8,18 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from sklearn.utils import indexable
 
 from fastcv import splitters
 from fastcv._compat.inputs import is_foreign_array, on_host
 from fastcv._compat.splitting import CVIterableWrapper
 from fastcv.config import use_kernels
-from fastcv.data.folds import MAX_ROWS, Folds, count_rows
+from fastcv.data.folds import MAX_ROWS, Folds, aligned, count_rows
+from fastcv.data.targets import read_classes
 from fastcv.splitters.dropin import is_standard, large_groups
 from fastcv.splitters.partition import kfold_ids
 from fastcv.splitters.plans import is_unseeded, may_draw_globally
 from fastcv.splitters.resolve import accelerated
+from fastcv.splitters.stratified import stratified_ids
 from fastcv_kernels import Array
 
 # Exact types that train on every row that they do not test, in rising order.
@@ -90,11 +91,15 @@ class Splits:
                 self._cv, self._params = CVIterableWrapper(self._listed), {}
         return self._listed
 
-    def portions(self) -> Iterator[Folds]:
-        """The folds, as many at a time as bounded memory allows."""
+    def portions(self, *, has_kernels: bool = False) -> Iterator[Folds]:
+        """The folds, as many at a time as bounded memory allows.
+
+        A caller that `has_kernels` loaded in any case gets them used at every size.
+        """
+        seconds = (2e-9 * self.n_rows + 2e-5) * self.expected
         if self._stored is not None:
             yield from self._stored
-        elif whole := self._from_ids():
+        elif (has_kernels or use_kernels(seconds)) and (whole := self._from_ids()):
             yield whole
         else:
             yield from self._read(lambda train: None)
@@ -130,14 +135,18 @@ class Splits:
         This avoids writing out each training set, which can cost more than the fits.
         """
         cv, n_rows, groups = self._cv, self.n_rows, self._params.get("groups")
-        if not use_kernels(2e-9 * n_rows * self.expected + 2e-5 * self.expected):
-            return None
         if groups is None and type(cv) is splitters.LeaveOneOut and n_rows > 1:
             return Folds.from_ids(np.arange(n_rows, dtype=np.int32)[np.newaxis], n_rows)
         if groups is None and type(cv) is splitters.KFold and is_standard(cv, type(cv), n_rows):
             return Folds.from_ids(kfold_ids(cv, n_rows), cv.n_splits)
+        is_stratified = groups is None and type(cv) is splitters.StratifiedKFold
+        if is_stratified and count_rows(self._y) and (classes := read_classes(self._y)):
+            aligned(self._X, self._y)
+            codes, sizes = classes.labels.codes()[np.newaxis], classes.labels.counts
+            if is_standard(cv, type(cv), sizes.min()):  # Otherwise `split` has a warning to give.
+                return Folds.from_ids(stratified_ids(cv, cv.n_splits, codes, sizes), cv.n_splits)
         if type(cv) is splitters.LeaveOneGroupOut and (labels := large_groups(groups, np.inf)):
-            indexable(self._X, groups)
+            aligned(self._X, groups)
             if labels.n_labels > 1:
                 return Folds.from_ids(labels.codes()[np.newaxis], labels.n_labels)
         return None

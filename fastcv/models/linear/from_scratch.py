@@ -22,6 +22,9 @@ class FromScratch(Model):
         ignores_mean = rule.fit_intercept or not rule.with_mean
         return rule.is_ridge and rule.alpha > 0 and data.scaler_weight is None and ignores_mean
 
+    def seconds(self, n_rows: int, n_features: int) -> float:
+        return 1e-5 + n_rows * n_features * (4e-9 + 1e-10 * min(n_rows, n_features))
+
     def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         return self.fit_prepared(Preparation(), data, batch)
 

@@ -19,7 +19,7 @@ from fastcv.models.linear.sweep import LinearSweep
 from fastcv.models.parameters import ANY
 from fastcv.models.preparation import Preparation
 from fastcv.models.responses import ResponseMap
-from fastcv.models.solver import FoldSolver, Predictions, Schedule, Solver
+from fastcv.models.solver import BRIEF_SECONDS, FoldSolver, Predictions, Schedule, Solver
 from fastcv.models.times import Times
 
 # Sharing sums among fits does not repay with this many features, and so few rows for each.
@@ -108,15 +108,16 @@ class Linear(Model):
             return FoldSolver(sparse, data, schedule)
         if schedule.is_permuted:
             return super().solver(models, data, schedule)
+        fresh = [FromScratch(model.rule) for model in models]
+        may_start_afresh = all(model.suits(data) for model in fresh)
+        seconds = len(models) * schedule.folds.n_folds * fresh[0].seconds(*data.X.shape)
+        if may_start_afresh and (seconds < BRIEF_SECONDS or self._fits(data).has_many_weights):
+            return FoldSolver(fresh, data, schedule)
         shared = LinearSweep(models, data, schedule, self._fits(data).new_design(is_shuffled=False))
         n_rows, n_features = np.mean(schedule.training_sizes(0)), data.X.shape[1]
         is_squat = n_features >= _MANY_FEATURES and n_rows < _ROWS_PER_FEATURE * n_features
         is_squat = is_squat and len(models) < MANY_PENALTIES and not shared.batches_folds
-        if self._fits(data).has_many_weights or is_squat:
-            fresh = [FromScratch(model.rule) for model in models]
-            if all(model.suits(data) for model in fresh):
-                return FoldSolver(fresh, data, schedule)
-        return shared
+        return FoldSolver(fresh, data, schedule) if may_start_afresh and is_squat else shared
 
     def cost(self, data: Data, folds: Folds) -> float:
         return self._fits(data).cost(folds)

@@ -13,9 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import FLOAT_DTYPES
 
-from fastcv._compat.inputs import num_samples
+from fastcv._compat.inputs import is_plain_array
 from fastcv._compat.pipelines import is_sampler, pipeline_of
-from fastcv.data.folds import take_rows
+from fastcv.data.folds import count_rows, take_rows
 from fastcv.models import budget
 from fastcv.models.base import Model
 from fastcv.models.data import Data, Targets, UnsupportedError, read_row_weights
@@ -134,7 +134,7 @@ class PipelineSpec:
         `y` may be the `Targets` of an earlier call, and `params` is each step's keywords for `fit`.
         `stages` may be those of an earlier call on the same data.
         """
-        model, n_rows, tags = self.model, num_samples(X), self.model.input_tags
+        model, n_rows, tags = self.model, count_rows(X), self.model.input_tags
         targets = replace(self._targets(y), keeps_index=keeps_index)
         weights = self._weights(params, n_rows)
         steps = self.preprocessing
@@ -171,8 +171,9 @@ class PipelineSpec:
         table, dtype = read_table(X, has_gaps=has_gaps, keeps_type=keeps_type)
         # Containers differ in how they store the rows that a step takes from them as floats.
         rows = take_rows(X, np.array([0, len(table) - 1, 0]))
-        some = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
-        return replace(data, X=table, dtype=dtype, by_column=is_by_column(some))
+        if not is_plain_array(rows, "f", 2):
+            rows = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
+        return replace(data, X=table, dtype=dtype, by_column=is_by_column(rows))
 
     def _follows_samplers(self, targets: Targets, weights: tuple[Any, Any]) -> bool:
         """A model's draws are made ahead, and may depend on how many rows the sampler gives."""
