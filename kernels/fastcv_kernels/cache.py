@@ -17,7 +17,9 @@ import numba
 from numba.core import caching, compiler, config, serialize
 from numba.core.runtime import rtsys
 
-from fastcv_kernels import files
+from fastcv_kernels import files, old_files
+
+_VERSIONS = files.digest(repr((numba.__version__, sys.implementation.cache_tag)))[:8]
 
 
 class Cache(caching.NullCache):
@@ -46,16 +48,17 @@ class Cache(caching.NullCache):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 draft.write_bytes(hashlib.sha256(payload).digest() + payload)
                 draft.replace(file)
+                old_files.remove(file.parent, _VERSIONS)
                 return
             except OSError:
                 with suppress(OSError):
                     draft.unlink()
 
     def _files(self, signature: Any, context: Any) -> list[Path]:
-        versions = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
-        facts = files.digest(repr((versions, config.BOUNDSCHECK, str(signature))))
+        processor = context.codegen().magic_tuple()
+        facts = files.digest(repr((processor, config.BOUNDSCHECK, str(signature))))
         try:
-            name = f"{files.prefix(self._module)}{self._name}.{facts}.kernel"
+            name = f"{files.prefix(self._module)}{_VERSIONS}.{self._name}.{facts}.kernel"
         except OSError:  # The sources are not files, as in a zip, so nothing is cached.
             return []
         return [folder / name for folder in files.folders()]

@@ -30,6 +30,12 @@ def prefix(module: str) -> str:
     return f"{module.rpartition('.')[2]}.{digest(sources)[:12]}."
 
 
+def all_prefixes() -> list[str]:
+    """The `prefix` of every module."""
+    paths = (file.relative_to(_PACKAGE).with_suffix("") for file in _PACKAGE.rglob("*.py"))
+    return [prefix(".".join(path.parts)) for path in paths]
+
+
 def startup_seconds(needs: Sequence[Sequence[str]]) -> tuple[float, float]:
     """The times still to pay for loading and for compiling one module from each of `needs`."""
     loading, compiling = _IMPORT_SECONDS * (f"{_PACKAGE.name}.jit" not in sys.modules), 0.0

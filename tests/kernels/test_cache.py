@@ -79,7 +79,23 @@ def test_processes_that_fill_the_cache_at_once(package):
     found = [racer.communicate()[0].split()[:2] for racer in racers]
     assert found == [["4", "3.0"], ["3.0", "4"], ["4", "3.0"]]
     assert run(package, (0.5, 1), **cache) == "3.0 4 loaded"
-    assert [own.suffix for own in package.parent.glob("named/*/*")] == 4 * [".kernel"]
+    suffixes = sorted(file.suffix for file in package.parent.glob("named/*/*"))
+    assert suffixes == [*4 * [".kernel"], ".owner"]
+
+
+def test_old_kernels_are_deleted_but_not_those_of_another_installation(package, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "named")}
+    other = shutil.copytree(package, tmp_path / "other" / package.name)
+
+    def upgrade(copy, step):
+        (copy / "inner.py").write_text(INNER.replace("x + 1", f"x + {step}"))
+        assert run(copy, **cache) == f"{2 + 2 * step} compiled"
+        return len([*tmp_path.glob("named/*/*.kernel")])
+
+    assert [upgrade(package, 1), upgrade(other, 2), upgrade(package, 3)] == [2, 4, 4]
+    assert run(other, **cache) == "6 loaded"
+    shutil.rmtree(other)
+    assert upgrade(package, 4) == 2
 
 
 SHARED_CALLEE = """
