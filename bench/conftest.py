@@ -11,7 +11,7 @@ from sklearn import model_selection
 
 import fastcv
 from bench import pages
-from bench.tables import Tables
+from bench.tables import OPTIMISM, VALIDITY, Tables
 from fastcv.engine import null_scores
 
 TABLES = pytest.StashKey[Tables]()
@@ -36,7 +36,7 @@ def pytest_terminal_summary(terminalreporter, config):
     for header, rows in tables.items():
         terminalreporter.write(f"\n{pages.markdown(header, rows)}")
     if config.getoption("--publish"):
-        pages.publish(tables)
+        pages.publish(tables, is_timed=not tables.keys() <= {OPTIMISM, VALIDITY})
 
 
 def time_of(call):

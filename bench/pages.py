@@ -3,12 +3,15 @@
 import platform
 import re
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 
 import joblib
 from llvmlite.binding import get_host_cpu_name
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+PAGES = *ROOT.glob("docs/*.md"), ROOT / "bench" / "README.md"
+TARGETS = "Floor", "Goal", "Limit"
 MACHINE = "Processor", "Cores", "Python", "scikit-learn", "NumPy", "Numba"
 _ROWS = r"(?:\|.*\n)*"
 _RULE = r"\| ---.*\n"
@@ -25,18 +28,21 @@ def markdown(header, rows):
     return "".join(map(_line, (header, rule, *rows)))
 
 
-def publish(tables, folder=DOCS):
+def publish(tables, paths=PAGES, *, is_timed=True):
     """Put each row in the table that has its header, in place of any row of the same name.
 
-    The page that names the machine is emptied of another machine's figures first.
+    Floors and goals are left out. If the rows are times, a page that names other machines only is
+    emptied of their figures first.
     """
-    pages = {path: path.read_text("utf-8") for path in folder.glob("*.md")}
+    pages = {path: path.read_text("utf-8") for path in paths}
     for path, text in pages.items():
-        if _line(MACHINE) in text and _line(machine()) not in text:
+        if is_timed and _line(MACHINE) in text and _line(machine()) not in text:
             pages[path] = re.sub(f"({_RULE}){_ROWS}", r"\1", text)
-    for header, rows in {MACHINE: [machine()], **tables}.items():
-        [path] = (path for path, text in pages.items() if _line(header) in text)
-        pages[path] = _with_rows(pages[path], header, rows)
+    for header, rows in {**({MACHINE: [machine()]} if is_timed else {}), **tables}.items():
+        is_shown = [title not in TARGETS for title in header]
+        shown, *rows = ([*compress(row, is_shown)] for row in (header, *rows))
+        [path] = (path for path, text in pages.items() if _line(shown) in text)
+        pages[path] = _with_rows(pages[path], shown, rows)
     for path, text in pages.items():
         path.write_text(text, "utf-8")
 

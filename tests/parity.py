@@ -1,7 +1,7 @@
 """Compare a call with scikit-learn's, and make sure that it was not scikit-learn that answered."""
 
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import wraps
@@ -190,10 +190,15 @@ def counted_refits(estimator):
         yield fits
 
 
-def assert_tests_alike(estimator, X, y, *, route, exact=False, **keywords):
+def _counters(counts):
+    return (counted_refits, counted_fits) if counts else 2 * [lambda estimator: nullcontext([])]
+
+
+def assert_tests_alike(estimator, X, y, *, route, exact=False, counts=True, **keywords):
     """`permutation_test_score` agrees, by `route`. Returns the share of permutations refitted.
 
-    Scores must be equal if `exact`, and on the refit route.
+    Scores must be equal if `exact`, and on the refit route. Counting patches `fit`, which fastcv
+    notices, and without `counts` the share is 0.
     """
     keywords.setdefault("n_permutations", 12)
     asked = {name: keywords.get(name) for name in ("groups", "cv", "scoring", "params")}
@@ -201,9 +206,10 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, **keywords):
         explanation = fastcv.explain(estimator, X, y, **asked)
         assert explanation.route == route, explanation
     own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
-    with counted_refits(estimator) as our_fits:
+    count_ours, count_theirs = _counters(counts)
+    with count_ours(estimator) as our_fits:
         ours, our_draw = seeded(lambda: fastcv.permutation_test_score(estimator, X, y, **own))
-    with counted_fits(estimator) as their_fits:
+    with count_theirs(estimator) as their_fits:
         theirs, their_draw = seeded(
             lambda: model_selection.permutation_test_score(estimator, X, y, **other)
         )
@@ -217,7 +223,7 @@ def assert_tests_alike(estimator, X, y, *, route, exact=False, **keywords):
         streams = [getattr(side.get(name), "random_state", side.get(name)) for side in (own, other)]
         assert not isinstance(streams[0], np.random.RandomState) or same_state(*streams)
     observed = len(their_fits) / (keywords["n_permutations"] + 1)
-    return (len(our_fits) - observed) / (len(their_fits) - observed)
+    return (len(our_fits) - observed) / (len(their_fits) - observed) if counts else 0
 
 
 def _assert_same_results(ours, theirs, exact, scoring, tolerance):
@@ -236,15 +242,16 @@ def _assert_same_results(ours, theirs, exact, scoring, tolerance):
         assert ours.warned == theirs.warned
 
 
-def assert_evaluations_alike(name, estimator, *data, route, exact=False, **keywords):
+def assert_evaluations_alike(name, estimator, *data, route, exact=False, counts=True, **keywords):
     """A function that fits the real labelling agrees, by `route`.
 
     Returns how many real fits it made for each of scikit-learn's, or None if both raised.
     """
     own, other = deepcopy(keywords), deepcopy(keywords) | {"n_jobs": 1}
-    with counted_refits(estimator) as our_fits, counted_sweeps() as sweeps:
+    count_ours, count_theirs = _counters(counts)
+    with count_ours(estimator) as our_fits, counted_sweeps() as sweeps:
         ours, our_draw = seeded(lambda: getattr(fastcv, name)(estimator, *data, **own))
-    with counted_fits(estimator) as their_fits:
+    with count_theirs(estimator) as their_fits:
         theirs, their_draw = seeded(
             lambda: getattr(model_selection, name)(estimator, *data, **other)
         )

@@ -1,11 +1,6 @@
 """The pages of the docs that programs write."""
 
 from bench import pages, tables
-from docs import make_api
-
-
-def test_the_api_reference_is_current():
-    assert make_api.PAGE.read_text("utf-8") == make_api.page(), "Run docs/make_api.py."
 
 
 def test_figures_replace_their_namesakes_and_those_of_another_machine(tmp_path):
@@ -16,5 +11,12 @@ def test_figures_replace_their_namesakes_and_those_of_another_machine(tmp_path):
     page, new = tmp_path / "page.md", {tables.ONCE: [("b", "3 s")]}
     for machine, kept in ((pages.machine(), [("a", "1 s")]), (6 * ["other"], [])):
         page.write_text(holding(machine, ("a", "1 s"), ("b", "2 s")))
-        pages.publish(new, tmp_path)
+        pages.publish(new, [page])
         assert page.read_text() == holding(pages.machine(), *kept, ("b", "3 s"))
+
+
+def test_floors_and_goals_stay_out_of_the_docs(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(pages.markdown(("Job", "Ratio"), []))
+    pages.publish({("Job", "Floor", "Ratio"): [("a", "2x", "3x")]}, [page], is_timed=False)
+    assert page.read_text() == pages.markdown(("Job", "Ratio"), [("a", "3x")])

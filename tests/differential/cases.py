@@ -1,5 +1,6 @@
 """Whole calls, drawn at random: a function, an estimator, data, folds and a metric."""
 
+from copy import copy
 from dataclasses import dataclass
 from zlib import crc32
 
@@ -23,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from tests import strategies
+from tests.differential.entry_points import other_entry_point
 from tests.models.families import FAMILIES, INTERCEPT, WEIGHTS, models
 from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION
 
@@ -37,7 +39,8 @@ REFITTED = st.one_of(
     models(DecisionTreeRegressor, max_depth=[2, None], ccp_alpha=[0.01], random_state=[0]),
     models(LassoLars, alpha=[0.1]),
 )
-MODELS = st.one_of(LINEAR, REFITTED, *FAMILIES.values())
+SOLVED = st.one_of(LINEAR, *FAMILIES.values())
+MODELS = SOLVED | REFITTED
 PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]
 OF_ORDER = ["neg_median_absolute_error", "neg_mean_absolute_percentage_error", "neg_max_error"]
 AXES = {
@@ -58,7 +61,10 @@ FUNCTIONS = [
 
 @dataclass
 class Case:
-    """The `raised` categories of warning are errors during the call."""
+    """The `raised` categories of warning are errors during the call.
+
+    If `is_installed`, the call is to scikit-learn's own name, under `fastcv.install()`.
+    """
 
     name: str
     estimator: object
@@ -66,15 +72,17 @@ class Case:
     y: object
     keywords: dict
     raised: tuple = ()
+    is_installed: bool = False
 
 
 @st.composite
-def cases(draw, *, hostile=False, tall=False, twist=None):
+def cases(draw, *, hostile=False, tall=False, brief=False, twist=None):
     """A `hostile` case has one thing wrong with its data or its index pairs.
 
-    A `tall` one has enough rows for rounding to pile up. A `twist` is one of `TWISTS`.
+    A `tall` one has enough rows for rounding to pile up. A `brief` one has a model with a solver,
+    and two folds, permutations and candidates. A `twist` is one of `TWISTS`.
     """
-    model, X = draw(MODELS), draw(strategies.features())
+    model, X = draw(SOLVED if brief else MODELS), draw(strategies.features())
     # Hypothesis often repeats a seed, and would repeat all the choices below with it.
     rng = np.random.default_rng([draw(strategies.seeds), crc32(repr(model).encode() + X.tobytes())])
     if tall:
@@ -87,6 +95,8 @@ def cases(draw, *, hostile=False, tall=False, twist=None):
     estimator = make_pipeline(*_leading_steps(model, X, rng), model)
     case = Case(FUNCTIONS[rng.integers(len(FUNCTIONS))], estimator, X, y, {})
     case.keywords = _folds(draw, case, rng) | _options(case, rng)
+    if brief:
+        _shorten(case, rng)
     if has_fit_parameter(model, "sample_weight") and rng.random() < 0.2:
         weights = rng.lognormal(size=len(X)) * (rng.random(len(X)) < rng.choice([0.8, 1]))
         case.keywords["params"] = {f"{estimator.steps[-1][0]}__sample_weight": weights}
@@ -101,6 +111,8 @@ def cases(draw, *, hostile=False, tall=False, twist=None):
     if not sparse.issparse(case.X):
         forms = [np.asarray, np.asarray, np.asfortranarray, pd.DataFrame, _polars]
         case.X = _among(rng, forms)(case.X)
+    if len(getattr(case.estimator, "steps", ())) == 1 and rng.random() < 0.85:
+        _unwrap(case)
     return case
 
 
@@ -187,6 +199,29 @@ def _options(case, rng):
         "validation_curve": scoring | {"param_name": name, "param_range": AXES[axis]},
         "GridSearchCV": scoring | {"param_grid": {name: AXES[axis]}},
     }[case.name]
+
+
+def _unwrap(case):
+    """Replace a pipeline of one step with that step."""
+    case.estimator, keywords = case.estimator[0], case.keywords
+    if "param_name" in keywords:
+        keywords["param_name"] = keywords["param_name"].partition("__")[2]
+    for key in keywords.keys() & {"params", "param_grid"}:
+        keywords[key] = {name.partition("__")[2]: value for name, value in keywords[key].items()}
+
+
+def _shorten(case, rng):
+    keywords = case.keywords
+    if hasattr(keywords["cv"], "n_splits"):
+        keywords["cv"] = copy(keywords["cv"])
+        keywords["cv"].n_splits = 2
+    else:
+        keywords["cv"] = model_selection.GroupKFold(2) if "groups" in keywords else 2
+    if "n_permutations" in keywords:
+        keywords["n_permutations"] = 2
+    for holder in (keywords, keywords.get("param_grid", {})):
+        for name in [name for name in holder if name == "param_range" or "__" in name]:
+            holder[name] = holder[name][rng.integers(2) * (len(holder[name]) > 2) :][:2]
 
 
 def few_rows(case, rng):
@@ -331,5 +366,6 @@ TWISTS = {
         warnings_as_errors,
         sparse_features,
         repeated_rows,
+        other_entry_point,
     )
 }

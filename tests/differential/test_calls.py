@@ -1,4 +1,4 @@
-"""A short run of the search that bench/test_agreement.py makes at length."""
+"""A short run of the search that bench/agreement.py makes at length."""
 
 from collections import Counter
 
@@ -18,6 +18,7 @@ KINDS = {
     "sparse": ({"twist": "sparse_features"}, 0.15),
     "repeated rows": ({"twist": "repeated_rows"}, 0.4),
     "float32": ({"twist": "narrow_floats"}, 0.25),
+    "other entry points": ({"brief": True, "twist": "other_entry_point"}, 0.3),
     "warnings as errors": ({"twist": "warnings_as_errors"}, 0.3),
 }
 

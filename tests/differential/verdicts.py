@@ -1,14 +1,28 @@
 """Run a case on both sides, and hold it to the parity contract."""
 
+from contextlib import ExitStack, nullcontext
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from unittest import mock
 
 import numpy as np
+from sklearn import model_selection
 
 import fastcv
-from fastcv.engine.certify_permutations import PermutationCertifier
+from fastcv.routes import listening
 from tests import parity
+from tests.differential.entry_points import SEARCHES
 from tests.search.alike import assert_searches_alike
+
+# What scikit-learn lacks is compared with its own refit route, by these fields.
+FIELDS = {
+    "cv_report": ("scores", "pooled_score"),
+    "out_of_fold": ("predictions", "folds"),
+    "permutation_test": ("score", "null_scores", "pvalue"),
+    "permutation_map": ("scores", "null_scores", "pvalues", "pvalues_corrected"),
+    "TunedThresholdClassifierCV": ("best_threshold_", "best_score_"),
+}
 
 
 @dataclass
@@ -21,34 +35,69 @@ class Verdict:
 
 
 def judge(case):
-    data, keywords = (case.estimator, case.X, case.y), dict(case.keywords)
+    """The route is "solver" only if a solver's answer stood for at least one fit."""
     tolerance = parity.tolerance_for(case.estimator, case.X)
     if _names_a_missing_row(case) and _is_refused(case):
         return Verdict("error", tolerance, 0)
     with (
-        parity.counted_sweeps() as sweeps,
+        listening(routes := []),
         parity.differences() as differences,
         parity.raising(*case.raised),
-        mock.patch.object(
-            PermutationCertifier, "work", autospec=True, side_effect=PermutationCertifier.work
-        ) as batches,
+        _through_install(case.name) if case.is_installed else nullcontext(),
     ):
-        if case.name == "permutation_test_score":
-            found = parity.assert_tests_alike(*data, route=None, exact=_counts(case), **keywords)
-        elif case.name == "GridSearchCV":
-            fit = keywords.pop("params", {}) | {
-                k: keywords.pop(k) for k in keywords.keys() & {"groups"}
-            }
-            grid, options = keywords.pop("param_grid"), {"fit": fit, "route": None}
-            options["tolerance"] = 0 if _counts(case) else tolerance
-            found = assert_searches_alike(
-                case.name, data[0], grid, *data[1:], **options, **keywords
-            )
-        else:
-            options = {"route": None, "exact": _counts(case)}
-            found = parity.assert_evaluations_alike(case.name, *data, **options, **keywords)
-    route = "solver" if sweeps.called or batches.called else "refit"
+        found = _compare(case, tolerance)
+    route = "solver" if "solver" in dict(routes) else "refit"
     return Verdict("error" if found is None else route, tolerance, np.max(differences, initial=0))
+
+
+def _compare(case, tolerance):
+    """Return None if both sides raised."""
+    data, keywords = (case.estimator, case.X, case.y), dict(case.keywords)
+    options = {"route": None, "exact": _counts(case), "counts": False}
+    if case.name in FIELDS:
+        return _compare_fields(case, tolerance)
+    if case.name == "permutation_test_score":
+        return parity.assert_tests_alike(*data, **options, **keywords)
+    if case.name not in SEARCHES:
+        return parity.assert_evaluations_alike(case.name, *data, **options, **keywords)
+    fit = keywords.pop("params", {}) | {k: keywords.pop(k) for k in keywords.keys() & {"groups"}}
+    options = {"fit": fit, "route": None, "tolerance": 0 if _counts(case) else tolerance}
+    grid = keywords.pop("param_grid")
+    return assert_searches_alike(case.name, data[0], grid, *data[1:], **options, **keywords)
+
+
+def _compare_fields(case, tolerance):
+    def call(accelerate, module):
+        keywords, function = deepcopy(case.keywords), getattr(module, case.name, None)
+        function = function or getattr(fastcv, case.name)
+        with fastcv.config_context(accelerate=accelerate):
+            if isinstance(function, type):
+                return function(case.estimator, **keywords).fit(case.X, case.y)
+            return function(case.estimator, case.X, case.y, **keywords)
+
+    ours, _ = parity.seeded(partial(call, "always", fastcv))
+    theirs, _ = parity.seeded(partial(call, "never", model_selection))
+    assert type(ours.error) is type(theirs.error), (ours.error, theirs.error)
+    if theirs.error is not None:
+        return None
+    for field in FIELDS[case.name]:
+        found, expected = (np.asarray(getattr(side.value, field)) for side in (ours, theirs))
+        exact = _counts(case) or "pvalue" in field
+        parity.assert_same_values(found, expected, exact, 1, tolerance)
+    return ours.value
+
+
+def _through_install(name):
+    """Have the comparison's call of `fastcv.<name>` enter by scikit-learn's function."""
+    real = getattr(fastcv, name)
+
+    def call(*arguments, **keywords):
+        with mock.patch.object(fastcv, name, real), ExitStack() as stack:
+            fastcv.install()
+            stack.callback(fastcv.uninstall)
+            return getattr(model_selection, name)(*arguments, **keywords)
+
+    return mock.patch.object(fastcv, name, call)
 
 
 def _names_a_missing_row(case):

@@ -9,10 +9,23 @@ import pytest
 MODULES = "split", "validation", "plot", "search", "successive_halving", "classification_threshold"
 
 
+USERS = "tests.test_calibration", "ensemble.tests.test_stacking", "feature_selection"
+
+
 @pytest.mark.parametrize("module", MODULES)
 def test_passes_on_our_names(module, pytestconfig, tmp_path):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.in_place.plugin"]
-    command += ["--pyargs", f"sklearn.model_selection.tests.test_{module}"]
+    assert_passes(f"model_selection.tests.test_{module}", "plugin", pytestconfig, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", [*(f"model_selection.tests.test_{m}" for m in MODULES), *USERS])
+def test_passes_under_install(module, pytestconfig, tmp_path):
+    assert_passes(module, "installed", pytestconfig, tmp_path)
+
+
+def assert_passes(module, plugin, pytestconfig, tmp_path):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", f"tests.in_place.{plugin}"]
+    command += ["--pyargs", f"sklearn.{module}"]
     # An empty file keeps this project's pytest settings away from them.
     (tmp_path / "pytest.ini").touch()
     command += ["-c", "pytest.ini"]

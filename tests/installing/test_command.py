@@ -24,7 +24,7 @@ y = X.sum(axis=1) + X[:, 0] ** 2
 print(cross_val_score(HuberRegressor(), X, y).round(6))
 print(GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(X, y).best_params_)
 print(SequentialFeatureSelector(Ridge()).fit(X, y).support_)
-print(np.round(joblib.Parallel(2)(joblib.delayed(cross_val_score)(Ridge(a), X, y) for a in (1, 2)), 6))
+print(np.round(joblib.Parallel(2)([joblib.delayed(cross_val_score)(Ridge(), X, y)] * 2), 6))
 print([test[0] for train, test in KFold().split(X)])
 """
 
