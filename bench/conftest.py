@@ -71,7 +71,7 @@ def race(benchmark, tables, toy, request):
     Both are lists of calls that have been checked to agree, and so are warm. `scale` multiplies
     the rival's time, where it ran only a share of the job. `handed_back` gives the share of
     the last call that the real estimator did, and `limit` times the work that none can skip.
-    The row goes in the table that the module's `SUBJECT` names.
+    The row goes in the table that `subject` names, or else the module's `SUBJECT`.
     """
 
     def rounds(once):
@@ -79,7 +79,18 @@ def race(benchmark, tables, toy, request):
             return 1
         return min(MOST_ROUNDS, max(FEWEST_ROUNDS, int(SECONDS / once)))
 
-    def run(name, ours, theirs, *, floor=None, goal=None, scale=1, handed_back=None, limit=None):
+    def run(
+        name,
+        ours,
+        theirs,
+        *,
+        floor=None,
+        goal=None,
+        scale=1,
+        handed_back=None,
+        limit=None,
+        subject=None,
+    ):
         first, other = quickest(theirs)
         # A job that may take long is timed in one round, with no trial before it.
         is_long = len(ours) == 1 and scale * first > LONG_SECONDS * (floor or 10)
@@ -92,7 +103,8 @@ def race(benchmark, tables, toy, request):
         )
         rival, seconds = scale * min(times), benchmark.stats.stats.min
         benchmark.extra_info.update(rival=rival, ratio=rival / seconds)
-        subject, share = getattr(request.module, "SUBJECT", None), handed_back and handed_back()
+        subject = subject or getattr(request.module, "SUBJECT", None)
+        share = handed_back and handed_back()
         tables.add_speed(subject, name, rival, seconds, floor, goal, scale != 1, share)
         if limit:
             tables.add_limit(name, *limit(), seconds)

@@ -15,6 +15,7 @@ GROWTH = "Ten times the job", "Time", "Its growth", "Memory", "Its growth"
 OPTIMISM = "Mean accuracy", "The best model's", "Corrected"
 START = "Whole process", "scikit-learn", "Empty cache", "Filled cache"
 ONCE = "Paid once", "Time"
+COMPILING = "First test of", "Time to compile"
 EVERYDAY = "Job", "Weight", "scikit-learn", *SPEED[1:], "intelex"
 TREES = "One fold", "100,000 rows", "A million", "Memory for 100,000", "For a million"
 AGREEMENT = "Calls", "Solver route", "Refit route", "Raised", "Disagreed"
@@ -68,6 +69,9 @@ class Tables:
 
     def add_once(self, name, seconds):
         self.rows[ONCE].append((name, duration(seconds)))
+
+    def add_compiling(self, name, seconds):
+        self.rows[COMPILING].append((name, duration(seconds)))
 
     def add_balance(self, name, measure, rival, *imbalances):
         shares = (f"{rounded(100 * own)}%" for own in imbalances)

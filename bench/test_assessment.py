@@ -2,6 +2,8 @@
 
 from collections import deque
 from functools import partial
+from timeit import repeat
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import fastcv
 from bench import data
+from fastcv.assessment import reporter
 
 SUBJECT = "Splitting"
 
@@ -81,7 +84,7 @@ def flights(size):
     [LGBMClassifier(verbose=-1), HistGradientBoostingClassifier(random_state=0)],
     ids=lambda model: type(model).__name__,
 )
-def test_a_report_beside_its_fits(race, flights, model):
+def test_a_report_beside_its_fits(race, flights, model, benchmark, toy):
     X, y, groups = flights
     options = {"groups": groups, "cv": model_selection.GroupKFold()}
     ours = partial(fastcv.cv_report, model, X, y, scoring="roc_auc", **options)
@@ -90,4 +93,9 @@ def test_a_report_beside_its_fits(race, flights, model):
     )
     np.testing.assert_allclose(ours().probabilities, plain())
     title = f"`cv_report`, `{type(model).__name__}`, 120k flights, beside `cross_val_predict`"
-    race(title, [ours], [plain], floor=1 / 1.25)
+    race(title, [ours], [plain], floor=1 / 1.25, subject="Study")
+    with mock.patch.object(reporter, "leaky_feature", wraps=reporter.leaky_feature) as check:
+        ours()
+    seconds = min(repeat(lambda: [*reporter.leaky_feature(*check.call_args.args)], number=1))
+    print(f"`leaky_feature` takes {seconds / benchmark.stats.stats.min:.1%} of the report's time.")
+    assert toy or seconds < 0.1 * (benchmark.stats.stats.min - seconds)

@@ -1,11 +1,14 @@
 """Whole processes, imports included, with the kernel cache empty and then filled."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 
 import pytest
+
+from fastcv.models.registry import FAMILIES
 
 SPLIT = """
 import numpy as np
@@ -26,6 +29,18 @@ import time
 import sklearn.model_selection
 started = time.perf_counter()
 import fastcv
+print(time.perf_counter() - started)
+"""
+FAMILY = """
+import time, warnings
+import numpy as np
+import fastcv
+from fastcv.models.registry import FAMILIES
+warnings.simplefilter("ignore")
+fastcv.set_config(accelerate="always")
+X, y = np.random.default_rng(0).random((60, 4)), np.arange(60) % 2
+started = time.perf_counter()
+fastcv.permutation_test_score(FAMILIES[{number}].examples[0], X, y, n_permutations=20)
 print(time.perf_counter() - started)
 """
 
@@ -79,3 +94,23 @@ def test_precompile(tables, toy, tmp_path):
     for program in (PRECOMPILE, SPLIT, PERMUTE):
         run(program, tmp_path, module="fastcv", rows=10_000_000, count=10_000)
     assert set(tmp_path.rglob("*")) == files
+
+
+@pytest.fixture(scope="module")
+def common_kernels(tmp_path_factory):
+    """A cache with the kernels that split, permute and score, and none of a model's."""
+    cache = tmp_path_factory.mktemp("common")
+    for number, family in enumerate(FAMILIES):
+        if family.__name__ in ("DiscreteBayes", "KernelRegression"):
+            run(FAMILY, cache, number=number)
+    return cache
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
+def test_compiling_a_family(family, tables, toy, tmp_path, request):
+    if toy:
+        pytest.skip("It has no toy size.")
+    cache = shutil.copytree(request.getfixturevalue("common_kernels"), tmp_path / "cache")
+    seconds = float(run(FAMILY, cache, number=FAMILIES.index(family))[1])
+    tables.add_compiling(f"`{type(family.examples[0]).__name__}`", seconds)
+    assert seconds < 10

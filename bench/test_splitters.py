@@ -143,4 +143,5 @@ def test_durations(race, size, cv, count, unit):
         [lambda: deque(cv.split(X, None, times), 0)],
         [lambda: deque(fastcv.GroupKFold().split(X, None, times), 0)],
         floor=0.5,
+        subject="Study",
     )

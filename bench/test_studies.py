@@ -21,7 +21,7 @@ import fastcv
 from bench import data
 from tests.permutation.reference import labellings
 
-SUBJECT = "Evaluation"
+SUBJECT = "Study"
 SEARCHLIGHT = """
 import fastcv, sklearn.naive_bayes
 from bench import data

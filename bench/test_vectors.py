@@ -23,11 +23,13 @@ HOT = {
 }
 # Kernels that come from the cache have no code to inspect.
 PROGRAM = """
-import fastcv, importlib
+import fastcv, re, sys
+pattern = "fastcv_kernels[.][a-z]+[.]%s$"
 fastcv.precompile()
 for module, names in {hot}.items():
     for name in names:
-        kernel = getattr(importlib.import_module("fastcv_kernels." + module), name)
+        [loaded] = (m for key, m in sys.modules.items() if re.match(pattern % module, key))
+        kernel = getattr(loaded, name)
         print(kernel.inspect_llvm(kernel.signatures[0]))
 """
 VECTOR = r"= (tail )?(f?add|f?sub|fmul|xor|and|[fi]cmp|call)[a-z ]* <\d+ x "
@@ -40,7 +42,7 @@ def test_inner_loops_vectorise(toy, tmp_path, monkeypatch):
     code = subprocess.check_output([sys.executable, "-c", PROGRAM.format(hot=HOT)], text=True)
 
     def is_scalar(module, name):
-        symbol = f"_ZN14fastcv_kernels{len(module)}{module}{len(name)}{name}"
+        symbol = rf"_ZN14fastcv_kernels\d+[a-z]+{len(module)}{module}{len(name)}{name}"
         return not re.search(VECTOR, re.search(rf'define .*@"?{symbol}(?s:.*?)\n}}\n', code)[0])
 
     assert not [(module, own) for module in HOT for own in HOT[module] if is_scalar(module, own)]

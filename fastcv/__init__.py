@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fastcv.validation import *
     from fastcv.warm_up import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names, by the part that is imported when one of them is first used.
 _NAMES = {

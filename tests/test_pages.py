@@ -1,6 +1,24 @@
 """The pages of the docs that programs write."""
 
+import json
+import subprocess
+import sys
+
+import pytest
+
+import fastcv
 from bench import pages, tables
+
+
+@pytest.mark.slow
+def test_the_site_builds_and_finds_every_public_name(pytestconfig, tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=pytestconfig.rootpath, check=True)
+    index = json.loads((tmp_path / "search" / "search_index.json").read_text("utf-8"))
+    texts = {entry["location"].partition("#fastcv.")[2]: entry["text"] for entry in index["docs"]}
+    ours = [name for name in fastcv.__all__ if getattr(fastcv, name).__module__ == "fastcv"]
+    assert not [name for name in ours if not texts.get(name)]
+    assert "checkpoint" in texts["HalvingGridSearchCV"]
 
 
 def test_figures_replace_their_namesakes_and_those_of_another_machine(tmp_path):

@@ -1,6 +1,7 @@
 """Right answers from many threads, from a forked child, and inside scikit-learn's workers."""
 
 import multiprocessing
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,6 +36,7 @@ def test_many_threads_at_once():
     np.testing.assert_allclose(found, 3 * [answers(0), answers(1)], rtol=1e-12)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform cannot fork.")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child():
     expected = answers(0, threads=2)

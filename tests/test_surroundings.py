@@ -63,6 +63,7 @@ def test_a_thread_that_outlives_the_main_one():
     assert output_of(program) == ["0.0005"]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform cannot fork.")
 @pytest.mark.parametrize("moment", ["'numba' in sys.modules", "compiling()"])
 def test_a_fork_while_another_thread_compiles(moment, tmp_path):
     program = f"""

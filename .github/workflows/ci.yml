@@ -28,3 +28,20 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/lowest
+  other-platforms:
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        # macos-latest is ARM, where a compiler may fuse a multiplication and an addition.
+        os: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - if: runner.os == 'macOS'
+        run: brew install libomp # LightGBM and XGBoost need it.
+      - run: python -m pip install -e ".[dev]"
+      - run: python -m pytest -n auto

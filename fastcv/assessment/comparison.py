@@ -102,9 +102,14 @@ class Comparison(Shown):
             lines.append(f"Its lead over {self.ranking[1]}: {lead} (95% interval {low} to {high}).")
         if self.corrected_score is not None and self.corrected_interval:
             low, high = map(number, self.corrected_interval)
+            pooled, corrected = best.pooled_score or 0.0, number(self.corrected_score)
+            verdict = (
+                f"Without the optimism of choosing, expect {corrected}"
+                if self.corrected_score < pooled
+                else f"Resampling finds no optimism in choosing it, and gives {corrected}"
+            )
             lines.append(
-                f"Its pooled score is {number(best.pooled_score or 0.0)}. Without the optimism of "
-                f"choosing, expect {number(self.corrected_score)} (95% interval {low} to {high})."
+                f"Its pooled score is {number(pooled)}. {verdict} (95% interval {low} to {high})."
             )
         return [*lines, *report_text.baseline(best)]
 

@@ -17,6 +17,8 @@ from fastcv.splitters.sizes import sizes_of, with_fitting_sizes
 from fastcv_kernels import Array
 
 _TEST, _TRAIN, _UNUSED = range(3)
+# `ShuffleSplit` yields slices of a permutation, which is int32 on Windows.
+_DRAWN = np.random.RandomState(0).permutation(1).dtype
 _BITS = 1 << np.arange(8, dtype=np.uint8)
 
 
@@ -57,7 +59,7 @@ class ShuffleSplit(model_selection.ShuffleSplit):
         for _ in range(self.n_splits):
             rows = np.arange(n_rows, dtype=np.uint32)
             streams.shuffle(rng, rows)
-            yield rows[n_test:][:n_train].astype(np.intp), rows[:n_test].astype(np.intp)
+            yield rows[n_test:][:n_train].astype(_DRAWN), rows[:n_test].astype(_DRAWN)
 
 
 class GroupShuffleSplit(model_selection.GroupShuffleSplit):

@@ -1,7 +1,6 @@
 """Both routes on a real Dask cluster, with workers that die."""
 
 import os
-import signal
 import time
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -53,7 +52,7 @@ class Watcher(WorkerPlugin):
                 (self.folder / f"died-{life}").touch(exist_ok=False)
             except FileExistsError:
                 continue
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # On Windows, 9 becomes the exit code.
 
 
 @contextmanager
@@ -145,7 +144,7 @@ class Fatal(DecisionTreeRegressor):
     def fit(self, X, y):
         get_worker()  # Raises in any other process.
         time.sleep(1)  # Dask never restarts a worker that dies while it is starting.
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)  # On Windows, 9 becomes the exit code.
 
 
 def test_work_that_kills_every_worker_is_an_error():

@@ -1,7 +1,6 @@
 """joblib's backends on one machine."""
 
 import os
-import signal
 
 import joblib
 import pytest
@@ -39,7 +38,7 @@ def test_a_dead_loky_worker_is_an_error(name):
 
     def fatal(estimator, X, y):
         if os.getpid() != parent and len(y) == 88:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # On Windows, 9 becomes the exit code.
         return 0.0
 
     with pytest.raises(TerminatedWorkerError):

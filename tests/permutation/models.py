@@ -1,7 +1,6 @@
 """Small models and data for the permutation tests."""
 
 import os
-import signal
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -26,7 +25,7 @@ class Mortal(Sign):
     def fit(self, X, y):
         Mortal.fits += 1
         if str(Mortal.fits) == os.environ.get("DIE_AT_FIT"):
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # On Windows, 9 becomes the exit code.
         return super().fit(X, y)
 
 

@@ -45,7 +45,7 @@ fastcv.permutation_test(Mortal(), X, y, groups=groups, cv=2, checkpoint={str(pat
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment
     )
-    assert done.returncode == -9
+    assert abs(done.returncode) == 9
     Mortal.fits = 0
     resumed = run(path, estimator=Mortal(), cv=2, n_permutations=120)
     assert 40 <= Mortal.fits < 242

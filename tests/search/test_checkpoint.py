@@ -44,7 +44,7 @@ fastcv.GridSearchCV(Mortal(), [{{}}], cv=50, checkpoint={str(path)!r}).fit(*pati
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment
     )
-    assert done.returncode == -9
+    assert abs(done.returncode) == 9
     Mortal.fits, data = 0, patients()[:2]
     resumed = fastcv.GridSearchCV(Mortal(), [{}], cv=50, checkpoint=path, verbose=1).fit(*data)
     recalled = int(re.search(r"(\d+) were in the checkpoint", capsys.readouterr().err)[1])
