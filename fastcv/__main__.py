@@ -5,11 +5,13 @@ import atexit
 import builtins
 import os
 import pkgutil
+import re
 import runpy
 import sys
 import tempfile
 import textwrap
 from importlib.machinery import SourceFileLoader
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,16 +19,21 @@ from typing import Any
 import fastcv
 from fastcv.installing import install, summary
 
-_MOST_ROWS = 40
+_MOST_ROWS, _LONGEST_REASON = 40, 280
 
 
 def main() -> None:
     parser = _parser()
-    options = parser.parse_args()
-    target = options.script if options.module is None else options.module
-    if not (target or options.precompile):
+    # All that follows our own options is the program's, even if it looks like one of them.
+    ours = [*takewhile(lambda word: re.match("-h$|--.", word), sys.argv[1:])]
+    options, target = parser.parse_args(ours), sys.argv[1 + len(ours) :]
+    if is_module := bool(target) and target[0].startswith("-m"):
+        target[:1] = filter(None, [target[0].removeprefix("-m")])
+    elif target[:1] == ["--"]:
+        del target[0]
+    if not target and (is_module or not options.precompile):
         parser.error("name a script, or a module after -m")
-    if target and options.module is None and not Path(target[0]).exists():
+    if target and not is_module and not Path(target[0]).exists():
         parser.error(f"there is no file {target[0]!r}")
     if options.precompile:
         fastcv.precompile()
@@ -37,10 +44,8 @@ def main() -> None:
         summary.start(folder.name)
         atexit.register(_print_summary, folder, os.getpid())  # The first to register runs last.
     install()
-    # Whatever `target` holds beyond its first word is the script's, even if it looks like ours.
-    given = sys.argv[len(sys.argv) - len(target) + 1 :]
     try:
-        _run(target[0], given, is_module=options.module is not None)
+        _run(target[0], target[1:], is_module=is_module)
     except BaseException as error:
         _hide_our_frames(error)
         raise
@@ -57,14 +62,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--version", action="version", version=fastcv.__version__)
     add("--summary", action="store_true", help="end with each call's route and time, on stderr")
     add("--precompile", action="store_true", help="fill the cache of compiled kernels first")
-    add("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
-    add("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
     return parser
 
 
 def _run(name: str, arguments: list[str], *, is_module: bool) -> None:
     """Run a program as `python` itself would, in a `__main__` module of its own."""
     program: Any = ModuleType("__main__")
+    program.__annotations__, program.__cached__ = {}, None
     program.__builtins__, sys.modules["__main__"] = builtins, program
     sys.argv[:] = ["-m" if is_module else name, *arguments]
     run_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]
@@ -113,6 +117,7 @@ def _table(totals: list[tuple[summary.Row, list[float]]]) -> list[str]:
     lines = ["fastcv summary", *(layout.format(*line).rstrip() for line in cells)]
     if len(totals) > len(shown):
         lines.append(f"{len(totals) - len(shown):,} quicker rows are left out.")
+    reasons = [textwrap.shorten(reason, _LONGEST_REASON, placeholder=" ...") for reason in reasons]
     notes = (f"[{number}] {reason}" for number, reason in enumerate(reasons, start=1))
     return lines + [textwrap.fill(note, 100, subsequent_indent="    ") for note in notes]
 

@@ -11,7 +11,11 @@ MAIN, ACCENT, MUTED = "#2a6fb0", "#d1495b", "#9aa5b1"
 def axes_for(ax: Any, count: int = 1, height: float = 3.2) -> list[Any]:
     """Return the user's axes as a list, or make `count` new axes in a column."""
     if ax is None:
-        from matplotlib import pyplot
+        try:
+            from matplotlib import pyplot
+        except ImportError as error:
+            error.add_note("Plots need matplotlib, which fastcv's `plot` extra installs.")
+            raise
 
         size = 6.8, height * count + 0.4
         ax = pyplot.subplots(count, squeeze=False, figsize=size, layout="constrained")[1]

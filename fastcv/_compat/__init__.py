@@ -6,9 +6,10 @@ function or class in the place of each of ours that needs the module.
 """
 
 import warnings
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import sklearn.model_selection
@@ -54,3 +55,12 @@ def warn_of_missing(cause: str, effect: str) -> None:
         RuntimeWarning,
         stacklevel=3,
     )
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    return function(*arguments, **keywords)
+
+
+# Calls a function, whose warning then comes from scikit-learn as far as filters can tell. It is for
+# the warnings that scikit-learn would give, which a program may ignore with `module="sklearn"`.
+as_scikit_learn: Any = FunctionType(_call.__code__, {"__name__": "sklearn.model_selection"})

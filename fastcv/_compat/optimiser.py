@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from fastcv._compat import optional
+from fastcv._compat import as_scikit_learn, optional
 from fastcv_kernels import Array
 
 _setulb = optional("scipy.optimize._lbfgsb.setulb")
@@ -67,4 +67,4 @@ def minimise(
 
 def warn_of(result: Any, max_iter: int) -> None:
     """Give the `ConvergenceWarning` that `LogisticRegression` would."""
-    _check_result("lbfgs", result, max_iter, extra_warning_msg=_advice)
+    as_scikit_learn(_check_result, "lbfgs", result, max_iter, extra_warning_msg=_advice)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastcv._compat import optional, required
+from fastcv._compat import model_selection, optional, required
 
 CVIterableWrapper = required("sklearn.model_selection._split._CVIterableWrapper")
 GroupsConsumerMixin = required("sklearn.model_selection._split.GroupsConsumerMixin")
@@ -23,3 +23,8 @@ SPLIT_HOOKS = (
 def default_test_size(splitter: Any) -> float:
     """The share that a `BaseShuffleSplit` tests on when it is given no size."""
     return float(splitter._default_test_size)
+
+
+def stratify_by_scikit_learn(y: Any, n_folds: int) -> None:
+    """Have its `StratifiedKFold` deal out the rows, for its warnings alone."""
+    model_selection.StratifiedKFold(n_folds)._make_test_folds(y, y)

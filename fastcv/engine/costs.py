@@ -46,8 +46,8 @@ _SPARE_BYTES = 10**8
 # A table of fewer numbers than this is too small for its unused rows to matter.
 _LARGE_TABLE = 10**6
 TOO_SMALL = (
-    "The job is too small to repay loading the kernels or, until fastcv.precompile() has run, "
-    "compiling them."
+    "The job is too small to repay loading the kernels, or compiling any that are not in the "
+    "cache, which `python -m fastcv --precompile` fills."
 )
 
 

@@ -136,7 +136,9 @@ def plan(
             families.append(make())
         except UnsupportedError as error:
             reasons.append(str(error))
-    return ExecutionPlan(problem, grid, families, [*reasons, ""][0])
+    # The first reason may be one candidate's, and the last that of all the others.
+    obstacle = " ".join(dict.fromkeys(reasons[:1] + reasons[-1:]))
+    return ExecutionPlan(problem, grid, families, obstacle)
 
 
 def _tuned(problem: Problem, grid: FitGrid, position: int, splits: Splits | None) -> Family:

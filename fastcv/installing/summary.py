@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 
 from fastcv.routes import Notes, listening
 
+_NO_KERNELS = "These rows are too few to repay the kernels, or in a form that they do not take."
+
 
 class Row(NamedTuple):
     site: str
@@ -130,12 +132,12 @@ def _recording(name: str, estimator: Any, caller: FrameType) -> Iterator[None]:
         last = steps[-1][-1] if type(estimator).__name__ == "Pipeline" and steps else estimator
         name += f"({type(last).__name__})"
     records, notes, place = _records[-1], Notes(), _describe(name, caller)
-    started = time.perf_counter()
+    started, route = time.perf_counter(), ("raised", "")
     try:
         with listening(notes):
             yield
-    finally:
         route = _route_of(notes, splits=estimator is None)
+    finally:
         records.add(Row(*place, *route), 1, time.perf_counter() - started)
 
 
@@ -164,8 +166,8 @@ def _is_users(file: str) -> bool:
 def _route_of(notes: Notes, *, splits: bool) -> tuple[str, str]:
     routes = {route for route, _ in notes}
     if splits:
-        return "kernels" if "kernels" in routes else "scikit-learn", ""
+        return ("kernels", "") if "kernels" in routes else ("scikit-learn", _NO_KERNELS)
     reason = next((reason for route, reason in notes if route == "refit"), "")
     if not routes & {"solver", "refit"}:
-        return "scikit-learn", ""
+        return "refit", ""
     return " and ".join(sorted(routes - {"kernels"}, reverse=True)), reason

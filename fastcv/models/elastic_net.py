@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
+from fastcv._compat import as_scikit_learn
 from fastcv._compat.estimators import coordinate_descent
 from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
@@ -121,8 +122,16 @@ def _penalties(model: Any, n_rows: int) -> tuple[float, float]:
 def _descend(table: Array, y: Array, model: Any) -> tuple[Array, float, bool]:
     """As `WideTable.descend`, by scikit-learn's own code. The table is stored by column."""
     start, limits = np.zeros(table.shape[1]), (model.max_iter, model.tol)
-    weights, gap, allowed_gap, _ = coordinate_descent(
-        start, *_penalties(model, len(y)), table, y, *limits, _UNUSED, False, model.positive
+    weights, gap, allowed_gap, _ = as_scikit_learn(
+        coordinate_descent,
+        start,
+        *_penalties(model, len(y)),
+        table,
+        y,
+        *limits,
+        _UNUSED,
+        False,
+        model.positive,
     )
     return weights, 0.0, gap <= allowed_gap
 

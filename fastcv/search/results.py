@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcv._compat import as_scikit_learn
 from fastcv._compat.fitting import normalize_score_results, parameter_columns
 from fastcv.engine.grid import Record
 from fastcv_kernels import Array
@@ -31,7 +32,7 @@ def tabulate_results(
             results.update(_moments(key, table))
             if not np.isfinite(means := results[f"mean_{key}"]).all():
                 message = f"One or more of the {side} scores are non-finite: {means}"
-                warnings.warn(message, UserWarning, stacklevel=2)
+                as_scikit_learn(warnings.warn, message, UserWarning)
             if side == "test":
                 results[f"rank_{key}"] = rank(means)
     return results

@@ -13,6 +13,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from fastcv._compat import model_selection
 from fastcv._compat.scorers import scorer_parts
 from fastcv.metrics import RANKING_METRICS, ThresholdCurve
+from fastcv.routes import note_route
 from fastcv.splitters import StratifiedShuffleSplit, check_cv
 from fastcv.splitters.resolve import accelerated
 
@@ -68,6 +69,7 @@ class TunedThresholdClassifierCV(model_selection.TunedThresholdClassifierCV):
 
     def _fit(self, X: Any, y: Any, **params: Any) -> Self:
         """Run the parent's `_fit` on a copy that uses fastcv's splitter and curve scorer."""
+        note_route("refit", "Tuning a threshold needs real fits. Only its scores are sped up.")
         tuner, plain = copy(self), self._get_curve_scorer
         if not isinstance(self.cv, str):
             tuner.cv = self._splitter(y)

@@ -1,6 +1,5 @@
 """K-fold splitting that keeps the proportion of each class, once or repeatedly."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.utils import indexable
 import fastcv_kernels as kernels
 from fastcv import rng as streams
 from fastcv._compat import model_selection
+from fastcv._compat.splitting import stratify_by_scikit_learn
 from fastcv.data.labels import Labels
 from fastcv.data.targets import Classes, read_classes
 from fastcv.rng import is_seed
@@ -91,14 +91,9 @@ def large_classes(y: Any) -> Classes | None:
 
 
 def warn_of_rare_class(classes: Labels, n_folds: int) -> None:
-    """Warn if a class has fewer rows than there are folds, as scikit-learn's splitters do."""
+    """If a class has fewer rows than there are folds, give scikit-learn's own warning."""
     if (rarest := classes.counts.min()) < n_folds:
-        warnings.warn(
-            f"The least populated class in y has only {rarest} members, so some of the "
-            f"n_splits={n_folds} test folds lack it.",
-            UserWarning,
-            stacklevel=3,
-        )
+        stratify_by_scikit_learn(np.repeat([0, 1], [rarest, n_folds]), n_folds)
 
 
 def stratified_ids(

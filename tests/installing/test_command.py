@@ -61,8 +61,13 @@ def run(tmp_path, pytestconfig):
     ],
 )
 def test_the_program_behaves_as_under_python(run, target, ending):
-    words, source = [*target, "--summary", "--", "-m", "a b", "-h"], ABOUT_ITSELF + ending
+    words, source = [*target, "--summary", "--", "-m", "a b", "-h", "--"], ABOUT_ITSELF + ending
     assert run(source, "-m", "fastcv", *words) == run(source, *words)
+
+
+@pytest.mark.parametrize("words", [["-mjobs.job", "a", "b"], ["--", "jobs/job.py", "--"]])
+def test_other_ways_to_name_the_program(run, words):
+    assert run(ABOUT_ITSELF, "-m", "fastcv", *words) == run(ABOUT_ITSELF, *words)
 
 
 def test_the_summary(run):

@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 import sys
+import warnings
 from functools import partial
 from unittest import mock
 
@@ -15,7 +16,7 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 
 import fastcv
@@ -112,6 +113,24 @@ def test_a_search_stays_scikit_learns_own(search):
 def test_a_search_inside_an_evaluation_keeps_its_solver():
     fastcv.install()
     assert fastcv.explain(SEARCHES[0], X, CLASSES).route == "solver"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ms.GridSearchCV(Ridge(), {"alpha": [-1, 1]}).fit(X, NUMBERS),
+        partial(cross_val_score, LogisticRegression(max_iter=1), X, CLASSES),
+        partial(cross_val_score, Lasso(1e-6, max_iter=1), X, NUMBERS),
+        lambda: [*ms.StratifiedKFold().split(X, np.arange(120) < 3)],
+    ],
+)
+def test_a_filter_by_module_still_works(call):
+    fastcv.install()
+    assert parity.outcome(call).warned
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        warnings.filterwarnings("ignore", module="sklearn")
+        assert with_routes(call)[1]
+    assert not caught
 
 
 def test_a_subclass_keeps_its_own_rules():

@@ -76,7 +76,7 @@ def tuned_family(
     chosen = plan_candidates(inner, wanted)
     families = [*map(probed, chosen.families)] if grid.is_permuted else chosen.families
     if sum(len(family.specs) for family in families) < len(candidates):
-        raise UnsupportedError(f"Some candidates of the search have no solver. {chosen.obstacle}")
+        raise UnsupportedError(f"Some candidates of the search are refitted. {chosen.obstacle}")
     is_derived = bool(steps or problem.places or problem.confounds)
     _check_candidates(families, has_steps=bool(steps), is_derived=is_derived)
     prefix = next(iter(searches_in(estimator)))

@@ -119,8 +119,8 @@ def _run(steps: Sequence[Any], rows: Array, X: Any, y: Any, are_known: bool) -> 
             again = {joblib.hash(step.transform(inputs[-2])) for _ in range(n_repeats)}
             if may_draw and position != stream_position():
                 raise UnsupportedError(
-                    f"{name} draws random numbers. An integer random_state is fast, and fixes one "
-                    "of the models that it could give."
+                    f"{name} draws random numbers. With an integer random_state, a solver could "
+                    "follow it."
                 )
             if before != (are_known or joblib.hash(inputs[-2])):
                 raise UnsupportedError(
