@@ -7,6 +7,7 @@ import fastcv
 from fastcv.models.discrete_bayes import DiscreteBayes
 from fastcv.models.pipeline import spec
 from fastcv.models.trees import Boosting, Forest
+from tests.parity import no_job_is_brief
 
 # doctest finds the public names' examples only once they are imported.
 for name in fastcv.__all__:
@@ -63,3 +64,9 @@ def _counts_are_refitted(monkeypatch):
     """For tests of what naive Bayes models share on the refit route."""
     for kind in DiscreteBayes.supported_params:
         monkeypatch.delitem(spec._BY_TYPE, kind)
+
+
+@pytest.fixture
+def _no_job_is_brief():
+    with no_job_is_brief():
+        yield

@@ -21,8 +21,8 @@ import fastcv
 from fastcv._compat.fitting import BaseSearchCV
 from fastcv.engine import float32, probe as trial
 from fastcv.engine.observed import ObservedFits
-from fastcv.models import discrete_bayes, liblinear, logistic, svm
-from fastcv.models.linear import sparse as sparse_ridge
+from fastcv.models import discrete_bayes, liblinear, logistic, solver, svm
+from fastcv.models.linear import model as linear, sparse as sparse_ridge
 from fastcv.models.trees import model as trees
 
 _listeners, _raised = [], []
@@ -100,6 +100,16 @@ def kernels_only():
         mock.patch.object(model_selection.BaseCrossValidator, "split", fallback),
         mock.patch.object(model_selection.BaseShuffleSplit, "split", fallback),
         mock.patch.object(model_selection.PredefinedSplit, "_split", fallback),
+    ):
+        yield
+
+
+@contextmanager
+def no_job_is_brief():
+    """Have small data take the methods and the batches of large data."""
+    with (
+        mock.patch.object(solver, "BRIEF_SECONDS", 0),
+        mock.patch.object(linear, "BRIEF_SECONDS", 0),
     ):
         yield
 

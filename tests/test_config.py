@@ -42,7 +42,4 @@ def test_environment_gives_the_defaults():
 
 def test_importing_loads_no_part():
     program = "import sys, fastcv; print(*sorted(name for name in sys.modules if 'fastcv' in name))"
-    assert (
-        subprocess.check_output([sys.executable, "-c", program], text=True)
-        == "fastcv fastcv._compat fastcv_kernels\n"
-    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "fastcv\n"

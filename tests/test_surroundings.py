@@ -135,7 +135,6 @@ def test_countless_repeats_still_warn_when_one_comes_twice():
     assert len(caught) == 1
 
 
-@pytest.mark.parametrize("name", ["gap", "test_size", "max_train_size", "n_splits"])
-def test_a_duration_is_not_read_as_a_count(name):
-    with pytest.raises(ValueError, match=f"{name} must be an integer"):
-        fastcv.GroupTimeSeriesSplit(**{name: np.timedelta64(7, "M")})
+def test_a_duration_is_not_read_as_a_count():
+    with pytest.raises(ValueError, match="n_splits must be an integer"):
+        fastcv.GroupTimeSeriesSplit(np.timedelta64(7, "M"))

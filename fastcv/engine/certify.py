@@ -116,7 +116,8 @@ def _score_on_kernel(scoring: Scoring, truth: Array, outputs: Outputs, rows: Row
         assert outputs.known is not None
         is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
         shares, errors = (np.ascontiguousarray(array[:, wanted]) for array in outputs.probabilities)
-        is_clear &= np.isfinite(errors).all(axis=(1, 2))[:, np.newaxis]
+        if not (is_bounded := np.isfinite(errors).all(axis=1)).all():
+            is_clear &= count_classes(is_bounded.astype(np.int32), bounds, 2)[..., 0] == 0
         if isinstance(metric, RankingMetric):
             folds = metric.score(truth, shares, bounds, rows, 0.0, errors)
         else:

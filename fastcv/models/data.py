@@ -141,6 +141,7 @@ class Data:
         Whether several models are fitted on each fold, one soon after another.
     origins : uint32[n] or None
         For a table that was derived from the user's X, the row of that X which each row came from.
+        A sampler's rows come from none.
     """
 
     X: Any

@@ -191,7 +191,9 @@ def fold_spans(solver: Solver) -> list[range]:
     """The folds of each slab: one, or several if each is quick."""
     n_folds, step = solver.schedule.folds.n_folds, 1
     seconds = solver.models[0].seconds(*solver.data.dense_shape)
-    if solver.schedule.is_plain and (n_folds > 16 or n_folds * seconds < BRIEF_SECONDS):
+    # Several candidates take a fold in turn, so that they can share the work on it.
+    is_brief = len(solver.models) == 1 and n_folds * seconds < BRIEF_SECONDS
+    if solver.schedule.is_plain and (n_folds > 16 or is_brief):
         step = max(1, int(_SLAB_SECONDS / seconds))
     return spans(n_folds, step)
 

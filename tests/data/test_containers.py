@@ -116,7 +116,9 @@ def test_same_classes_in_every_splitter(name, kind):
 @pytest.mark.parametrize("kind", [kind for kind in NEW if kind in GROUPED])
 def test_new_splitters_read_every_container(name, kind):
     groups, y = COMPILED[name], np.arange(60) % 2
-    codes = encode(groups, "groups", compiled=False, ordered="Time" in kind).codes()
+    codes = encode(
+        groups, "groups", compiled=False, ordered="Time" in kind or "Purged" in kind
+    ).codes()
     assert_same_pairs(build(kind).split(ROWS, y, groups), build(kind).split(ROWS, y, codes))
 
 

@@ -63,7 +63,8 @@ FUNCTIONS = [
 class Case:
     """The `raised` categories of warning are errors during the call.
 
-    If `is_installed`, the call is to scikit-learn's own name, under `fastcv.install()`.
+    If `is_installed`, the call is to scikit-learn's own name, under `fastcv.install()`. With
+    `as_if_large`, the shortcuts for brief jobs are off.
     """
 
     name: str
@@ -72,6 +73,7 @@ class Case:
     y: object
     keywords: dict
     raised: tuple = ()
+    as_if_large: bool = False
     is_installed: bool = False
 
 
@@ -106,6 +108,7 @@ def cases(draw, *, hostile=False, tall=False, brief=False, twist=None):
         case.y = _among(rng, [np.array(list("edcba")), np.arange(5) * 2.0 - 1])[y]
     if not hostile and np.all(abs(X) < 2**31) and rng.random() < 0.15:
         case.X = X.round().astype(_among(rng, [np.int64, np.int32, bool]))
+    case.as_if_large = bool(rng.random() < 0.5)
     if twist:
         TWISTS[twist](case, rng)
     if not sparse.issparse(case.X):

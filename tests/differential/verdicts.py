@@ -43,6 +43,7 @@ def judge(case):
         listening(routes := []),
         parity.differences() as differences,
         parity.raising(*case.raised),
+        parity.no_job_is_brief() if case.as_if_large else nullcontext(),
         _through_install(case.name) if case.is_installed else nullcontext(),
     ):
         found = _compare(case, tolerance)

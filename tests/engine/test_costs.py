@@ -86,6 +86,7 @@ def test_jobs_that_a_solver_would_slow_down(model, shape, dtype, cv, reason, cap
     assert reason in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("_no_job_is_brief")
 @pytest.mark.parametrize(("offset", "n_solved"), [(0, 5), (1e12, 1)])
 def test_a_solver_is_given_up_when_its_first_fits_fall_back(offset, n_solved, monkeypatch):
     fastcv.cross_val_score(Ridge(), X, Y)

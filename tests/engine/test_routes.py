@@ -15,6 +15,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import NuSVC
 
 import fastcv
+from fastcv.models import parameters
+from fastcv.models.passed import Passed
 from tests.parity import assert_evaluations_alike, assert_tests_alike
 
 X, y = (part[:80] for part in load_diabetes(return_X_y=True))
@@ -65,6 +67,7 @@ def test_what_no_solver_takes_is_explained_and_refitted(estimator, changes, reas
 def test_a_parameter_from_a_later_scikit_learn_means_no(monkeypatch):
     monkeypatch.setattr(Ridge, "_get_param_names", lambda self: ["alpha", "novel"])
     monkeypatch.setattr(Ridge, "novel", 3, raising=False)
+    monkeypatch.setattr(parameters, "_checked", Passed())
     assert fastcv.explain(Ridge(), X, y).reason == "Ridge(novel=3) has no solver."
 
 

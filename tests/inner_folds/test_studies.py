@@ -132,7 +132,8 @@ def _by_group(model, X, y):
 
 
 def kinds(report):
-    return [finding.kind for finding in report.findings]
+    """X holds the group, which gives the sorted classes away."""
+    return [finding.kind for finding in report.findings if finding.kind != "leaky_feature"]
 
 
 @pytest.mark.parametrize("name", HOLDERS | BY_GROUP_ONLY)

@@ -23,6 +23,7 @@ from tests import strategies
 from tests.models.test_linear import BINARY, MULTICLASS, REGRESSION, record, scaled
 from tests.parity import IS_BEFORE_1_10, assert_evaluations_alike, assert_tests_alike
 
+pytestmark = pytest.mark.usefixtures("_no_job_is_brief")
 X, Y = load_diabetes(return_X_y=True)
 WEIGHTS = np.random.default_rng(0).integers(4, size=len(Y))
 ALPHAS = np.logspace(-3, 3, 7)

@@ -34,7 +34,7 @@ CLASSES = 1 * (AGE + 20 * rng.normal(size=60) > 50)
 FIXED = ms.KFold(3)
 MODELS = [
     Ridge(),
-    make_pipeline(StandardScaler(), SVR()),
+    make_pipeline(StandardScaler(), SVR(tol=1e-9)),  # Otherwise rounding decides where it stops.
     make_pipeline(PCA(2), LinearRegression()),
     RandomForestRegressor(3, min_samples_leaf=5, random_state=0),
     ms.GridSearchCV(Ridge(), {"alpha": [0.1, 100]}, cv=2),

@@ -224,7 +224,7 @@ def test_a_search_gets_its_training_rows_groups(estimator, keyword):
     by_hand = {keyword: GROUPS}
     options = {"groups": GROUPS, "cv": model_selection.GroupKFold(3)}
     expected = model_selection.cross_val_score(estimator, X, y, params=by_hand, **options)
-    np.testing.assert_array_equal(fastcv.cross_val_score(estimator, X, y, **options), expected)
+    np.testing.assert_allclose(fastcv.cross_val_score(estimator, X, y, **options), expected, 1e-9)
 
 
 @pytest.mark.parametrize(

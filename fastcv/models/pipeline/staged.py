@@ -224,5 +224,5 @@ def _on_table(
         dtype=table.dtype,
         by_column=table.by_column,
         is_reused=is_reused,
-        origins=data.origins_of(rows),
+        origins=data.origins_of(rows) if table.resampled is None else None,
     )
