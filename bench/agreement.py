@@ -41,6 +41,7 @@ KINDS = {
     "Repeated rows": (2, 400, {"brief": True, "twist": "repeated_rows"}),
     "float32": (1, 300, {"brief": True, "twist": "narrow_floats"}),
     "Warnings set to errors": (1, 300, {"brief": True, "twist": "warnings_as_errors"}),
+    "Models alone, brief": (30, 400, {"brief": True, "bare": True}),
 }
 ROUND = [name for name, (share, *_) in KINDS.items() for _ in range(share)]
 

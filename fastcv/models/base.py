@@ -36,12 +36,15 @@ class InputTags(NamedTuple):
         Whether `Data.X` may be a CSR matrix, and whether it may hold NaN.
     sample_weight
         The types of `sample_weight` that the model follows.
+    writes_to_copy
+        Whether the real estimator changes the copy of X that `check_array` gives it.
     """
 
     float32: Literal["widens", "close", "unstable", "narrows"] = "close"
     sparse: bool = False
     nan: bool = False
     sample_weight: Literal["none", "float64", "any"] = "none"
+    writes_to_copy: bool = False
 
 
 class Model:

@@ -32,7 +32,7 @@ class PartialLeastSquares(Model):
     }
     examples = (PLSRegression(),)
     # The real estimator centres the rows that it predicts in their own type.
-    input_tags = InputTags(float32="unstable")
+    input_tags = InputTags(float32="unstable", writes_to_copy=True)
     path_params = ("n_components",)
     copies = 3
 

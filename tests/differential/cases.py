@@ -78,11 +78,12 @@ class Case:
 
 
 @st.composite
-def cases(draw, *, hostile=False, tall=False, brief=False, twist=None):
+def cases(draw, *, hostile=False, tall=False, brief=False, bare=False, twist=None):
     """A `hostile` case has one thing wrong with its data or its index pairs.
 
     A `tall` one has enough rows for rounding to pile up. A `brief` one has a model with a solver,
-    and two folds, permutations and candidates. A `twist` is one of `TWISTS`.
+    and two folds, permutations and candidates. A `bare` one has no step before the model. A
+    `twist` is one of `TWISTS`.
     """
     model, X = draw(SOLVED if brief else MODELS), draw(strategies.features())
     # Hypothesis often repeats a seed, and would repeat all the choices below with it.
@@ -94,7 +95,7 @@ def cases(draw, *, hostile=False, tall=False, brief=False, twist=None):
     y = draw((strategies.classes_for if is_classifier(model) else strategies.numbers_for)(X))
     if tall and rng.random() < 0.5:
         y = _with_signal(y, X, rng)
-    estimator = make_pipeline(*_leading_steps(model, X, rng), model)
+    estimator = make_pipeline(*([] if bare else _leading_steps(model, X, rng)), model)
     case = Case(FUNCTIONS[rng.integers(len(FUNCTIONS))], estimator, X, y, {})
     case.keywords = _folds(draw, case, rng) | _options(case, rng)
     if brief:

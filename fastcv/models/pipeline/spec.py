@@ -172,7 +172,12 @@ class PipelineSpec:
         # Containers differ in how they store the rows that a step takes from them as floats.
         rows = take_rows(X, np.array([0, len(table) - 1, 0]))
         if not is_plain_array(rows, "f", 2):
-            rows = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False)
+            rows = check_array(rows, dtype=FLOAT_DTYPES, ensure_all_finite=False, copy=True)
+            if tags.writes_to_copy and not (stages or rows.flags.writeable):
+                raise UnsupportedError(
+                    "The real estimator fails on pandas' boolean and nullable columns, whose copy "
+                    "is read-only. X.astype(float) mends that."
+                )
         return replace(data, X=table, dtype=dtype, by_column=is_by_column(rows))
 
     def _follows_samplers(self, targets: Targets, weights: tuple[Any, Any]) -> bool:
