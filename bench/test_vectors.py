@@ -12,7 +12,7 @@ HOT = {
     "decisions": ["by_sign"],
     "discriminant": ["_add_rows", "_assemble", "_decide"],
     "features": ["largest", "shifted"],
-    "indices": ["write_rows"],
+    "indices": ["write_rows", "write_pair"],
     "lbfgs": ["dot", "_direct"],
     "logistic_loss": ["_decide", "_project", "_binary", "_multinomial"],
     "pair_descent": ["_highest", "_partner", "_last", "_step"],

@@ -81,9 +81,8 @@ def index_pair(marks: Array, tested: int | None = None, *, compiled: bool = True
 
     def write(chunk: int) -> None:
         rows, mask, before, after = chunks[chunk], masks[chunk], ends[chunk], ends[chunk + 1]
-        write_rows = kernels.indices.write_rows
-        write_rows(mask, 255, rows.start, train[rows.start - before : rows.stop - after])
-        write_rows(mask, 0, rows.start, test[before:after])
+        sides = train[rows.start - before : rows.stop - after], test[before:after]
+        kernels.indices.write_pair(mask, rows.start, *sides)
 
     threads.each(write, list(range(len(chunks))))
     return train, test

@@ -13,7 +13,7 @@ from tests.differential.verdicts import judge
 KINDS = {
     "awkward": ({}, 0.5),
     "hostile": ({"hostile": True}, 0.1),
-    "invalid candidates": ({"twist": "invalid_candidates"}, 0.4),
+    "invalid candidates": ({"brief": True, "twist": "invalid_candidates"}, 0.4),
     "unseeded": ({"twist": "unseeded"}, 0.4),
     "sparse": ({"twist": "sparse_features"}, 0.15),
     "repeated rows": ({"twist": "repeated_rows"}, 0.4),

@@ -241,3 +241,13 @@ def test_an_unseeded_svm_draws_alike_on_both_routes_of_a_permutation_test():
             )
         draws.add(np.random.rand())
     assert len(draws) == 1
+
+
+@pytest.mark.parametrize("dtype", [bool, "Int64", "Float64"])
+def test_pls_on_columns_that_pandas_converts(dtype):
+    X, y = load_diabetes(return_X_y=True)
+    frame = pd.DataFrame(X > 0).astype(dtype)
+    assert_evaluations_alike("cross_val_score", PLSRegression(), frame, y, route=None)
+    assert_evaluations_alike(
+        "cross_val_score", PLSRegression(), frame.astype(float), y, route="solver"
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastcv_kernels import Array
-from fastcv_kernels.jit import kernel
+from fastcv_kernels.jit import int64, kernel
 from fastcv_kernels.numerics.intrinsics import store_eight
 
 # For each byte: the positions of its set bits, then those of its clear ones; and how many are set.
@@ -29,6 +29,20 @@ def write_rows(mask: Array, flip: int, first: int, out: Array) -> None:
             for j in range(min(len(out) - at, SET[bits])):
                 out[at + j] = row + POSITIONS[bits, j]
         at += int(SET[bits])
+
+
+@kernel
+def write_pair(mask: Array, first: int, train: Array, test: Array) -> None:
+    """`write_rows` for the clear bits and for the set ones, in one pass while both have room."""
+    byte = n_train = n_test = 0
+    while n_train + 8 <= len(train) and n_test + 8 <= len(test):
+        bits, row = mask[np.uint64(byte)], first + 8 * byte
+        store_eight(train, n_train, row, PACKED_POSITIONS[np.uint8(bits ^ 255)])
+        store_eight(test, n_test, row, PACKED_POSITIONS[bits])
+        byte, n_test = byte + 1, n_test + int(SET[bits])
+        n_train = 8 * byte - n_test
+    write_rows(mask[byte:], int64(255), first + 8 * byte, train[n_train:])
+    write_rows(mask[byte:], int64(0), first + 8 * byte, test[n_test:])
 
 
 @kernel
