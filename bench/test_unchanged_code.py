@@ -35,15 +35,16 @@ def race_installed(race, title, call, jobs=(1, 2), **targets):
     race(title, [partial(installed, call) for call in calls], calls, **targets)
 
 
-def test_small_calls(race, benchmark, size, toy):
+def test_small_calls(race, size):
     (X, y), count = load_diabetes(return_X_y=True), size(100)
 
     def call(n_jobs):
         models = (Ridge(1 + number / count) for number in range(count))
         return [model_selection.cross_val_score(model, X, y) for model in models]
 
-    race_installed(race, "100 calls of `cross_val_score`, `Ridge`, diabetes", call, jobs=[1])
-    assert toy or benchmark.stats.stats.min / count < 2e-3
+    # The floor is 2 ms a call, on a machine where scikit-learn takes 11 ms.
+    title = "100 calls of `cross_val_score`, `Ridge`, diabetes"
+    race_installed(race, title, call, jobs=[1], floor=11 / 2)
 
 
 def test_feature_selection(race):
