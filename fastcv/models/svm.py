@@ -190,7 +190,9 @@ class SupportVectors(Model):
             return float(longest)
         if model.kernel == "poly":
             return float((1 + model.degree) * (gamma * longest + abs(model.coef0)) ** model.degree)
-        return float(1 + (4 * gamma * longest + abs(model.coef0)))
+        size = float(1 + (4 * gamma * longest + abs(model.coef0)))
+        # libsvm's squared distance may round to below zero, and `exp` then magnifies its error.
+        return float(np.expm1(ROUNDING * size) / ROUNDING) if model.kernel == "rbf" else size
 
 
 def _repays_products(n_rows: int, n_features: int) -> bool:

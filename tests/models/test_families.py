@@ -251,3 +251,11 @@ def test_pls_on_columns_that_pandas_converts(dtype):
     assert_evaluations_alike(
         "cross_val_score", PLSRegression(), frame.astype(float), y, route="solver"
     )
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e9, 1e12])
+def test_svr_on_rows_whose_distances_round_to_below_zero(offset):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 10)) + offset * rng.random(10), rng.normal(size=100)
+    keywords = {"cv": 2, "scoring": "neg_mean_squared_error", "route": "solver"}
+    assert_evaluations_alike("cross_val_score", SVR(gamma="auto", max_iter=999), X, y, **keywords)
