@@ -66,27 +66,35 @@ def warn_of_recoded_classes(estimator: Any, y: Any, codes: Array, method: str) -
         )
 
 
-def _named_classes(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each parameter that names a class, in an estimator, a grid or a scorer, with that class."""
+def _named_classes(
+    value: Any, name: str = "", outer: tuple[Any, ...] = ()
+) -> Iterator[tuple[str, Any]]:
+    """Each parameter that names a class, in an estimator, a grid or a scorer, with that class.
+
+    `outer` has what holds the value, since a parameter may refer back to its estimator.
+    """
+    if any(value is holder for holder in outer):
+        return
+    outer = *outer, value
     kind = name.rpartition("__")[2]
     if isinstance(value, np.ndarray):
         if value.dtype == object or kind in _LABELS:
-            yield from _named_classes(value.tolist(), name)
+            yield from _named_classes(value.tolist(), name, outer)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _named_classes(item, name)
+            yield from _named_classes(item, name, outer)
     elif kind in _BY_LABEL:
         yield from ((name, label) for label in (value if isinstance(value, dict) else ()))
     elif kind in _LABELS:
         yield name, value
     elif parts := scorer_parts(value):
-        yield from _named_classes(parts[2])
+        yield from _named_classes(parts[2], "", outer)
     elif isinstance(value, dict):
         for key, inner in value.items():
-            yield from _named_classes(inner, str(key))
+            yield from _named_classes(inner, str(key), outer)
     # One-against-the-rest recodes the labels for its model in any case.
     elif hasattr(value, "get_params") and not isinstance(value, type | OneVsRestClassifier):
-        yield from _named_classes(value.get_params(deep=False))
+        yield from _named_classes(value.get_params(deep=False), "", outer)
 
 
 def _is_sorted(codes: Array) -> bool:

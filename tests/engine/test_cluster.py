@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from unittest import mock
 
+import dask
 import joblib
 import numpy as np
 import pytest
@@ -60,6 +61,8 @@ def started_cluster():
     options = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Or it takes port 8787.
     with (
+        # Otherwise a worker is given up for good if it is down 15 s after an earlier death.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

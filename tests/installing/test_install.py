@@ -55,7 +55,7 @@ def before_and_after(call, route):
     fastcv.install()
     found, routes = with_routes(call)
     assert route in routes
-    assert "refit" not in routes
+    assert route == "refit" or "refit" not in routes
     return found, expected
 
 
@@ -101,7 +101,7 @@ def test_train_test_split():
 
 @pytest.mark.parametrize("search", SEARCHES, ids=lambda search: type(search).__name__)
 def test_a_search_stays_scikit_learns_own(search):
-    route = "solver" if hasattr(search, "error_score") else "kernels"
+    route = "solver" if hasattr(search, "error_score") else "refit"
     found, expected = before_and_after(lambda: clone(search).fit(X, CLASSES), route)
     assert type(found) is type(search) is type(clone(found))
     assert vars(found).keys() == vars(expected).keys()

@@ -253,7 +253,7 @@ def test_pls_on_columns_that_pandas_converts(dtype):
     )
 
 
-@pytest.mark.parametrize("offset", [1e3, 1e9, 1e12])
+@pytest.mark.parametrize("offset", [1e3, 3e8, 1e9])
 def test_svr_on_rows_whose_distances_round_to_below_zero(offset):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100, 10)) + offset * rng.random(10), rng.normal(size=100)

@@ -43,6 +43,9 @@ def test_it_still_works(name):
         np.testing.assert_array_equal(stored.test_scores, new.test_scores)
     elif name == "History":
         assert stored[0]["scores"] == pytest.approx(new[0]["scores"])
+    elif name == "Cluster":  # The last bits of its mass depend on the processor.
+        np.testing.assert_equal(vars(stored) | {"mass": 0}, vars(new) | {"mass": 0})
+        assert stored.mass == pytest.approx(new.mass)
     else:
         shown = str(stored).splitlines()  # A later release may add lines.
         assert [line for line in str(new).splitlines() if line in shown] == shown
