@@ -83,6 +83,8 @@ def _compare_fields(case, tolerance):
         return None
     for field in FIELDS[case.name]:
         found, expected = (np.asarray(getattr(side.value, field)) for side in (ours, theirs))
+        if expected.dtype == object:  # Among objects, NumPy takes two NaNs for a mismatch.
+            found, expected = found.astype(str), expected.astype(str)
         exact = _counts(case) or "pvalue" in field
         parity.assert_same_values(found, expected, exact, 1, tolerance)
     return ours.value

@@ -253,9 +253,9 @@ def test_pls_on_columns_that_pandas_converts(dtype):
     )
 
 
-@pytest.mark.parametrize("offset", [1e3, 3e8, 1e9])
-def test_svr_on_rows_whose_distances_round_to_below_zero(offset):
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(100, 10)) + offset * rng.random(10), rng.normal(size=100)
-    keywords = {"cv": 2, "scoring": "neg_mean_squared_error", "route": "solver"}
-    assert_evaluations_alike("cross_val_score", SVR(gamma="auto", max_iter=999), X, y, **keywords)
+@pytest.mark.parametrize("seed", range(12))
+def test_svr_on_rows_whose_distances_round_to_below_zero(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(100, 10)) + 10 ** rng.uniform(4, 9.2, 10), rng.normal(size=100)
+    model, keywords = SVR(gamma="auto", max_iter=999), {"cv": 2, "route": "solver"}
+    assert_evaluations_alike("cross_val_score", model, X, y + 1e7, **keywords)
