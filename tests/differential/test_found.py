@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
@@ -105,3 +105,11 @@ def test_a_selector_still_warns_of_a_zero_column_in_float32():
     )
     model = make_pipeline(SelectKBest(k=3), GaussianNB())
     assert_evaluations_alike("cross_val_predict", model, X, np.arange(60) % 2, route="solver")
+
+
+def test_a_selector_warns_of_a_zero_column_after_a_fold_of_one_class():
+    """The first fold has that column too, but the real selector says nothing of it there."""
+    X, y = np.random.RandomState(0).normal(size=(60, 5)) * [1, 1, 1, 1, 0], np.arange(60) % 2
+    cv = [(np.arange(0, 40, 2), np.arange(40, 60)), (np.arange(40), np.arange(40, 60))]
+    model = make_pipeline(SelectKBest(k=3), KNeighborsClassifier(1))
+    assert_evaluations_alike("cross_val_score", model, X, y, cv=cv, route="solver")

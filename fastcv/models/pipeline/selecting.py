@@ -87,10 +87,12 @@ class Selecting(FastForm):
             lowest = np.min(shares - errors, axis=1, where=kept[-1], initial=np.inf)
             highest = np.max(shares + errors, axis=1, where=~kept[-1], initial=-np.inf)
             is_sure &= (lowest > highest) & (kept[-1].sum(axis=1) == shares.shape[1] - place)
+        # The real step warns of a zero column, though not in a fit of one class, which is not sure.
+        warning_fits = np.flatnonzero(is_sure & is_zero.any(axis=1))
         if warnings_may_raise():
-            is_sure &= ~is_zero.any(axis=1)
-        elif not self._has_met_zeros and (warns := np.flatnonzero(is_zero.any(axis=1))).size:
-            is_sure[warns[0]], self._has_met_zeros = False, True
+            is_sure[warning_fits] = False
+        elif warning_fits.size and not self._has_met_zeros:
+            is_sure[warning_fits[0]], self._has_met_zeros = False, True
         chosen = zip(kept[0], is_sure, strict=True)
         return [np.flatnonzero(is_kept) if sure else None for is_kept, sure in chosen]
 
