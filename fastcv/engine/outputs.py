@@ -16,6 +16,7 @@ from fastcv_kernels import Array
 # A decision counts as tied within this many times the bound on its own error, or on the norm of
 # its fold's errors, which has less of a safety factor.
 _TIE_OF_EACH, _TIE = 2, 8
+_FLOAT32_STEP = 2.0**-23
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,12 @@ class Outputs:
     @property
     def ties(self) -> Array:
         """How close two decisions of each fold may be before their order is in doubt."""
-        return self._ties(self.predicted.error_bound)
+        ties = self._ties(self.predicted.error_bound)
+        if self.narrowing != 1:
+            # Decisions that differ little beside their size become equal in float32, all at once.
+            sizes = np.fmax.reduce(np.abs(self.predicted.values), axis=(1, 2), initial=0)
+            ties += _FLOAT32_STEP * sizes[:, np.newaxis]
+        return ties
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
@@ -80,7 +86,7 @@ class Outputs:
         errors = error_bound.ravel().repeat(sizes).reshape(len(values), 1, -1)
         found = self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
         # In float32 a probability near 0 or 1 is rounded or clipped, which its logarithm magnifies.
-        return found if self.narrowing == 1 else found._replace(errors=found.errors + 2.0**-23)
+        return found if self.narrowing == 1 else found._replace(errors=found.errors + _FLOAT32_STEP)
 
     def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None

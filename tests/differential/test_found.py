@@ -113,3 +113,10 @@ def test_a_selector_warns_of_a_zero_column_after_a_fold_of_one_class():
     cv = [(np.arange(0, 40, 2), np.arange(40, 60)), (np.arange(40), np.arange(40, 60))]
     model = make_pipeline(SelectKBest(k=3), KNeighborsClassifier(1))
     assert_evaluations_alike("cross_val_score", model, X, y, cv=cv, route="solver")
+
+
+def test_auc_of_decisions_that_float32_rounds_to_the_same_value():
+    """The intercept dwarfs what the feature adds, so the real decisions tie."""
+    X = (1e-5 * np.random.RandomState(0).normal(size=(40, 1))).astype(np.float32)
+    y, options = (np.arange(40) % 4 == 0).astype(int), {"scoring": "roc_auc", "route": "solver"}
+    assert_evaluations_alike("cross_val_score", RidgeClassifier(), X, y, exact=True, **options)
