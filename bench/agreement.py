@@ -3,17 +3,20 @@
     python -m bench.agreement search.jsonl --first-seed 0 --minutes 60
 
 Each seed draws a few hundred calls of one kind, and adds a line to the log. Several processes may
-share a log, if their seeds differ. The tables cover the whole log. To meet a disagreement again,
-run its seed alone, with `--seeds 1` and the same version of Hypothesis.
+share a log, if their seeds differ. The tables cover the whole log. A call that disagrees, crashes
+or does not end is pickled beside the log, for `tests.differential.verdicts.judge`. Its seed is not
+enough to meet it again, since Hypothesis's draws also depend on the modules that are loaded.
 """
 
 import argparse
+import faulthandler
 import json
 import os
 import pickle
 import sys
 import time
 from collections import Counter, defaultdict
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 
@@ -45,10 +48,15 @@ KINDS = {
 }
 ROUND = [name for name, (share, *_) in KINDS.items() for _ in range(share)]
 
+# A fit in C can loop for ever, where only the end of its process stops it.
+MOST_SECONDS_FOR_A_CALL = 300
+seen = set()  # The digests of the calls that this process has judged.
 
-def search(number, seen, kept):
-    """Judge the calls of one seed that are not among the digests `seen`, and describe them."""
+
+def search(number, kept):
+    """Judge the new calls of one seed, and describe them."""
     kind, calls = ROUND[number % len(ROUND)], []
+    running = kept / f"{number}-unfinished.pickle"
 
     @seed(number)
     @settings(
@@ -64,6 +72,8 @@ def search(number, seen, kept):
         if (digest := sha256(stored).hexdigest()[:16]) in seen:
             return
         seen.add(digest)
+        running.write_bytes(stored)
+        faulthandler.dump_traceback_later(MOST_SECONDS_FOR_A_CALL, exit=True)
         names = [digest, case.name, type(parity.innermost(case.estimator)).__name__]
         try:
             verdict = judge(case)
@@ -76,6 +86,8 @@ def search(number, seen, kept):
 
     with fastcv.config_context(accelerate="always", threads=1), threadpool_limits(1):
         run()
+    faulthandler.cancel_dump_traceback_later()
+    running.unlink(missing_ok=True)
     is_checked = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
     return {"seed": number, "kind": kind, "bounds_checked": is_checked, "calls": calls}
 
@@ -112,19 +124,26 @@ def main():
     parser.add_argument("--seeds", type=int, default=sys.maxsize // 2, help="the most to run")
     parser.add_argument("--minutes", type=float, default=60, help="no seed starts after that")
     parser.add_argument("--publish", action="store_true", help="write the tables into the docs")
-    options, seen = parser.parse_args(), set()
+    options, worker, n_unfinished = parser.parse_args(), ProcessPoolExecutor(1), 0
     deadline = time.monotonic() + 60 * options.minutes
     with options.log.open("ab", buffering=0) as log:
         for number in range(options.first_seed, options.first_seed + options.seeds):
             if time.monotonic() >= deadline:
                 break
-            log.write(f"{json.dumps(search(number, seen, options.log.parent))}\n".encode())
+            try:
+                record = worker.submit(search, number, options.log.parent).result()
+            except BrokenProcessPool:
+                print(f"Seed {number}: a call crashed or did not end.", flush=True)
+                worker, n_unfinished = ProcessPoolExecutor(1), n_unfinished + 1
+            else:
+                log.write(f"{json.dumps(record)}\n".encode())
+    worker.shutdown()
     tables, n_disagreed = summarise(map(json.loads, options.log.read_bytes().splitlines()))
     for header, rows in tables.items():
         print(f"\n{pages.markdown(header, rows)}")
     if options.publish:
         pages.publish(tables, is_timed=False)
-    return 1 if n_disagreed else 0
+    return 1 if n_disagreed or n_unfinished else 0
 
 
 if __name__ == "__main__":
