@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -120,3 +121,11 @@ def test_auc_of_decisions_that_float32_rounds_to_the_same_value():
     X = (1e-5 * np.random.RandomState(0).normal(size=(40, 1))).astype(np.float32)
     y, options = (np.arange(40) % 4 == 0).astype(int), {"scoring": "roc_auc", "route": "solver"}
     assert_evaluations_alike("cross_val_score", RidgeClassifier(), X, y, exact=True, **options)
+
+
+def test_a_discriminant_still_warns_of_classes_with_the_same_mean():
+    X = np.c_[[0, 0, 0, 0, 1, 1, -2, 0, 1, 1, -1, 0]]
+    y = np.array([0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1])
+    groups = [4, 2, 0, 5, 0, 2, 1, 1, 4, 0, 1, 2]
+    options = {"cv": GroupKFold(2), "groups": groups, "method": "predict_proba", "route": "solver"}
+    assert_evaluations_alike("cross_val_predict", LinearDiscriminantAnalysis(), X, y, **options)

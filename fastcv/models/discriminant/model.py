@@ -11,7 +11,7 @@ from fastcv.data.folds import Batch, Folds
 from fastcv.models.base import Model
 from fastcv.models.data import Data, UnsupportedError, read_priors
 from fastcv.models.discriminant.shrunk import fit_shrunk
-from fastcv.models.discriminant.whitened import fit_whitened
+from fastcv.models.discriminant.whitened import LEAST_SEPARATION, fit_whitened
 from fastcv.models.features import Features
 from fastcv.models.parameters import ANY
 from fastcv.models.responses import Logits
@@ -75,6 +75,7 @@ class Discriminant(Model):
             folds.arrays,
             (out.values, out.error_bound, between),
         )
+        out.error_bound[np.einsum("pfcc->pf", between) < LEAST_SEPARATION**2] = np.inf
         if count > 2:  # The real fit drops any direction in which the classes barely differ.
             spreads = np.linalg.eigvalsh(np.nan_to_num(between))
             keeps_all = spreads[..., -min(count - 1, p)] > 4 * tol**2 * spreads[..., -1]

@@ -8,6 +8,9 @@ import numpy as np
 from fastcv.models.rounding import ROUNDING
 from fastcv_kernels import Array
 
+# Classes whose means lie closer, in standard deviations, may coincide, of which the real fit warns.
+LEAST_SEPARATION = 1e-6
+
 
 def fit_whitened(
     train: Array, test: Array, tol: float, codes: Array, priors: Array
@@ -35,7 +38,7 @@ def fit_whitened(
     centres, tested = whitened[: len(means)], whitened[len(means) :]
     weighted = np.sqrt(priors)[:, np.newaxis] * centres
     _, sizes, directions = np.linalg.svd(weighted, full_matrices=False)
-    if np.any(np.abs(sizes - tol * sizes[0]) <= tol * sizes[0] / 2):
+    if sizes[0] < LEAST_SEPARATION or np.any(np.abs(sizes - tol * sizes[0]) <= tol * sizes[0] / 2):
         return None
     directions = directions[sizes > tol * sizes[0]]
     slopes = centres @ directions.T @ directions
