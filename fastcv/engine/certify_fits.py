@@ -26,6 +26,8 @@ from fastcv_kernels import Array
 
 # Above this many rows, scikit-learn warns if there are more classes than half the rows.
 _FEW_ROWS = 20
+# The typical size of a prediction is the median of at most this many.
+_SAMPLED_ROWS = 512
 
 
 @dataclass
@@ -217,7 +219,10 @@ class FitCertifier(Certifier[Slab, FitScores]):
                 errors, values = errors / values, np.log(values)
             errors = np.maximum.reduceat(errors, test.bounds[0, :-1], axis=1).T
             error_bound = np.where(np.isfinite(error_bound), errors, np.inf)
-        scale = np.abs(np.where(np.isfinite(values), values, 0)).mean(axis=1)
+        # A mean would let one outlier loosen the tolerance of all the other rows.
+        sample = values[:, :: 1 + values.shape[1] // _SAMPLED_ROWS]
+        sizes = np.sort(np.abs(np.where(np.isfinite(sample), sample, 0)))
+        scale = sizes[:, (sizes.shape[1] - 1) // 2]
         allowed = self.family.tolerance * np.maximum(scale, 0.0 if known is None else 1.0)
         allowed = allowed * outputs.response_map.spread(test.sizes.T, classifies=known is not None)
         result.is_open[~np.all(error_bound <= allowed, axis=1)] = True

@@ -129,3 +129,10 @@ def test_a_discriminant_still_warns_of_classes_with_the_same_mean():
     groups = [4, 2, 0, 5, 0, 2, 1, 1, 4, 0, 1, 2]
     options = {"cv": GroupKFold(2), "groups": groups, "method": "predict_proba", "route": "solver"}
     assert_evaluations_alike("cross_val_predict", LinearDiscriminantAnalysis(), X, y, **options)
+
+
+def test_an_outlier_does_not_loosen_the_tolerance_of_the_other_predictions():
+    rng = np.random.RandomState(0)
+    X, y = rng.normal(size=(100, 3)) + np.array([0, 3e8, 1e8]), rng.normal(size=100)
+    X[0, 0] = 1e9
+    assert_evaluations_alike("cross_val_predict", Ridge(), X, y, cv=2, route="solver")
