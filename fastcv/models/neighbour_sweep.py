@@ -45,7 +45,7 @@ class NeighbourSweep(Solver):
         places, squares, errors = models[0].nearest(data, train, rows, depth)
         is_apart = np.all(np.diff(squares) > errors[:, np.newaxis], axis=0)
         for by_distance in (False, True):
-            doubt = models[0].weight_error(squares, errors) if by_distance else 0.0
+            doubt = models[0].weight_error(data, squares, errors) if by_distance else 0.0
             chosen = [at for at in usable if models[at].by_distance == by_distance]
             sums, totals, done = np.zeros(shape[1:]), np.zeros(len(rows)), 0
             for at in sorted(chosen, key=lambda at: models[at].k) if np.isfinite(doubt) else ():

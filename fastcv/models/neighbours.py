@@ -102,10 +102,13 @@ class Neighbours(Model):
         return rows, distances**2, rounding * distances[:, -1] * reach
 
     @staticmethod
-    def weight_error(squares: Array, errors: Array) -> float:
-        """The relative error of weights by distance, or infinity if that is too large."""
+    def weight_error(data: Data, squares: Array, errors: Array) -> float:
+        """The relative error of weights by distance, or infinity if that is too large.
+
+        It is too large for float32 features, since the real search may round distances to that.
+        """
         doubt = float(np.max(errors / squares[:, 0]))
-        return doubt if doubt <= _MOST_DOUBT else np.inf
+        return doubt if doubt <= _MOST_DOUBT and not data.is_narrow else np.inf
 
     def workspace(self, n_rows: int, n_features: int) -> int:
         return 4 * n_rows * min(n_rows, self._depth)
@@ -120,7 +123,8 @@ class Neighbours(Model):
         folds, n = batch.folds, len(data.X)
         repays = len(batch) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
         shares_search = self._is_euclidean and repays and data.pairs_repay
-        if not shares_search or folds.shared or folds.train is not None:
+        needs_real_weights = self.by_distance and data.is_narrow
+        if not shares_search or needs_real_weights or folds.shared or folds.train is not None:
             return None
         rows, depth = np.arange(n, dtype=np.uint32), min(n, self._depth)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
@@ -170,7 +174,7 @@ class Neighbours(Model):
         if not (self._is_euclidean and k < len(train) and len(train) * len(test) <= _FEW_DISTANCES):
             return None
         rows, squares, errors = _candidates(data, train, test, k + 1)
-        doubt = self.weight_error(squares, errors) if self.by_distance else 0.0
+        doubt = self.weight_error(data, squares, errors) if self.by_distance else 0.0
         is_sure = np.isfinite(doubt) and np.all(squares[:, k] - squares[:, k - 1] > errors)
         return (rows[:, :k], np.sqrt(squares[:, :k]), doubt) if is_sure else None
 

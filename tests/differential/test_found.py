@@ -136,3 +136,12 @@ def test_an_outlier_does_not_loosen_the_tolerance_of_the_other_predictions():
     X, y = rng.normal(size=(100, 3)) + np.array([0, 3e8, 1e8]), rng.normal(size=100)
     X[0, 0] = 1e9
     assert_evaluations_alike("cross_val_predict", Ridge(), X, y, cv=2, route="solver")
+
+
+def test_votes_that_float32_rounds_to_the_same_value():
+    """Seen from a distant row, all neighbours are about as far."""
+    X, y = np.random.RandomState(10).normal(size=(20, 10)).astype(np.float32), np.arange(20) % 5
+    X[10, 0] = 1e8
+    neighbours = KNeighborsClassifier(3, weights="distance", algorithm="brute")
+    model = make_pipeline(StandardScaler(), neighbours)
+    assert_evaluations_alike("cross_val_predict", model, X, y, cv=2, exact=True, route="solver")
