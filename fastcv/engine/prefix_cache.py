@@ -22,7 +22,7 @@ from fastcv.engine.refit import Fit, Fitter, print_fit
 from fastcv.engine.shared_work import Shares
 from fastcv.engine.staleness import sample_outputs
 from fastcv.models.pipeline.real import fit_step, size_of, transform
-from fastcv.rng import starting_from, stream_position
+from fastcv.rng import saved_draws, starting_from, stream_position
 
 # Outputs kept for later fits may take this many bytes. A single step's are kept at any size.
 _BUDGET_BYTES = 2**30
@@ -139,12 +139,13 @@ class SharingFitter:
         problem, grid = self.plain.problem, self.plain.grid
         estimator = problem.with_candidate(fit.candidate)
         sides = {"test": fit.test, "train": fit.train} if grid.on_training else {"test": fit.test}
+        restore_draws = saved_draws()
         try:
             steps, parts, _, seconds = self._fit(estimator, fit, shares, fold, shelf)
-        except _UnrepeatableError:
-            shelf.unshared.add(shares.numbers[0])
-            return None
-        except Exception:
+        except Exception as error:
+            if isinstance(error, _UnrepeatableError):
+                shelf.unshared.add(shares.numbers[0])
+            restore_draws()
             return None
         if self.reads_outputs or not is_pipeline(estimator):
             estimator = steps[-1]

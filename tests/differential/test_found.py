@@ -6,16 +6,18 @@ import polars as pl
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
+from sklearn.svm import SVC
 
 import fastcv
-from tests.parity import assert_evaluations_alike, assert_tests_alike
+from tests.parity import assert_evaluations_alike, assert_tests_alike, raising
 from tests.search.alike import assert_searches_alike
 
 
@@ -145,3 +147,13 @@ def test_votes_that_float32_rounds_to_the_same_value():
     neighbours = KNeighborsClassifier(3, weights="distance", algorithm="brute")
     model = make_pipeline(StandardScaler(), neighbours)
     assert_evaluations_alike("cross_val_predict", model, X, y, cv=2, exact=True, route="solver")
+
+
+@pytest.mark.parametrize("route", ["solver", "refit"])
+def test_a_fit_that_draws_and_then_fails_draws_once_though_its_scaler_is_shared(route):
+    X, y = np.random.RandomState(0).normal(size=(60, 3)), np.arange(60) % 2
+    last = SVC() if route == "solver" else SGDClassifier(tol=10)
+    model, name = make_pipeline(StandardScaler(), last), type(last).__name__.lower()
+    with raising(ConvergenceWarning):
+        grid = {f"{name}__max_iter": [1, 1000]}
+        assert assert_searches_alike("GridSearchCV", model, grid, X, y, route=route)
