@@ -139,5 +139,6 @@ class _Spectrum:
         gain = (self._conditions * self._gains + self._reach)[best, np.newaxis]
         rows = np.sqrt(values.shape[1] / (self._roots @ self._roots))
         error_bound = gain * sizes + (self._gains[best, np.newaxis] + rows) * (raw + sizes) + drift
-        error_bound[(rivals != 1) | ~np.all(self._growth > 0)] = np.inf
+        divides_safely = np.all((self._growth > 0) & (ROUNDING * self._growth < 1))
+        error_bound[(rivals != 1) | ~divides_safely] = np.inf
         return values.reshape(count, outputs, -1), ROUNDING * error_bound

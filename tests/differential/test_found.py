@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV, SGDClassifier
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -157,3 +157,11 @@ def test_a_fit_that_draws_and_then_fails_draws_once_though_its_scaler_is_shared(
     with raising(ConvergenceWarning):
         grid = {f"{name}__max_iter": [1, 1000]}
         assert assert_searches_alike("GridSearchCV", model, grid, X, y, route=route)
+
+
+def test_a_tuned_ridge_is_refitted_where_a_leverage_rounds_to_one():
+    """The real fit may then divide zero by zero, and warn."""
+    X, y = np.c_[2e11 * (np.arange(12) == 0)], np.random.RandomState(0).normal(size=12)
+    model = RidgeCV([2.0], fit_intercept=False, gcv_mode="svd")
+    for scale in np.linspace(1, 2, 20):
+        assert_evaluations_alike("cross_val_score", model, scale * X, y, cv=2, route="solver")
