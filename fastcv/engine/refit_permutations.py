@@ -195,18 +195,27 @@ class Refitter:
         asked = {name: repr((part.methods, part.pos_label)) for name, part in scorings.items()}
         askers = {asked[name]: part for name, part in scorings.items()}
         responses: dict[str, list[Any]] = {key: [] for key in askers}
-        tests = []
-        for fitted, X, _, rows in folds:
-            tests.append(rows.astype(np.uint32))
-            for key, part in askers.items():
-                responses[key].append(self._attempt(partial(part.respond, fitted, X), None))
-        tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
-        columns = {}
-        for name, part in scorings.items():
-            found = responses[asked[name]]
-            if not (self.problem.policy.is_lenient and any(values is None for values in found)):
-                columns[name] = self._attempt(partial(_score_folds, part, y, tested, found), [])
-        return columns
+        tests: list[Array] = []
+
+        def scores_so_far() -> Columns:
+            tested = Batch(one.y_index, Folds(one.folds.n_rows, RowSets.of(tests), None, False))
+            columns = {}
+            for name, part in scorings.items():
+                found = responses[asked[name]][: len(tests)]
+                if not (self.problem.policy.is_lenient and any(each is None for each in found)):
+                    columns[name] = self._attempt(partial(_score_folds, part, y, tested, found), [])
+            return columns
+
+        try:
+            for fitted, X, _, rows in folds:
+                for key, part in askers.items():
+                    responses[key].append(self._attempt(partial(part.respond, fitted, X), None))
+                tests.append(rows.astype(np.uint32))
+        except Exception:
+            if tests:
+                scores_so_far()  # If an earlier fold cannot be scored, its error comes first.
+            raise
+        return scores_so_far()
 
 
 def _pooled(folds: Iterable[Tested], scorer: Any) -> Iterator[Tested]:

@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV, SGDClassifier
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -165,3 +165,10 @@ def test_a_tuned_ridge_is_refitted_where_a_leverage_rounds_to_one():
     model = RidgeCV([2.0], fit_intercept=False, gcv_mode="svd")
     for scale in np.linspace(1, 2, 20):
         assert_evaluations_alike("cross_val_score", model, scale * X, y, cv=2, route="solver")
+
+
+def test_an_early_fold_that_cannot_be_scored_raises_before_a_later_one_that_cannot_predict():
+    X, y = np.random.RandomState(0).normal(size=(12, 2)), np.array([3] * 7 + [1, 3, 3, 3, -1])
+    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+    options = {"cv": KFold(2, shuffle=True, random_state=0), "scoring": "neg_log_loss"}
+    assert assert_tests_alike(model, X, y, n_permutations=2, route="solver", **options) is None

@@ -127,6 +127,7 @@ def _is_refused(case):
 
 def _counts(case):
     """Whether the results count or rank, and so must be equal."""
-    names = np.atleast_1d(case.keywords.get("scoring", case.keywords.get("method")))
+    own_scoring = getattr(case.estimator, "scoring", None)  # A search's `score` uses it.
+    names = np.atleast_1d(case.keywords.get("scoring", case.keywords.get("method")) or own_scoring)
     is_continuous = any(str(own).startswith(("neg_", "predict_", "decision")) for own in names)
     return parity.is_classifier(case.estimator) and not is_continuous
