@@ -102,7 +102,8 @@ class Run:
     def _observe(self, table: int, name: str) -> Observed:
         study, folds = self._study, self._study.plan.observed
         plan = self._plans.get(table) or self._plan(table)
-        if plan.families:
+        # Beside the permutations of a table of many places, building its solver again is quick.
+        if plan.families and not plan.problem.places:
             # A solver may hold a table and a kernel matrix for each fold.
             width = folds.n_rows + prod(np.shape(plan.families[0].data.X)[1:])
             self._room -= 8 * folds.n_folds * folds.n_rows * width
