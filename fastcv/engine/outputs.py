@@ -30,6 +30,7 @@ class Outputs:
     narrowing
         The family's factor for float32, which the error bound already includes. Ties are judged
         without it, since the contract lets a decision that float32 cannot settle go either way.
+        In a ranking, decisions that float32 would round to the same value do count as ties.
     """
 
     predicted: Predictions
@@ -54,7 +55,7 @@ class Outputs:
         widened = Predictions(values, error_bound)
         return Outputs(widened, response_map, sets, known, narrowing=family.narrowing)
 
-    @property
+    @cached_property
     def ties(self) -> Array:
         """How close two decisions of each fold may be before their order is in doubt."""
         ties = self._ties(self.predicted.error_bound)

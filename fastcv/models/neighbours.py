@@ -122,9 +122,8 @@ class Neighbours(Model):
     def fit_batch(self, data: Data, batch: Batch) -> Predictions | None:
         folds, n = batch.folds, len(data.X)
         repays = len(batch) > 1 or folds.n_folds >= _MANY_FOLDS or n * n <= _FEW_DISTANCES
-        shares_search = self._is_euclidean and repays and data.pairs_repay
-        needs_real_weights = self.by_distance and data.is_narrow
-        if not shares_search or needs_real_weights or folds.shared or folds.train is not None:
+        shares_search = self._can_search_here(data) and repays and data.pairs_repay
+        if not shares_search or folds.shared or folds.train is not None:
             return None
         rows, depth = np.arange(n, dtype=np.uint32), min(n, self._depth)
         lists = data.keep((Neighbours, depth), lambda: _candidates(data, rows, rows, depth))
@@ -168,10 +167,15 @@ class Neighbours(Model):
             return each * np.ones(data.targets.n_outputs)  # type: ignore[no-any-return]
         return each * np.sqrt(n_rows) * np.abs(data.targets.values).max(axis=1)  # type: ignore[no-any-return]
 
+    def _can_search_here(self, data: Data) -> bool:
+        """Weights by distance in float32 need the real search; see `weight_error`."""
+        return self._is_euclidean and not (self.by_distance and data.is_narrow)
+
     def _search_here(self, data: Data, train: Array, test: Array) -> _Found | None:
         """Search by one product. Return None if that is slow, or rounding could decide."""
         k = self.k
-        if not (self._is_euclidean and k < len(train) and len(train) * len(test) <= _FEW_DISTANCES):
+        is_small = len(train) * len(test) <= _FEW_DISTANCES
+        if not (self._can_search_here(data) and k < len(train) and is_small):
             return None
         rows, squares, errors = _candidates(data, train, test, k + 1)
         doubt = self.weight_error(data, squares, errors) if self.by_distance else 0.0

@@ -102,7 +102,7 @@ class Run:
     def _observe(self, table: int, name: str) -> Observed:
         study, folds = self._study, self._study.plan.observed
         plan = self._plans.get(table) or self._plan(table)
-        # Beside the permutations of a table of many places, building its solver again is quick.
+        # A table of many places takes far longer to permute than to plan, so its plan is not kept.
         if plan.families and not plan.problem.places:
             # A solver may hold a table and a kernel matrix for each fold.
             width = folds.n_rows + prod(np.shape(plan.families[0].data.X)[1:])

@@ -8,7 +8,7 @@ import numpy as np
 from fastcv.models.rounding import ROUNDING
 from fastcv_kernels import Array
 
-# Classes whose means lie closer, in standard deviations, may coincide, of which the real fit warns.
+# The real fit warns if the class means coincide, so it takes over below this many deviations apart.
 LEAST_SEPARATION = 1e-6
 
 

@@ -87,7 +87,7 @@ class Selecting(FastForm):
             lowest = np.min(shares - errors, axis=1, where=kept[-1], initial=np.inf)
             highest = np.max(shares + errors, axis=1, where=~kept[-1], initial=-np.inf)
             is_sure &= (lowest > highest) & (kept[-1].sum(axis=1) == shares.shape[1] - place)
-        # The real step warns of a zero column, though not in a fit of one class, which is not sure.
+        # A column of zeros makes the real step warn in any sure fit, but not in a fit on one class.
         warning_fits = np.flatnonzero(is_sure & is_zero.any(axis=1))
         if warnings_may_raise():
             is_sure[warning_fits] = False
