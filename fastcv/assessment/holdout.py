@@ -174,7 +174,7 @@ class Holdout:
         key = f"{self._key}{uuid.uuid4().hex}"
         time = datetime.now(UTC).isoformat(timespec="seconds")
         with opened_store(self._ledger, "ledger") as store:
-            store.put(key, json.dumps({"time": time}).encode())
+            store.put({key: json.dumps({"time": time}).encode()})
             store.flush()
             return store.written(self._key).index(key) + 1
 

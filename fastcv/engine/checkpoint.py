@@ -107,8 +107,8 @@ class Recall:
         if task not in self._revisions:
             self._revisions[task] = sum(1 for _ in self._stored(task))
         key = self._key(task, "solved" if "margins" in record else "real", self._revisions[task])
-        self._store.put(f"settings/{kept['settings']}", settings.encode())
-        self._store.put(key, json.dumps(kept, default=float).encode())
+        entries = {f"settings/{kept['settings']}": settings, key: json.dumps(kept, default=float)}
+        self._store.put({name: text.encode() for name, text in entries.items()})
 
     def finish(self) -> None:
         """Let the next call find these records even if the fits have changed their arguments."""

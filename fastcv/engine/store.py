@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _TABLE = "entries (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER N
 _PATIENCE_SECONDS = 120
 # Each write waits for the disk, so the next one comes only after this many times as long.
 _WORK_PER_WRITE = 20
+# No value is held back for longer than this, even if the next one is hours away.
+_HELD_SECONDS = 1.0
 
 
 @contextmanager
@@ -22,17 +25,23 @@ def opened_store(path: str | os.PathLike[str], kind: str = "checkpoint") -> Iter
     """Open or create a file of this kind. Any other raises a ValueError, and stays as it is."""
     file = Path(path).expanduser().absolute()
     try:
-        connection = sqlite3.connect(file, timeout=_PATIENCE_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(
+            file, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+        )
     except sqlite3.Error as error:
         raise OSError(
             f"The {kind} {path} cannot be opened: {error}. It must be a file, in a folder that "
             "exists."
         ) from None
     with closing(connection):
-        store = Store(connection, file, kind)
+        store, closed = Store(connection, file, kind), threading.Event()
+        writer = threading.Thread(target=store.flush_until, args=[closed], daemon=True)
+        writer.start()
         try:
             yield store
         finally:
+            closed.set()
+            writer.join()
             store.flush()
 
 
@@ -42,7 +51,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path, kind: str) -> None:
         self.path, self._connection, self._kind = path, connection, kind
         self._pending: dict[str, bytes] = {}
-        self._due = 0.0
+        self._due, self._lock = 0.0, threading.RLock()
         try:
             with connection:
                 connection.execute("BEGIN")
@@ -57,24 +66,26 @@ class Store:
         )
 
     def get(self, key: str) -> bytes | None:
-        if key in self._pending or self._is_blank:
-            return self._pending.get(key)
-        found = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key])
-        return next((value for (value,) in found.fetchall()), None)
+        with self._lock:
+            if key in self._pending or self._is_blank:
+                return self._pending.get(key)
+            found = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key])
+            return next((value for (value,) in found.fetchall()), None)
 
     def written(self, prefix: str) -> list[str]:
         """The file's keys that start with `prefix`, in the order of their writing."""
         query = "SELECT key FROM entries WHERE instr(key, ?) = 1 ORDER BY rowid"
-        rows = () if self._is_blank else self._connection.execute(query, [prefix])
-        return [key for (key,) in rows]
+        with self._lock:
+            rows = () if self._is_blank else self._connection.execute(query, [prefix])
+            return [key for (key,) in rows]
 
-    def put(self, key: str, value: bytes) -> None:
-        """Write now, or with the next values if the last write was only just made."""
-        if self.get(key) is not None:  # So a finished file is only read.
-            return
-        self._pending[key] = value
-        if time.monotonic() >= self._due:
-            self.flush()
+    def put(self, entries: Mapping[str, bytes]) -> None:
+        """Write these together: now, or within a second if the last write was only just made."""
+        with self._lock:
+            # Known keys are left out, so a finished file is only read.
+            self._pending |= {key: value for key, value in entries.items() if self.get(key) is None}
+            if time.monotonic() >= self._due:
+                self.flush()
 
     def original(self, digest: str) -> str:
         """The fingerprint that some arguments had before a call changed them to this one."""
@@ -83,15 +94,29 @@ class Store:
     def note_change(self, before: str, after: str) -> None:
         """A call has changed its own arguments, as a callback does that keeps its best score."""
         with suppress(OSError):  # The file may be read-only.
-            self.put(f"changed/{after}", before.encode())
+            self.put({f"changed/{after}": before.encode()})
             self.flush()
 
     def flush(self) -> None:
+        """Write the values that are held back, or raise an OSError and give them up."""
+        with self._lock:
+            try:
+                self._write()
+            finally:
+                self._pending.clear()
+
+    def flush_until(self, closed: threading.Event) -> None:
+        """Write held values from another thread, while the caller is busy with a long fit."""
+        while not closed.wait(_HELD_SECONDS):
+            # After a failure they stay held, so that the caller's next write raises the error.
+            with self._lock, suppress(OSError):
+                self._write()
+
+    def _write(self) -> None:
         if not self._pending:
             return
         started, run = time.monotonic(), self._connection.execute
         rows = [(key, value, _checksum(key, value)) for key, value in self._pending.items()]
-        self._pending.clear()
         try:
             with self._connection:
                 run("BEGIN IMMEDIATE")
@@ -102,8 +127,9 @@ class Store:
                 self._connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
         except sqlite3.Error as error:
             raise OSError(f"The {self._kind} {self.path} cannot be written: {error}.") from None
+        self._pending.clear()
         self._is_blank, ended = False, time.monotonic()
-        self._due = ended + min(1.0, _WORK_PER_WRITE * (ended - started))
+        self._due = ended + min(_HELD_SECONDS, _WORK_PER_WRITE * (ended - started))
 
     def _check(self) -> bool:
         """Whether the file is empty. The first read rolls back any write that a crash cut short."""

@@ -106,12 +106,12 @@ class Journal:
         """Write the header and the observed scores. Call this only after all checks have passed."""
         if self.store is None:
             return
-        self.store.put(_HEADER, self.header)
+        self.store.put({_HEADER: self.header})
         self.store.flush()
         if self.store.get(_HEADER) != self.header:
             raise self.store.refusal("another process has just begun a test in it")
         for table, result in enumerate(observed):
-            self.store.put(f"{_HEADER}/{table}/observed", json.dumps(_plain(result)).encode())
+            self.store.put({f"{_HEADER}/{table}/observed": json.dumps(_plain(result)).encode()})
 
     def read(self, table: int, start: int, n_columns: int) -> Array | None:
         """Return the scores of the batch that begins at permutation `start`, if it is finished."""
@@ -120,7 +120,7 @@ class Journal:
 
     def write(self, table: int, start: int, scores: Array) -> None:
         if self.store is not None:
-            self.store.put(self._batch_key(table, start), scores.astype("<f8").tobytes())
+            self.store.put({self._batch_key(table, start): scores.astype("<f8").tobytes()})
 
     def _batch_key(self, table: int, start: int) -> str:
         return f"{_HEADER}/{table}/{'listed' if self.study.is_exact else 'drawn'}/{start}"

@@ -1,6 +1,6 @@
 """Small models and data for the permutation tests."""
 
-import os
+import time
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -18,14 +18,15 @@ class Sign(ClassifierMixin, BaseEstimator):
 
 
 class Mortal(Sign):
-    """Counts its fits, and has its process killed at the one that the environment names."""
+    """Counts its fits. The one numbered `last_fit` never ends, so that a test can kill it."""
 
-    fits = 0
+    fits, last_fit = 0, None
 
     def fit(self, X, y):
         Mortal.fits += 1
-        if str(Mortal.fits) == os.environ.get("DIE_AT_FIT"):
-            os.kill(os.getpid(), 9)  # On Windows, 9 becomes the exit code.
+        if Mortal.fits == Mortal.last_fit:
+            print("stuck", flush=True)
+            time.sleep(600)
         return super().fit(X, y)
 
 

@@ -1,7 +1,4 @@
-import os
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -15,7 +12,7 @@ from sklearn.tree import ExtraTreeClassifier
 import fastcv
 from fastcv.engine.certify_permutations import PermutationCertifier
 from fastcv.permutation.pvalues import Tally
-from tests.permutation.models import Mortal, Sign, patients
+from tests.permutation.models import Mortal, patients
 
 X, y, groups = patients()
 
@@ -33,25 +30,6 @@ def assert_same(one, other):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "test ?#%20.db"
-
-
-def test_resuming_after_a_kill(path, pytestconfig):
-    script = f"""
-import fastcv
-from tests.permutation.models import Mortal, patients
-X, y, groups = patients()
-fastcv.permutation_test(Mortal(), X, y, groups=groups, cv=2, checkpoint={str(path)!r})"""
-    environment = os.environ | {"DIE_AT_FIT": "200", "FASTCV_ACCELERATE": "never"}
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment
-    )
-    assert abs(done.returncode) == 9
-    Mortal.fits = 0
-    resumed = run(path, estimator=Mortal(), cv=2, n_permutations=120)
-    assert 40 <= Mortal.fits < 242
-    assert_same(
-        resumed, run(None, estimator=Sign(), cv=2, n_permutations=120, random_state=resumed.seed)
-    )
 
 
 @pytest.mark.parametrize(

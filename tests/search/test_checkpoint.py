@@ -1,8 +1,4 @@
-import os
-import re
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +9,6 @@ from sklearn.linear_model import Lasso, Ridge
 
 import fastcv
 from tests.parity import counted_fits, counted_sweeps
-from tests.permutation.models import Mortal, patients
 
 pytestmark = pytest.mark.usefixtures("_lasso_is_refitted")
 
@@ -33,25 +28,6 @@ def run(path, model=None, alphas=(0.1, 1), data=(X, y), **options):
             *data
         )
     return [own.tolist() for key, own in search.cv_results_.items() if "_test_" in key], len(fits)
-
-
-def test_a_killed_search_resumes(path, pytestconfig, capsys):
-    script = f"""
-import fastcv
-from tests.permutation.models import Mortal, patients
-fastcv.GridSearchCV(Mortal(), [{{}}], cv=50, checkpoint={str(path)!r}).fit(*patients()[:2])"""
-    environment = os.environ | {"DIE_AT_FIT": "49", "FASTCV_ACCELERATE": "auto"}
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment
-    )
-    assert abs(done.returncode) == 9
-    Mortal.fits, data = 0, patients()[:2]
-    resumed = fastcv.GridSearchCV(Mortal(), [{}], cv=50, checkpoint=path, verbose=1).fit(*data)
-    recalled = int(re.search(r"(\d+) were in the checkpoint", capsys.readouterr().err)[1])
-    # Besides the missing fits, there is one that checks the stored ones, and the final one.
-    assert 1 <= recalled <= 48
-    assert Mortal.fits == 50 - recalled + 2
-    assert resumed.best_score_ == fastcv.GridSearchCV(Mortal(), [{}], cv=50).fit(*data).best_score_
 
 
 @pytest.mark.parametrize("scoring", [None, ["r2", "neg_max_error"]], ids=["one", "two"])
