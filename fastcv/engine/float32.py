@@ -19,7 +19,7 @@ from fastcv.engine.families import FLOAT32_TOLERANCE, Family
 from fastcv.metrics import RegressionMetric
 from fastcv.models.data import UnsupportedError
 from fastcv.models.rounding import NARROWING
-from fastcv.models.solver import Schedule
+from fastcv.models.solver import Predictions, Schedule
 from fastcv.muting import unseen
 from fastcv_kernels import Array
 
@@ -31,11 +31,12 @@ _LEAST_NARROWING = NARROWING / 2**8
 
 
 def calibrated(family: Family) -> Family:
-    """The family with its `narrowing`. Raises `UnsupportedError` if the two fits disagree."""
+    """The family with its `narrowing`. Raises `UnsupportedError` if the two fits may disagree."""
     if (narrowing := measured_narrowing(family)) == np.inf:
         raise UnsupportedError(
-            f"A real fit in float32 does not agree with the solver's to {FLOAT32_TOLERANCE}. X in "
-            "float64 is fast, though it may give a slightly different model."
+            f"A real fit in float32 does not agree with the solver's to {FLOAT32_TOLERANCE}, or "
+            "cannot be shown to. X in float64 is fast, though it may give a slightly different "
+            "model."
         )
     # One candidate's fit says little of how cautious the error bound is for the others.
     is_alone = len(family.grid.candidates) == 1
@@ -43,33 +44,42 @@ def calibrated(family: Family) -> Family:
 
 
 def measured_narrowing(family: Family) -> float:
-    """The factor by which the error bound must grow, or infinity if the two fits disagree."""
+    """The factor by which the error bound must grow, or infinity if the two fits may disagree."""
     problem, response_map = family.problem, family.spec.model.response_map
     estimator = problem.with_candidate(family.grid.candidates[next(iter(family.specs))])
     batch, classifies = Batch.usual(num_samples(problem.X)), is_classifier(estimator)
     train, test = batch.folds.pair(0)
     try:
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
-            fitted, tested = (
-                problem.fitted_on(estimator, train),
-                problem.features(estimator, test, train),
-            )
-            # A stage notes that it has given a warning, and these warnings are held back.
-            family = replace(family, stages=[copy(stage) for stage in family.stages])
-            family = replace(family, problem=replace(problem, places=None))
-            [solved] = family.solver(Schedule(batch.folds, is_permuted=True)).predict(batch)
+            solved = _solved(family, batch)
+            spread = response_map.spread(len(test), classifies=classifies)
+            error_bound = solved.error_bound[0, 0] / spread
+            allowed = allowed_error(solved.values, classifies)[0, 0]
+            # If this fit would fall back even with the least factor, the real one is not needed.
+            is_typical = len(family.grid.candidates) == 1 and not family.grid.is_permuted
+            if is_typical and not np.all(_LEAST_NARROWING * error_bound <= allowed):
+                return np.inf
+            fitted = problem.fitted_on(estimator, train)
+            tested = problem.features(estimator, test, train)
             for method in family.grid.methods:
                 if getattr(fitted, method)(tested).dtype != family.examples[method].dtype:
                     return np.inf
             errors = _SAFETY * np.abs(_differences(fitted, tested, solved.values[0])).max(axis=1)
-            spread = response_map.spread(len(test), classifies=classifies)
-            error_bound = solved.error_bound[0, 0] / spread
-            allowed = allowed_error(solved.values, classifies)[0, 0]
             is_close = np.isfinite(error_bound) & (errors <= allowed)
             factor = np.fmax.reduce(errors / error_bound, initial=_LEAST_NARROWING)
     except Exception:  # The real fits will meet it too.
         return np.inf
     return float(factor) if is_close.all() else np.inf
+
+
+def _solved(family: Family, batch: Batch) -> Predictions:
+    """The batch's predictions from the kind of solver that the job itself will use."""
+    # A stage notes that it has given a warning, and these warnings are held back.
+    family = replace(family, stages=[copy(stage) for stage in family.stages])
+    family = replace(family, problem=replace(family.problem, places=None))
+    solver = family.solver(Schedule(batch.folds, is_permuted=family.grid.is_permuted))
+    solver.prepare()
+    return solver.predict(batch)[0]
 
 
 def allowed_error(values: Array, classifies: bool) -> Array:

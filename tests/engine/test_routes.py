@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -15,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import NuSVC
 
 import fastcv
+from fastcv.engine.problem import Problem
 from fastcv.models import parameters
 from fastcv.models.passed import Passed
 from tests.parity import assert_evaluations_alike, assert_tests_alike
@@ -91,6 +94,21 @@ def test_float32_that_the_real_fit_rounds_badly_is_refitted():
     offset = (X + 1000).astype(np.float32)
     assert "float32 does not agree" in fastcv.explain(Ridge(), offset, y).reason
     assert assert_tests_alike(Ridge(), offset, y, route="refit") == 1
+
+
+@pytest.mark.parametrize(("noise", "route", "n_checks"), [(0, "refit", 0), (1, "solver", 1)])
+def test_float32_is_checked_by_a_real_fit_only_if_the_solver_stands_a_chance(
+    noise, route, n_checks
+):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(20_000, 4)).astype(np.float32)
+    table[:, 3] = table[:, 0] + noise * table[:, 3]
+    data = Ridge(0.01), table, table[:, 1] + rng.normal(size=len(table))
+    with mock.patch.object(
+        Problem, "fitted_on", autospec=True, side_effect=Problem.fitted_on
+    ) as fit:
+        assert_evaluations_alike("cross_val_score", *data, route=route)
+    assert fit.call_count == n_checks
 
 
 def test_data_that_will_be_handed_back_are_pointed_out():
