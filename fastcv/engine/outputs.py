@@ -30,7 +30,7 @@ class Outputs:
     narrowing
         The family's factor for float32, which the error bound already includes. Ties are judged
         without it, since the contract lets a decision that float32 cannot settle go either way.
-        In a ranking, decisions that float32 would round to the same value do count as ties.
+        Decisions that float32 would round to the same value do count as ties.
     """
 
     predicted: Predictions
@@ -58,12 +58,7 @@ class Outputs:
     @cached_property
     def ties(self) -> Array:
         """How close two decisions of each fold may be before their order is in doubt."""
-        ties = self._ties(self.predicted.error_bound)
-        if self.narrowing != 1:
-            # Decisions that differ little beside their size become equal in float32, all at once.
-            sizes = np.fmax.reduce(np.abs(self.predicted.values), axis=(1, 2), initial=0)
-            ties += _FLOAT32_STEP * sizes[:, np.newaxis]
-        return ties
+        return self._ties(self.predicted.error_bound) + self._resolution
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
@@ -77,7 +72,7 @@ class Outputs:
         else:
             kernels.decisions.by_largest(values, self.sets.bounds, self.known, codes, gaps)
         ties = self._ties(error_bound)
-        return codes, (gaps > ties) | (ties == 0)
+        return codes, (gaps > ties + self._resolution) | (ties == 0)
 
     @cached_property
     def probabilities(self) -> Probabilities:
@@ -88,6 +83,14 @@ class Outputs:
         found = self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
         # In float32 a probability near 0 or 1 is rounded or clipped, which its logarithm magnifies.
         return found if self.narrowing == 1 else found._replace(errors=found.errors + _FLOAT32_STEP)
+
+    @cached_property
+    def _resolution(self) -> Array | float:
+        """The difference below which float32 would round decisions of this size to one value."""
+        if self.narrowing == 1:
+            return 0.0
+        sizes = np.fmax.reduce(np.abs(self.predicted.values), axis=(1, 2), initial=0)
+        return _FLOAT32_STEP * sizes[:, np.newaxis]  # type: ignore[no-any-return]
 
     def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None

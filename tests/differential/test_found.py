@@ -125,6 +125,15 @@ def test_auc_of_decisions_that_float32_rounds_to_the_same_value():
     assert_evaluations_alike("cross_val_score", RidgeClassifier(), X, y, exact=True, **options)
 
 
+@pytest.mark.parametrize(
+    ("shape", "share", "n_classes"), [((60, 100), 0.1, 2), ((30, 500), 0.2, 3)]
+)
+def test_classes_whose_likelihoods_float32_rounds_to_the_same_value(shape, share, n_classes):
+    """A column that is constant in a class adds a term of about 1e9, which swallows the others."""
+    X = (np.random.default_rng(1).random(shape) < share).astype(np.float32)
+    assert_tests_alike(GaussianNB(), X, np.arange(len(X)) % n_classes, exact=True, route="solver")
+
+
 def test_a_discriminant_still_warns_of_classes_with_the_same_mean():
     X = np.c_[[0, 0, 0, 0, 1, 1, -2, 0, 1, 1, -1, 0]]
     y = np.array([0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1])

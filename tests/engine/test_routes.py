@@ -96,18 +96,18 @@ def test_float32_that_the_real_fit_rounds_badly_is_refitted():
     assert assert_tests_alike(Ridge(), offset, y, route="refit") == 1
 
 
-@pytest.mark.parametrize(("noise", "route", "n_checks"), [(0, "refit", 0), (1, "solver", 1)])
-def test_float32_is_checked_by_a_real_fit_only_if_the_solver_stands_a_chance(
-    noise, route, n_checks
-):
+@pytest.mark.parametrize(("route", "n_checks"), [("refit", 0), ("solver", 1)])
+def test_no_real_fit_checks_float32_if_the_solver_stands_no_chance(route, n_checks):
     rng = np.random.default_rng(0)
     table = rng.normal(size=(20_000, 4)).astype(np.float32)
-    table[:, 3] = table[:, 0] + noise * table[:, 3]
-    data = Ridge(0.01), table, table[:, 1] + rng.normal(size=len(table))
+    target = table[:, 1] + rng.normal(size=len(table))
+    if route == "refit":
+        table[:, 3] = table[:, 0] + table[:, 2]
+        table += 1000
     with mock.patch.object(
         Problem, "fitted_on", autospec=True, side_effect=Problem.fitted_on
     ) as fit:
-        assert_evaluations_alike("cross_val_score", *data, route=route)
+        assert_evaluations_alike("cross_val_score", Ridge(1e-4), table, target, route=route)
     assert fit.call_count == n_checks
 
 
