@@ -155,7 +155,7 @@ class Evaluation(ABC, Generic[Result]):
 
 
 def execute(evaluation: Evaluation[Result]) -> Iterator[Result]:
-    """Yield the result of each batch in order, once all of its fits are made."""
+    """Yield the result of each batch, once all of its fits are made."""
     workers = evaluation.workers
     for certifier in evaluation.certifiers():
         if workers.take_over(certifier.is_threadable):

@@ -59,7 +59,7 @@ class ObservedFits(Evaluation[FitScores | RealFit]):
         self, problem: Problem, splits: Splits, grid: FitGrid, workers: Workers, store: Store | None
     ) -> None:
         self._problem, self._splits, self._grid = problem, splits, grid
-        self.workers = workers.beside(problem.estimator)
+        self.workers = replace(workers.beside(problem.estimator), in_order=store is None)
         self._estimators = dict(enumerate(map(problem.varied, grid.candidates)))
         self.real_fits = RealFits(problem, grid, self._estimators)
         self._records: dict[Task, Record] = {}

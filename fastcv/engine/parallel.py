@@ -32,12 +32,21 @@ _REPAYS_WORKERS_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Workers:
-    """The arguments that go to joblib, and whether the results may say to stop early."""
+    """The arguments that go to joblib, and how the results are used.
+
+    Attributes
+    ----------
+    may_stop : bool
+        Whether the results may say to stop early.
+    in_order : bool
+        If False, each result comes when it is ready, so that slow work holds back no other.
+    """
 
     n_jobs: int | None = None
     verbose: int = 0
     pre_dispatch: Any = "2*n_jobs"
     may_stop: bool = False
+    in_order: bool = True
 
     @cached_property
     def count(self) -> int:
@@ -86,7 +95,7 @@ class Workers:
     def map(
         self, setup: Callable[[], Callable[[Item], Any]], items: Iterator[Item], batch_size: Any = 1
     ) -> Iterator[Any]:
-        """Yield each item's result in order, taking items only as workers need them.
+        """Yield each item's result, taking items only as workers need them.
 
         `setup` holds the data, and returns the function to apply. On a cluster it is sent once, and
         is called once on each worker. `batch_size` is joblib's `batch_size`.
@@ -96,19 +105,20 @@ class Workers:
             return
         settings = get_config() | ({"threads": 1} if self.is_cluster else {})
         feed, losses = _Feed(items), 0
-        return_as = "generator" if _backend().supports_return_generator else "list"
+        streamed = "generator" if self.in_order else "generator_unordered"
+        return_as = streamed if _backend().supports_return_generator else "list"
         each = 2 if self.may_stop else _TASKS_PER_LIST
         most = each * self.count if return_as == "list" else None
         options = {"pre_dispatch": self.pre_dispatch, "batch_size": batch_size}
         while True:
             shipment = _Shipment(setup, settings)
             some, n_done = islice(feed.unfinished(), most), 0
-            tasks = (delayed(_run)(shipment, _Parcel(item)) for item in some)
+            tasks = (delayed(_run)(shipment, number, _Parcel(item)) for number, item in some)
             try:
                 backend = reporting_losses(_backend()) if self.is_cluster else None
                 parallel = Parallel(self.count, backend, return_as, self.verbose, **options)
-                for result in parallel(tasks):
-                    feed.finish()
+                for number, result in parallel(tasks):
+                    feed.finish(number)
                     losses, n_done = 0, n_done + 1
                     yield result
                 if n_done != most:
@@ -152,9 +162,9 @@ class _Parcel:
         self.item = item
 
 
-def _run(shipment: _Shipment, parcel: _Parcel) -> Any:
+def _run(shipment: _Shipment, number: int, parcel: _Parcel) -> tuple[int, Any]:
     with config_context(**shipment.settings):
-        return shipment.function(parcel.item)
+        return number, shipment.function(parcel.item)
 
 
 class _Feed(Generic[Item]):
@@ -163,23 +173,25 @@ class _Feed(Generic[Item]):
     def __init__(self, items: Iterator[Item]) -> None:
         self._items, self._turn = items, threading.Lock()
         self._held: dict[int, Item] = {}
-        self._n_finished = 0
+        self._n_taken = 0
         # joblib takes tasks from a thread of its own, which has none of the caller's settings.
         self._context, self._settings = copy_context(), sklearn.get_config()
 
-    def unfinished(self) -> Iterator[Item]:
-        """The items that were taken and never finished, then the new ones."""
-        for number in count(self._n_finished):
-            with self._turn, sklearn.config_context(**self._settings):
-                if number == self._n_finished + len(self._held):
-                    taken = self._context.run(list, islice(self._items, 1))
-                    self._held.update(enumerate(taken, number))
-                if number not in self._held:
-                    return
-                item = self._held[number]
-            yield item
-
-    def finish(self) -> None:
+    def unfinished(self) -> Iterator[tuple[int, Item]]:
+        """The items that were taken and never finished, then the new ones, with their numbers."""
         with self._turn:
-            del self._held[self._n_finished]
-            self._n_finished += 1
+            first = min(self._held, default=self._n_taken)
+        for number in count(first):
+            with self._turn, sklearn.config_context(**self._settings):
+                if number == self._n_taken:
+                    if not (taken := self._context.run(list, islice(self._items, 1))):
+                        return
+                    self._held[number], self._n_taken = taken[0], number + 1
+                if number not in self._held:
+                    continue
+                item = self._held[number]
+            yield number, item
+
+    def finish(self, number: int) -> None:
+        with self._turn:
+            del self._held[number]

@@ -19,6 +19,15 @@ _WORK_PER_WRITE = 20
 # No value is held back for longer than this, even if the next one is hours away.
 _HELD_SECONDS = 1.0
 
+# Threads take turns. A fork waits its turn too, or the child would find the file locked for ever.
+_in_sqlite = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_in_sqlite.acquire,
+        after_in_parent=_in_sqlite.release,
+        after_in_child=_in_sqlite.release,
+    )
+
 
 @contextmanager
 def opened_store(path: str | os.PathLike[str], kind: str = "checkpoint") -> Iterator["Store"]:
@@ -51,12 +60,14 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path, kind: str) -> None:
         self.path, self._connection, self._kind = path, connection, kind
         self._pending: dict[str, bytes] = {}
-        self._due, self._lock = 0.0, threading.RLock()
+        self._due = 0.0
         try:
-            with connection:
+            with _in_sqlite, connection:
                 connection.execute("BEGIN")
                 self._is_blank = self._check()
         except (sqlite3.Error, UnicodeDecodeError, TypeError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise OSError(f"The {kind} {path} is locked by another program.") from None
             raise self.refusal(f"it is damaged, or is no {kind} ({error})") from None
 
     def refusal(self, cause: str) -> ValueError:
@@ -66,7 +77,7 @@ class Store:
         )
 
     def get(self, key: str) -> bytes | None:
-        with self._lock:
+        with _in_sqlite:
             if key in self._pending or self._is_blank:
                 return self._pending.get(key)
             found = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key])
@@ -75,13 +86,13 @@ class Store:
     def written(self, prefix: str) -> list[str]:
         """The file's keys that start with `prefix`, in the order of their writing."""
         query = "SELECT key FROM entries WHERE instr(key, ?) = 1 ORDER BY rowid"
-        with self._lock:
+        with _in_sqlite:
             rows = () if self._is_blank else self._connection.execute(query, [prefix])
             return [key for (key,) in rows]
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         """Write these together: now, or within a second if the last write was only just made."""
-        with self._lock:
+        with _in_sqlite:
             # Known keys are left out, so a finished file is only read.
             self._pending |= {key: value for key, value in entries.items() if self.get(key) is None}
             if time.monotonic() >= self._due:
@@ -99,7 +110,7 @@ class Store:
 
     def flush(self) -> None:
         """Write the values that are held back, or raise an OSError and give them up."""
-        with self._lock:
+        with _in_sqlite:
             try:
                 self._write()
             finally:
@@ -109,7 +120,7 @@ class Store:
         """Write held values from another thread, while the caller is busy with a long fit."""
         while not closed.wait(_HELD_SECONDS):
             # After a failure they stay held, so that the caller's next write raises the error.
-            with self._lock, suppress(OSError):
+            with _in_sqlite, suppress(OSError):
                 self._write()
 
     def _write(self) -> None:

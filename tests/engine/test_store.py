@@ -1,4 +1,4 @@
-"""What a checkpoint holds when its process is killed, or its disk fails."""
+"""What a checkpoint holds when its process is killed or forked, or its disk fails."""
 
 import os
 import sqlite3
@@ -7,8 +7,10 @@ import sys
 import threading
 import time
 from contextlib import closing
+from multiprocessing import get_context
 from unittest import mock
 
+import joblib
 import numpy as np
 import pytest
 
@@ -138,3 +140,59 @@ def test_an_interrupted_store_writes_what_it_holds_and_leaves_no_thread(path):
         write()
     assert len(on_disk(path)) == 100
     assert set(threading.enumerate()) <= before
+
+
+def test_a_slow_fit_keeps_no_later_one_out_of_the_file(path):
+    class Waiting(Sign):
+        def __init__(self, number=0):
+            self.number = number
+
+        def fit(self, X, y):
+            if not self.number:
+                wait_for(lambda: path.stat().st_size and len(on_disk(path, "fits/*")) == 5)
+            return super().fit(X, y)
+
+        def score(self, X, y):
+            return self.number
+
+    options = {"cv": [(np.arange(20), np.arange(20, 30))], "error_score": "raise", "n_jobs": 2}
+    search = fastcv.GridSearchCV(Waiting(), {"number": range(6)}, checkpoint=path, **options)
+    with joblib.parallel_config(backend="threading"):
+        search.fit(X, y)
+    assert search.cv_results_["mean_test_score"].tolist() == [*range(6)]
+
+
+def put_one(path):
+    with storage.opened_store(path) as store:
+        store.put({"child": b""})
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows has no fork.")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_process_that_is_forked_during_a_write_can_use_the_file(path, monkeypatch):
+    monkeypatch.setattr(storage, "_PATIENCE_SECONDS", 5)
+    child, is_writing = get_context("fork").Process(target=put_one, args=[path]), threading.Event()
+
+    def linger(statement):
+        if statement == "COMMIT":
+            is_writing.set()
+            time.sleep(0.3)
+
+    with storage.opened_store(path) as store:
+        store._connection.set_trace_callback(linger)
+        writer = threading.Thread(target=store.put, args=[{"parent": b""}])
+        writer.start()
+        assert is_writing.wait(60)
+        child.start()
+        writer.join()
+        child.join()
+    assert on_disk(path).keys() == {"parent", "child"}
+
+
+def test_a_locked_file_is_not_called_damaged(path, monkeypatch):
+    monkeypatch.setattr(storage, "_PATIENCE_SECONDS", 0.01)
+    put_one(path)
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(OSError, match="locked by another program"):
+            put_one(path)
