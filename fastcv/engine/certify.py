@@ -82,9 +82,9 @@ def score_folds(
 ) -> FoldScores:
     if not scoring.has_kernel:
         return score_by_function(family, scoring, outputs, y_index)
-    rows = Rows()
+    rows = Rows(is_narrow=family.is_narrow)
     if scoring.weights is not None:
-        rows = Rows(np.asarray(scoring.weights, np.float64)[outputs.sets.rows])
+        rows = rows._replace(weights=np.asarray(scoring.weights, np.float64)[outputs.sets.rows])
     folds = _score_on_kernel(scoring, truth, outputs, rows)
     is_in_doubt = (folds.score_errors != 0) & np.isfinite(outputs.predicted.error_bound).all(axis=2)
     if scoring.ranks and is_in_doubt.any() and (found := with_twins(family, outputs)):

@@ -81,8 +81,12 @@ class Outputs:
         sizes = np.broadcast_to(self.sets.sizes, error_bound.shape).ravel()
         errors = error_bound.ravel().repeat(sizes).reshape(len(values), 1, -1)
         found = self.response_map.probabilities(np.where(np.isfinite(errors), values, 0.0), errors)
+        if self.narrowing == 1:
+            return found
         # In float32 a probability near 0 or 1 is rounded or clipped, which its logarithm magnifies.
-        return found if self.narrowing == 1 else found._replace(errors=found.errors + _FLOAT32_STEP)
+        # Normalising in log space adds one rounding of a decision's size. A measured error bound
+        # has no room to spare for that, but it covers two such roundings.
+        return found._replace(errors=found.errors + _FLOAT32_STEP + found.values * errors / 2)
 
     @cached_property
     def _resolution(self) -> Array | float:

@@ -45,17 +45,20 @@ class FoldScores:
 
 
 class Rows(NamedTuple):
-    """What else is known of the rows to score. Each is [permutations or 1, m], or has no columns.
+    """What else is known of the rows to score. An array is [permutations or 1, m], or is empty.
 
     Attributes
     ----------
     weights : float64, above 0
     twins : int64
         Equal for rows of a fold whose real predictions are sure to be equal.
+    is_narrow
+        Whether the real predictions are in float32, which often makes close ones equal.
     """
 
     weights: Array = np.empty((1, 0))
     twins: Array = np.empty((1, 0), np.int64)
+    is_narrow: bool = False
 
 
 PLAIN = Rows()

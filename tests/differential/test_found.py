@@ -134,6 +134,14 @@ def test_classes_whose_likelihoods_float32_rounds_to_the_same_value(shape, share
     assert_tests_alike(GaussianNB(), X, np.arange(len(X)) % n_classes, exact=True, route="solver")
 
 
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+def test_ranks_of_probabilities_that_float32_rounds_to_one(scoring):
+    """The log-likelihoods are near -200, so a probability within 1e-5 of 1 becomes exactly 1."""
+    X = np.random.default_rng(0).normal(size=(60, 150)).astype(np.float32)
+    options = {"scoring": scoring, "cv": 3, "n_permutations": 60}
+    assert_tests_alike(GaussianNB(), X, np.arange(60) % 2, exact=True, route="solver", **options)
+
+
 def test_a_discriminant_still_warns_of_classes_with_the_same_mean():
     X = np.c_[[0, 0, 0, 0, 1, 1, -2, 0, 1, 1, -1, 0]]
     y = np.array([0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1])

@@ -14,7 +14,7 @@ from fastcv_kernels.numerics.summation import pairwise_sum
 
 ROC_AUC, AVERAGE_PRECISION = range(2)
 ONE_CLASS = 1
-# Rounding would make two scores that are further apart equal only by a freak.
+# Rounding to float64 would make two scores that are further apart equal only by a freak.
 LEVEL = 1e-10
 
 
@@ -70,7 +70,7 @@ def rank_within_folds(
 @kernel
 def score(
     kind: int,
-    rows: tuple[Array, Array, Array],
+    rows: tuple[Array, Array, Array, bool],
     ranking: tuple[Array, Array, Array, Array],
     bounds: Array,
     out: tuple[Array, Array, Array],
@@ -78,18 +78,16 @@ def score(
     """Compute the area under the curve for each fold of each permutation.
 
     `rows` is (int8: 1 for a positive row, 0, or -1 for one to leave out; the weights; int64 numbers
-    that are equal for rows that are sure to tie). Each is [permutations or 1, m], but the last two
-    may be empty. `ranking` is (the scores [permutations, m]; their argsort; their errors, or an
-    empty array; how close two scores of each fold may be before their order is in doubt).
+    that are equal for rows that are sure to tie; whether the real scores are in float32). Each
+    array is [permutations or 1, m], but the last two may be empty. `ranking` is (the scores
+    [permutations, m]; their argsort; their errors, or an empty array; how close two scores of each
+    fold may be before their order is in doubt).
 
     `out` is (values, score errors, notes as uint8), all [permutations, folds]. A score error allows
     for any order within each run of scores that are in doubt.
     """
-    (positive, weights, twins), (scores, order, errors, ties), m = (
-        rows,
-        ranking,
-        ranking[0].shape[1],
-    )
+    (positive, weights, twins, is_narrow), (scores, order, errors, ties) = rows, ranking
+    m = scores.shape[1]
     folds, ranked = np.empty(m, np.int64), np.empty(m, np.int64)
     cursors = np.empty(bounds.shape[1], np.int64)
     hits, misses, terms = np.zeros(m + 1), np.zeros(m + 1), np.empty(m)
@@ -112,7 +110,8 @@ def score(
                 is_exact = errors.size > 0 and error + last_error == 0
                 if twin != last_twin and not (is_exact and value == above):
                     before_equals = missed, found
-                    may_tie |= weights.size > 0 or above - value <= LEVEL * max(abs(value), 1.0)
+                    is_level = is_narrow or above - value <= LEVEL * max(abs(value), 1.0)
+                    may_tie |= weights.size > 0 or is_level
                     if is_exact or above - value - error - last_error > ties[b, fold]:
                         before_run, may_tie = before_equals, False
                 # Rows of one class and weight can change places to no effect, but must not tie.
