@@ -11,6 +11,7 @@ from fastcv.engine.twins import with_twins
 from fastcv.metrics import (
     ClassMetric,
     FoldScores,
+    MulticlassAuc,
     RankingMetric,
     RegressionMetric,
     Rows,
@@ -23,6 +24,8 @@ from fastcv_kernels import Array
 
 # A score within this many score errors of another value could lie on either side of it.
 NEAR = 4
+# Multiclass ROC AUC raises an error if a row's probabilities add up to this much off 1.
+_LARGEST_SUM_ERROR = 1e-5
 
 
 def is_sure(scoring: Scoring, scores: FoldScores, scale: Array, tolerance: float) -> Array:
@@ -116,7 +119,9 @@ def _score_on_kernel(scoring: Scoring, truth: Array, outputs: Outputs, rows: Row
         assert outputs.known is not None
         is_clear &= outputs.known.all(axis=2)  # Otherwise a column is missing.
         shares, errors = (np.ascontiguousarray(array[:, wanted]) for array in outputs.probabilities)
-        if not (is_bounded := np.isfinite(errors).all(axis=1)).all():
+        may_raise = isinstance(metric, MulticlassAuc) and outputs.response_map.normalises_logs
+        is_bounded = errors.sum(axis=1) < (_LARGEST_SUM_ERROR if may_raise else np.inf)
+        if not is_bounded.all():
             is_clear &= count_classes(is_bounded.astype(np.int32), bounds, 2)[..., 0] == 0
         if isinstance(metric, RankingMetric):
             folds = metric.score(truth, shares, bounds, rows, 0.0, errors)

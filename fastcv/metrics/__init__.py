@@ -13,7 +13,7 @@ from fastcv.metrics.families import (
     count_classes,
 )
 from fastcv.metrics.names import check_scoring, resolved
-from fastcv.metrics.probabilities import ProbabilityMetric
+from fastcv.metrics.probabilities import MulticlassAuc, ProbabilityMetric
 from fastcv.metrics.replay import NoFeatures, Replay, methods_read
 from fastcv.metrics.scorers import (
     Metric,

@@ -12,7 +12,7 @@ from fastcv.models.data import Data, read_priors
 from fastcv.models.features import Features
 from fastcv.models.narrow_bayes import NarrowBayes
 from fastcv.models.parameters import ANY
-from fastcv.models.responses import Logits
+from fastcv.models.responses import NAIVE_BAYES
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import Predictions
 from fastcv_kernels import Array
@@ -24,7 +24,7 @@ class NaiveBayes(Model):
     kernels = ("bayes",)
     equal_rows = "alike"
     fits_feature_sets = True
-    response_map = Logits(("predict", "predict_proba", "predict_log_proba"))
+    response_map = NAIVE_BAYES
 
     @staticmethod
     def absorbs_scaler(estimator: Any) -> bool:

@@ -15,7 +15,7 @@ from fastcv._compat.estimators import count_and_decide
 from fastcv.models.base import InputTags, Model
 from fastcv.models.data import Data, UnsupportedError
 from fastcv.models.parameters import ANY
-from fastcv.models.responses import Logits
+from fastcv.models.responses import NAIVE_BAYES
 from fastcv.models.rounding import ROUNDING
 from fastcv.models.solver import FoldFit, one_by_one
 from fastcv_kernels import Array
@@ -32,7 +32,7 @@ class DiscreteBayes(Model):
     equal_rows = "product"
     examples = (BernoulliNB(),)
     input_tags = InputTags(float32="unstable", sparse=True)
-    response_map = Logits(("predict", "predict_proba", "predict_log_proba"))
+    response_map = NAIVE_BAYES
 
     def __init__(self, estimator: Any, scaler: Any = None) -> None:
         super().__init__(estimator, scaler)

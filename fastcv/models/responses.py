@@ -1,6 +1,6 @@
 """What a classifier's predicted values mean, and the outputs that follow from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,10 +38,14 @@ class ResponseMap:
         The estimator's methods that the values can stand in for.
     bounds_each : bool
         Whether an error bound applies only to each value, and not to the norm of a fold's errors.
+    normalises_logs : bool
+        Whether the estimator normalises in log space, so that the rounding of large values shows
+        in the sum of a row's probabilities.
     """
 
     methods: tuple[str, ...] = ("predict", "decision_function")
     bounds_each: bool = True
+    normalises_logs: bool = field(default=False, kw_only=True)
 
     def n_outputs(self, targets: Any) -> int:
         """How many values there are for each row."""
@@ -89,6 +93,9 @@ class Logits(ResponseMap):
         bound = shares * (2 * (1 - shares) * errors + rounding) + 1e-300 * (lags < _IMPOSSIBLE)
         is_alone = np.sum(lags - 2 * errors < _CERTAIN, axis=1, keepdims=True) == 1
         return Probabilities(shares, bound * ~(is_alone & (lags == 0)))
+
+
+NAIVE_BAYES = Logits(("predict", "predict_proba", "predict_log_proba"), normalises_logs=True)
 
 
 @dataclass(frozen=True)

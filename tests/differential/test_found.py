@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV, SGDClassifier
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, RepeatedStratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -140,6 +140,24 @@ def test_ranks_of_probabilities_that_float32_rounds_to_one(scoring):
     X = np.random.default_rng(0).normal(size=(60, 150)).astype(np.float32)
     options = {"scoring": scoring, "cv": 3, "n_permutations": 60}
     assert_tests_alike(GaussianNB(), X, np.arange(60) % 2, exact=True, route="solver", **options)
+
+
+def test_multiclass_auc_refuses_probabilities_that_do_not_add_up_to_one():
+    """Where two log-likelihoods near -1e12 are close, normalising them errs by more than 1e-5."""
+    X = 1.0 * (np.random.default_rng(0).random((18, 100)) < 0.1)
+    data = GaussianNB(var_smoothing=1e-11), X, np.arange(18) % 3
+    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=10, random_state=0)
+    options = {"cv": cv, "scoring": "roc_auc_ovr", "exact": True, "route": "solver"}
+    assert 0 < assert_evaluations_alike("cross_val_score", *data, **options) < 1
+
+
+@pytest.mark.parametrize("offset", [0, 100])
+def test_a_discriminant_that_takes_float32_rounding_for_a_direction(offset):
+    """Far from zero, the class means are rounded so much that some fits gain a rank."""
+    X = (offset + np.random.default_rng(1).normal(size=(60, 600))).astype(np.float32)
+    data, route = (LinearDiscriminantAnalysis(), X, np.arange(60) % 3), None if offset else "solver"
+    refitted = assert_tests_alike(*data, cv=3, n_permutations=30, exact=True, route=route)
+    assert (refitted < 0.5) == (offset == 0)
 
 
 def test_a_discriminant_still_warns_of_classes_with_the_same_mean():

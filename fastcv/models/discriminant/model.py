@@ -88,7 +88,7 @@ class Discriminant(Model):
             return None
         rows, given = (data.X[train], data.X[test]), read_priors(model.priors, targets.n_classes)
         if model.solver == "svd":
-            fit = partial(fit_whitened, *rows, model.tol)
+            fit = partial(fit_whitened, *rows, model.tol, data.rounding)
         else:
             fit = partial(fit_shrunk, *rows, model.shrinkage)
 

@@ -13,9 +13,13 @@ LEAST_SEPARATION = 1e-6
 
 
 def fit_whitened(
-    train: Array, test: Array, tol: float, codes: Array, priors: Array
+    train: Array, test: Array, tol: float, rounding: float, codes: Array, priors: Array
 ) -> tuple[Array, float] | None:
-    """Return the decisions [classes, m] without the log-priors, and their error in roundings."""
+    """Return the decisions [classes, m] without the log-priors, and their error in roundings.
+
+    `rounding` is that of the real fit, which may be in float32. Returns None if that fit might keep
+    other directions.
+    """
     n, members = len(codes), np.eye(len(priors))[:, codes]
     means = members @ train / members.sum(axis=1, keepdims=True)
     within = train - means[codes]
@@ -31,7 +35,8 @@ def fit_whitened(
     is_wide = n < train.shape[1]
     values, vectors = np.linalg.eigh(within @ within.T if is_wide else within.T @ within)
     kept = values > tol**2
-    if not kept.any() or np.abs(values - tol**2).min() < 4 * ROUNDING * (values[-1] + tol * level):
+    margin = 4 * (ROUNDING * values[-1] + rounding * tol * level)
+    if not kept.any() or np.abs(values - tol**2).min() < margin:
         return None
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     whitened = (points @ within.T @ vectors / roots if is_wide else points @ vectors) / roots
