@@ -66,7 +66,7 @@ def drawn_jobs(count):
         scoring = (
             ["accuracy", "roc_auc"] if is_classifier(model) else ["r2", "neg_mean_absolute_error"]
         )
-        options = {"cv": SPLITTERS[splitter](shape[0]), "scoring": scoring[metric]}
+        options = {"cv": SPLITTERS[splitter], "scoring": scoring[metric]}
         title = f"{name}, {shape}, {dtype.__name__}, {splitter}, {scoring[metric]}"
         yield pytest.param(model, shape, dtype, None, options, id=title)
 
@@ -106,7 +106,7 @@ KNOWN_TRAPS = [
         Logistic(),
         (5000, 200),
         float,
-        lambda X: X * np.logspace(0, 3, 200),
+        lambda X: X * np.logspace(0, 3, X.shape[1]),
         {},
         id="logistic, unscaled",
     ),

@@ -105,6 +105,7 @@ WRONG = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:The places' null distributions differ widely")
 @pytest.mark.parametrize("name", VALID | WRONG)
 def test_rejections(name, tables, toy):
     study, count = (VALID | WRONG)[name], 5 if toy else 1000
