@@ -27,7 +27,7 @@ import fastcv
 from bench import pages
 from bench.tables import Tables
 from tests import parity
-from tests.differential.cases import cases
+from tests.differential.cases import NARROW, cases
 from tests.differential.verdicts import judge
 
 VERDICTS = "solver", "refit", "error", "disagreed"
@@ -43,6 +43,7 @@ KINDS = {
     "Sparse features": (1, 200, {"brief": True, "twist": "sparse_features"}),
     "Repeated rows": (2, 400, {"brief": True, "twist": "repeated_rows"}),
     "float32": (1, 300, {"brief": True, "twist": "narrow_floats"}),
+    "float32, wide": (1, 200, {"among": NARROW, "bare": True, "twist": "wide_narrow_floats"}),
     "Warnings set to errors": (1, 300, {"brief": True, "twist": "warnings_as_errors"}),
     "Models alone, brief": (30, 400, {"brief": True, "bare": True}),
 }

@@ -14,10 +14,12 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoLars, LinearRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -41,6 +43,8 @@ REFITTED = st.one_of(
 )
 SOLVED = st.one_of(LINEAR, *FAMILIES.values())
 MODELS = SOLVED | REFITTED
+# These give probabilities, and compute them in float32 if the features are in that type.
+NARROW = st.builds(GaussianNB) | st.builds(LinearDiscriminantAnalysis)
 PROBABILITIES = ["neg_log_loss", "neg_brier_score", "roc_auc_ovr", "roc_auc_ovo_weighted"]
 OF_ORDER = ["neg_median_absolute_error", "neg_mean_absolute_percentage_error", "neg_max_error"]
 AXES = {
@@ -78,14 +82,15 @@ class Case:
 
 
 @st.composite
-def cases(draw, *, hostile=False, tall=False, brief=False, bare=False, twist=None):
+def cases(draw, *, hostile=False, tall=False, brief=False, bare=False, twist=None, among=None):
     """A `hostile` case has one thing wrong with its data or its index pairs.
 
     A `tall` one has enough rows for rounding to pile up. A `brief` one has a model with a solver,
     and two folds, permutations and candidates. A `bare` one has no step before the model. A
-    `twist` is one of `TWISTS`.
+    `twist` is one of `TWISTS`. `among` is a strategy for the model.
     """
-    model, X = draw(SOLVED if brief else MODELS), draw(strategies.features())
+    among = (SOLVED if brief else MODELS) if among is None else among
+    model, X = draw(among), draw(strategies.features())
     # Hypothesis often repeats a seed, and would repeat all the choices below with it.
     rng = np.random.default_rng([draw(strategies.seeds), crc32(repr(model).encode() + X.tobytes())])
     if tall:
@@ -332,6 +337,15 @@ def narrow_floats(case, rng):
         case.y = case.y.astype(np.float32)
 
 
+def wide_narrow_floats(case, rng):
+    """Many columns of one kind, as in a scan or an assay, and enough fits to meet a rare one."""
+    noise = rng.normal(size=(len(case.X), _among(rng, [40, 150, 600])))
+    case.X = _among(rng, [noise, noise, noise + 100, 1.0 * (noise > 1)])
+    if "n_permutations" in case.keywords:
+        case.keywords["n_permutations"] = 20
+    narrow_floats(case, rng)
+
+
 def sparse_features(case, rng):
     case.estimator.steps[:-1] = [("scaler", StandardScaler(with_mean=False))] * rng.integers(2)
     kept = np.nan_to_num(case.X) * (rng.random(case.X.shape) < 0.6)
@@ -367,6 +381,7 @@ TWISTS = {
         invalid_candidates,
         unseeded,
         narrow_floats,
+        wide_narrow_floats,
         warnings_as_errors,
         sparse_features,
         repeated_rows,
