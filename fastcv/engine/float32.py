@@ -38,6 +38,11 @@ def calibrated(family: Family) -> Family:
             "cannot be shown to. X in float64 is fast, though it may give a slightly different "
             "model."
         )
+    # How cautious the error bound is depends on how far the features lie from zero.
+    if family.problem.places and (X := family.problem.places.furthest_from_zero()) is not None:
+        problem = replace(family.problem, X=X, places=None)
+        other = measured_narrowing(Family.of(problem, family.grid, family.specs, family))
+        narrowing = max(narrowing, NARROWING if other == np.inf else other)
     # One candidate's fit says little of how cautious the error bound is for the others.
     is_alone = len(family.grid.candidates) == 1
     return replace(family, narrowing=narrowing if is_alone else max(narrowing, NARROWING))

@@ -22,6 +22,9 @@ from fastcv.models.solver import Predictions, Schedule, Slab, Solver
 from fastcv.rng import private_generator
 from fastcv_kernels import Array
 
+# The probabilities of a row with a smaller total may all underflow in float32.
+_LEAST_TOTAL = 1e-30
+
 
 def around(last: Any, inner: Model) -> Model:
     """The model for a last step, given that of the step itself or of the estimator inside it."""
@@ -58,7 +61,7 @@ class AgainstTheRest(ResponseMap):
         shares = shares / np.where(totals, totals, 1)
         errors = errors + shares * errors.sum(axis=1, keepdims=True)
         # A row that no class claims stays at zero, and scikit-learn's metrics object to that.
-        return Probabilities(shares, np.where(totals > 0, errors / totals, np.inf))
+        return Probabilities(shares, np.where(totals > _LEAST_TOTAL, errors / totals, np.inf))
 
 
 class OneVsRest(Model):

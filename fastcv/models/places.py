@@ -31,6 +31,10 @@ class Places(ABC):
         """The same places, for a solver that will get them without their confounds."""
         return replace(self, table=as_features(self.table))
 
+    def furthest_from_zero(self) -> Array | None:
+        """The X whose values are largest beside their spread, if the places have separate fits."""
+        return None
+
     @abstractmethod
     def tables(self, wanted: Iterable[int]) -> Iterator[tuple[Array, list[Array]]]:
         """Yield each X to fit on, with the X of each wanted place that this fit is tested on."""
@@ -56,6 +60,12 @@ class FeatureSets(Places):
 
     def of_place(self, X: Array, place: int) -> Array:
         return X.take(self.columns[self.bounds[place] : self.bounds[place + 1]], axis=1)
+
+    def furthest_from_zero(self) -> Array:
+        lowest, highest = (ends.reduce(self.table).astype(float) for ends in (np.fmin, np.fmax))
+        offsets = np.abs(lowest + highest) / np.where(highest > lowest, highest - lowest, np.inf)
+        position = np.nan_to_num(offsets)[self.columns].argmax()
+        return self.of_place(self.table, int(self.bounds.searchsorted(position, "right")) - 1)
 
     def tables(self, wanted: Iterable[int]) -> Iterator[tuple[Array, list[Array]]]:
         return ((X := self.of_place(self.table, place), [X]) for place in wanted)

@@ -1,5 +1,7 @@
 """The smallest case of each kind of disagreement that the search has found."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV, SGDClassifier
 from sklearn.model_selection import GroupKFold, KFold, RepeatedStratifiedKFold
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -158,6 +161,47 @@ def test_a_discriminant_that_takes_float32_rounding_for_a_direction(offset):
     data, route = (LinearDiscriminantAnalysis(), X, np.arange(60) % 3), None if offset else "solver"
     refitted = assert_tests_alike(*data, cv=3, n_permutations=30, exact=True, route=route)
     assert (refitted < 0.5) == (offset == 0)
+
+
+def test_a_row_whose_probabilities_all_underflow_in_float32():
+    rng, y = np.random.default_rng(14), np.arange(600) % 3
+    means = 5 * rng.normal(size=(3, 30))
+    X = rng.normal(size=(600, 30)) + (means - means.mean(axis=0))[y]
+    X[-1] = rng.normal(size=30)
+    data = OneVsRestClassifier(LinearDiscriminantAnalysis()), X.astype(np.float32), y
+    assert_evaluations_alike("cross_val_score", *data, scoring="neg_brier_score", route="solver")
+
+
+def test_a_wide_ridge_whose_penalty_float32_rounds_away():
+    """The real fits warn and stray. The one that measures float32 has more rows, and does not."""
+    rng, y = np.random.default_rng(55), np.arange(96) % 2
+    X = 1000 * (rng.normal(size=(96, 70)) + 0.3 * rng.normal(size=(2, 70))[y])
+    data = Ridge(), X.astype(np.float32), 2.0 * y - 1
+    assert assert_evaluations_alike("cross_val_predict", *data, cv=3, route="solver") >= 1
+
+
+@pytest.mark.parametrize("cv", [KFold(3), 3], ids=["fixed folds", "changing folds"])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_permutations_of_such_a_ridge_are_refitted(cv, scale):
+    X = scale * np.random.default_rng(55).normal(size=(96, 200)).astype(np.float32)
+    route = "solver" if scale == 1 else None
+    refitted = assert_tests_alike(RidgeClassifier(), X, np.arange(96) % 2, cv=cv, route=route)
+    assert (refitted > 0.5) == (scale == 100)
+
+
+@pytest.mark.parametrize("seed", [10, 12])
+def test_a_searchlight_in_float32_with_a_later_place_far_from_zero(seed):
+    rng, maps = np.random.default_rng(seed), []
+    X = rng.normal(size=(96, 120))
+    y = X[:, 0] + rng.normal(size=96)
+    data = LinearRegression(), (X + np.repeat([0, 1e4], 60)).astype(np.float32), y
+    options = {"neighborhoods": [range(60), range(60, 120)], "cv": KFold(3), "random_state": 0}
+    assert fastcv.explain(data[0], data[1][:, :60], y).route == "solver"
+    for mode in ("always", "never"):
+        with fastcv.config_context(accelerate=mode), warnings.catch_warnings(action="ignore"):
+            maps.append(fastcv.permutation_map(*data, n_permutations=50, **options))
+    np.testing.assert_allclose(maps[0].scores, maps[1].scores, rtol=1e-4)
+    np.testing.assert_array_equal(maps[0].pvalues, maps[1].pvalues)
 
 
 def test_a_discriminant_still_warns_of_classes_with_the_same_mean():

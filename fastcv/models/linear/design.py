@@ -80,6 +80,13 @@ class Design:
         unit = self.weights.unit if self.weights else 1.0
         return replace(self, rule=self.rule._replace(alpha=alpha / unit))
 
+    def least_penalty(self, trace: float, n_rows: int) -> float:
+        """The penalty that the real fit needs to solve a centred kernel, which is singular.
+
+        A smaller one is lost in the rounding of the kernel's diagonal, whose sum is `trace`.
+        """
+        return trace * max(1e-12, kernels.ridge.LEAST_PENALTY * self.rounding / n_rows)
+
     def relabelled(self, order: Array) -> "Design":
         return replace(self, weights=self.weights and self.weights.relabelled(order))
 

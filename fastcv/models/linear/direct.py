@@ -164,7 +164,7 @@ def _ridge(
         noise = (spectrum[-1] / np.sqrt(n) + kernel.diagonal().max()) / _ENTRIES_PER_ROUNDING
         lengths = np.einsum("ij,ij->i", across, across)
     for alpha in (design.rule.alpha for design in designs):
-        if not alpha > 1e-12 * trace:
+        if not alpha > designs[0].least_penalty(trace, n):
             yield None
             continue
         maps: tuple[Array, ...]

@@ -39,8 +39,9 @@ class FromScratch(Model):
         if targets.class_weight is not None:
             codes, factors = targets.values[0], targets.fixed_factors
         out = Predictions.unsolved(len(batch), targets.n_outputs, batch.folds)
+        roundings = data.product_summation_error(), data.rounding
         kernels.ridge.predict(
-            (rule.alpha, rule.fit_intercept, targets.is_balanced, data.product_summation_error()),
+            (rule.alpha, rule.fit_intercept, targets.is_balanced, *roundings),
             (data.table, steps.steps(data)),
             (targets.numbers, batch.y_index),
             (data.row_weights, codes, factors),

@@ -146,7 +146,7 @@ class PerPermutationHat:
         features = Z - origin
         kernel = features @ features.T
         trace = kernel.trace()
-        if not rule.alpha > 1e-12 * trace:
+        if not rule.alpha > design.least_penalty(trace, n):
             return np.eye(n), np.inf
         # The intercept fits the constant direction exactly. Raise that direction's eigenvalue for
         # now, and project it out below.

@@ -1,8 +1,9 @@
 """Ridge fits that share no work. Each solves the smaller of its two Gram matrices, X'X or XX'.
 
 A `rule` is (alpha, fit_intercept, whether classes are balanced, the factor for the equations'
-summation error). Rounding errors in the matrix reach the predictions through its inverse. Each fit
-also solves for a few random right-hand sides, to measure how much the inverse amplifies them.
+summation error, the size of the real fit's roundings). Rounding errors in the matrix reach the
+predictions through its inverse. Each fit also solves for a few random right-hand sides, to measure
+how much the inverse amplifies them.
 """
 
 import numpy as np
@@ -13,11 +14,13 @@ from fastcv_kernels.models.fold_rows import Folds, tested_rows, training_rows
 from fastcv_kernels.models.preprocessing import Steps, prepare
 from fastcv_kernels.numerics.symmetric import gram, solve
 
-Rule = tuple[float, bool, bool, float]
+Rule = tuple[float, bool, bool, float, float]
 PROBES = 4
 DRAWS = np.random.default_rng(0).normal(size=4099)
 # Past this condition number, the real fit might warn.
 SINGULAR = 1e13
+# A wide fit's penalty must exceed this many roundings of its matrix's diagonal.
+LEAST_PENALTY = 8
 
 
 @reordering_kernel
@@ -53,7 +56,7 @@ def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> floa
 
     The predictions go to out[outputs, m]. Returns their error bound.
     """
-    alpha, centres, _, summation_error = rule
+    alpha, centres, _, summation_error, rounding = rule
     (n, outputs), p, m = y.shape, table.shape[1], out.shape[1]
     origin, level = _centre(table, weights, centres), _centre(y, weights, centres)
     train, test, is_wide, size = table[:n], table[n:], n < p, min(n, p)
@@ -68,7 +71,9 @@ def _fit(rule: Rule, table: Array, y: Array, weights: Array, out: Array) -> floa
         for t in range(len(sides)):
             noise = DRAWS[(i * PROBES + t) % len(DRAWS)]
             sides[t, i] = projected[t, i] if t < outputs else radii[i] * noise
-    if not (_norm(radii) ** 2 < SINGULAR * alpha and solve(matrix, sides)):
+    trace = _norm(radii) ** 2
+    least_penalty = trace * max(1 / SINGULAR, is_wide * LEAST_PENALTY * rounding / n)
+    if not (alpha > least_penalty and solve(matrix, sides)):
         return np.inf
     slopes = np.dot(sides, train) if is_wide else sides
     found, largest = np.dot(slopes, test.T), 0.0
