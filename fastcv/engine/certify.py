@@ -103,8 +103,11 @@ def _score_on_kernel(scoring: Scoring, truth: Array, outputs: Outputs, rows: Row
         folds = metric.score(
             truth, predicted.values, bounds, rows, None if is_exact else predicted.error_bound
         )
-        if outputs.narrowing != 1 and metric.unit:
-            is_clear &= float32.can_measure_spread(metric, truth, bounds)
+        if outputs.narrowing != 1:
+            # The real score may itself be computed in float32.
+            folds.score_errors[:] += float32.STEP * np.abs(np.nan_to_num(folds.values))
+            if metric.unit:
+                is_clear &= float32.can_measure_spread(metric, truth, bounds)
     elif isinstance(metric, ClassMetric):
         codes, is_clear = outputs.classes
         folds = metric.score(truth, codes[:, np.newaxis], bounds, rows)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcv import threads
 from fastcv.data.folds import Batch, Folds
+from fastcv.engine import float32
 from fastcv.engine.certify import NEAR, Warned
 from fastcv.engine.execute import Certifier, Rounds
 from fastcv.engine.families import Family
@@ -104,6 +105,7 @@ class PermutationCertifier(Certifier[Drawn, PermutationScores]):
     @classmethod
     def prepared(cls, family: Family, folds: Folds, critical: Any = None) -> "PermutationCertifier":
         """Without `critical` values, it can give only the scores of the observed labels."""
+        family = float32.for_permutations(family, folds)
         certifier = cls(family, Schedule(folds, is_permuted=True), critical)
         certifier.prepare()
         return certifier

@@ -1,8 +1,8 @@
 """How far a real fit in float32 lies from the solver's, which computes in float64.
 
 A solver's error bound follows the conditioning of each fit, but is too cautious by a factor that
-depends on the model and the data. One real fit measures that factor, which then scales the error
-bound of every fit.
+depends on the model and the data. A real fit of each kind in the job measures that factor, and
+the largest then scales the error bound of every fit.
 """
 
 from copy import copy
@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 
 import fastcv_kernels as kernels
 from fastcv._compat.inputs import num_samples
-from fastcv.data.folds import Batch
+from fastcv.data.folds import Batch, Folds
 from fastcv.engine.families import FLOAT32_TOLERANCE, Family
 from fastcv.metrics import RegressionMetric
 from fastcv.models.data import UnsupportedError
@@ -28,53 +28,84 @@ _SAFETY = 2
 # How many standard deviations from zero the mean of a fold's targets may lie.
 _LARGEST_OFFSET = 1000
 _LEAST_NARROWING = NARROWING / 2**8
+# A fold with fewer test rows may show only a small part of its fit's error.
+_ENOUGH_ROWS = 10
+# The gap between 1 and the next number in float32.
+STEP = 2.0**-23
 
 
 def calibrated(family: Family) -> Family:
     """The family with its `narrowing`. Raises `UnsupportedError` if the two fits may disagree."""
-    if (narrowing := measured_narrowing(family)) == np.inf:
+    narrowing, is_close = measured_narrowing(family, Batch.usual(num_samples(family.problem.X)))
+    if not is_close:
         raise UnsupportedError(
             f"A real fit in float32 does not agree with the solver's to {FLOAT32_TOLERANCE}, or "
             "cannot be shown to. X in float64 is fast, though it may give a slightly different "
             "model."
         )
-    # How cautious the error bound is depends on how far the features lie from zero.
-    if family.problem.places and (X := family.problem.places.furthest_from_zero()) is not None:
-        problem = replace(family.problem, X=X, places=None)
-        other = measured_narrowing(Family.of(problem, family.grid, family.specs, family))
-        narrowing = max(narrowing, NARROWING if other == np.inf else other)
     # One candidate's fit says little of how cautious the error bound is for the others.
     is_alone = len(family.grid.candidates) == 1
     return replace(family, narrowing=narrowing if is_alone else max(narrowing, NARROWING))
 
 
-def measured_narrowing(family: Family) -> float:
-    """The factor by which the error bound must grow, or infinity if the two fits may disagree."""
+def for_permutations(family: Family, folds: Folds) -> Family:
+    """The family with a `narrowing` that also holds for shuffled labels on these folds.
+
+    The folds decide a solver's algebra, and so how cautious its error bound is. So do the offsets
+    of the features, which may differ among the places of a map.
+    """
+    if not family.is_narrow or family.narrowing >= NARROWING:
+        return family
+    if len(folds.test[0]) < _ENOUGH_ROWS:
+        folds = replace(Batch.usual(folds.n_rows).folds, shared=folds.shared)
+    order = np.random.default_rng(0).permutation(folds.n_rows).astype(np.uint32)
+    batch, places = Batch(order[np.newaxis], folds), family.problem.places
+    # Work on shared folds is kept with the data, and these may not be the job's folds.
+    factors = [measured_narrowing(replace(family, data=replace(family.data)), batch)[0]]
+    if places and (X := places.furthest_from_zero()) is not None:
+        try:
+            other = Family.of(replace(family.problem, X=X), family.grid, family.specs, family)
+            factors.append(measured_narrowing(other, batch)[0])
+        except UnsupportedError:
+            factors.append(np.inf)
+    factors = [NARROWING if factor == np.inf else factor for factor in factors]
+    return replace(family, narrowing=max(family.narrowing, *factors))
+
+
+def measured_narrowing(family: Family, batch: Batch) -> tuple[float, bool]:
+    """Compare the solver with a real fit on the batch's first fold.
+
+    Returns the factor by which the error bound must grow, which is infinite if it is unknown, and
+    whether the two fits agree to the tolerance.
+    """
     problem, response_map = family.problem, family.spec.model.response_map
     estimator = problem.with_candidate(family.grid.candidates[next(iter(family.specs))])
-    batch, classifies = Batch.usual(num_samples(problem.X)), is_classifier(estimator)
-    train, test = batch.folds.pair(0)
+    (train, test), classifies = batch.folds.pair(0), is_classifier(estimator)
     try:
         with unseen(may_draw=family.spec.may_draw), np.errstate(all="ignore"):
             solved = _solved(family, batch)
+            values = solved.values[:1, :, : len(test)]
             spread = response_map.spread(len(test), classifies=classifies)
             error_bound = solved.error_bound[0, 0] / spread
-            allowed = allowed_error(solved.values, classifies)[0, 0]
+            allowed = allowed_error(values, classifies)[0, 0]
             # If this fit would fall back even with the least factor, the real one is not needed.
             is_typical = len(family.grid.candidates) == 1 and not family.grid.is_permuted
             if is_typical and not np.all(_LEAST_NARROWING * error_bound <= allowed):
-                return np.inf
+                return np.inf, False
+            if family.grid.is_permuted:
+                problem = replace(problem, y=problem.permuted_y(batch.y_index[0]))
             fitted = problem.fitted_on(estimator, train)
             tested = problem.features(estimator, test, train)
             for method in family.grid.methods:
                 if getattr(fitted, method)(tested).dtype != family.examples[method].dtype:
-                    return np.inf
-            errors = _SAFETY * np.abs(_differences(fitted, tested, solved.values[0])).max(axis=1)
-            is_close = np.isfinite(error_bound) & (errors <= allowed)
+                    return np.inf, False
+            errors = _SAFETY * np.abs(_differences(fitted, tested, values[0])).max(axis=1)
             factor = np.fmax.reduce(errors / error_bound, initial=_LEAST_NARROWING)
     except Exception:  # The real fits will meet it too.
-        return np.inf
-    return float(factor) if is_close.all() else np.inf
+        return np.inf, False
+    if not np.isfinite([*error_bound, *errors, factor]).all():
+        return np.inf, False
+    return float(factor), bool(np.all(errors <= allowed))
 
 
 def _solved(family: Family, batch: Batch) -> Predictions:

@@ -16,7 +16,6 @@ from fastcv_kernels import Array
 # A decision counts as tied within this many times the bound on its own error, or on the norm of
 # its fold's errors, which has less of a safety factor.
 _TIE_OF_EACH, _TIE = 2, 8
-_FLOAT32_STEP = 2.0**-23
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Outputs:
         # In float32 a probability near 0 or 1 is rounded or clipped, which its logarithm magnifies.
         # Normalising in log space adds one rounding of a decision's size. A measured error bound
         # has no room to spare for that, but it covers two such roundings.
-        return found._replace(errors=found.errors + _FLOAT32_STEP + found.values * errors / 2)
+        return found._replace(errors=found.errors + float32.STEP + found.values * errors / 2)
 
     @cached_property
     def _resolution(self) -> Array | float:
@@ -94,7 +93,7 @@ class Outputs:
         if self.narrowing == 1:
             return 0.0
         sizes = np.fmax.reduce(np.abs(self.predicted.values), axis=(1, 2), initial=0)
-        return _FLOAT32_STEP * sizes[:, np.newaxis]  # type: ignore[no-any-return]
+        return float32.STEP * sizes[:, np.newaxis]  # type: ignore[no-any-return]
 
     def _ties(self, error_bound: Array) -> Array:
         assert self.known is not None

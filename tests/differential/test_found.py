@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV, SGDClassifier
 from sklearn.model_selection import GroupKFold, KFold, RepeatedStratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -187,6 +188,22 @@ def test_permutations_of_such_a_ridge_are_refitted(cv, scale):
     route = "solver" if scale == 1 else None
     refitted = assert_tests_alike(RidgeClassifier(), X, np.arange(96) % 2, cv=cv, route=route)
     assert (refitted > 0.5) == (scale == 100)
+
+
+@pytest.mark.parametrize(("seed", "n_folds"), [(0, 3), (6, 3), (8, 3), (0, 12)])
+def test_float32_on_fixed_folds_whose_error_bound_is_tighter(seed, n_folds):
+    rng, y = np.random.default_rng(seed), np.arange(96) % 2
+    X = (rng.normal(size=(96, 60)) + rng.normal(size=(2, 60))[y]).astype(np.float32)
+    options = {"cv": KFold(n_folds), "scoring": "neg_mean_squared_error", "route": "solver"}
+    assert_tests_alike(Ridge(1e-3), X, 2.0 * y - 1, **options)
+
+
+def test_scores_in_float32_that_only_its_rounding_tells_apart():
+    """The kernel is zero, so all predictions are exactly 0, and all permutations nearly tie."""
+    rng = np.random.default_rng(0)
+    X, y = (1000 * rng.normal(size=(48, 20))).astype(np.float32), rng.normal(50, size=48)
+    options = {"cv": KFold(3), "scoring": "neg_mean_absolute_error", "route": "solver"}
+    assert_tests_alike(KernelRidge(kernel="rbf"), X, y.astype(np.float32), **options)
 
 
 @pytest.mark.parametrize("seed", [10, 12])
